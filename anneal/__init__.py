@@ -1,0 +1,1 @@
+"""Correct an LLM agent once, and the mistake does not come back."""

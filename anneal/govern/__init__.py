@@ -1,0 +1,1 @@
+"""What stands between a patch and its release: proofs, and evidence from history."""

@@ -1,0 +1,1 @@
+"""Turning corrections and failures into proposed patches."""

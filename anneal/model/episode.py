@@ -1,0 +1,105 @@
+"""The episode and correction file formats."""
+
+import json
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+
+from anneal.model.errors import InputError
+from anneal.model.formats import AnyCase, Format, Name, validate
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+def _zoned(moment: datetime) -> datetime:
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+Label = Annotated[str, BeforeValidator(_as_text)]
+Id = Annotated[Name, BeforeValidator(_as_text)]
+Outcome = Annotated[Literal["success", "failure"], AnyCase]
+
+
+class Recorded(BaseModel):
+    """Other tools write these, so keys that ANNEAL does not know are kept."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+
+
+class Function(Recorded):
+    name: Name
+    arguments: Any = Field(default=None, description="JSON text or an object. Anything else counts as unknown.")
+
+
+class ToolCall(Recorded):
+    id: Label | None = None
+    function: Function
+
+
+class Message(Recorded):
+    """An OpenAI chat message."""
+
+    role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], AnyCase]
+    content: Any = None
+    tool_calls: list[ToolCall] | None = None
+    tool_call_id: Label | None = None
+    is_error: bool | None = Field(default=None, description="On a tool result; overrides the error pattern.")
+
+
+class Episode(Recorded):
+    """A recorded trajectory. Only `success` counts as good history."""
+
+    id: Id
+    messages: list[Message]
+    outcome: Outcome | None = None
+    task: Label | None = None
+    model: str | None = None
+    context: Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    time: Annotated[datetime, AfterValidator(_zoned)] | None = None
+
+    @classmethod
+    def of(cls, data: Any, place: str | None = None) -> Self:
+        return validate(cls, data, lambda _: place)
+
+    def to_data(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+class Call(Format):
+    """A demonstrated call."""
+
+    tool: Name
+    args: dict[str, JsonValue] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_openai_forms(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = data["function"] if isinstance(data.get("function"), dict) else data
+        data = {{"name": "tool", "arguments": "args"}.get(key, key): value for key, value in data.items()}
+        return data | {"args": json.loads(data["args"])} if isinstance(data.get("args"), str) else data
+
+
+class Correction(Format):
+    """A wrong episode beside a right one, or a person's words about one of its steps."""
+
+    wrong: Id | Episode
+    right: Id | Episode | None = None
+    step: Annotated[int, Field(ge=0)] | None = Field(default=None, description="A tool call's index, from 0.")
+    instead: list[Call] | None = Field(default=None, description="The calls to make at that step; empty for none.")
+    note: str | None = None
+    since: date | None = Field(default=None, description="The policy changed on this day.")
+
+    @model_validator(mode="after")
+    def _says_what_is_right(self) -> Self:
+        if self.right is not None and (self.step is not None or self.instead is not None):
+            raise InputError("give `right`, or `step`, but not both")
+        if self.instead is not None and self.step is None:
+            raise InputError("`instead` needs `step`, the index of the call that it replaces")
+        if self.right is None and self.instead is None and not self.note:
+            raise InputError("the correction does not say what is right", hint="add `right`, `instead` or a `note`")
+        return self

@@ -1,0 +1,110 @@
+"""The graph file format."""
+
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+
+from anneal.model.edits import check_links
+from anneal.model.errors import InputError, did_you_mean
+from anneal.model.formats import AnyCase, Condition, Format, Name
+from anneal.model.machine import Machine
+
+JSON_TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_SHAPES: dict[str, Any] = {"properties": dict, "$defs": dict} | dict.fromkeys(_BOUNDS, int | float)
+_SHAPES |= dict.fromkeys(("required", "enum", "anyOf", "oneOf"), list)
+_KEYWORDS = [
+    *_SHAPES,
+    *("type", "items", "const", "allOf", "additionalProperties", "patternProperties", "unevaluatedProperties"),
+    *("minProperties", "maxProperties", "propertyNames", "minItems", "maxItems", "dependentRequired", "$ref"),
+]
+_KEYS_OF_KIND = {
+    "state": ((), ("final",)),
+    "action": (("tool",), ("args",)),
+    "judgment": (("when", "then", "else"), ()),
+}
+
+
+def _checked(schema: dict[str, Any], path: str = "") -> dict[str, Any]:
+    """Check the keywords that ANNEAL reads; any other may stand, unless it looks like one of them mistyped."""
+    for key, value in schema.items():
+        if key in _SHAPES and not isinstance(value, _SHAPES[key]):
+            raise InputError(f"{path}{key} cannot be {value!r}", hint="types are written in JSON Schema")
+        if key not in _KEYWORDS and (meant := get_close_matches(key.lower(), _KEYWORDS, n=1, cutoff=0.75)):
+            raise InputError(f"unknown key {path + key!r}", hint=f"did you mean {meant[0]!r}?")
+    named = schema.get("type", [])
+    for name in named if isinstance(named, list) else [named]:
+        if name not in JSON_TYPES:
+            raise InputError(f"{path}type: there is no type {name!r}", hint=did_you_mean(str(name), JSON_TYPES))
+    inner = [*schema.get("properties", {}).items(), *schema.get("$defs", {}).items(), ("items", schema.get("items"))]
+    for name, part in inner + [(key, option) for key in ("anyOf", "oneOf") for option in schema.get(key, ())]:
+        if isinstance(part, dict):
+            _checked(part, f"{path}{name}.")
+    return schema
+
+
+Schema = Annotated[dict[str, JsonValue], AfterValidator(_checked)]
+
+
+class Tool(Format):
+    description: str | None = None
+    args: Schema = Field(default={}, description="JSON Schema of the arguments.")
+    result: Schema = Field(default={}, description="JSON Schema of the result.")
+    read_only: bool = False
+
+
+class Node(Format):
+    kind: Annotated[Literal["state", "action", "judgment"], AnyCase]
+    description: str | None = None
+    final: bool = False
+    tool: Name | None = None
+    args: dict[str, JsonValue] = Field(default={}, description="Arguments that a call must have to be this action.")
+    when: Condition | None = None
+    then: Name | None = None
+    otherwise: Name | None = Field(default=None, alias="else")
+
+    @model_validator(mode="after")
+    def _keys_fit_kind(self) -> Self:
+        needed, optional = _KEYS_OF_KIND[self.kind]
+        given = self.to_data().keys() - {"kind", "description", "name"}
+        if lacking := [key for key in needed if key not in given]:
+            raise InputError(f"a node of kind {self.kind} needs {lacking[0]!r}")
+        if stray := sorted(given - {*needed, *optional}):
+            raise InputError(f"a node of kind {self.kind} cannot have {stray[0]!r}")
+        return self
+
+
+class Link(Format):
+    source: Name = Field(alias="from")
+    to: Name
+
+
+class Edge(Link):
+    when: Condition | None = None
+    count: int | None = Field(default=None, description="How often mining saw it taken.")
+
+
+class Graph(Format):
+    """The states, actions and judgments of one process, with the schemas of its tools and context."""
+
+    process: Name | None = None
+    description: str | None = None
+    open: bool = Field(default=False, description="The agent may stop anywhere.")
+    mined: bool = Field(default=False, description="The schemas were inferred, so a mismatch is only a warning.")
+    context: Schema = {}
+    classes: dict[str, list[str]] = Field(default={}, description="Each class with its direct members, for `is_a`.")
+    tools: dict[Name, Tool] = {}
+    start: Name
+    nodes: dict[Name, Node]
+    edges: list[Edge] = []
+
+    @model_validator(mode="after")
+    def _linked(self) -> Self:
+        check_links(self.to_data())
+        return self
+
+    @cached_property
+    def machine(self) -> Machine:
+        return Machine(self.to_data())

@@ -1,0 +1,169 @@
+"""The patch file format."""
+
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+
+from anneal.model.errors import InputError
+from anneal.model.flat import is_flat, unflatten
+from anneal.model.formats import AnyCase, Condition, Format, Name, only_one
+from anneal.model.graph import Link, Node
+from anneal.model.rule import Rule, rule_from, value_tree
+
+
+def _plain_id(name: str) -> str:
+    if not (name[0].isalnum() and all(letter.isalnum() or letter in "-_.:" for letter in name)):
+        raise InputError(f"{name!r} cannot be an id", hint="use letters, digits and - _ . :")
+    return name
+
+
+def _expressions_parse(args: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    for value in args.values():
+        value_tree(value)
+    return args
+
+
+PatchId = Annotated[Name, AfterValidator(_plain_id)]
+Text = Annotated[str, Field(min_length=1, max_length=10_000)]
+Arguments = Annotated[
+    dict[str, JsonValue],
+    AfterValidator(_expressions_parse),
+    Field(description='Each value is a literal or {expr: "..."}.'),
+]
+
+
+class Scope(Format):
+    """Where a patch applies: a state, one or more tools, or both; or to replies; or at the finish."""
+
+    state: Name | None = None
+    tool: Name | Annotated[list[Name], Field(min_length=1)] | None = None
+    reply: bool = False
+    finish: bool = False
+
+    @model_validator(mode="after")
+    def _one_moment(self) -> Self:
+        if bool(self.tool) + self.reply + self.finish > 1:
+            raise InputError("tool, reply and finish exclude each other", hint="write one patch for each")
+        return self
+
+
+class Replacement(Format):
+    tool: Name
+    args: Arguments = {}
+
+
+class Requirement(Replacement):
+    expect: Condition | None = None
+
+
+class NewNode(Node):
+    name: Name
+
+
+class NewEdge(Link):
+    when: Condition | None = None
+
+
+class JudgmentChange(Format):
+    name: Name
+    when: Condition | None = None
+    then: Name | None = None
+    otherwise: Name | None = Field(default=None, alias="else")
+
+
+class Edit(Format):
+    add_node: NewNode | None = None
+    remove_node: Name | None = None
+    add_edge: NewEdge | None = None
+    remove_edge: Link | None = None
+    set_judgment: JudgmentChange | None = None
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        only_one(self, "edit")
+        return self
+
+
+class Effect(Format):
+    set_args: Annotated[Arguments, Field(min_length=1)] | None = None
+    replace: Replacement | None = None
+    require: Requirement | None = None
+    skip: Text | None = None
+    block: Text | None = None
+    escalate: Text | None = None
+    hint: Text | None = None
+    edit_graph: Annotated[list[Edit], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _one(self) -> Self:
+        only_one(self, "effect")
+        return self
+
+
+class PastCall(Format):
+    tool: Name
+    args: dict[str, JsonValue] = {}
+    result: JsonValue = None
+
+
+class Example(Format):
+    """A unit test of a patch: one moment, and the decision that the patch alone should give there."""
+
+    name: str | None = None
+    tool: Name | None = Field(default=None, description="By default the first tool in the scope.")
+    args: dict[str, JsonValue] = {}
+    context: dict[str, JsonValue] = {}
+    state: Name | None = Field(default=None, description="By default the state in the scope.")
+    user_text: str | None = None
+    reply: str | None = None
+    now: str | None = None
+    history: list[PastCall] = []
+    expect: Annotated[Literal["allow", "rewrite", "require", "skip", "escalate", "block"], AnyCase]
+    expect_args: dict[str, JsonValue] | None = None
+
+
+class Patch(Format):
+    """A scope, a condition and an effect."""
+
+    id: PatchId
+    process: Name | None = None
+    description: Text | None = None
+    scope: Scope = Scope()
+    when: Condition | None = None
+    if_unknown: Annotated[Literal["skip", "fire"], AnyCase] | None = None
+    do: Effect
+    priority: int = 0
+    requires: list[PatchId] = []
+    excludes: list[PatchId] = []
+    supersedes: list[PatchId] = []
+    examples: list[Example] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_short_forms(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = unflatten(data) if is_flat(data) else data
+        lone = [key for key in ("requires", "excludes", "supersedes") if isinstance(data.get(key), str)]
+        return data | {key: [data[key]] for key in lone}
+
+    @model_validator(mode="after")
+    def _effect_fits_scope(self) -> Self:
+        scope, do = self.scope, self.do
+        if do.edit_graph:
+            if self.when:
+                raise InputError("an edit_graph patch has no `when`", hint="put the condition on an edge or a judgment")
+        elif not (scope.state or scope.tool or scope.reply or scope.finish):
+            raise InputError("the patch needs a scope", hint="such as scope: {tool: NAME}, a state, reply or finish")
+        elif (scope.reply or scope.finish) and (do.set_args or do.replace or do.skip):
+            raise InputError("only a call can be rewritten or skipped", hint="use block, escalate, require or hint")
+        return self
+
+    @cached_property
+    def rule(self) -> Rule:
+        return rule_from(self.to_data())
+
+    def changed(self, **fields: Any) -> "Patch":
+        """A validated copy with these top-level keys replaced. (`model_copy` would keep the old `rule`.)"""
+        return Patch.of(self.to_data() | fields)

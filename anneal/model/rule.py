@@ -1,0 +1,81 @@
+"""A patch in the form that engines run: conditions parsed, defaults filled in, and free of pydantic."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from anneal.model.condition import TRUE, Const, Expr, Items, Record
+from anneal.model.parse import parse
+
+GUARDS = ("block", "escalate", "require")
+"""The effects that fire when their condition is unknown, unless the patch says otherwise."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    id: str
+    effect: str
+    """The key under the patch's `do`."""
+    when: Expr = TRUE
+    fires_if_unknown: bool = False
+    priority: int = 0
+    moment: str = "tool"
+    """`tool`, `reply` or `finish`."""
+    tools: tuple[str, ...] = ()
+    """Empty for any tool."""
+    state: str | None = None
+    text: str = ""
+    """What the model is told: the reason, the hint, or else the description."""
+    target: str | None = None
+    """The tool of a `replace` or a `require`."""
+    args: tuple[tuple[str, Expr], ...] = ()
+    expect: Expr | None = None
+    edits: tuple[Mapping[str, Any], ...] = ()
+
+    @property
+    def rank(self) -> tuple[int, bool, bool]:
+        """Among matches of one kind the highest rank wins, and then the later rule."""
+        return self.priority, bool(self.tools), self.state is not None
+
+    def covers(self, moment: str, tool: str | None) -> bool:
+        """Whether the scope, leaving its state aside, takes in this moment: `model`, `tool`, `reply` or `finish`."""
+        if self.effect == "edit_graph":
+            return False
+        if moment == "model":
+            return self.moment == "tool" and not self.tools and self.effect in ("replace", "hint")
+        return moment == self.moment and (not self.tools or tool in self.tools)
+
+
+def rule_from(patch: Mapping[str, Any]) -> Rule:
+    """Read a patch that has been validated already, as those in a bundle have."""
+    [(effect, detail)] = patch["do"].items()
+    scope = patch.get("scope", {})
+    tools = scope.get("tool", ())
+    call = detail if effect in ("replace", "require") else {}
+    args = detail if effect == "set_args" else call.get("args", {})
+    return Rule(
+        id=patch["id"],
+        effect=effect,
+        when=parse(patch["when"]) if "when" in patch else TRUE,
+        fires_if_unknown=patch["if_unknown"] == "fire" if "if_unknown" in patch else effect in GUARDS,
+        priority=patch.get("priority", 0),
+        moment="reply" if scope.get("reply") else "finish" if scope.get("finish") else "tool",
+        tools=(tools,) if isinstance(tools, str) else tuple(tools),
+        state=scope.get("state"),
+        text=detail if isinstance(detail, str) else patch.get("description", ""),
+        target=call.get("tool"),
+        args=tuple((name, value_tree(value)) for name, value in args.items()),
+        expect=parse(call["expect"]) if "expect" in call else None,
+        edits=tuple(detail) if effect == "edit_graph" else (),
+    )
+
+
+def value_tree(value: Any) -> Expr:
+    """An argument as a patch gives it: a literal, with `{expr: "..."}` allowed at any depth."""
+    if isinstance(value, list):
+        return Items(tuple(map(value_tree, value)))
+    if not isinstance(value, dict):
+        return Const(value)
+    if len(value) == 1 and isinstance(value.get("expr"), str):
+        return parse(value["expr"])
+    return Record(tuple((key, value_tree(part)) for key, part in value.items()))

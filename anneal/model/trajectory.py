@@ -1,0 +1,118 @@
+"""An episode as engines read it: calls paired with their results, in the order that a live run would see."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from anneal.model.facts import Facts, Log, Step
+from anneal.model.machine import Machine
+from anneal.model.values import MISSING, Gap, read_args, read_result
+
+ERROR_PATTERN = r"^(Error\b|\w+Error:)"
+
+
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One tool call. `result` is MISSING where the episode holds no answer to it."""
+
+    index: int
+    tool: str
+    args: dict[str, Any] | Gap
+    result: Any = MISSING
+    error: bool = False
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result is not MISSING and not self.error
+
+
+class Event(NamedTuple):
+    kind: str
+    """`user` and `agent` carry text; `call` and `result` carry the attempt."""
+    what: Any
+
+
+@dataclass(slots=True, eq=False)
+class Trajectory:
+    id: str
+    outcome: str | None = None
+    task: str | None = None
+    time: str | None = None
+    context: dict[str, Any] = field(default_factory=dict)
+    calls: list[Attempt] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+    def moments(self, machine: Machine | None = None) -> Iterator[tuple[Attempt, Facts]]:
+        """Each call, with the facts as they stood when it was judged.
+
+        Calls sent in one message are all judged before any of them is answered.
+        """
+        facts = Facts(context=self.context, now=self.time or MISSING, classes=machine.classes if machine else {})
+        position = machine.start if machine else frozenset()
+        done: tuple[Step, ...] = ()
+        in_flight: dict[int, Step] = {}
+        for kind, what in self.events:
+            if kind == "user":
+                facts.user_text = what
+            elif kind != "agent":
+                facts.args = machine.typed(what.tool, what.args) if machine else what.args
+                facts.history = Log(done, tuple(in_flight.values()))
+                if kind == "call":
+                    yield what, replace(facts, state=machine.state(position, facts) if machine else MISSING)
+                    in_flight[what.index] = Step(what.tool, facts.args)
+                    continue
+                del in_flight[what.index]
+                if not what.error:
+                    position = machine.advance(position, what.tool, facts) if machine else position
+                    done += (Step(what.tool, facts.args, what.result),)
+
+
+def trajectory_of(episode: Mapping[str, Any], error_pattern: str = ERROR_PATTERN) -> Trajectory:
+    """Read an episode that has been validated already, given as plain data.
+
+    A result answers the oldest open call with its id, or with no id on either side, the oldest open call.
+    One that answers no call is left out.
+    """
+    outcome, task, time = map(episode.get, ("outcome", "task", "time"))
+    found = Trajectory(episode["id"], outcome, task, time, episode.get("context") or {})
+    is_error = re.compile(error_pattern).search
+    waiting: dict[str | None, list[Attempt]] = {}
+    for message in episode["messages"]:
+        role, content = message["role"], message.get("content")
+        if role == "tool":
+            queue = waiting.get(call_id := message.get("tool_call_id")) or waiting.get(None)
+            if not queue and call_id is None:
+                queue = min(filter(None, waiting.values()), key=lambda calls: calls[0].index, default=None)
+            if queue:
+                attempt, flag = queue.pop(0), message.get("is_error")
+                answer = text_of(content) if _is_parts(content) else content
+                attempt.result = read_result(answer)
+                attempt.error = isinstance(answer, str) and bool(is_error(answer)) if flag is None else flag
+                found.events.append(Event("result", attempt))
+        elif role == "user":
+            found.events.append(Event("user", text_of(content)))
+        elif role == "assistant":
+            if text := text_of(content):
+                found.events.append(Event("agent", text))
+            for call in message.get("tool_calls") or ():
+                attempt = Attempt(
+                    len(found.calls), call["function"]["name"], read_args(call["function"].get("arguments"))
+                )
+                waiting.setdefault(call.get("id"), []).append(attempt)
+                found.calls.append(attempt)
+                found.events.append(Event("call", attempt))
+    return found
+
+
+def _is_parts(content: Any) -> bool:
+    return bool(content) and isinstance(content, list) and all(isinstance(p, dict) and "text" in p for p in content)
+
+
+def text_of(content: Any) -> str:
+    """The text of a message, whose content is a string or a list of parts."""
+    if isinstance(content, list):
+        return "\n".join(
+            part["text"] for part in content if isinstance(part, dict) and isinstance(part.get("text"), str)
+        )
+    return content if isinstance(content, str) else ""

@@ -1,0 +1,1 @@
+"""What runs inside the agent. It loads no solver, database or validation library."""
