@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from anneal.model.condition import spell
@@ -16,7 +16,8 @@ STOPS = ("block", "escalate", "skip", "require")
 """The kinds of decision under which a call is not made, strongest first."""
 
 
-class Decision(NamedTuple):
+@dataclass(slots=True)
+class Decision:
     """What the agent should do. `tool` and `args` are the call to make, or else the call that was stopped."""
 
     kind: str
@@ -24,12 +25,12 @@ class Decision(NamedTuple):
     tool: str | None = None
     args: dict[str, Any] | None = None
     reason: str | None = None
-    hints: Sequence[str] = ()
-    patches: Sequence[str] = ()
+    hints: list[str] = field(default_factory=list)
+    patches: list[str] = field(default_factory=list)
     """The ids of all patches in force that matched."""
-    by: Sequence[str] = ()
+    by: list[str] = field(default_factory=list)
     """Those of `patches` that settled `kind`."""
-    unknown: Sequence[str] = ()
+    unknown: list[str] = field(default_factory=list)
     """The ids of the patches whose condition was unknown, whether or not that made them match."""
 
 
@@ -75,11 +76,10 @@ def decide(find: Finder, moment: str, tool: str | None, facts: Facts, typed: Rea
         guards = [rule for rule in again if rule.effect in STOPS]
         decision = _stop(_ranked(guards), decision.tool, decision.args, after, typed) or decision
         found, unknown = [*found, *guards], [*unknown, *unknown_after]
-    return decision._replace(
-        hints=list(dict.fromkeys(rule.text for rule in ranked if rule.effect == "hint")),
-        patches=list(dict.fromkeys(rule.id for rule in found)),
-        unknown=list(dict.fromkeys(unknown)),
-    )
+    decision.hints = list(dict.fromkeys(rule.text for rule in ranked if rule.effect == "hint"))
+    decision.patches = list(dict.fromkeys(rule.id for rule in found))
+    decision.unknown = list(dict.fromkeys(unknown))
+    return decision
 
 
 def _ranked(rules: Sequence[Rule]) -> list[Rule]:

@@ -59,8 +59,13 @@ def evaluate(expr: c.Expr, facts: Facts, variables: Mapping[str, Any] = {}) -> A
             return UNKNOWN if wanted is UNKNOWN else facts.history.ask(question, tool, wanted)
         case c.Apply(function, operands):
             return apply(function, facts, *map(value, operands))
-        case c.Over():
-            return _fold(expr, facts, variables)
+        case c.Over(kind, element, var, source, keep):
+
+            def row(member: Any) -> tuple[Any, Any]:
+                scope = {**variables, var: member}
+                return evaluate(keep or c.TRUE, facts, scope), evaluate(element, facts, scope)
+
+            return fold(kind, value(source), row)
 
 
 def apply(function: str, facts: Facts, *operands: Any) -> Any:
@@ -74,14 +79,13 @@ def apply(function: str, facts: Facts, *operands: Any) -> Any:
     return facts.similar(text, other) if facts.similar else UNKNOWN
 
 
-def _fold(over: c.Over, facts: Facts, variables: Mapping[str, Any]) -> Any:
-    source = evaluate(over.source, facts, variables)
+def fold(kind: str, source: Any, row: Callable[[Any], tuple[Any, Any]]) -> Any:
+    """`any`, `all` or `sum`; `row` gives for each member whether it is kept, and its element."""
     if not isinstance(source, list | tuple | dict):
         return UNKNOWN
-    scopes = ({**variables, over.var: member} for member in source)
-    rows = ((evaluate(over.keep or c.TRUE, facts, scope), evaluate(over.element, facts, scope)) for scope in scopes)
-    if over.fold == "any":
-        return v.some(v.every(row) for row in rows)
-    if over.fold == "all":
+    rows = map(row, source)
+    if kind == "any":
+        return v.some(map(v.every, rows))
+    if kind == "all":
         return v.every(v.some((v.negate(kept), element)) for kept, element in rows)
     return v.total(element if kept is True else UNKNOWN for kept, element in rows if kept is not False)

@@ -1,0 +1,66 @@
+"""The bundle: the released patches of one process in one JSON file, which is all that an interceptor needs."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from anneal.model.errors import InputError
+from anneal.model.rule import Rule, rule_from
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Release:
+    """One version of a patch, and the share of runs that it is in force for."""
+
+    rule: Rule
+    version: int = 1
+    percent: float = 100
+    """0 is shadow: matches are logged, and nothing is enforced."""
+    replaces: Sequence[str] = ()
+    """The keys of releases that are off for a run while this one is on."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.rule.id}@{self.version}"
+
+    def takes_in(self, unit: str) -> bool:
+        """Whether this run or customer is in the canary. Raising `percent` only ever adds to it."""
+        if self.percent >= 100:
+            return True
+        digest = blake2b(f"{self.rule.id}\0{unit}".encode(errors="surrogatepass"), digest_size=8).digest()
+        return int.from_bytes(digest) < self.percent / 100 * 2**64
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Bundle:
+    releases: Sequence[Release]
+    graph: Mapping[str, Any] | None = None
+    process: str = "default"
+    revision: int = 0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def bundle_path(workspace: Path, process: str) -> Path:
+    return workspace / "bundles" / f"{quote(process, safe='')}.json"
+
+
+def read_bundle(text: str | bytes, place: str) -> Bundle:
+    try:
+        data = json.loads(text)
+        if data["format"] > FORMAT:
+            raise InputError(f"it has format {data['format']}, and this version reads {FORMAT}", hint="upgrade ANNEAL")
+        releases = [
+            Release(rule_from(entry["patch"]), entry["version"], float(entry["percent"]), entry.get("replaces", ()))
+            for entry in data["releases"]
+        ]
+        return Bundle(releases, data["graph"], data["process"], data["revision"], data["settings"])
+    except InputError as error:
+        raise InputError(error.message, place=place, hint=error.hint) from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"not a bundle: {error!r}", place=place, hint="`anneal publish` writes it again") from None

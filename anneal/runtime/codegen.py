@@ -1,0 +1,146 @@
+"""Compiling a condition to a Python function.
+
+The source text is made of fixed fragments only. Every name, key and constant from a patch is bound by reference, so
+nothing in a patch can become code, and conditions of one shape share one compiled body. Each shortcut checks the exact
+type that it is right for, and leaves all else to the reference operation.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from anneal.model import condition as c
+from anneal.model import values as v
+from anneal.model.evaluate import PURE_FUNCTIONS, apply, fold
+from anneal.model.facts import Facts
+
+Compiled = Callable[[Facts], Any]
+
+_FACTS = {name: f"f.{name}" for name in c.FACTS}
+_OPERATORS = {op: op for op in ("==", "!=", "<", "<=", ">", ">=", "in", "not in")}
+_DEPTH_PER_BODY = 24  # Python refuses more than 200 open brackets, so deeper parts get a function of their own
+
+
+def _items(*members: Any) -> Any:
+    return v.UNKNOWN if v.MISSING in members or v.UNKNOWN in members else list(members)
+
+
+def _record(keys: tuple[str, ...], *members: Any) -> Any:
+    return v.UNKNOWN if v.MISSING in members or v.UNKNOWN in members else dict(zip(keys, members, strict=True))
+
+
+def _past(facts: Facts, question: str, tool: str, wanted: Any) -> Any:
+    return v.UNKNOWN if wanted is v.UNKNOWN else facts.history.ask(question, tool, wanted)
+
+
+_NAMES = {"M": v.MISSING, "U": v.UNKNOWN, "get": v.get, "compare": v.compare, "calculate": v.calculate}
+_NAMES |= {"negate": v.negate, "apply": apply, "fold": fold, "items": _items, "record": _record, "past": _past}
+
+
+@lru_cache(maxsize=4096)
+def _factory(body: str, count: int) -> Any:
+    parameters = ", ".join(f"c{i}" for i in range(count))
+    scope: dict[str, Any] = dict(_NAMES)
+    exec(compile(f"def make({parameters}):\n def run(f):\n{body}\n return run", "<anneal>", "exec"), scope)
+    return scope["make"]
+
+
+class Writer:
+    """Writes the body of one function of `f`, the facts."""
+
+    def __init__(self) -> None:
+        self.bound: list[Any] = []
+        self.locals = 0
+
+    def function(self, lines: list[str]) -> Compiled:
+        made: Compiled = _factory("\n".join(f"  {line}" for line in lines), len(self.bound))(*self.bound)
+        return made
+
+    def bind(self, value: Any) -> str:
+        self.bound.append(value)
+        return f"c{len(self.bound) - 1}"
+
+    def local(self) -> str:
+        self.locals += 1
+        return f"t{self.locals}"
+
+    def field(self, base: str, key: str) -> str:
+        name = self.bind(key)
+        return f"(t.get({name}, M) if type(t := {base}) is dict else get(t, {name}))"
+
+    def code(self, expr: c.Expr, names: dict[str, str], depth: int = 0) -> str:
+        """`names` maps each loop variable in scope to its local."""
+        if depth > _DEPTH_PER_BODY:
+            return self._apart(expr, names)
+        depth += 1
+        match expr:
+            case c.Get(base, c.Const(str(key))):
+                return self.field(self.code(base, names, depth), key)
+            case c.Fact(name):
+                return _FACTS[name]
+            case c.Compare(op, left, right):
+                return self._comparison(_OPERATORS[op], self.code(left, names, depth), right, names, depth)
+            case c.Const(value):
+                return self.bind(value)
+            case c.And(operands) | c.Or(operands):
+                decisive, other = ("False", "True") if isinstance(expr, c.And) else ("True", "False")
+                slots = [(self.local(), self.code(operand, names, depth)) for operand in operands]
+                any_decisive = " or ".join(f"({slot} := {code}) is {decisive}" for slot, code in slots)
+                all_other = " and ".join(f"{slot} is {other}" for slot, _ in slots)
+                return f"({decisive} if {any_decisive} else {other} if {all_other} else U)"
+            case c.Var(name):
+                return names[name]
+            case c.Over(kind, element, var, source, keep):
+                inner = {**names, var: self.local()}
+                row = f"({self.code(keep or c.TRUE, inner, depth)}, {self.code(element, inner, depth)})"
+                return f"fold({self.bind(kind)}, {self.code(source, names, depth)}, lambda {inner[var]}: {row})"
+        return self._call(expr, ", ".join(self.code(part, names, depth) for part in c.parts(expr)))
+
+    def _call(self, expr: c.Expr, operands: str) -> str:
+        match expr:
+            case c.Get():
+                return f"get({operands})"
+            case c.Not():
+                return f"negate({operands})"
+            case c.Arith(op):
+                return f"calculate({self.bind(op)}, {operands})"
+            case c.Apply(function) if function in PURE_FUNCTIONS:
+                return f"{self.bind(PURE_FUNCTIONS[function])}({operands})"
+            case c.Apply(function):
+                return f"apply({self.bind(function)}, f, {operands})"
+            case c.Record(fields):
+                return f"record({self.bind(tuple(key for key, _ in fields))}, {operands})"
+            case c.Past(question, tool, where):
+                return f"past(f, {self.bind(question)}, {self.bind(tool)}, {self._call(c.Record(where), operands)})"
+        return f"items({operands})"
+
+    def _comparison(self, op: str, left: str, right: c.Expr, names: dict[str, str], depth: int) -> str:
+        if op in ("in", "not in"):
+            if (members := constants(right)) is not None:
+                texts = self.bind(frozenset(member for member in members if type(member) is str))
+                return f"(t {op} {texts} if type(t := {left}) is str else compare('{op}', t, {self.bind(members)}))"
+        elif isinstance(right, c.Const) and type(right.value) in (str, int, float):
+            # Floats take the slow road, because of NaN.
+            exact, value = "str" if isinstance(right.value, str) else "int", self.bind(right.value)
+            return f"(t {op} {value} if type(t := {left}) is {exact} else compare('{op}', t, {value}))"
+        return f"compare('{op}', {left}, {self.code(right, names, depth)})"
+
+    def _apart(self, expr: c.Expr, names: dict[str, str]) -> str:
+        writer = Writer()
+        inner = {name: writer.local() for name in names}
+        part = writer.function([f"return lambda {', '.join(inner.values())}: {writer.code(expr, inner)}"])
+        return f"{self.bind(part)}(f)({', '.join(names.values())})"
+
+
+def constants(expr: c.Expr) -> list[Any] | None:
+    """The members of a list literal that holds nothing but constants."""
+    if not isinstance(expr, c.Items):
+        return None
+    members = [item.value for item in expr.items if isinstance(item, c.Const)]
+    return members if len(members) == len(expr.items) else None
+
+
+def compiled(expr: c.Expr) -> Compiled:
+    """A function that gives what `evaluate(expr, facts)` gives."""
+    writer = Writer()
+    return writer.function([f"return {writer.code(expr, {})}"])
