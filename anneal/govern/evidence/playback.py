@@ -1,0 +1,162 @@
+"""What each lineup would have decided in one recorded episode.
+
+`play` takes one lineup through a real `Run`, and is the definition. `Sweep` gives the same answers for all lineups
+in one pass. It can, because replay never changes what happened: the facts at each moment are the same whichever
+patches are in force, so each condition is evaluated once. It has two exceptions, which it hands to `play`: a lineup
+that walks a graph of its own, and one that counts calls in flight after it has stopped or changed one of them.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from anneal.govern.evidence.lineup import Lineup, Lineups
+from anneal.model.decide import Decision, Matches, decide
+from anneal.model.facts import Facts, Step
+from anneal.model.rule import Rule
+from anneal.model.trajectory import Attempt, Trajectory
+from anneal.model.values import MISSING
+from anneal.runtime.history import IndexedHistory
+from anneal.runtime.matcher import Hits
+from anneal.runtime.route import Route
+from anneal.runtime.rulebook import Rulebook
+from anneal.runtime.run import Run
+
+
+class Moment(NamedTuple):
+    """A point in an episode at which a run asks for a decision."""
+
+    order: int
+    kind: str
+    """`tool`, `reply` or `finish`."""
+    calls_made: int
+    """How many calls came before it, which for a call is its index."""
+    call: Attempt | None = None
+
+    @property
+    def tool(self) -> str | None:
+        return self.call.tool if self.call else None
+
+
+Decisions = dict[Moment, Decision]
+"""Only the moments at which some patch matched or was unknown."""
+Script = list[tuple[str, Any, Moment | None]]
+"""An episode's events and then its finish, each with its moment if it is judged."""
+
+
+def script_of(episode: Trajectory) -> Script:
+    script: Script = []
+    calls, reply = 0, ""
+    for kind, what in episode.events:
+        moment = None
+        if kind == "call":
+            moment, calls = Moment(len(script), "tool", calls, what), calls + 1
+        elif kind == "agent":
+            moment, reply = Moment(len(script), "reply", calls), what
+        script.append((kind, what, moment))
+    return [*script, ("finish", reply, Moment(len(script), "finish", calls))]
+
+
+def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
+    run = Run(book, episode.id, episode.context, episode.id, episode.time or MISSING)
+    decisions: Decisions = {}
+    for kind, what, moment in script:
+        if kind == "user":
+            run.user_said(what)
+        elif moment is None:
+            # A run reads text as JSON, and this result has been read already.
+            result = json.dumps(what.result) if isinstance(what.result, str) else what.result
+            run.after_tool(what.tool, what.args, result, what.error, call_id=str(what.index))
+        else:
+            if kind == "call":
+                decision = run.before_tool(what.tool, what.args, call_id=str(what.index))
+            else:
+                decision = run.before_reply(what) if kind == "agent" else run.before_finish(what)
+            if decision.patches or decision.unknown:
+                decisions[moment] = decision
+    return decisions
+
+
+class Sweep:
+    """Holds nothing of any episode, so threads may share it."""
+
+    def __init__(self, lineups: Lineups) -> None:
+        self.book = Rulebook(lineups.pool)
+        everyone = [lineups.before, lineups.after, *lineups.alone.values()]
+        self.apart = [lineup for lineup in everyone if lineup.apart and lineup.members]
+        self.sharing: dict[int, list[Lineup]] = {position: [] for position in range(len(self.book.rules))}
+        for lineup in everyone:
+            for position in () if lineup.apart else lineup.members:
+                self.sharing[position].append(lineup)
+
+    def decisions(self, episode: Trajectory, script: Script) -> dict[Lineup, Decisions]:
+        """Leaves out the lineups that had nothing to say."""
+        found: dict[Lineup, Decisions] = defaultdict(dict)
+        overlapped = False
+        for moment, facts, calls_in_flight in self._moments(episode, script):
+            overlapped |= calls_in_flight
+            if hits := self.book.matcher.search(moment.kind, moment.tool)(facts):
+                shares: dict[Lineup, Hits] = defaultdict(list)
+                for hit in sorted(hits):
+                    for lineup in self.sharing[hit[0]]:
+                        shares[lineup].append(hit)
+                for lineup, share in shares.items():
+                    found[lineup][moment] = self._decide(lineup, moment, facts, share)
+        diverged = [lineup for lineup in found if lineup.counts_calls] if overlapped else []
+        return dict(found) | {lineup: play(lineup.book, episode, script) for lineup in (*self.apart, *diverged)}
+
+    def _moments(self, episode: Trajectory, script: Script) -> Iterator[tuple[Moment, Facts, bool]]:
+        """Each moment with its facts, which last until the next, and whether any call is then in flight."""
+        book, history = self.book, IndexedHistory()
+        facts = Facts(context=episode.context, now=episode.time or MISSING, history=history)
+        facts.classes = book.machine.classes if book.machine else {}
+        route = Route(book.machine, None) if book.reads_state else None
+        flying: dict[int, tuple[None, str, Any]] = {}
+        for kind, what, moment in script:
+            if kind == "user":
+                facts.user_text = what
+                continue
+            if moment is None:
+                facts.args, facts.reply = flying.pop(what.index)[2], MISSING
+                history.in_flight = list(flying.values())
+            elif kind == "call":
+                facts.args, facts.reply = self._typed(what.tool, what.args), MISSING
+            else:
+                facts.args, facts.reply = MISSING, what
+            if route:
+                facts.state = route.state(facts)
+            if moment:
+                yield moment, facts, bool(flying)
+                if kind == "call":
+                    flying[what.index] = None, what.tool, facts.args
+                    history.in_flight.append(flying[what.index])
+            elif not what.error:
+                if route:
+                    route.advance(what.tool, facts)
+                history.add(Step(what.tool, facts.args, what.result))
+
+    def _typed(self, tool: str, args: Any) -> Any:
+        coerce = self.book.coercions.get(tool)
+        return coerce(args) if coerce else args
+
+    def _decide(self, lineup: Lineup, moment: Moment, facts: Facts, hits: Hits) -> Decision:
+        sent = moment.call.args if moment.call else MISSING
+
+        def typed(tool: str, args: Any) -> Any:
+            return facts.args if args is sent else self._typed(tool, args)
+
+        def find(kind: str, tool: str | None, asked: Facts) -> Matches:
+            rewritten = asked.args is not facts.args
+            return _matches(lineup.members, sorted(self.book.matcher.search(kind, tool)(asked)) if rewritten else hits)
+
+        return decide(find, moment.kind, moment.tool, facts if facts.args is sent else replace(facts, args=sent), typed)
+
+
+def _matches(members: Mapping[int, Rule], hits: Hits) -> Matches:
+    answers = [(members[position], answer is True) for position, answer in hits if position in members]
+    return Matches(
+        [rule for rule, holds in answers if holds or rule.fires_if_unknown],
+        [rule.id for rule, holds in answers if not holds],
+    )
