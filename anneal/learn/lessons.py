@@ -40,6 +40,8 @@ class Material:
     demonstrations: Sequence[Demonstration] = ()
     graph: Graph | None = None
     standing: Sequence[Standing] = ()
+    suggestions: Sequence[Patch] = ()
+    """Patches from elsewhere, such as a model. They compete with the learner's own under the same scoring."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,181 @@
+"""From chosen rules to patches that a person can read and a model can act on."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from anneal.learn.clauses import CONSENT, opposite
+from anneal.learn.cover import Candidate
+from anneal.learn.evidence import complaint
+from anneal.learn.guards import look_ups_of, requirement_of
+from anneal.learn.lessons import Proposal
+from anneal.learn.moments import Case
+from anneal.learn.names import slug
+from anneal.learn.search import MOST_ALTERNATIVES, all_of
+from anneal.model import condition as c
+from anneal.model.patch import Patch
+
+LONGEST_ID = 64  # fits a column of a terminal
+SOURCES = ("correction", "tool_error", "contrast")
+
+_PHRASES = {
+    "==": "is",
+    "!=": "is not",
+    "<": "is below",
+    "<=": "is at most",
+    ">": "is above",
+    ">=": "is at least",
+    "in": "is in",
+    "not in": "is not in",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    proposal: Proposal
+    cases: Sequence[Case]
+
+
+def drafts_of(chosen: Sequence[Candidate]) -> list[Draft]:
+    """One patch for each idea, over all the tools that it was chosen for."""
+    ideas: dict[object, list[Candidate]] = {}
+    for candidate in chosen:
+        ideas.setdefault(candidate.idea, []).append(candidate)
+    return [_draft(group) for group in ideas.values()]
+
+
+def _draft(group: Sequence[Candidate]) -> Draft:
+    first, tools = group[0], sorted({each.tool for each in group})
+    cases = list(dict.fromkeys(case for each in group for case in each.credit))
+    patch = first.suggestion or Patch.of(
+        {"scope": {"tool": tools if len(tools) > 1 else tools[0]}, **_body(first, tools, cases)}
+    )
+    seen = {case.source for case in cases}
+    source = "model" if first.suggestion else next((each for each in SOURCES if each in seen), "correction")
+    others = [each for each in first.alternatives if set(each) != set(first.clauses)]
+    others = [each for each in others if all(each in other.alternatives for other in group)]
+    alternatives = [c.spell(all_of(each)) for each in others] if patch.when else []
+    proposal = Proposal(
+        patch,
+        source,
+        sorted({case.correction for case in cases if case.correction}),
+        sorted({case.episode for case in cases if case.episode}),
+        list(dict.fromkeys(alternatives))[:MOST_ALTERNATIVES],
+    )
+    return Draft(proposal, cases)
+
+
+def _body(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> dict[str, Any]:
+    subject = tools[0] if len(tools) == 1 else ""
+    when = all_of(rule.clauses)
+    if rule.rewrite:
+        name, description = _rewriting(rule.rewrite, subject)
+        description += f" when {phrase(when)}." if rule.clauses else "."
+        body = {"id": _id(name), "description": description, "if_unknown": "skip", "do": rule.rewrite}
+        return body | ({"when": c.spell(when)} if rule.clauses else {})
+    refusal = _refusal(cases)
+    if past := requirement_of(rule):
+        call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": c.spell(value)} for key, value in past.where}}
+        description, name = f"Call {_call(past)} first.", slug(subject, "needs", past.tool)
+        if not (isinstance(when, c.Not) and isinstance(when.operand, c.Past)):
+            call["expect"] = c.spell(opposite(when))
+            description += f" Go on only if {phrase(opposite(when))}; otherwise tell the user why you cannot."
+            name = slug(name, *_topic(when, past)[:1])
+        return {"id": _id(name), "description": description + refusal, "if_unknown": "fire", "do": {"require": call}}
+    return {
+        "id": _id(slug(subject, "blocked", "on", *_topic(when)[:3])),
+        "description": f"Stops {', '.join(tools)} when {phrase(when)}.",
+        "when": c.spell(when),
+        "if_unknown": "fire" if rule.fires_if_unknown else "skip",
+        "do": {"block": f"This call is not allowed when {phrase(when)}.{refusal} {_advice(rule)}"},
+    }
+
+
+def _rewriting(do: Mapping[str, Any], subject: str) -> tuple[str, str]:
+    if "replace" in do:
+        tool, args = do["replace"]["tool"], do["replace"]["args"]
+        if tool == subject:
+            return slug(subject, "fix-arguments"), f"Send only the arguments {', '.join(args)}"
+        return slug(tool, "instead", "of" * bool(subject), subject), f"Call {tool} instead"
+    values = {
+        key: value["expr"] if isinstance(value, dict) else c.spell(c.Const(value))
+        for key, value in do["set_args"].items()
+    }
+    key, value = next(iter(do["set_args"].items()))
+    name = slug(subject, "set", key, "" if isinstance(value, dict) else str(value))
+    return name, "Set " + " and ".join(f"{key} to {value}" for key, value in values.items())
+
+
+def _advice(rule: Candidate) -> str:
+    if any(part == c.Const(CONSENT) for clause in rule.clauses for part in c.walk(clause)):
+        return "Tell the user what you are about to do, and wait for a yes."
+    pasts = [past for past in look_ups_of(rule.clauses) if past.tool != rule.tool]
+    if pasts and rule.fires_if_unknown:
+        calls = " and ".join(map(_call, pasts))
+        return f"Call {calls} first if you have not; if it is still so, tell the user why you cannot."
+    return "Check the arguments and correct them, or tell the user why you cannot."
+
+
+def _refusal(cases: Sequence[Case]) -> str:
+    """What the tool itself says of such calls, where it says so in more than one task."""
+    said = {(complaint(moment), case.task) for case in cases if case.source == "tool_error" for moment in case.moments}
+    counts = Counter(text for text, _ in sorted(said) if text).most_common(1)
+    return f' The tool answers such a call with "{counts[0][0]}".' if counts and counts[0][1] > 1 else ""
+
+
+def _topic(when: c.Expr, known: c.Past | None = None) -> list[str]:
+    """The names that set a condition apart."""
+    match when:
+        case c.Get(_, c.Const(str(key))):
+            return [key]
+        case c.Past(_, tool, _):
+            return [] if known else [tool]
+        case c.Const(value) if value == CONSENT:
+            return ["confirmation"]
+    return list(dict.fromkeys(name for part in c.parts(when) for name in _topic(part, known)))
+
+
+def _id(name: str) -> str:
+    return name if len(name) <= LONGEST_ID else name[: LONGEST_ID + 1].rsplit("-", 1)[0][:LONGEST_ID]
+
+
+def _call(past: c.Past) -> str:
+    given = [f"the same {k}" if v == c.at(c.Fact("args"), k) else f"{k} = {phrase(v)}" for k, v in past.where]
+    return past.tool + (f" with {' and '.join(given)}" if given else "")
+
+
+def phrase(expr: c.Expr) -> str:
+    """A condition in words; what has none keeps its spelling."""
+    match expr:
+        case c.And(operands) | c.Or(operands):
+            return (" and " if isinstance(expr, c.And) else " or ").join(map(phrase, operands))
+        case c.Compare(op, left, right):
+            return f"{phrase(left)} {_PHRASES[op]} {phrase(right)}"
+        case c.Not(c.Apply("matches", (_, c.Const(pattern)))) if pattern == CONSENT:
+            return "the user has not just confirmed"
+        case c.Not(c.Apply("matches", (text, c.Const(pattern)))):
+            return f"{phrase(text)} does not match {pattern}"
+        case c.Apply("matches", (text, c.Const(pattern))):
+            return f"{phrase(text)} matches {pattern}"
+        case c.Not(c.Apply("has", (operand,))):
+            return f"{phrase(operand)} is missing"
+        case c.Apply("has", (operand,)):
+            return f"{phrase(operand)} is given"
+        case c.Apply("len", (operand,)):
+            return f"the number of {phrase(operand)}"
+        case c.Apply("days_between", (earlier, later)):
+            return f"the number of days from {phrase(earlier)} to {phrase(later)}"
+        case c.Arith(op, left, right):
+            return f"{phrase(left)} {op} {phrase(right)}"
+        case c.Not(c.Past("called") as past):
+            return f"there has been no call of {_call(past)}"
+        case c.Past("called"):
+            return f"there has been a call of {_call(expr)}"
+        case c.Past("result", tool, _):
+            return f"the result of {tool}"
+        case c.Get(c.Fact("args"), c.Const(str(key))):
+            return key
+        case c.Get(c.Past("result", tool, _), c.Const(str(key))):
+            return f"the {key} from {tool}"
+    return c.spell(expr)

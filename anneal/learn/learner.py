@@ -1,0 +1,81 @@
+"""The learner's one entry point."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+
+from anneal.learn.clauses import PLAIN, vocabulary
+from anneal.learn.cover import Candidate, Ledger, cover
+from anneal.learn.drafts import drafts_of
+from anneal.learn.evidence import gather
+from anneal.learn.guards import Ground, ground_of, learn_guards
+from anneal.learn.hints import Hints
+from anneal.learn.lessons import Lessons, Material
+from anneal.learn.moments import Case, Evidence, Moment
+from anneal.learn.rewrites import rewrite_candidates
+from anneal.learn.standing import Bench, reconcile, verdicts
+from anneal.learn.table import Table
+from anneal.model import condition as c
+from anneal.model.patch import Patch
+from anneal.model.progress import Progress, quiet
+
+
+def learn(material: Material, progress: Progress = quiet) -> Lessons:
+    """Propose the patches that the material calls for and that do not stand already.
+
+    The rules are found afresh from all the evidence, and only then compared with the standing patches. So the same
+    material gives the same lessons, and learning twice proposes nothing the second time.
+    """
+    evidence = gather(material)
+    bench = Bench(material, evidence)
+    policies: dict[date | None, list[Case]] = defaultdict(list)
+    for case in evidence.cases:
+        policies[case.since].append(case)
+    chosen: list[Candidate] = []
+    for since in sorted(policies, key=lambda since: since or date.min, reverse=True):
+        cases = policies[since]
+        grounds = dict(_grounds(material, evidence, cases, since, progress))
+        rivals = [each for patch in material.suggestions for each in _suggested(patch, grounds, bench)]
+        rewrites = [each for ground in grounds.values() for each in rewrite_candidates(ground, cases)]
+        settled: dict[Case, float] = {}
+        chosen += cover([*(each for each in rivals if each.rewrite), *rewrites], settled)
+        chosen += learn_guards(grounds, [each for each in rivals if not each.rewrite], settled)
+    proposals = reconcile(drafts_of(chosen), material.standing, bench)
+    return Lessons(proposals, verdicts(material, evidence, proposals, bench))
+
+
+def _grounds(
+    material: Material, evidence: Evidence, cases: Sequence[Case], since: date | None, progress: Progress
+) -> Iterator[tuple[str, Ground]]:
+    moments: dict[str, list[Moment]] = defaultdict(list)
+    for moment in evidence.moments:
+        moments[moment.tool].append(moment)
+    about: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        for tool in {moment.tool for moment in case.moments}:
+            about[tool].append(case)
+    for done, tool in enumerate(sorted(moments)):
+        progress("Weighing the calls of each tool", done, len(moments))
+        table = Table(tool, moments[tool])
+        hints = Hints(tool, (case.note for case in about[tool]), material.graph)
+        yield tool, ground_of(vocabulary(table, Ledger(table, about[tool]).rows, hints), evidence, about[tool], since)
+    progress("Weighing the calls of each tool", len(moments), len(moments))
+
+
+def _suggested(patch: Patch, grounds: Mapping[str, Ground], bench: Bench) -> Iterator[Candidate]:
+    """A suggestion as a candidate: it pays for each of its tests what the learner pays for a plain one."""
+    rule = patch.rule
+    mine = [ground for tool, ground in grounds.items() if tool in rule.tools]
+    credit: dict[Case, float] = {}
+    disturbed: set[str | None] = set()
+    for ground in mine:
+        rows = ground.table.where(lambda moment: bench.intervenes(patch, moment))
+        if rows & ground.firm or (rows & ground.good).bit_count() > ground.tolerance:
+            return
+        disturbed |= {moment.episode for moment in ground.table.at(rows & ground.good)}
+        credit |= {case: share for case, share in ground.ledger.credit(rows).items() if bench.handles(patch, case)}
+    rewrite = patch.do.to_data() if rule.effect in ("set_args", "replace") else None
+    if any(case.episode for case in credit) and (rule.when != c.TRUE or rule.effect == "require" or rewrite):
+        tests = sum(len(part.operands) - 1 for part in c.walk(rule.when) if isinstance(part, c.And | c.Or)) + 1
+        cost = PLAIN * max(1, tests - bool(rewrite))
+        yield Candidate(rule.tools[0], (), rule.fires_if_unknown, cost, credit, len(disturbed), rewrite, (), patch)

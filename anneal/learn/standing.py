@@ -1,0 +1,243 @@
+"""Setting what was just learned beside the patches that stand, and saying how each correction ended."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from anneal.learn.align import differences
+from anneal.learn.drafts import Draft
+from anneal.learn.evidence import LIVE
+from anneal.learn.lessons import Demonstration, Material, Proposal, Standing, Verdict
+from anneal.learn.moments import Case, Evidence, Moment
+from anneal.model import condition as c
+from anneal.model.decide import Decision, decide, scan
+from anneal.model.facts import Facts, fits
+from anneal.model.patch import Patch
+from anneal.model.situation import facts_of
+from anneal.model.values import same
+
+RELEASED = ("shadow", "canary", "active")
+REFUSED = ("rejected", "rolled_back", "retired", "archived")
+
+
+class Bench:
+    """Judges moments by one patch at a time, with the reference semantics."""
+
+    def __init__(self, material: Material, evidence: Evidence) -> None:
+        self.machine = material.graph.machine if material.graph else None
+        self.good: dict[str, list[Moment]] = defaultdict(list)
+        for moment in evidence.moments:
+            if moment.good:
+                self.good[moment.tool].append(moment)
+
+    def decision(self, patch: Patch, tool: str, facts: Facts) -> Decision:
+        if not patch.rule.covers("tool", tool):
+            return Decision("allow")
+        return decide(scan([patch.rule]), "tool", tool, facts)
+
+    def intervenes(self, patch: Patch, moment: Moment) -> bool:
+        return self.decision(patch, moment.tool, moment.facts).kind != "allow"
+
+    def handles(self, patch: Patch, case: Case) -> bool:
+        """Whether it stops one of the case's calls, or rewrites it as it was shown."""
+        for moment in case.moments:
+            made = self.decision(patch, moment.tool, moment.facts)
+            if made.kind == "rewrite" and case.instead and case.source != "tool_error":
+                if not _goes_astray(made, moment, case):
+                    return True
+            elif made.kind != "allow" and case.missing in (None, *_asked_about(patch)):
+                return True
+        return False
+
+    def disturbed(self, patch: Patch) -> set[Moment]:
+        tools = patch.rule.tools or self.good
+        return {moment for tool in tools for moment in self.good.get(tool, ()) if self.intervenes(patch, moment)}
+
+    def keeps_examples(self, patch: Patch) -> bool:
+        for example in patch.examples:
+            facts = facts_of(example.to_data(), self.machine)
+            made = self.decision(patch, example.tool or patch.rule.tools[0], facts)
+            if made.kind != example.expect or fits(made.args or {}, example.expect_args or {}) is not True:
+                return False
+        return True
+
+
+def reconcile(drafts: Sequence[Draft], standing: Sequence[Standing], bench: Bench) -> list[Proposal]:
+    """The drafts that add something: as new patches, or as new versions of those that they improve on."""
+    live = [each for each in standing if each.status in LIVE]
+    taken = {each.patch.id for each in standing}
+    spoken_for = {each.patch.id for each in live if any(_alike(each.patch, d.proposal.patch) for d in drafts)}
+    proposals = []
+    for draft in drafts:
+        patch = draft.proposal.patch
+        if any(_alike(each.patch, patch) for each in live) or _was_refused(draft, standing, bench):
+            continue
+        cases = [case for case in draft.cases if case.episode]
+        twins = [
+            each
+            for each in live
+            if each.learned and each.patch.id not in spoken_for and _is_twin(each, draft, cases, bench)
+        ]
+        news = any(not any(bench.handles(each.patch, case) for each in live) for case in cases)
+        gentler = any(bench.disturbed(each.patch) - bench.disturbed(patch) for each in twins)
+        if not (news or gentler):
+            continue
+        if twins:
+            proposal = _refinement(draft.proposal, twins, bench)
+            if proposal is None:
+                continue
+            spoken_for |= {each.patch.id for each in twins}
+        else:
+            name = next(name for name in _names(patch.id) if name not in taken)
+            taken.add(name)
+            outdated = [each.patch.id for each in live if _is_outdated(each.patch, cases, bench)]
+            more = {"supersedes": outdated} if outdated else {}
+            proposal = replace(draft.proposal, patch=patch.changed(id=name, **more))
+        proposals.append(proposal)
+    return proposals
+
+
+def _names(name: str) -> Iterator[str]:
+    yield name
+    number = 2
+    while True:
+        yield f"{name}-{number}"
+        number += 1
+
+
+def _effect(patch: Patch) -> object:
+    rule = patch.rule
+    return rule.effect, rule.target, dict(rule.args)
+
+
+def _alike(one: Patch, other: Patch) -> bool:
+    """Whether `one` does all that `other` does, in the same words."""
+    first, second = one.rule, other.rule
+    return (
+        _effect(one) == _effect(other)
+        and (first.when, first.expect, first.state) == (second.when, second.expect, second.state)
+        and set(second.tools) <= set(first.tools)
+    )
+
+
+def _was_refused(draft: Draft, standing: Sequence[Standing], bench: Bench) -> bool:
+    """Whether a person turned down this patch, or one to the same effect, on all the evidence that it has."""
+    proposal = draft.proposal
+    for each in standing:
+        if each.status in REFUSED and _effect(each.patch) == _effect(proposal.patch):
+            known = set(proposal.corrections) <= set(each.corrections) and set(proposal.episodes) <= set(each.episodes)
+            unrecorded = not (each.corrections or each.episodes)
+            cases = [case for case in draft.cases if case.episode]
+            if (known or unrecorded) and all(bench.handles(each.patch, case) for case in cases):
+                return True
+    return False
+
+
+def _is_twin(old: Standing, draft: Draft, cases: Sequence[Case], bench: Bench) -> bool:
+    """Whether a draft is the same lesson as a standing patch, learned again from more evidence."""
+    first, second = old.patch.rule, draft.proposal.patch.rule
+    if _effect(old.patch) != _effect(draft.proposal.patch) or not set(first.tools) <= set(second.tools):
+        return False
+    if first.effect == "require":
+        return first.expect in (None, second.expect) or set(old.episodes) <= set(draft.proposal.episodes)
+    explained = set(old.episodes) <= set(draft.proposal.episodes) and set(old.corrections) <= set(
+        draft.proposal.corrections
+    )
+    return explained and any(bench.handles(old.patch, case) for case in cases)
+
+
+def _refinement(proposal: Proposal, twins: Sequence[Standing], bench: Bench) -> Proposal | None:
+    """The proposal as the next version of the first twin, under the first of its conditions that fits the examples."""
+    old, *others = (each.patch for each in twins)
+    kept = {
+        key: value
+        for key, value in old.to_data().items()
+        if key in ("id", "process", "priority", "requires", "excludes")
+    }
+    if examples := [example.to_data() for each in twins for example in each.patch.examples]:
+        kept["examples"] = examples
+    if supersedes := [*old.supersedes, *(each.id for each in others)]:
+        kept["supersedes"] = supersedes
+    patch = proposal.patch.changed(**kept)
+    return replace(proposal, patch=patch) if bench.keeps_examples(patch) else None
+
+
+def _goes_astray(made: Decision, moment: Moment, case: Case) -> bool:
+    """Whether a rewrite changes a call in another way than was shown."""
+    assert case.instead is not None
+    shown = case.instead.args if isinstance(case.instead.args, dict) else {}
+    changed = {name: value for name, value in (made.args or {}).items() if not same(moment.args.get(name), value)}
+    return made.tool != case.instead.tool or fits(shown, changed) is not True
+
+
+def _is_outdated(patch: Patch, cases: Sequence[Case], bench: Bench) -> bool:
+    """Whether a change of policy has a call rewritten differently from how a standing patch rewrites it."""
+    return any(
+        (made := bench.decision(patch, moment.tool, moment.facts)).kind == "rewrite"
+        and _goes_astray(made, moment, case)
+        for case in cases
+        if case.since and case.instead
+        for moment in case.moments
+    )
+
+
+def _asked_about(patch: Patch) -> list[str]:
+    rule = patch.rule
+    return [rule.target or "", *(part.tool for part in c.walk(rule.when) if isinstance(part, c.Past))]
+
+
+def verdicts(material: Material, evidence: Evidence, proposals: Sequence[Proposal], bench: Bench) -> list[Verdict]:
+    patches = {each.patch.id: each.patch for each in material.standing if each.status in LIVE}
+    patches |= {each.patch.id: each.patch for each in proposals}
+    gone = {name for patch in patches.values() for name in patch.supersedes}
+    cases: dict[str | None, list[Case]] = defaultdict(list)
+    for case in evidence.cases:
+        cases[case.correction].append(case)
+    found = []
+    for shown in material.demonstrations:
+        mine, rights = cases[shown.id], evidence.rights.get(shown.id, ())
+        covered = [
+            name
+            for name, patch in sorted(patches.items())
+            if name not in gone and any(bench.handles(patch, case) for case in mine)
+        ]
+        contradicts = [
+            each.patch.id
+            for each in material.standing
+            if each.status in RELEASED
+            and (
+                any(bench.intervenes(each.patch, moment) for moment in rights)
+                or _is_outdated(each.patch, [replace(case, since=date.min) for case in mine], bench)
+            )
+        ]
+        reason = None if covered else _why_not(shown, mine, material.standing, bench)
+        found.append(Verdict(shown.id, covered, reason, sorted(contradicts)))
+    return found
+
+
+def _why_not(shown: Demonstration, cases: Sequence[Case], standing: Sequence[Standing], bench: Bench) -> str:
+    if shown.step is not None and shown.step >= len(shown.wrong.calls):
+        return f"the episode has no step {shown.step}"
+    for each in standing:
+        if each.status in REFUSED and any(bench.handles(each.patch, case) for case in cases):
+            return (
+                f"{each.patch.id} would cover it, but is {each.status.replace('_', ' ')}, and there is no new evidence"
+            )
+    found = differences(shown.wrong.calls, shown.right.calls) if shown.right else None
+    if found == [] or (found is None and not cases):
+        return "both sides make the same calls"
+    moments = [moment for case in cases for moment in case.moments]
+    if not moments or (found and all(each.wrong is None and each.position >= len(shown.wrong.calls) for each in found)):
+        return "the wrong run stopped short, and made no call that a patch could stop"
+    if all(any(_same_situation(moment, good) for good in bench.good.get(moment.tool, ())) for moment in moments):
+        return "good episodes make the same calls in the same situation; if the policy has changed, give `since`"
+    tools = ", ".join(sorted({moment.tool for moment in moments}))
+    return (
+        f"no short condition sets its calls ({tools}) apart from the good ones; "
+        "name the step, add a note with the deciding field, or correct another such episode"
+    )
+
+
+def _same_situation(one: Moment, other: Moment) -> bool:
+    return same(one.args, other.args) and same(one.facts.context, other.facts.context) and one.history == other.history
