@@ -90,7 +90,7 @@ def scorecard(patch: Patch, impact: Impact, graph: Graph | None, *, learned: boo
     """`impact` is the patch's own, from `Replay.each`."""
     writes = _bears_on_a_write(patch.rule, graph.machine.read_only if graph else frozenset())
     consistency = Rate(impact.helped, impact.helped + impact.disturbed)
-    objections = []
+    objections: list[str] = []
     if patch.rule.effect != "hint":  # a hint changes no decision, so history can say nothing for or against it
         if learned or gate.support_for_handwritten:
             objections += _want_of_support(impact, consistency, gate)
