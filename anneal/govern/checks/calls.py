@@ -1,0 +1,71 @@
+"""The call that a rule puts in place of another, or asks for first, in terms of the call that it met."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue, with_conditions
+from anneal.govern.solver.substitute import ABSENT, ARGS, UNKNOWABLE, given, literal, reads, with_args
+from anneal.model import condition as c
+from anneal.model.evaluate import evaluate
+from anneal.model.facts import Facts
+from anneal.model.machine import Machine
+from anneal.model.rule import Rule
+
+REWRITES = ("set_args", "replace")
+
+
+class Call(NamedTuple):
+    tool: str | None
+    args: Mapping[str, c.Expr] = {}
+    others: c.Expr | None = None
+    """What stands for every other argument; None for that of the first call."""
+
+    def read(self, expr: c.Expr) -> c.Expr:
+        return with_args(expr, self.args, self.others) if self.args or self.others else expr
+
+    def triggers(self, rule: Rule) -> Claim:
+        """Where the model is left to fill in arguments: however it does so."""
+        claim = Is(scoped(rule)) if self.others == UNKNOWABLE else fires(rule)
+        return with_conditions(claim, self.read)
+
+    def then(self, rule: Rule, machine: Machine | None) -> "Call":
+        """The call that a `set_args`, a `replace` or a `require` makes of this one."""
+        tool = rule.target or self.tool
+        args = {name: _typed(machine, tool, name, self.read(value)) for name, value in rule.args}
+        if rule.effect == "set_args":
+            return Call(tool, {**self.args, **args}, self.others)
+        return Call(tool, args, ABSENT if rule.effect == "replace" else UNKNOWABLE)
+
+
+def _typed(machine: Machine | None, tool: str | None, name: str, value: c.Expr) -> c.Expr:
+    if reads(value) or not (machine and tool):
+        return value
+    return literal(machine.typed(tool, {name: evaluate(value, Facts(classes=machine.classes))})[name])
+
+
+def folded(claim: Claim, machine: Machine | None) -> Claim:
+    """With the parts that read no fact worked out, which settles a pattern on a literal. Similarity stays open."""
+    facts = Facts(classes=machine.classes if machine else {})
+    return with_conditions(claim, lambda expr: expr if uses(expr, "similar") else given(expr, facts, set()))
+
+
+def uses(expr: c.Expr, *functions: str) -> bool:
+    return any(isinstance(part, c.Apply) and part.function in functions for part in c.walk(expr))
+
+
+def computable(rule: Rule) -> Claim:
+    """Each value of a rewrite is known; otherwise it blocks."""
+    return all_of(*(Is(c.Compare("==", value, value)) for _, value in rule.args if reads(value)))
+
+
+def alters(rule: Rule, tool: str | None) -> Claim:
+    """A rewrite that changes nothing is no rewrite."""
+    if rule.effect == "replace":
+        return rule.target != tool or untrue(Is(c.Compare("==", ARGS, c.Record(rule.args))))
+    return any_of(*(untrue(Is(c.Compare("==", c.at(ARGS, name), value))) for name, value in rule.args))
+
+
+def unmet(call: Call) -> Claim:
+    """No such call has succeeded yet."""
+    assert call.tool is not None
+    return untrue(Is(c.Past("called", call.tool, tuple(sorted(call.args.items(), key=lambda pair: pair[0])))))

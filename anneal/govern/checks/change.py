@@ -1,0 +1,97 @@
+"""A bundle as it is, and as it would be with some candidates approved."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from anneal.govern.solver.search import Solver
+from anneal.model.edits import edited
+from anneal.model.errors import InputError
+from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.rule import Rule
+
+
+class Edited(NamedTuple):
+    data: Mapping[str, Any]
+    misfits: dict[str, InputError]
+    """The patches whose edits could not be made, and were left out."""
+
+
+def with_edits(graph: Graph, rules: Iterable[Rule]) -> Edited:
+    data, misfits = graph.machine.graph, {}
+    for rule in (rule for rule in rules if rule.edits):
+        try:
+            data = edited(data, [rule])
+        except InputError as error:
+            misfits[rule.id] = error
+    return Edited(data, misfits)
+
+
+def graph_with(graph: Graph | None, rules: Sequence[Rule]) -> Graph | None:
+    return Graph.of(with_edits(graph, rules).data) if graph and any(rule.edits for rule in rules) else graph
+
+
+@dataclass(frozen=True)
+class Change:
+    candidates: Sequence[Patch]
+    approved: Sequence[Patch]
+    base: Graph | None
+    """The graph before any patch has edited it."""
+
+    @cached_property
+    def displaced(self) -> dict[str, str]:
+        """Each patch that gives way, with the candidate that it gives way to."""
+        old = {patch.id for patch in self.approved}
+        newer = {patch.id: patch.id for patch in self.candidates if patch.id in old}
+        return newer | {name: p.id for p in self.candidates for name in p.supersedes if name != p.id}
+
+    @cached_property
+    def new(self) -> dict[str, Patch]:
+        return {p.id: p for p in self.candidates if self.displaced.get(p.id, p.id) == p.id}
+
+    @cached_property
+    def patches(self) -> dict[str, Patch]:
+        """The bundle after the change, in order."""
+        return {patch.id: patch for patch in self.approved if patch.id not in self.displaced} | self.new
+
+    @cached_property
+    def before(self) -> list[Rule]:
+        return [patch.rule for patch in self.approved]
+
+    @cached_property
+    def after(self) -> list[Rule]:
+        return [patch.rule for patch in self.patches.values()]
+
+    @cached_property
+    def graph(self) -> Graph | None:
+        return graph_with(self.base, self.after)
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.graph)
+
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.patches)}
+
+    def in_order(self, ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(sorted(set(ids), key=lambda name: (self._order.get(name, -1), name)))
+
+    def partners(self, rule: Rule) -> Iterator[Rule]:
+        """The rules to pair a candidate with, so that each pair comes up once."""
+        return iter(self.after[: self._order[rule.id]])
+
+
+def tools_of(rule: Rule) -> Sequence[str | None]:
+    """None stands for any tool, or for none at a reply or the finish."""
+    return rule.tools or (None,)
+
+
+def shared_tools(one: Rule, other: Rule) -> Sequence[str | None]:
+    if one.moment != other.moment or one.edits or other.edits:
+        return ()
+    if one.tools and other.tools:
+        return [tool for tool in one.tools if tool in other.tools]
+    return one.tools or tools_of(other)

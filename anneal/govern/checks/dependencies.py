@@ -1,0 +1,41 @@
+"""`dependency`: `requires`, `excludes` and `supersedes` can all be honoured."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import networkx as nx
+
+from anneal.govern.checks.change import Change
+from anneal.govern.checks.telling import listed
+from anneal.model.errors import did_you_mean
+from anneal.model.finding import Finding
+from anneal.model.patch import Patch
+
+
+def broken(change: Change) -> Iterator[Finding]:
+    def fault(ids: Iterable[str], message: str, hint: str | None) -> Finding:
+        return Finding("dependency", "error", change.in_order(ids), message, hint=hint)
+
+    for name, patch in change.patches.items():
+        for needed in (needed for needed in patch.requires if needed not in change.patches):
+            if successor := change.displaced.get(needed):
+                text = f"{name} requires {needed}, which {successor} supersedes."
+                yield fault([name, successor], text, f"make {name} require {successor}, or supersede it too")
+            elif name in change.new:
+                hint = did_you_mean(needed, change.patches.keys() - {name})
+                yield fault([name], f"{name} requires {needed}, which is not approved.", hint)
+        for rival in patch.excludes:
+            if rival in change.patches and (name in change.new or rival in change.new):
+                yield fault([name, rival], f"{name} excludes {rival}.", "retire one of them, or supersede it")
+    succession = nx.DiGraph([(p.id, old) for p in change.candidates for old in p.supersedes if old != p.id])
+    for ring in sorted(sorted(ring) for ring in nx.strongly_connected_components(succession) if len(ring) > 1):
+        yield fault(ring, f"{listed(ring)} supersede each other, so none would be left.", "keep one of them")
+
+
+def stranded(removed: Sequence[str], in_force: Sequence[Patch]) -> Iterator[Finding]:
+    """The patches that need a removed one, directly or through others."""
+    needs = nx.DiGraph([(patch.id, needed) for patch in in_force for needed in patch.requires])
+    dependants = {name: nx.ancestors(needs, name) for name in removed if name in needs}
+    for patch in (patch for patch in in_force if patch.id not in removed):
+        if lost := [name for name, users in dependants.items() if patch.id in users]:
+            text = f"{patch.id} depends on {listed(lost)}, and would be left without."
+            yield Finding("dependency", "error", (*lost, patch.id), text, hint=f"take {patch.id} out as well")

@@ -1,0 +1,169 @@
+"""`loop`: requirements and rewrites that chase each other, and required calls that another patch stands against."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import networkx as nx
+
+from anneal.govern.checks.calls import REWRITES, Call, alters, computable, folded, unmet
+from anneal.govern.checks.change import Change, shared_tools, tools_of
+from anneal.govern.checks.telling import circumstances, listed, undecided
+from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue
+from anneal.govern.solver.search import Solver
+from anneal.govern.solver.smt import OutOfBudgetError
+from anneal.govern.solver.substitute import ARGS, UNKNOWABLE, substitute
+from anneal.model import condition as c
+from anneal.model.finding import Finding
+from anneal.model.rule import Rule
+
+_MAX_LINKS = 400  # tried for one candidate; the chains through a dense tangle are exponentially many
+_MAX_TERM = 2_000  # nodes in an argument, which can double at each link
+_HINT = "narrow one of the conditions, or drop one of the patches"
+
+
+def loops(rule: Rule, change: Change) -> Iterator[Finding]:
+    """Those between the candidate `rule` and earlier ones."""
+    earlier = list(change.partners(rule))
+    found = [*_rings(rule, earlier, change)]
+    for other in earlier:
+        ids = (other.id, rule.id)
+        found += _thwarted(rule, other, ids, change) or _thwarted(other, rule, ids, change)
+        found += _undoing(other, rule, change.solver)
+    yield from {(finding.check, finding.patches): finding for finding in reversed(found)}.values()
+
+
+def _hands_on(rule: Rule, tool: str | None) -> bool:
+    """A state's requirement lets its own call through, and a replacement by the same tool goes nowhere new."""
+    if rule.target is None or not rule.covers("tool", tool):
+        return False
+    return rule.target != tool or (rule.effect == "require" and bool(rule.tools))
+
+
+@dataclass
+class _Chase:
+    """A depth-first search for a chain of rules that leads from a call back to the rule that it started with."""
+
+    first: Rule
+    start: str
+    onward: dict[str, list[Rule]]
+    solver: Solver
+    tried: int = field(default=0, init=False)
+
+    def rings(self, chain: list[Rule], call: Call, so_far: Claim) -> Iterator[tuple[list[Rule], Claim]]:
+        rule = chain[-1]
+        following = call.then(rule, self.solver.machine)
+        self.tried += 1
+        if self.tried > _MAX_LINKS or any(_too_large(value) for value in following.args.values()):
+            raise OutOfBudgetError
+        so_far = all_of(so_far, call.triggers(rule), rule.effect != "require" or unmet(following))
+        if self.solver.refutes(so_far, self.start):
+            return
+        if following.tool == self.start:
+            yield chain, all_of(so_far, following.triggers(self.first))
+        elif following.tool not in [link.target for link in chain[:-1]]:
+            for link in self.onward.get(following.tool or "", ()):
+                yield from self.rings([*chain, link], following, so_far)
+
+
+def _too_large(expr: c.Expr) -> bool:
+    return any(count > _MAX_TERM for count, _ in enumerate(c.walk(expr)))
+
+
+def _rings(rule: Rule, earlier: Sequence[Rule], change: Change) -> Iterator[Finding]:
+    if rule.target is None:
+        return
+    links = [link for link in [*earlier, rule] if link.target]
+    targets = sorted({link.target for link in links if link.target})
+    steps = [(tool, link) for link in links for tool in link.tools or targets if _hands_on(link, tool)]
+    chart = nx.DiGraph([(tool, link.target) for tool, link in steps])
+    for start in (tool for tool, link in steps if link is rule):
+        leads_back, onward = nx.ancestors(chart, start) | {start}, dict[str, list[Rule]]()
+        for tool, link in steps:
+            if link.target in leads_back:
+                onward.setdefault(tool, []).append(link)
+        if rule.target not in leads_back:
+            continue
+        try:
+            for chain, claim in _Chase(rule, start, onward, change.solver).rings([rule], Call(start), True):
+                possible, witness = change.solver.find(claim, start)
+                ids = change.in_order(link.id for link in chain)
+                if witness is not None:
+                    tools = [start, *(link.target for link in chain)]
+                    verbs = {"require": "requires", "replace": "is replaced by"}
+                    told = [
+                        f"{tool} {verbs[x.effect]} {x.target} ({x.id})" for tool, x in zip(tools, chain, strict=False)
+                    ]
+                    yield Finding("loop", "error", ids, f"{listed(told)}, {circumstances(witness)}.", witness, _HINT)
+                    return
+                if possible is None:
+                    yield undecided(ids, f"{listed(ids)} can go round in a circle")
+        except OutOfBudgetError:
+            yield undecided((rule.id,), f"{rule.id} is part of a loop")
+
+
+def _undoing(old: Rule, new: Rule, solver: Solver) -> Iterator[Finding]:
+    """Two rewrites of one tool's arguments, each of which turns a call into one for the other."""
+    if not (_feeds(old, new) and _feeds(new, old)):
+        return
+    for tool in (tool for tool in shared_tools(old, new) if {old.target, new.target} <= {None, tool}):
+        there = Call(tool).then(old, solver.machine)
+        back = there.then(new, solver.machine)
+        names = [name for name, _ in old.args]
+        restored = all_of(*(Is(c.Compare("==", c.at(ARGS, n), back.read(c.at(ARGS, n)))) for n in names))
+        turns = [fires(old), untrue(fires(new)), there.triggers(new), untrue(there.triggers(old)), back.triggers(old)]
+        possible, witness = solver.find(all_of(*turns, computable(old), alters(old, tool), restored), tool)
+        if witness is not None:
+            text = f"{old.id} and {new.id} each undo what the other does, {circumstances(witness)}."
+            yield Finding("loop", "error", (old.id, new.id), text, witness, _HINT)
+        elif possible is None:
+            yield undecided((old.id, new.id), f"{old.id} and {new.id} undo each other")
+
+
+def _feeds(writer: Rule, reader: Rule) -> bool:
+    if writer.effect not in REWRITES or not shared_tools(writer, reader):
+        return False
+    written = {c.at(ARGS, name) for name, _ in writer.args}
+    return any(part in written for part in c.walk(reader.when))
+
+
+def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: Change) -> list[Finding]:
+    """`other` keeps the call that `need` requires from being made, whatever the agent does first."""
+    if need.effect != "require" or other.effect not in ("block", "skip", *REWRITES):
+        return []
+    if not other.covers("tool", need.target):
+        return []
+    solver = change.solver
+    for tool in tools_of(need):
+        wanted = Call(tool).then(need, solver.machine)
+        regardless = wanted.read(substitute(scoped(other), _changeable))
+        stopped = folded(all_of(Is(regardless), _spoils(other, wanted, solver)), solver.machine)
+        asked = all_of(fires(need), unmet(wanted))
+        possible, witness = solver.find(all_of(asked, stopped), tool)
+        if possible is False:
+            continue
+        always = other.effect == "block" and solver.refutes(all_of(asked, untrue(stopped)), tool)
+        if witness is None:
+            question = f"{other.id} stands against the call that {need.id} requires"
+            return [undecided(ids, question)] if always or other.effect != "block" else []
+        story = f"{need.id} requires {need.target} {circumstances(witness)}, but {other.id}"
+        if other.effect != "block":
+            verb = "skips" if other.effect == "skip" else "rewrites"
+            text = f"{story} {verb} that call, so it is asked for again and again."
+            return [Finding("loop", "error", ids, text, witness, _HINT)]
+        # Where it is refused only at times, a closed graph tells whether that strands a run.
+        if always or change.graph is None or change.graph.open:
+            text = f"{story} {'always ' if always else ''}refuses that call."
+            return [Finding("unreachable", "error" if always else "warning", ids, text, witness, _HINT)]
+    return []
+
+
+def _changeable(part: c.Expr) -> c.Expr | None:
+    return UNKNOWABLE if isinstance(part, c.Past) or part in (c.Fact("user_text"), c.Fact("now")) else None
+
+
+def _spoils(other: Rule, wanted: Call, solver: Solver) -> Claim:
+    """What `other` leaves of the required call does not meet the requirement."""
+    if other.effect not in REWRITES or (made := wanted.then(other, solver.machine)).tool != wanted.tool:
+        return True
+    changed = [c.Compare("!=", value, made.args[name]) for name, value in wanted.args.items() if name in made.args]
+    return not wanted.args.keys() <= made.args.keys() or any_of(*map(Is, changed))

@@ -1,0 +1,216 @@
+"""`dead_end`, `unreachable` and `unsafe_mix`: what patches do to the ways through a graph."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from anneal.govern.checks.change import Change, with_edits
+from anneal.govern.checks.reach import Explorer, Trap, path_to, stuck
+from anneal.govern.checks.routes import Atlas, Routes, bears_on_routes
+from anneal.govern.checks.telling import circumstances, listed, undecided
+from anneal.govern.solver.claims import On, all_of, any_of, untrue
+from anneal.govern.solver.smt import OutOfBudgetError
+from anneal.model.finding import Finding
+from anneal.model.graph import Graph
+from anneal.model.rule import Rule
+
+_OPENERS = ("escalate", "skip")  # these only ever add a way on, or a way out
+
+
+class Survey:
+    """The routes of a graph with the rules `after` a change, set against those with the rules `before` it."""
+
+    def __init__(self, base: Graph, change: Change, before: Sequence[Rule], after: Sequence[Rule]) -> None:
+        self.change, self.atlas, self.explorer = change, Atlas(base), Explorer(change.solver)
+        self.before, self.after = (list(filter(bears_on_routes, rules)) for rules in (before, after))
+        self.closed = not base.open
+
+    def findings(self) -> Iterator[Finding]:
+        """The faults that the change brings."""
+        if self.before == self.after:
+            return
+        suspects = self.change.in_order([*self._new(self.after), *self._displacers()])
+        errors: list[Finding] = []
+        try:
+            old = self.atlas.routes(self.before)
+            if self.explorer.can_differ(self.atlas.routes(self.after), old):
+                for finding in self._dead_ends(old):
+                    errors.append(finding)
+                    yield finding
+                yield from self._unreachable(old)
+        except OutOfBudgetError:
+            yield undecided(suspects, f"every run can still take its course with {listed(suspects)}")
+            return
+        try:
+            if self.closed and self.change.new and not errors:
+                yield from self._mixes()
+        except OutOfBudgetError:
+            text = (
+                f"The solver could not settle whether {listed(suspects)} can strand a run while other patches are off."
+            )
+            yield Finding("unsafe_mix", "warning", suspects, text)
+
+    def of_graph(self) -> Iterator[Finding]:
+        """The faults that the graph has with no patch at all."""
+        routes = self.atlas.routes([])
+        try:
+            if self.closed and (trap := self.explorer.trap(routes, None)):
+                yield _dead_end(trap, ())
+            if lost := self.explorer.untakeable(routes, routes.attempts):
+                yield _unreachable(lost, ())
+        except OutOfBudgetError:
+            yield undecided((), "every run of the graph can take its course")
+
+    def _new(self, rules: Sequence[Rule]) -> list[str]:
+        return [rule.id for rule in rules if rule.id in self.change.new]
+
+    def _displacers(self) -> list[str]:
+        return [self.change.displaced[rule.id] for rule in self.before if rule.id in self.change.displaced]
+
+    def _blame(self, rules: Sequence[Rule], shows: Callable[[Routes], bool]) -> tuple[str, ...]:
+        """A set of patches that is enough for the fault, and from which none can be left out."""
+        openers = {rule.id for rule in rules if rule.effect in _OPENERS}
+
+        def enough(ids: Sequence[str]) -> bool:
+            kept = openers.union(ids)
+            return shows(self.atlas.routes([rule for rule in rules if rule.id in kept]))
+
+        suspects = sorted((rule.id for rule in rules if rule.id not in openers), key=lambda x: x not in self.change.new)
+        culprits = _fewest(suspects, enough)
+        if not self.change.new.keys() & culprits:  # then what a candidate took away, or opened up, is the cause
+            culprits += self._displacers() or self._new(rules)
+        return self.change.in_order(culprits)
+
+    def _dead_ends(self, old: Routes) -> Iterator[Finding]:
+        rules = self.after
+        while self.closed and (trap := self.explorer.trap(self.atlas.routes(rules), old)):
+            culprits = self._blame(rules, _sticks(trap))
+            yield _dead_end(trap, culprits)
+            # Another candidate may have a dead end of its own, hidden behind this one.
+            guilty = self.change.new.keys() & culprits
+            rules = [rule for rule in rules if rule.id not in guilty]
+            restored = [rule for rule in self.before if self.change.displaced.get(rule.id) in guilty]
+            rules = [*restored, *rules]
+            if not guilty or not self._new(rules):
+                return
+
+    def _unreachable(self, old: Routes) -> Iterator[Finding]:
+        routes = self.atlas.routes(self.after)
+        lost = self.explorer.untakeable(routes, routes.attempts)
+        already = self.explorer.untakeable(old, [action for action in lost if action in old.attempts])
+        lost = [action for action in lost if action not in already]
+        order = {step.target.node: None for step in routes.steps}
+        lost = [action for action in {**order, **dict.fromkeys(lost)} if action in lost]
+        while lost:
+            culprits = self._blame(self.after, self._loses(lost[0]))
+            theirs = self.atlas.routes([r for r in self.after if r.id in culprits or r.effect in _OPENERS])
+            group = {lost[0], *self.explorer.untakeable(theirs, [a for a in lost if a in theirs.attempts])}
+            yield _unreachable([action for action in lost if action in group], culprits)
+            lost = [action for action in lost if action not in group]
+
+    def _loses(self, action: str) -> Callable[[Routes], bool]:
+        return lambda routes: action in routes.attempts and bool(self.explorer.untakeable(routes, [action]))
+
+    def _mixes(self) -> Iterator[Finding]:
+        """Guards may be off in any combination; edits, which change the graph itself, one at a time."""
+        needs: Mapping[str, list[str]] = {rule.id: self.change.patches[rule.id].requires for rule in self.after}
+        switched = {rule.id for rule in self.after if not rule.edits}
+        pairs = [(name, needed) for name in needs if name in switched for needed in needs[name] if needed in switched]
+        honoured = all_of(*(any_of(untrue(On(name)), On(needed)) for name, needed in pairs))
+        for edit in [None, *(rule.id for rule in self.after if rule.edits)] if len(self.after) > 1 else ():
+            off = _with_dependants(edit, needs)
+            rules = [rule for rule in self.after if rule.id not in off]
+            if misfits := self._misfits(rules):
+                text = f"{listed(misfits)} cannot be applied while {edit} is off."
+                ids = self.change.in_order([*misfits, *off])
+                yield Finding("unsafe_mix", "warning", ids, text, {"on": misfits}, f"add `requires: [{edit}]`")
+                continue
+            routes = self.atlas.routes(rules, switched)
+            without = self.atlas.routes([rule for rule in rules if rule.id not in self.change.new], switched)
+            if self.explorer.can_differ(routes, without) and (trap := self.explorer.trap(routes, without, honoured)):
+                yield self._mix(trap, [rule for rule in rules if rule.id not in trap.world.off])
+                return
+
+    def _misfits(self, rules: Sequence[Rule]) -> list[str]:
+        if not any(rule.edits for rule in rules):
+            return []
+        now, anyway = (with_edits(self.atlas.base, some).misfits for some in (rules, self.after))
+        return [name for name in now if name in self.change.new and name not in anyway]
+
+    def _mix(self, trap: Trap, rules: Sequence[Rule]) -> Finding:
+        sticks, named = _sticks(trap), {rule.id: rule for rule in self.after}
+
+        def shows(ids: Sequence[str]) -> bool:
+            return sticks(self.atlas.routes([named[name] for name in self.change.in_order(ids)]))
+
+        on = self.change.in_order(
+            _fewest([*self._new(rules), *(r.id for r in rules if r.id not in self.change.new)], shows)
+        )
+        cure = _fewest([name for name in named if name not in on], lambda ids: not shows([*on, *ids]))
+        path = path_to(trap.spot, self.atlas.routes([named[name] for name in on]), trap.world)
+        witness = {"context": trap.world.context, "path": path, "on": list(on)}
+        text = f"With {listed(on)} on and {listed(cure)} off, {_stranding(trap._replace(path=path))}."
+        hint = f"release {listed(cure)} to every run first, and say so with `requires`"
+        ids = self.change.in_order([*on, *cure])
+        return Finding(
+            "unsafe_mix",
+            "warning",
+            ids if self.change.new.keys() & ids else (*ids, *self._new(rules)),
+            text,
+            witness,
+            hint,
+        )
+
+
+def after_removal(base: Graph, change: Change, removed: Sequence[str]) -> Iterator[Finding]:
+    """The faults that show once some of the approved patches are off."""
+    left = [rule for rule in change.before if rule.id not in removed]
+    gone = [rule.id for rule in change.before if rule.id in removed and bears_on_routes(rule)]
+    for finding in Survey(base, change, change.before, left).findings():
+        witness = finding.witness and {**finding.witness, "on": [rule.id for rule in left]}
+        text = f"Without {listed(gone)}: {finding.message}"
+        hint = f"take {listed(finding.patches)} out as well" if finding.patches else None
+        ids = (*gone, *finding.patches)
+        yield replace(
+            finding, check="unsafe_mix", severity="warning", patches=ids, message=text, witness=witness, hint=hint
+        )
+
+
+def _sticks(trap: Trap) -> Callable[[Routes], bool]:
+    return lambda routes: trap.spot in stuck(routes, trap.world)
+
+
+def _with_dependants(name: str | None, needs: Mapping[str, list[str]]) -> set[str]:
+    found = {name} if name else set()
+    while more := {user for user, needed in needs.items() if found.intersection(needed)} - found:
+        found |= more
+    return found
+
+
+def _fewest(items: list[str], enough: Callable[[Sequence[str]], bool], kept: Sequence[str] = ()) -> list[str]:
+    """A minimal part of `items` that is `enough`, favouring the first, in few tests (Junker's QuickXplain)."""
+    if not items or enough(kept):
+        return []
+    if len(items) == 1:
+        return items
+    first, second = items[: len(items) // 2], items[len(items) // 2 :]
+    late = _fewest(second, enough, [*kept, *first])
+    return _fewest(first, enough, [*kept, *late]) + late
+
+
+def _stranding(trap: Trap) -> str:
+    route = f" by {' -> '.join(trap.path)}" if len(trap.path) > 1 else ""
+    when = circumstances({"context": trap.world.context})
+    return f"a run that comes to {trap.spot.node}{route} can no longer finish {when}"
+
+
+def _dead_end(trap: Trap, culprits: tuple[str, ...]) -> Finding:
+    text = f"With {listed(culprits)}, {_stranding(trap)}." if culprits else f"In the graph, {_stranding(trap)}."
+    hint = "narrow the condition, escalate instead of blocking, or add another route"
+    witness = {"context": trap.world.context, "path": trap.path}
+    return Finding("dead_end", "error", culprits, text, witness, hint if culprits else "add a route to a final state")
+
+
+def _unreachable(actions: list[str], culprits: tuple[str, ...]) -> Finding:
+    lost = f"run can take the action{'s' * (len(actions) > 1)} {listed(actions)}"
+    text = f"With {listed(culprits)}, no {lost} any more." if culprits else f"No {lost}."
+    return Finding("unreachable", "error", culprits, text, hint="leave it a way, or remove it from the graph")

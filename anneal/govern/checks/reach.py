@@ -1,0 +1,157 @@
+"""Where a run can get to, and get out of, in some context or other."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import networkx as nx
+
+from anneal.govern.checks.routes import Flow, Routes, Spot, Step
+from anneal.govern.solver.claims import Claim, all_of, any_of, untrue
+from anneal.govern.solver.contexts import ContextSearch, Oracle, World
+from anneal.govern.solver.search import Solver
+from anneal.govern.solver.smt import conjoin, disjoin
+
+
+class Trap(NamedTuple):
+    world: World
+    spot: Spot
+    path: list[str]
+
+
+def spread(flow: Flow, world: World) -> dict[Spot, Spot | None]:
+    """The spots of a flow in one world, nearest first, each with the one that it was reached from."""
+    onward = defaultdict(list)
+    for step in flow.steps:
+        onward[step.source].append(step)
+    found: dict[Spot, Spot | None] = {spot: None for spot, when in flow.seeds if world.allows(when)}
+    todo = list(found)
+    for here in todo:
+        for _, there, when in onward[here]:
+            if there not in found and world.allows(when):
+                found[there] = here
+                todo.append(there)
+    return found
+
+
+def stuck(routes: Routes, world: World) -> list[Spot]:
+    finishing = spread(routes.finishing, world)
+    return [spot for spot in spread(routes.reached, world) if spot not in finishing]
+
+
+def path_to(spot: Spot, routes: Routes, world: World) -> list[str]:
+    came_from, path = spread(routes.reached, world), [spot]
+    while previous := came_from[path[-1]]:
+        path.append(previous)
+    return [step.node for step in reversed(path)]
+
+
+class Explorer:
+    """Asks the solver about routes. Each method raises `OutOfBudgetError` rather than guess."""
+
+    def __init__(self, solver: Solver) -> None:
+        self.oracle = Oracle(solver)
+        self._outer = Solver(solver.graph)
+
+    @contextmanager
+    def _search(self) -> Iterator[ContextSearch]:
+        with self._outer.session.scope():
+            yield ContextSearch(self.oracle, self._outer)
+
+    def can_differ(self, one: Routes, other: Routes) -> bool:
+        """Most guards leave some call open in every context, and so change no route; that is quick to prove."""
+        layouts = [
+            ([step[:2] for step in r.steps], [spot for spot, _ in r.exits], list(r.attempts)) for r in (one, other)
+        ]
+        if layouts[0] != layouts[1]:
+            return True
+        labels = [[entry[-1] for entry in [*routes.steps, *routes.exits]] for routes in (one, other)]
+        pairs = dict.fromkeys((a, b) for a, b in zip(*labels, strict=True) if a != b)
+        return any(self._somewhere(any_of(all_of(a, untrue(b)), all_of(b, untrue(a)))) for a, b in pairs)
+
+    def _somewhere(self, claim: Claim) -> bool:
+        with self._search() as search:
+            search.session.require(search.term(claim))
+            return bool(search.find(lambda world: world.allows(claim) or None))
+
+    def trap(self, routes: Routes, baseline: Routes | None, given: Claim = True) -> Trap | None:
+        """A spot where a run is stuck, in a world where it would not be stuck there under `baseline`."""
+
+        def test(world: World) -> Trap | None:
+            spots = stuck(routes, world)
+            known = set(stuck(baseline, world)) if baseline and spots else set()
+            if not (spots := [spot for spot in spots if spot not in known]):
+                return None
+            # The run is lost from the first of them on, but the cause is easier to see where a step is shut.
+            open_at = {step.source for step in routes.steps if world.allows(step.when)}
+            spot = next((spot for spot in spots if spot not in open_at), spots[0])
+            return Trap(world, spot, path_to(spot, routes, world))
+
+        with self._search() as search:
+            reached, finishing = _at_least(search, routes.reached, "reached"), _at_most(search, routes.finishing, "out")
+            cases = {spot: [term, f"(not {finishing.get(spot, 'false')})"] for spot, term in reached.items()}
+            if baseline:
+                was_reached = _at_most(search, baseline.reached, "was reached")
+                was_out = _at_least(search, baseline.finishing, "was out")
+                for spot in cases.keys() & was_reached.keys():
+                    cases[spot].append(f"(or (not {was_reached[spot]}) {was_out.get(spot, 'false')})")
+            search.session.require(conjoin([search.term(given), disjoin(map(conjoin, cases.values()))]))
+            return search.find(test)
+
+    def untakeable(self, routes: Routes, actions: Collection[str]) -> list[str]:
+        """Those of `actions` that no run can take, in any context."""
+        left = list(actions)
+
+        def test(world: World) -> set[str] | None:
+            reached = spread(routes.reached, world)
+            return {
+                a for a in left if any(s in reached and world.allows(when) for s, when in routes.attempts[a])
+            } or None
+
+        with self._search() as search:
+            reached = _at_least(search, routes.reached, "reached")
+            while left:
+                tries = [
+                    f"(and {reached[spot]} {search.term(when)})" for a in left for spot, when in routes.attempts[a]
+                ]
+                if not (taken := search.find(test, [search.symbols.define("Bool", disjoin(tries))])):
+                    break
+                left = [action for action in left if action not in taken]
+        return left
+
+
+def _members(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
+    spots = [*(spot for spot, _ in flow.seeds), *(spot for step in flow.steps for spot in step[:2])]
+    return {spot: search.symbols.free((name, spot), "Bool") for spot in spots}
+
+
+def _at_most(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
+    """Terms that are false only for spots outside the flow."""
+    inside = _members(search, flow, name)
+    for spot, when in flow.seeds:
+        search.session.require(f"(=> {search.term(when)} {inside[spot]})")
+    for source, target, when in flow.steps:
+        search.session.require(f"(=> (and {inside[source]} {search.term(when)}) {inside[target]})")
+    return inside
+
+
+def _at_least(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
+    """Terms that are true only for spots inside the flow. Ranks keep a cycle from vouching for itself."""
+    inside, reasons, cycle = _members(search, flow, name), defaultdict(list), _cycles(flow.steps)
+    for spot, when in flow.seeds:
+        reasons[spot].append(search.term(when))
+    for source, target, when in flow.steps:
+        reason = [inside[source], search.term(when)]
+        if cycle[source] == cycle[target]:
+            earlier, later = (search.symbols.free((name, spot), "Real") for spot in (source, target))
+            reason.append(f"(< {earlier} {later})")
+        reasons[target].append(conjoin(reason))
+    for spot, term in inside.items():
+        search.session.require(f"(=> {term} {disjoin(reasons[spot])})")
+    return inside
+
+
+def _cycles(steps: Iterable[Step]) -> dict[Spot, int]:
+    components = nx.strongly_connected_components(nx.DiGraph([step[:2] for step in steps]))
+    return {spot: index for index, component in enumerate(components) for spot in component}

@@ -1,0 +1,224 @@
+"""The names and types in one expression, held against the graph's schemas."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from anneal.govern.checks.telling import listed, shown
+from anneal.govern.solver.shapes import ANYTHING, Shape, shape_of
+from anneal.govern.solver.substitute import reads
+from anneal.model import condition as c
+from anneal.model.coercion import json_type, types_of
+from anneal.model.errors import did_you_mean
+from anneal.model.evaluate import evaluate
+from anneal.model.facts import Facts
+from anneal.model.graph import Graph
+from anneal.model.values import compare, is_gap, is_number, same
+
+NUMBER, TEXT, BOOLEAN = {"number"}, {"string"}, {"boolean"}
+CONTAINER = {"array", "object"}
+_SIGNATURES = {
+    "len": (CONTAINER | TEXT, "integer"),
+    "abs": (NUMBER, "number"),
+    "has": (set(), "boolean"),
+    "values": ({"object"}, "array"),
+    "days_between": (TEXT, "number"),
+}
+_BOUNDS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
+
+
+class Complaint(NamedTuple):
+    check: str
+    text: str
+    hint: str | None = None
+    by_schema: bool = True
+    """It rests on a schema, which may have been mined."""
+
+
+def _of_type(name: str) -> Shape:
+    return Shape(({"type": name},), optional=False)
+
+
+def _kinds(shape: Shape) -> set[str]:
+    return {"number" if name == "integer" else name for name in shape.types}
+
+
+class TypeChecker:
+    """Collects the complaints about expressions that are read at a call of `tool`."""
+
+    def __init__(self, graph: Graph | None, tool: str | None) -> None:
+        self.graph, self.tool = graph, tool
+        self.complaints: list[Complaint] = []
+        self.optional: list[c.Expr] = []
+        """The facts read that a schema lists without requiring them."""
+
+    def schema(self, tool: str | None, part: str) -> Shape:
+        known = self.graph.tools.get(tool or "") if self.graph else None
+        return shape_of(getattr(known, part)) if known else ANYTHING
+
+    def exists(self, kind: str, name: str) -> None:
+        if self.graph is None:
+            return
+        states = [name for name, node in self.graph.nodes.items() if node.kind == "state"]
+        known = states if kind == "state" else list(self.graph.tools if kind == "tool" else self.graph.classes)
+        if name not in known:
+            text = f"names the {kind} {name!r}, which the graph lacks"
+            self.complaints.append(Complaint("existence", text, did_you_mean(name, known), by_schema=kind == "class"))
+
+    def expect(self, expr: c.Expr, wanted: set[str], scope: Mapping[str, Shape]) -> Shape:
+        shape = self.shape(expr, scope)
+        if wanted and (kinds := _kinds(shape)) and not kinds & wanted:
+            self._mistyped(expr, f"uses {c.spell(expr)} as {_either(wanted)}, but it is {_either(kinds)}")
+        return shape
+
+    def _mistyped(self, expr: c.Expr, text: str, hint: str | None = None) -> None:
+        self.complaints.append(Complaint("type", text, hint, by_schema=bool(reads(expr))))
+
+    def shape(self, expr: c.Expr, scope: Mapping[str, Shape]) -> Shape:
+        match expr:
+            case c.Const(value):
+                return _of_type(json_type(value))
+            case c.Var(name):
+                return scope[name]
+            case c.Fact("args"):
+                return self.schema(self.tool, "args")
+            case c.Fact("context"):
+                return shape_of(self.graph.context) if self.graph else ANYTHING
+            case c.Fact():
+                return _of_type("string")
+            case c.Get():
+                return self._get(expr, scope)
+            case c.Past(question, tool, where):
+                self.arguments(tool, where, scope)
+                answer = "boolean" if question == "called" else "integer"
+                return self.schema(tool, "result") if question == "result" else _of_type(answer)
+            case c.Compare():
+                self._compare(expr, scope)
+            case c.Arith(op):
+                sides = [self.expect(side, NUMBER | TEXT if op == "+" else NUMBER, scope) for side in c.parts(expr)]
+                return _of_type("number") if op != "+" or NUMBER in map(_kinds, sides) else ANYTHING
+            case c.Apply(function, operands):
+                wanted, answer = _SIGNATURES.get(function, (TEXT, "boolean"))
+                noted = len(self.optional)
+                for operand in operands:
+                    self.expect(operand, wanted, scope)
+                if function == "has":
+                    del self.optional[noted:]
+                if function == "is_a" and isinstance(name_of := operands[1], c.Const):
+                    self._class(str(name_of.value))
+                return _of_type(answer)
+            case c.Over(fold, element, var, source, keep):
+                holder = self.expect(source, CONTAINER, scope)
+                inner = {**scope, var: holder.item() if holder.types == {"array"} else ANYTHING}
+                self.expect(keep or c.TRUE, BOOLEAN, inner)
+                self.expect(element, NUMBER if fold == "sum" else BOOLEAN, inner)
+                return _of_type("number" if fold == "sum" else "boolean")
+            case c.Items() | c.Record():
+                for part in c.parts(expr):
+                    self.shape(part, scope)
+                return _of_type("array" if isinstance(expr, c.Items) else "object")
+            case _:
+                for part in c.parts(expr):
+                    self.expect(part, BOOLEAN, scope)
+        return _of_type("boolean")
+
+    def _class(self, name: str) -> None:
+        if self.graph and not any(name in members for members in self.graph.classes.values()):
+            self.exists("class", name)
+
+    def _get(self, expr: c.Get, scope: Mapping[str, Shape]) -> Shape:
+        holder = self.expect(expr.base, CONTAINER, scope)
+        self.shape(expr.key, scope)
+        if isinstance(expr.key, c.Const) and isinstance(name := expr.key.value, str):
+            shape = self._field(holder, name, f"reads {c.spell(expr)}")
+            if shape.optional and name in holder.names:
+                self.optional.append(expr)
+            return shape
+        return holder.item() if holder.types == {"array"} else ANYTHING
+
+    def _field(self, holder: Shape, name: str, use: str) -> Shape:
+        """JSON Schema allows unlisted keys by default, but where some are listed another is far likelier a slip."""
+        objects = [option for option in holder.options if "object" in (types_of(option) or {"object"})]
+        if objects and name not in holder.names and not any(map(_takes_any_key, objects)):
+            hint = did_you_mean(name, holder.names)
+            self.complaints.append(Complaint("existence", f"{use}, which the schema does not have", hint))
+            return ANYTHING
+        return holder.field(name)
+
+    def _compare(self, expr: c.Compare, scope: Mapping[str, Shape]) -> None:
+        if expr.op in ("in", "not in"):
+            left = self.shape(expr.left, scope)
+            self.expect(expr.right, CONTAINER | TEXT, scope)
+            for item in expr.right.items if isinstance(expr.right, c.Items) else ():
+                self._comparable(expr.left, left, item)
+            return
+        equality = expr.op in ("==", "!=")
+        left, right = (self.expect(side, set() if equality else NUMBER | TEXT, scope) for side in c.parts(expr))
+        if c.Const(None) in c.parts(expr):
+            return
+        if _kinds(left) and _kinds(right) and not _kinds(left) & _kinds(right):
+            kinds = f"{_either(_kinds(left))} with {_either(_kinds(right))}"
+            self._mistyped(expr, f"compares {kinds} in {c.spell(expr)}")
+        elif equality:
+            self._comparable(expr.left, left, expr.right)
+            self._comparable(expr.right, right, expr.left)
+
+    def _comparable(self, expr: c.Expr, shape: Shape, other: c.Expr) -> None:
+        if not isinstance(other, c.Const) or other.value is None or isinstance(expr, c.Const):
+            return
+        if expr == c.Fact("state") and isinstance(other.value, str):
+            self.exists("state", other.value)
+        elif fault := _misfit(other.value, shape, bounds=False):
+            self._mistyped(expr, f"compares {c.spell(expr)} with {shown(other.value)}, but it {fault[0]}", fault[1])
+
+    def arguments(self, tool: str, args: tuple[tuple[str, c.Expr], ...], scope: Mapping[str, Shape]) -> None:
+        """Arguments that are given to `tool`, or asked about."""
+        self.exists("tool", tool)
+        for name, value in args:
+            wanted = self._field(self.schema(tool, "args"), name, f"gives {tool} the argument {name!r}")
+            self._assign(f"{tool}'s {name}", wanted, value, scope)
+
+    def _assign(self, place: str, wanted: Shape, value: c.Expr, scope: Mapping[str, Shape]) -> None:
+        kinds = _kinds(self.shape(value, scope))
+        if not reads(value) and not is_gap(constant := evaluate(value, Facts())):
+            if fault := _misfit(constant, wanted, bounds=True):
+                self.complaints.append(
+                    Complaint("type", f"gives {place} as {shown(constant)}, but it {fault[0]}", fault[1])
+                )
+        elif kinds and _kinds(wanted) and not kinds & _kinds(wanted):
+            text = f"gives {place} as {c.spell(value)}, which is {_either(kinds)} and not {_either(_kinds(wanted))}"
+            self.complaints.append(Complaint("type", text))
+        for name, part in value.fields if isinstance(value, c.Record) else ():
+            self._assign(f"{place}.{name}", self._field(wanted, name, f"gives {place} the key {name!r}"), part, scope)
+        for part in value.items if isinstance(value, c.Items) and "array" in wanted.types else ():
+            self._assign(f"an item of {place}", wanted.item(), part, scope)
+
+
+def _takes_any_key(option: Mapping[str, Any]) -> bool:
+    default = not option.get("properties")
+    return option.get("additionalProperties", default) is not False or bool(
+        option.keys() & {"patternProperties", "allOf"}
+    )
+
+
+def _misfit(value: Any, shape: Shape, *, bounds: bool) -> tuple[str, str | None] | None:
+    """Why no value of this shape is `value`, with a hint."""
+    if (choices := shape.choices) is not None:
+        if any(same(value, choice) for choice in choices):
+            return None
+        hint = did_you_mean(value, [x for x in choices if isinstance(x, str)]) if isinstance(value, str) else None
+        return f"can only be one of {listed(map(shown, choices))}", hint
+    names = {"number", "integer"} if is_number(value) and value == int(value) else {json_type(value)}
+    options = [option for option in shape.options if names & (types_of(option) or names)]
+    if shape.types and not options:
+        return f"is {_either(shape.types)}", None
+    broken = [_broken_bound(value, option) for option in options if bounds and is_number(value)]
+    return (f"must be {broken[0]}", None) if broken and all(broken) else None
+
+
+def _broken_bound(value: float, option: Mapping[str, Any]) -> str | None:
+    return next((f"{op} {option[k]}" for k, op in _BOUNDS.items() if compare(op, value, option.get(k)) is False), None)
+
+
+def _either(kinds: set[str]) -> str:
+    words = {"array": "a list", "object": "an object", "string": "text", "null": "null", "integer": "an integer"}
+    return " or ".join(words.get(kind, f"a {kind}") for kind in sorted(kinds))

@@ -1,0 +1,111 @@
+"""The search for one moment at which a claim is true."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from anneal.govern.solver.claims import Claim, conditions, true_of
+from anneal.govern.solver.decode import Model
+from anneal.govern.solver.encode import Moment
+from anneal.govern.solver.smt import OutOfBudgetError, Session, conjoin
+from anneal.govern.solver.substitute import literal, substitute
+from anneal.govern.solver.symbols import PREAMBLE, Symbols
+from anneal.model import condition as c
+from anneal.model.evaluate import evaluate
+from anneal.model.facts import Facts
+from anneal.model.graph import Graph
+from anneal.model.situation import facts_of
+
+Witness = dict[str, Any]
+_ATTEMPTS = 12  # each rules out one wrong guess about a term that is not modelled
+
+
+class Answer(NamedTuple):
+    possible: bool | None
+    """False is a proof, True comes with a confirmed witness, and None is neither."""
+    witness: Witness | None = None
+
+
+class Solver:
+    """Answers questions about the calls of one process. Not to be shared between threads."""
+
+    def __init__(self, graph: Graph | None) -> None:
+        self.graph = graph
+        self.machine = graph.machine if graph else None
+
+    @cached_property
+    def session(self) -> Session:
+        return Session(PREAMBLE)
+
+    def facts(self, witness: Witness) -> Facts:
+        return facts_of(witness, self.machine)
+
+    @contextmanager
+    def posed(self, claim: Claim, tool: str | None) -> Iterator[Moment]:
+        with self.session.scope():
+            moment = Moment(Symbols(self.session), self.graph, tool)
+            self.session.require(moment.claim(claim))
+            moment.symbols.describe_strings()
+            yield moment
+
+    def refutes(self, claim: Claim, tool: str | None) -> bool | None:
+        """Whether the claim is false whatever the terms that are not modelled do; None if the budget ran out."""
+        if isinstance(claim, bool):
+            return not claim
+        try:
+            with self.posed(claim, tool):
+                return not self.session.satisfiable()
+        except OutOfBudgetError:
+            return None
+
+    def find(self, claim: Claim, tool: str | None, also: Callable[[Facts], bool] = lambda _: True) -> Answer:
+        """Look for a call of `tool` at which the claim is true, and which passes `also`."""
+        try:
+            with self.posed(claim, tool) as moment:
+                for _ in range(_ATTEMPTS):
+                    if not self.session.satisfiable():
+                        return Answer(False)
+                    for name in ("args", "context") if tool else ("context",):
+                        moment.term(c.Fact(name))  # so that the witness has what their schemas require
+                    model = presentable_model(moment)
+                    facts = self.facts(witness := model.situation())
+                    if true_of(claim, facts) and also(facts):
+                        return Answer(True, witness)
+                    correct(model, facts, conditions(claim))
+        except OutOfBudgetError:
+            pass
+        return Answer(None)
+
+
+def presentable_model(moment: Moment, assuming: Sequence[str] = ()) -> Model:
+    """A model of a satisfiable problem that grants as many of its wishes as come easily."""
+    symbols, session = moment.symbols, moment.symbols.session
+    symbols.describe_strings()
+    wishes = [*symbols.needs, *symbols.likes]
+    while not session.satisfiable([*assuming, *wishes]):
+        culprits = set(session.culprits()).difference(assuming)
+        if not culprits:
+            raise OutOfBudgetError
+        wishes.remove(next(wish for wish in reversed(wishes) if wish in culprits))
+    return Model(moment)
+
+
+def correct(model: Model, facts: Facts, asked: list[c.Expr]) -> None:
+    """Learn from a model that the evaluator did not confirm, so that the next one is different."""
+    moment, symbols = model.moment, model.moment.symbols
+    for expr in moment.unmodelled:
+        operands = {part: model.scalar(part) for part in c.parts(expr)}
+        if any(isinstance(value, list | dict) for value in operands.values()):
+            continue
+        actual = evaluate(substitute(expr, {part: literal(value) for part, value in operands.items()}.get), facts)
+        outcome = moment.term(expr).equals(symbols.constant(actual))
+        if not (isinstance(expr, c.Apply) and expr.function == "similar"):  # which only a live run can answer
+            inputs = conjoin(moment.term(part).equals(symbols.constant(value)) for part, value in operands.items())
+            symbols.session.require(f"(=> {inputs} {outcome})")
+        # Perhaps the claim can be made true some other way, with this term as it turned out.
+        symbols.wish(symbols.needs, outcome)
+    atoms = dict.fromkeys(part for expr in asked for part in c.walk(expr) if isinstance(part, c.Compare))
+    as_before = [moment.term(a).equals(symbols.constant(model.scalar(a))) for a in atoms if a in model.terms]
+    symbols.wish(symbols.needs, f"(not {conjoin(as_before)})")
+    symbols.describe_strings()

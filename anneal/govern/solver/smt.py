@@ -1,0 +1,109 @@
+"""A conversation with z3 in SMT-LIB.
+
+Text is far cheaper to build than z3's Python objects. None of it comes from a patch: names are
+numbered, and strings travel as numbers.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from typing import Any
+
+import z3
+
+BUDGET = 3_000_000
+"""z3's resource units for one query. Unlike a timeout, it gives the same answer on a busy machine."""
+
+_TOKEN = re.compile(r"[()]|[^\s()]+")
+
+
+class OutOfBudgetError(Exception):
+    """The question is too hard, or too large, to settle."""
+
+
+class Session:
+    """One z3 context, which belongs to one thread."""
+
+    def __init__(self, preamble: str) -> None:
+        self._context = z3.Context()
+        self._pending = ["(set-option :produce-unsat-assumptions true)", preamble]
+
+    def say(self, command: str) -> None:
+        self._pending.append(command)
+
+    def require(self, term: str) -> None:
+        self.say(f"(assert {term})")
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self.say("(push)")
+        try:
+            yield
+        finally:
+            self.say("(pop)")
+
+    def satisfiable(self, assuming: Iterable[str] = ()) -> bool:
+        # The limit is lifted again because it would otherwise also cut short a later `push`.
+        query = f"(set-option :rlimit {BUDGET})(check-sat-assuming ({' '.join(assuming)}))(set-option :rlimit 0)"
+        answer = self._ask(query).strip()
+        if answer not in ("sat", "unsat"):
+            raise OutOfBudgetError
+        return answer == "sat"
+
+    def culprits(self) -> list[str]:
+        """The assumptions that made the last query unsatisfiable."""
+        return list(_read(self._ask("(get-unsat-assumptions)")))
+
+    def values(self, terms: Sequence[str]) -> dict[str, Any]:
+        """Each term in the last model: a boolean, a fraction or a constructor's name."""
+        rows = _read(self._ask(f"(get-value ({' '.join(terms)}))")) if terms else []
+        return {term: _value(row[-1]) for term, row in zip(terms, rows, strict=True)}
+
+    def _ask(self, command: str) -> str:
+        script, self._pending = "\n".join([*self._pending, command]), []
+        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), script))
+
+
+def _read(text: str) -> Any:
+    stack: list[list[Any]] = [[]]
+    for token in _TOKEN.findall(text):
+        if token == "(":
+            stack.append([])
+        else:
+            item = stack.pop() if token == ")" else token
+            stack[-1].append(item)
+    return stack[0][0]
+
+
+def _value(tree: Any) -> Any:
+    match tree:
+        case ["-", operand]:
+            return -_value(operand)
+        case ["/", above, below]:
+            return _value(above) / _value(below)
+        case "true" | "false":
+            return tree == "true"
+        case str() if not tree[0].isdigit():
+            return tree
+        case str() if len(tree) < 4000:  # Python refuses to read a longer number
+            return Fraction(tree)
+    raise OutOfBudgetError
+
+
+def real(number: int | float | Fraction) -> str:
+    """A float stands for the decimal that its author wrote."""
+    exact = Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
+    if max(exact.numerator.bit_length(), exact.denominator.bit_length()) > 4000:
+        raise OutOfBudgetError
+    size = f"{abs(exact.numerator)}.0"
+    size = size if exact.denominator == 1 else f"(/ {size} {exact.denominator}.0)"
+    return f"(- {size})" if exact < 0 else size
+
+
+def conjoin(terms: Iterable[str]) -> str:
+    return f"(and true {' '.join(terms)})"
+
+
+def disjoin(terms: Iterable[str]) -> str:
+    return f"(or false {' '.join(terms)})"

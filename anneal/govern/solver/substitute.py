@@ -1,0 +1,86 @@
+"""Conditions with something put in place of their facts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from anneal.model import condition as c
+from anneal.model.evaluate import evaluate
+from anneal.model.facts import Facts
+from anneal.model.values import MISSING, UNKNOWN
+
+ARGS = c.Fact("args")
+# The language has no words for the two gaps, but these evaluate to them.
+UNKNOWABLE = c.Arith("/", c.Const(0), c.Const(0))
+ABSENT = c.Get(c.Record(()), c.Const(""))
+
+
+def literal(value: Any) -> c.Expr:
+    if value is UNKNOWN or value is MISSING:
+        return UNKNOWABLE if value is UNKNOWN else ABSENT
+    if isinstance(value, dict):
+        return c.Record(tuple((key, literal(part)) for key, part in value.items()))
+    return c.Items(tuple(map(literal, value))) if isinstance(value, list) else c.Const(value)
+
+
+def reads(expr: c.Expr) -> set[str]:
+    """The facts that `expr` depends on; `history` for a question about it, and `$x` for a free variable."""
+    if isinstance(expr, c.Fact | c.Var):
+        return {expr.name if isinstance(expr, c.Fact) else f"${expr.name}"}
+    if isinstance(expr, c.Over):
+        return reads(expr.source) | ((reads(expr.element) | reads(expr.keep or c.TRUE)) - {f"${expr.var}"})
+    found = {"history"} if isinstance(expr, c.Past) else set()
+    return found.union(*map(reads, c.parts(expr)))
+
+
+def substitute(expr: c.Expr, swap: Callable[[c.Expr], c.Expr | None]) -> c.Expr:
+    """Replace the outermost parts for which `swap` has an answer."""
+    if (swapped := swap(expr)) is not None:
+        return swapped
+    new = tuple(substitute(part, swap) for part in c.parts(expr))
+    match expr:
+        case c.Items() | c.And() | c.Or():
+            return type(expr)(new)
+        case c.Get() | c.Not():
+            return type(expr)(*new)
+        case c.Compare(op) | c.Arith(op):
+            return type(expr)(op, *new)
+        case c.Apply(function):
+            return c.Apply(function, new)
+        case c.Record(fields):
+            return c.Record(tuple(zip((name for name, _ in fields), new, strict=True)))
+        case c.Past(question, tool, where):
+            return c.Past(question, tool, tuple(zip((name for name, _ in where), new, strict=True)))
+        case c.Over(fold, _, var):
+            return c.Over(fold, new[1], var, new[0], *new[2:])
+    return expr
+
+
+def bind(expr: c.Expr, var: str, value: c.Expr) -> c.Expr:
+    def swap(part: c.Expr) -> c.Expr | None:
+        if isinstance(part, c.Over) and part.var == var:  # the inner variable hides the outer
+            return replace(part, source=substitute(part.source, swap))
+        return value if part == c.Var(var) else None
+
+    return substitute(expr, swap)
+
+
+def given(expr: c.Expr, facts: Facts, known: set[str]) -> c.Expr:
+    """Work out the parts that read only the `known` facts."""
+    return substitute(expr, lambda part: literal(evaluate(part, facts)) if reads(part) <= known else None)
+
+
+def with_args(expr: c.Expr, args: Mapping[str, c.Expr], others: c.Expr | None) -> c.Expr:
+    """`expr` for a call with these arguments; `others` stands for each of the rest, which None leaves alone."""
+
+    def swap(part: c.Expr) -> c.Expr | None:
+        match part:
+            case c.Get(c.Fact("args"), c.Const(str(name))):
+                return args.get(name, others or part)
+            case c.Compare("in" | "not in" as op, c.Const(str(name)), c.Fact("args")) if name in args or not others:
+                return c.Const(op == "in") if name in args else part
+            case c.Fact("args"):
+                return c.Record(tuple(args.items())) if others == ABSENT else UNKNOWABLE
+        return None
+
+    return substitute(expr, swap)

@@ -1,0 +1,143 @@
+"""JSON values as the solver sees them: a kind, and one real number.
+
+The number is a number's value, a string's place in alphabetical order, or the identity of a list or an object.
+Fields, lengths and history are uninterpreted functions of those, so that equal questions get equal answers.
+"""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from anneal.govern.solver.shapes import Shape, choices_of
+from anneal.govern.solver.smt import OutOfBudgetError, Session, conjoin, disjoin, real
+from anneal.model.coercion import types_of
+from anneal.model.values import MISSING, UNKNOWN, instant
+
+PREAMBLE = """
+(declare-datatypes ((Kind 0)) (((unsure) (missing) (null) (yes) (no) (number) (text) (list) (record))))
+(declare-fun field_kind (Kind Real Kind Real) Kind)
+(declare-fun field_value (Kind Real Kind Real) Real)
+(declare-fun size (Kind Real) Int)
+(declare-fun dated (Real) Bool)
+(declare-fun day (Real) Real)
+(define-fun gap ((k Kind)) Bool (or (= k unsure) (= k missing)))
+(define-fun verdict ((t Bool) (f Bool)) Kind (ite t yes (ite f no unsure)))
+"""
+PLAIN = {"unsure": UNKNOWN, "missing": MISSING, "null": None, "yes": True, "no": False}
+"""The kinds that are values in themselves; their number is 0."""
+
+_KINDS = {"null": ["null"], "boolean": ["yes", "no"], "string": ["text"], "array": ["list"], "object": ["record"]}
+_BOUNDS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
+_MAX_TERMS = 60_000  # z3's budget does not cover reading a problem in
+
+
+class Value(NamedTuple):
+    kind: str
+    number: str = "0.0"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.number}"
+
+    def among(self, *kinds: str) -> str:
+        return disjoin(f"(= {self.kind} {kind})" for kind in kinds)
+
+    def equals(self, other: "Value") -> str:
+        return f"(and (= {self.kind} {other.kind}) (= {self.number} {other.number}))"
+
+
+class Symbols:
+    """The names, strings and preferences of one problem."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.places = {"": Fraction(0)}
+        self.needs: list[str] = []
+        """Assumptions without which a model can seldom be turned into a witness. No proof rests on them."""
+        self.likes: list[str] = []
+        """Assumptions that make a witness easier to read."""
+        self._sorted = [""]
+        self._names: dict[Any, str] = {}
+        self._described: dict[str, set[str]] = {}
+        self._count = 0
+
+    def _name(self) -> str:
+        self._count += 1
+        if self._count > _MAX_TERMS:
+            raise OutOfBudgetError
+        return f"t{self._count}"
+
+    def define(self, sort: str, term: str) -> str:
+        self.session.say(f"(define-fun {(name := self._name())} () {sort} {term})")
+        return name
+
+    def value(self, kind: str, number: str = "0.0") -> Value:
+        return Value(self.define("Kind", kind), number if number == "0.0" else self.define("Real", number))
+
+    def free(self, key: Any, sort: str, operands: Iterable[Value] = ()) -> str:
+        """A function of the operands that may be anything, but is the same function for the same key."""
+        given = [str(operand) for operand in operands]
+        if (name := self._names.get((key, sort))) is None:
+            name = self._names[key, sort] = self._name()
+            self.session.say(f"(declare-fun {name} ({'Kind Real ' * len(given)}) {sort})")
+        return f"({name} {' '.join(given)})" if given else name
+
+    def wish(self, wishes: list[str], term: str) -> None:
+        wishes.append(switch := self.free(("wish", self._count), "Bool"))
+        self.session.require(f"(=> {switch} {term})")
+
+    def constant(self, value: Any) -> Value:
+        """For anything but a list or an object."""
+        if isinstance(value, str):
+            return Value("text", real(self._place(value)))
+        plain = next((kind for kind, meaning in PLAIN.items() if meaning is value), None)
+        return Value(plain) if plain else Value("number", real(value))
+
+    def _place(self, text: str) -> Fraction:
+        if text not in self.places:
+            index = bisect_left(self._sorted, text)
+            low = self.places[self._sorted[index - 1]]
+            high = self.places[self._sorted[index]] if index < len(self._sorted) else low + 2
+            # The mediant lies between the two, and its digits grow far more slowly than the midpoint's.
+            self.places[text] = Fraction(low.numerator + high.numerator, low.denominator + high.denominator)
+            self._sorted.insert(index, text)
+        return self.places[text]
+
+    def measure(self, function: str) -> None:
+        """Note that the problem reads the `size` or the `day` of strings."""
+        self._described.setdefault(function, set())
+
+    def measures(self, function: str) -> bool:
+        return function in self._described
+
+    def describe_strings(self) -> None:
+        """Tell the solver the length and the date of each known string, if it needs them."""
+        for function, done in self._described.items():
+            for text in [text for text in self.places if text not in done]:
+                done.add(text)
+                place = real(self.places[text])
+                if function == "size":
+                    self.session.require(f"(= (size text {place}) {len(text)})")
+                elif moment := instant(text):
+                    days = real(Fraction(moment.timestamp()) / 86400)
+                    self.session.require(f"(and (dated {place}) (= (day {place}) {days}))")
+                else:
+                    self.session.require(f"(not (dated {place}))")
+
+    def fits(self, value: Value, shape: Shape) -> str:
+        """That the value is there and has this shape."""
+        return f"(and (not (gap {value.kind})) {disjoin(self._fits(value, option) for option in shape.options)})"
+
+    def _fits(self, value: Value, option: Mapping[str, Any]) -> str:
+        choices, types = choices_of(option), types_of(option)
+        if choices is not None and not any(isinstance(choice, dict | list) for choice in choices):
+            return disjoin(value.equals(self.constant(choice)) for choice in choices)
+        limits = [f"({op} {value.number} {real(option[key])})" for key, op in _BOUNDS.items() if _sets(option, key)]
+        if "integer" in types and "number" not in types:
+            limits.append(f"(is_int {value.number})")
+        kinds = value.among(*(kind for name in sorted(types) for kind in _KINDS.get(name, ["number"])))
+        return f"(and {kinds if types else 'true'} (=> {value.among('number')} {conjoin(limits)}))"
+
+
+def _sets(option: Mapping[str, Any], key: str) -> bool:
+    return type(option.get(key)) in (int, float)
