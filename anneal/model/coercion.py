@@ -25,6 +25,10 @@ def branches(schema: Any, root: Mapping[str, Any], hops: int = 8) -> list[Mappin
     return [schema]
 
 
+def spells_number(text: str) -> bool:
+    return len(text) < 1000 and _NUMBER.fullmatch(text.strip()) is not None
+
+
 def json_type(value: object) -> str:
     kinds = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", dict: "object"}
     return kinds.get(type(value), "array")
@@ -58,7 +62,7 @@ def coercion_for(schema: Any, root: Mapping[str, Any] | None = None, references:
     def coerce(value: Any) -> Any:
         if isinstance(value, str):
             text = value.strip().lower()
-            if numeric and len(text) < 1000 and _NUMBER.fullmatch(text):
+            if numeric and spells_number(text):
                 return int(text) if text.lstrip("+-").isdigit() else float(text)
             return _BOOLEANS.get(text, value) if boolean else value
         if fields and isinstance(value, dict):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import keyword
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from anneal.model.values import same
 
@@ -153,6 +153,25 @@ def at(root: Expr, *keys: str | int) -> Expr:
     for key in keys:
         root = Get(root, Const(key))
     return root
+
+
+def both(left: Expr, right: Expr) -> Expr:
+    """The flat conjunction of two conditions."""
+    terms = [term for side in (left, right) for term in (side.operands if isinstance(side, And) else [side])]
+    kept = tuple(dict.fromkeys(term for term in terms if term != TRUE)) or (TRUE,)
+    return And(kept) if len(kept) > 1 else kept[0]
+
+
+def substituted(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+    def rebuilt(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(rebuilt, part))
+        if not isinstance(part, Expr):
+            return part
+        return replacements.get(part) or type(part)(*(rebuilt(getattr(part, name)) for name in part.__match_args__))
+
+    result: Expr = rebuilt(expr)
+    return result
 
 
 def spell(expr: Expr) -> str:

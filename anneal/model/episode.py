@@ -65,7 +65,7 @@ class Episode(Recorded):
         return validate(cls, data, lambda _: place)
 
     def to_data(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_unset=True)
+        return self.model_dump(exclude_unset=True) | ({"time": self.time.isoformat()} if self.time else {})
 
 
 class Call(Format):
@@ -93,6 +93,14 @@ class Correction(Format):
     instead: list[Call] | None = Field(default=None, description="The calls to make at that step; empty for none.")
     note: str | None = None
     since: date | None = Field(default=None, description="The policy changed on this day.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unnamed_episodes(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        whole = [side for side in ("wrong", "right") if isinstance(data.get(side), dict)]
+        return data | {side: {"id": side} | data[side] for side in whole}
 
     @model_validator(mode="after")
     def _says_what_is_right(self) -> Self:

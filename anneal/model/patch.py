@@ -10,6 +10,7 @@ from anneal.model.flat import is_flat, unflatten
 from anneal.model.formats import AnyCase, Condition, Format, Name, only_one
 from anneal.model.graph import Link, Node
 from anneal.model.rule import Rule, rule_from, value_tree
+from anneal.model.values import same
 
 
 def _plain_id(name: str) -> str:
@@ -163,6 +164,10 @@ class Patch(Format):
     @cached_property
     def rule(self) -> Rule:
         return rule_from(self.to_data())
+
+    def is_same_as(self, other: "Patch") -> bool:
+        """Unlike `==`, this tells `true` from 1."""
+        return same(self.to_data(), other.to_data())
 
     def changed(self, **fields: Any) -> "Patch":
         """A validated copy with these top-level keys replaced. (`model_copy` would keep the old `rule`.)"""

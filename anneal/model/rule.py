@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from anneal.model.condition import TRUE, Const, Expr, Items, Record
+from anneal.model.condition import TRUE, And, Compare, Const, Expr, Fact, Items, Record
 from anneal.model.parse import parse
 
 GUARDS = ("block", "escalate", "require")
@@ -36,6 +36,12 @@ class Rule:
     def rank(self) -> tuple[int, bool, bool]:
         """Among matches of one kind the highest rank wins, and then the later rule."""
         return self.priority, bool(self.tools), self.state is not None
+
+    @property
+    def terms(self) -> list[Expr]:
+        """All that must hold for a match: the state in the scope, and each conjunct of the condition."""
+        terms: list[Expr] = [Compare("==", Fact("state"), Const(self.state))] if self.state else []
+        return terms + list(self.when.operands if isinstance(self.when, And) else {self.when} - {TRUE})
 
     def covers(self, moment: str, tool: str | None) -> bool:
         """Whether the scope, leaving its state aside, takes in this moment: `model`, `tool`, `reply` or `finish`."""

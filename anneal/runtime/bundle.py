@@ -50,6 +50,11 @@ def bundle_path(workspace: Path, process: str) -> Path:
     return workspace / "bundles" / f"{quote(process, safe='')}.json"
 
 
+def default_pointer(workspace: Path) -> Path:
+    """The file that names the process which is meant when none is given."""
+    return workspace / "bundles" / "default-process"
+
+
 def read_bundle(text: str | bytes, place: str) -> Bundle:
     try:
         data = json.loads(text)

@@ -7,7 +7,7 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from anneal.model.errors import InputError, did_you_mean
-from anneal.runtime.bundle import Bundle, bundle_path, read_bundle
+from anneal.runtime.bundle import Bundle, bundle_path, default_pointer, read_bundle
 from anneal.runtime.files import read_text
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run
@@ -61,7 +61,7 @@ def _locate(source: Path, process: str | None) -> Path:
     if not known:
         raise InputError("there is no workspace or bundle here", place=str(source), hint="`anneal init` makes one")
     if process is None:
-        process = known[0] if len(known) == 1 else "default"
+        process = read_text(default_pointer(source))
     if process not in known:
         raise InputError(f"there is no process {process!r}", place=str(source), hint=did_you_mean(process, known))
     return bundle_path(source, process)

@@ -48,9 +48,7 @@ class Matcher:
 
 
 def _entry(position: int, rule: Rule) -> _Entry:
-    terms = list(rule.when.operands) if isinstance(rule.when, c.And) else [rule.when]
-    if rule.state is not None:
-        terms.append(c.Compare("==", c.Fact("state"), c.Const(rule.state)))
+    terms = rule.terms
     anchors = [(len(anchor[1]), number, anchor) for number, term in enumerate(terms) if (anchor := _anchor(term))]
     path, texts = None, list[str]()
     if anchors:

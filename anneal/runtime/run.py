@@ -92,6 +92,11 @@ class Run:
     def finish(self, outcome: str | None = None) -> None:
         """End the run."""
 
+    def _facts_at(self, tool: str, args: Args) -> Facts:
+        """What conditions would read for this call, for explaining a decision."""
+        facts = replace(self._moment(self._typed(tool, read_args(args)), MISSING))
+        return replace(facts, state=self._route.state(facts))
+
     def _typed(self, tool: str, args: Any) -> Any:
         coerce = self._book.coercions.get(tool)
         return coerce(args) if coerce else args

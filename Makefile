@@ -1,0 +1,43 @@
+# Needs only Python 3.11+ and make. requirements.lock pins every package; `make lock` renews it.
+PYTHON ?= python3
+UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+INSTALL = $(UV) pip install --quiet --python .venv --constraints requirements.lock
+
+.PHONY: install demo test lint schemas lock
+
+install: .venv/.installed
+
+demo: .venv/.installed
+	@.venv/bin/anneal demo
+
+test: .venv/.installed-dev
+	.venv/bin/pytest -n auto --maxprocesses 4
+
+lint: .venv/.installed-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+schemas: .venv/.installed
+	.venv/bin/python -c "from pathlib import Path; from anneal.model.json_schemas import schema_files; \
+	[Path('graph_schemas', name).write_text(text) for name, text in schema_files().items()]"
+
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	pyproject.toml --all-extras --group dev --output-file requirements.lock
+
+.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .tools uv || \
+	($(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv)
+
+.venv/bin/python: | $(UV)
+	$(UV) venv --quiet --python $(PYTHON) .venv
+
+.venv/.installed: pyproject.toml requirements.lock | .venv/bin/python $(UV)
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml requirements.lock | .venv/bin/python $(UV)
+	$(INSTALL) --editable . --requirements pyproject.toml --all-extras --group dev
+	@touch $@

@@ -1,0 +1,31 @@
+"""The commands, in the order of a patch's road."""
+
+from importlib.metadata import version as version_of
+from typing import Annotated
+
+import typer
+
+from anneal.cli import checking, demo, graphs, history, patches, releasing
+from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
+
+app = new_app("Correct an LLM agent once, and the mistake does not come back.")
+for part in (demo, history, patches, checking, releasing):
+    app.add_typer(part.app)
+app.add_typer(graphs.app, name="graph")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"anneal {version_of('anneal-governor')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _shared(
+    context: typer.Context,
+    workspace: WorkspaceOption = None,
+    process: ProcessOption = None,
+    as_json: JsonOption = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    context.obj = Options(workspace, process, as_json)

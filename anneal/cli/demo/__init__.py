@@ -1,0 +1,125 @@
+"""`anneal demo`: a patch's whole road, through the same use cases as the other commands."""
+
+import shlex
+import shutil
+from collections.abc import Callable
+from contextlib import nullcontext, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from anneal import Decision, Interceptor
+from anneal.cli import views
+from anneal.cli.common import Options, command, new_app
+from anneal.cli.demo.help_desk import Ticket, example, past_tickets, work
+from anneal.cli.terminal import say
+from anneal.model.calls import call_text
+from anneal.model.episode import Correction
+from anneal.model.errors import InputError
+from anneal.runtime.sources import read_graph, read_patches
+from anneal.store import episodes
+from anneal.store.patches import Provenance
+from anneal.workspace import correcting, learning, mapping, proposing, releasing, reviewing
+from anneal.workspace.desk import Workspace
+
+app = new_app()
+MARKER = "made-by-anneal-demo"
+
+
+@command(app)
+def demo(options: Options) -> None:
+    """Watch a mistake be corrected, learned, proved, released and rolled back. Leaves a workspace in anneal-demo."""
+    folder = options.workspace or Path("anneal-demo")
+    if (folder / MARKER).exists():
+        shutil.rmtree(folder)
+    elif folder.exists() and any(folder.iterdir()):
+        raise InputError("this folder is in use", place=str(folder), hint="give the demo a new one with --workspace")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / MARKER).write_text("The next `anneal demo` replaces this folder.\n")
+    with Workspace(folder, create=True) as workspace, redirect_stdout(StringIO()) if options.as_json else nullcontext():
+        story = _story(workspace)
+    if not options.printed({"workspace": str(folder), "simulated": True} | story):
+        say(("\nExplore what it left:", "bold"))
+        say(f"export ANNEAL_WORKSPACE={shlex.quote(str(folder))}", indent=3)
+        for line in ("patches", f"show {story['learned']}", "graph show", "audit"):
+            say(f"anneal {line}", indent=3)
+
+
+def _chapters() -> Callable[..., None]:
+    numbers = iter(range(1, 100))
+
+    def chapter(title: str, *commands: str) -> None:
+        say((f"\n{next(numbers)}. {title}", "bold"))
+        for line in commands:
+            say((f"$ anneal {line}", "dim"), indent=3)
+
+    return chapter
+
+
+def _send(workspace: Workspace, ticket: Ticket, outcome: str | None = None) -> Decision:
+    with Interceptor.load(workspace.folder) as interceptor:
+        decision, episode = work(interceptor, ticket)
+    with workspace.writing() as desk:
+        episodes.add(desk, [episode | {"outcome": outcome}])
+    return decision
+
+
+def _show(ticket: Ticket, decision: Decision) -> str:
+    say(f"The agent sends {ticket}, to team A.", indent=3)
+    views.decision(decision, indent=3)
+    return decision.kind
+
+
+def _story(workspace: Workspace) -> dict[str, Any]:
+    chapter = _chapters()
+    say("A help desk's agent routes tickets. The agent here is simulated by a script; all else is the real thing.")
+    graph = read_graph(example("graph_schemas/support.yaml"))
+    with workspace.writing(named_in_file=graph.process) as desk:
+        mapping.load_graph(desk, graph)
+    for ticket in past_tickets():
+        _send(workspace, ticket, "success")
+
+    chapter(f"After {len(past_tickets())} good tickets, the agent makes a mistake")
+    wrong = Ticket("T-41", "VIP", 80, "delivery")
+    before = _show(wrong, _send(workspace, wrong, "failure"))
+
+    right = {"tool": "assign_ticket", "args": {"ticket": wrong.id, "group": "B"}}
+    typed = shlex.quote(call_text("assign_ticket", right["args"]))
+    chapter("A person corrects it, once", f"correct {wrong.id} --step 1 --instead {typed}", "learn")
+    with workspace.writing() as desk:
+        correcting.correct(desk, [(None, Correction.of({"wrong": wrong.id, "step": 1, "instead": [right]}))])
+        [learned] = learning.adopt(desk, learning.study(desk)).proposed
+    views.assessment(learned, indent=3)
+    for line in learned.impact.summary():
+        say((line, "dim"), indent=5)
+
+    id = learned.version.id
+    chapter("A reviewer approves the patch, and releases it", f"approve {id}", f"rollout {id} --percent 100")
+    with workspace.writing() as desk:
+        reviewing.approve(desk, [id])
+        [released] = releasing.rollout(desk, releasing.plan_rollout(desk, [id], 100).versions, 100)
+    views.headline(released, indent=3)
+
+    [second] = [located.patch for located in read_patches([example("patches/billing-to-finance.yaml")])]
+    chapter("A second patch looks harmless, and is refused", f"propose {second.id}.yaml", f"approve {second.id}")
+    with workspace.writing() as desk:
+        [proposed] = proposing.propose(desk, [(second, Provenance())]).new
+    views.assessment(proposed, indent=3)
+    refusal = None
+    try:
+        with workspace.writing() as desk:
+            reviewing.approve(desk, [second.id])
+    except reviewing.FindingsError as error:
+        say(("refused: ", "red"), refusal := error.message, indent=3)
+
+    chapter("On a new ticket, the same mistake is stopped")
+    new = Ticket("T-42", "VIP", 310, "account")
+    during = _show(new, _send(workspace, new, "success"))
+
+    chapter("A rollback restores the earlier behaviour at once", f"rollback {id}")
+    with workspace.writing() as desk:
+        plan = releasing.plan_withdrawal(desk, id, "rolled_back")
+        releasing.withdraw(desk, plan.versions, "rolled_back", reason="to show how")
+    last = Ticket("T-43", "VIP", 95, "billing")
+    after = _show(last, _send(workspace, last, "failure"))
+    return {"learned": id, "refusal": refusal, "decisions": {"before": before, "released": during, "after": after}}

@@ -1,0 +1,116 @@
+"""Commands that fill a workspace with episodes and corrections."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from anneal.cli import views
+from anneal.cli.common import Options, command, new_app
+from anneal.cli.terminal import counted, say, table
+from anneal.model.calls import read_call
+from anneal.model.episode import Correction
+from anneal.model.errors import InputError
+from anneal.store import corrections as stored_corrections
+from anneal.store import episodes as stored_episodes
+from anneal.workspace import correcting, history
+from anneal.workspace.desk import Workspace
+
+app = new_app()
+
+
+@command(app)
+def init(options: Options) -> None:
+    """Make a workspace. One that exists is left as it is."""
+    with Workspace(options.folder, create=True) as workspace, workspace.writing(options.process):
+        pass
+    if not options.printed({"workspace": str(options.folder)}):
+        say(f"The workspace is in {options.folder}. Next: anneal ingest FILE")
+
+
+@command(app)
+def ingest(
+    options: Options,
+    files: Annotated[list[Path], Argument(help="Episodes as JSON Lines.")],
+    skip_invalid: Annotated[bool, Option("--skip-invalid", help="Store the rest where some cannot be read.")] = False,
+) -> None:
+    """Store recorded episodes."""
+    with options.writing() as desk:
+        tally = history.ingest(desk, files, skip_invalid=skip_invalid)
+    for problem in tally.problems:
+        say(("skipped: ", "yellow"), problem, error=True)
+    if not options.printed(asdict(tally)):
+        extras = {"known already": tally.known, "given a new outcome": tally.relabelled, "skipped": tally.invalid}
+        rest = "".join(f"; {count:,} {what}" for what, count in extras.items() if count)
+        say(f"Stored {counted(tally.episodes, 'episode')} with {counted(tally.tool_calls, 'tool call')}{rest}.")
+
+
+@command(app)
+def episodes(
+    options: Options,
+    id: Annotated[str | None, Argument(help="Show this one, with its steps numbered.")] = None,
+    outcome: Annotated[str | None, Option(help="Only success, failure or none.")] = None,
+    containing: Annotated[str | None, Option(help="Only those with this text.")] = None,
+    limit: Annotated[int, Option(min=1)] = 30,
+) -> None:
+    """List the latest episodes, or show one."""
+    with options.reading() as desk:
+        if id:
+            if not options.printed(episode := stored_episodes.get(desk, id)):
+                views.episode(history.read(desk, episode))
+            return
+        rows = stored_episodes.latest(desk, outcome=outcome and outcome.lower(), containing=containing, limit=limit)
+        total = stored_episodes.count(desk)
+    if not options.printed(rows):
+        cells = ([r["id"], views.coloured(r["outcome"] or "-"), str(r["calls"]), r["task"] or ""] for r in rows)
+        table(["episode", "outcome", "calls", "task"], cells)
+        say((f"{len(rows)} of {counted(total, 'episode')}", "dim"))
+
+
+@command(app)
+def label(options: Options, id: str, outcome: Annotated[str, Argument(help="success or failure")]) -> None:
+    """Set an episode's outcome."""
+    with options.writing() as desk:
+        history.label(desk, id, outcome)
+    if not options.printed({"id": id, "outcome": outcome.lower()}):
+        say(f"{id} is a {outcome.lower()}.")
+
+
+@command(app)
+def correct(
+    options: Options,
+    source: Annotated[str, Argument(metavar="FILE|EPISODE", help="Corrections as JSON Lines, or a wrong episode.")],
+    step: Annotated[int | None, Option(help="The wrong tool call, counted from 0.")] = None,
+    instead: Annotated[
+        list[str] | None, Option(metavar="CALL", help="""The right call, as 'tool(k="v")'; repeat it, or say none.""")
+    ] = None,
+    right: Annotated[str | None, Option(help="An episode that did it right.")] = None,
+    note: Annotated[str | None, Option(help="What was wrong, in words.")] = None,
+    since: Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The policy changed on this day.")] = None,
+) -> None:
+    """Say what an agent should have done."""
+    texts = [text for text in instead or () if text.strip().lower() not in ("none", "", "[]")]
+    calls = [read_call(text).to_data() for text in texts] if instead else None
+    given = {"step": step, "instead": calls, "right": right, "note": note, "since": since}
+    given = {key: value for key, value in given.items() if value is not None}
+    if not given and not Path(source).exists():
+        raise InputError("there is no such file", place=source, hint="to correct an episode, add --step and --instead")
+    with options.writing() as desk:
+        typed = [(None, Correction.of({"wrong": source} | given))] if given else None
+        tally = correcting.correct(desk, typed or correcting.read_corrections(Path(source)))
+    if not options.printed({"corrections": len(tally.new), "known": len(tally.known), "ids": tally.new}):
+        known = f"; {len(tally.known):,} known already" if tally.known else ""
+        say(f"Stored {counted(len(tally.new), 'correction')}{known}. Next: anneal learn")
+
+
+@command(app)
+def corrections(options: Options) -> None:
+    """List the corrections, and how each one ended."""
+    with options.reading() as desk:
+        stored = stored_corrections.every(desk)
+    if not options.printed([row.to_data() for row in stored]):
+        table(
+            ["correction", "episode", "ended"],
+            ([r.id, str(r.correction.wrong), views.verdict(r.verdict)] for r in stored),
+        )

@@ -1,0 +1,141 @@
+"""Commands that make patches, and look at them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from anneal.cli import views
+from anneal.cli.common import Options, command, new_app
+from anneal.cli.terminal import counted, say, table
+from anneal.model.english import sentence
+from anneal.model.errors import InputError, did_you_mean
+from anneal.runtime.sources import read_patches
+from anneal.store import patches as stored
+from anneal.store.patches import MOVES, Provenance
+from anneal.workspace import browsing, learning, proposing
+from anneal.workspace.assessing import Assessment, placed
+from anneal.workspace.browsing import summary
+
+app = new_app()
+SHOWN_VERDICTS = 10
+
+
+def assessed_data(assessments: Sequence[Assessment]) -> list[dict[str, Any]]:
+    return [summary(assessment.version) | assessment.to_data() for assessment in assessments]
+
+
+def report(options: Options, proposed: proposing.Proposed) -> None:
+    unchanged = [summary(version) for version in proposed.unchanged]
+    if not options.printed({"proposed": assessed_data(proposed.new), "unchanged": unchanged}):
+        for assessment in proposed.new:
+            views.assessment(assessment)
+        for version in proposed.unchanged:
+            say((version.key, "bold"), " is unchanged, and ", views.status(version))
+
+
+@command(app)
+def learn(options: Options) -> None:
+    """Learn patches from the corrections, tool errors and failures, and put them up for review."""
+    with options.reading() as desk:
+        lessons = learning.study(desk)
+    with options.writing() as desk:
+        proposed, verdicts = learning.adopt(desk, lessons)
+    if options.printed({"proposed": assessed_data(proposed), "corrections": [asdict(v) for v in verdicts]}):
+        return
+    for assessment in proposed:
+        views.assessment(assessment)
+    open_ones = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
+    listed = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(open_ones, key=lambda v: not v.contradicts)
+    for verdict in listed[:SHOWN_VERDICTS]:
+        say(f"{verdict.correction}: ", views.verdict(asdict(verdict)))
+    if len(verdicts) > SHOWN_VERDICTS:
+        covered = sum(bool(verdict.covered_by) for verdict in verdicts)
+        say(f"{covered:,} of {len(verdicts):,} corrections are covered; `anneal corrections` lists them all.")
+    say(f"Proposed {counted(len(proposed), 'patch')}." + " Next: anneal show ID, anneal approve ID" * bool(proposed))
+
+
+@command(app)
+def propose(
+    options: Options,
+    files: Annotated[list[Path], Argument(help="Patches as YAML or JSON.")],
+    draft: Annotated[bool, Option("--draft", help="Keep them out of the review queue for now.")] = False,
+) -> None:
+    """Put written patches up for review. A known id gets a new version."""
+    located = read_patches(files)
+    with options.writing(proposing.process_named_in([item.patch for item in located])) as desk:
+        given = [(item.patch, Provenance(note=f"from {Path(item.document.name).name}")) for item in located]
+        new, unchanged = proposing.propose(desk, given, draft=draft)
+    report(options, proposing.Proposed([replace(a, findings=placed(a.findings, located)) for a in new], unchanged))
+
+
+@command(app)
+def resolve(
+    options: Options,
+    id: Annotated[str, Argument(help="The patch to change.")],
+    other: Annotated[str, Argument(help="The patch that it conflicts with.")],
+    narrow: Annotated[bool, Option("--narrow", help="ID leaves alone the calls that OTHER takes.")] = False,
+    priority: Annotated[bool, Option("--priority", help="ID wins where both match.")] = False,
+    supersede: Annotated[bool, Option("--supersede", help="ID takes the place of OTHER.")] = False,
+) -> None:
+    """Propose a version of a patch that ends its conflict with another."""
+    if narrow + priority + supersede != 1:
+        raise InputError("choose one way out", hint="--narrow, --priority or --supersede")
+    with options.writing() as desk:
+        proposed = proposing.resolve(desk, id, other, "narrow" if narrow else "priority" if priority else "supersede")
+    report(options, proposed)
+
+
+@command(app)
+def patches(
+    options: Options,
+    status: Annotated[list[str] | None, Option(help="Only versions with this status; may be repeated.")] = None,
+    every: Annotated[bool, Option("--all", help="Earlier versions too.")] = False,
+) -> None:
+    """List the patches."""
+    wanted = [name.lower() for name in status or ()]
+    for name in set(wanted) - MOVES.keys():
+        raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, MOVES))
+    with options.reading() as desk:
+        versions = stored.having(desk, wanted or MOVES) if wanted or every else browsing.current(desk)
+    if options.printed([summary(version) for version in versions]):
+        return
+    if not versions:
+        say("There are no patches. `anneal learn` and `anneal propose FILE` make them.")
+        return
+    table(["patch", "status", "what it does"], ([v.key, views.status(v), sentence(v.patch.rule)] for v in versions))
+
+
+@command(app)
+def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION.")]) -> None:
+    """Show a patch: what it does, where it came from, what the checks and the history say, and its story."""
+    with options.reading() as desk:
+        dossier = browsing.dossier(desk, id)
+    if options.printed(dossier.to_data()):
+        return
+    version, origin = dossier.assessment.version, dossier.assessment.version.provenance
+    views.headline(version)
+    say(sentence(version.patch.rule))
+    source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
+    source += [origin.note] if origin.note else []
+    for noun, ids in (("correction", origin.corrections), ("episode", origin.episodes)):
+        source += [f"{counted(len(ids), noun)}: {', '.join(ids[:5])}{', ...' * (len(ids) > 5)}"] if ids else []
+    sections = {
+        "Patch": views.as_yaml(version.patch.to_data()).splitlines(),
+        "Source": source,
+        "Conditions that fit as well": origin.alternatives,
+        "Replay": dossier.assessment.impact.summary(),
+        "Scorecard": dossier.assessment.scorecard.summary(),
+        "Boundary cases, since there is little history": [views.example(case) for case in dossier.boundary_cases],
+        "History": [views.audit_line(entry) for entry in dossier.story],
+    }
+    for title, lines in sections.items():
+        say((f"\n{title}", "bold")) if lines else None
+        for line in lines:
+            say(line, indent=2)
+    say(("\nChecks", "bold"))
+    views.findings(dossier.assessment.findings, indent=2) if dossier.assessment.findings else say(
+        "No findings.", indent=2
+    )

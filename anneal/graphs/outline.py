@@ -1,0 +1,33 @@
+"""A graph as a tree of text, for a terminal."""
+
+from anneal.model.calls import call_text
+from anneal.model.graph import Graph
+
+
+def outline(graph: Graph) -> str:
+    """Each state and judgment, with the ways on from it. An action with one way on shares a line with it."""
+    onward: dict[str, list[tuple[str, str]]] = {name: [] for name in graph.nodes}
+    for edge in sorted(graph.edges, key=lambda edge: -(edge.count or 0)):
+        note = (f"  if {edge.when}" if edge.when else "") + (f"  ({edge.count:,}x)" if edge.count else "")
+        onward[edge.source].append((edge.to, note))
+    for name, node in graph.nodes.items():
+        if node.then and node.otherwise:
+            onward[name] = [(node.then, "  if so"), (node.otherwise, "  if not")]
+
+    def is_inline(name: str) -> bool:
+        return graph.nodes[name].kind == "action" and [note for _, note in onward[name]] == [""]
+
+    def way(name: str) -> str:
+        node = graph.nodes[name]
+        return f"{call_text(node.tool, node.args)} → {onward[name][0][0]}" if is_inline(name) else name
+
+    lines = []
+    for name in sorted(graph.nodes, key=lambda name: name != graph.start):
+        node = graph.nodes[name]
+        if not is_inline(name):
+            marks = ["start"] * (name == graph.start) + ["final"] * node.final
+            marks += [f"is {node.when}?"] if node.when else [call_text(node.tool, node.args)] if node.tool else []
+            lines.append(name + "".join(f"  [{mark}]" for mark in marks))
+            for number, (target, note) in enumerate(onward[name], 1):
+                lines.append(f"  {'└─' if number == len(onward[name]) else '├─'} {way(target)}{note}")
+    return "\n".join(lines)

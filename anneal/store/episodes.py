@@ -1,0 +1,76 @@
+"""Stored episodes."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import func, select
+
+from anneal.model.errors import InputError
+from anneal.store.database import Transaction, digest, encode, now
+from anneal.store.tables import episodes
+
+
+def content_digest(episode: Mapping[str, Any]) -> str:
+    """An episode stays the same episode when it gains or changes its outcome."""
+    return digest({key: value for key, value in episode.items() if key != "outcome"})
+
+
+def call_count(episode: Mapping[str, Any]) -> int:
+    return sum(len(m.get("tool_calls") or ()) for m in episode["messages"] if m["role"] == "assistant")
+
+
+def known(tx: Transaction, ids: Iterable[str]) -> dict[str, tuple[str, str | None]]:
+    """The content digest and outcome of those of `ids` that are stored."""
+    query = select(episodes.c.id, episodes.c.digest, episodes.c.outcome)
+    rows = tx.db.execute(query.where(episodes.c.process == tx.process, episodes.c.id.in_(list(ids))))
+    return {row.id: (row.digest, row.outcome) for row in rows}
+
+
+def _columns(episode: Mapping[str, Any]) -> dict[str, Any]:
+    copied = {name: episode.get(name) for name in ("id", "outcome", "task")}
+    return copied | {"digest": content_digest(episode), "calls": call_count(episode), "body": encode(episode)}
+
+
+def add(tx: Transaction, batch: Sequence[Mapping[str, Any]]) -> None:
+    if batch:
+        shared = {"process": tx.process, "stored_at": now()}
+        tx.db.execute(episodes.insert(), [_columns(episode) | shared for episode in batch])
+
+
+def overwrite(tx: Transaction, episode: Mapping[str, Any]) -> None:
+    this = (episodes.c.process == tx.process) & (episodes.c.id == episode["id"])
+    tx.db.execute(episodes.update().where(this).values(_columns(episode)))
+
+
+def get(tx: Transaction, id: str) -> dict[str, Any]:
+    body = tx.db.scalar(select(episodes.c.body).where(episodes.c.process == tx.process, episodes.c.id == id))
+    if body is None:
+        raise InputError(f"there is no episode {id!r}", hint="`anneal episodes` lists them")
+    episode: dict[str, Any] = json.loads(body)
+    return episode
+
+
+def count(tx: Transaction) -> int:
+    return tx.db.scalar(select(func.count()).where(episodes.c.process == tx.process)) or 0
+
+
+def bodies(tx: Transaction) -> Iterator[str]:
+    """The JSON text of every episode, oldest first, a few in memory at a time."""
+    # `|| ''` keeps SQLite from using an index and then sorting every body.
+    query = select(episodes.c.body).where(episodes.c.process + "" == tx.process).order_by(episodes.c.seq)
+    yield from tx.db.scalars(query, execution_options={"yield_per": 200})
+
+
+def latest(
+    tx: Transaction, *, outcome: str | None = None, containing: str | None = None, limit: int, skip: int = 0
+) -> list[dict[str, Any]]:
+    """Summaries, newest first. The outcome `none` finds those that have none."""
+    columns = (episodes.c[name] for name in ("id", "outcome", "task", "calls", "stored_at"))
+    query = select(*columns).where(episodes.c.process + "" == tx.process)
+    if outcome:
+        query = query.where(episodes.c.outcome.is_(None) if outcome == "none" else episodes.c.outcome == outcome)
+    if containing:
+        query = query.where(episodes.c.body.icontains(encode(containing)[1:-1], autoescape=True))
+    rows = tx.db.execute(query.order_by(episodes.c.seq.desc()).limit(limit).offset(skip))
+    return [dict(row) for row in rows.mappings()]

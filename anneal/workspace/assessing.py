@@ -1,0 +1,121 @@
+"""What the checks and the history say about a patch."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from anneal.govern import evidence
+from anneal.govern.checks import check
+from anneal.govern.evidence import Corrected, Impact, Replay, Scorecard, run_examples, scorecard
+from anneal.model.documents import Located
+from anneal.model.finding import Finding
+from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.progress import Progress, quiet
+from anneal.store import corrections, episodes, graphs, patches
+from anneal.store.patches import APPROVED, Version
+from anneal.workspace.correcting import demonstrations
+from anneal.workspace.desk import Desk
+
+
+@dataclass(frozen=True)
+class Assessment:
+    version: Version
+    findings: Sequence[Finding]
+    impact: Impact
+    scorecard: Scorecard
+
+    @property
+    def objections(self) -> list[str]:
+        """Why `approve --all-passing` would leave the patch pending."""
+        return [finding.message for finding in errors(self.findings)] + list(self.scorecard.objections)
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "passes": not self.objections,
+            "objections": self.objections,
+            "findings": [finding.to_data() for finding in self.findings],
+            "impact": self.impact.to_data(),
+            "scorecard": self.scorecard.to_data(),
+        }
+
+
+def errors(findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
+def effective(versions: Sequence[Version]) -> list[Patch]:
+    """The patches that would be in force with all of `versions` at 100%, in bundle order."""
+    latest = {version.id: version for version in versions}
+    superseded = {old for version in latest.values() for old in version.patch.supersedes if old != version.id}
+    return [version.patch for version in versions if latest[version.id] is version and version.id not in superseded]
+
+
+def approved_patches(desk: Desk) -> list[Patch]:
+    return effective(patches.having(desk, APPROVED))
+
+
+def findings_for(
+    candidates: Sequence[Patch], approved: Sequence[Patch], graph: Graph | None, progress: Progress = quiet
+) -> list[Finding]:
+    """The proofs, and each candidate's own examples."""
+    failed_examples = [finding for patch in candidates for finding in run_examples(patch, graph)]
+    return [*check(candidates, approved, graph, progress=progress), *failed_examples]
+
+
+def placed(findings: Sequence[Finding], files: Sequence[Located]) -> list[Finding]:
+    """Give each finding the `file:line` of the last of its patches that came from a file."""
+    by_id: Mapping[str, Located] = {located.patch.id: located for located in files}
+    blamed = [next((by_id[id] for id in reversed(finding.patches) if id in by_id), None) for finding in findings]
+    return [replace(f, place=where.place) if where else f for f, where in zip(findings, blamed, strict=True)]
+
+
+def policy_changes(desk: Desk, versions: Sequence[Version]) -> dict[str, date]:
+    """For each patch that was learned from a change of policy, the day of that change."""
+    days = {stored.id: day for stored in corrections.every(desk) if (day := stored.correction.since)}
+    found = {version.id: [days[id] for id in version.provenance.corrections if id in days] for version in versions}
+    return {id: max(changes) for id, changes in found.items() if changes}
+
+
+def replay(
+    desk: Desk, candidates: Sequence[Patch], since: Mapping[str, date], executor: Executor | None = None
+) -> Replay:
+    """Play the stored episodes under what is approved, with the candidates and without them."""
+    baseline = [patch for patch in approved_patches(desk) if patch not in candidates]
+    return evidence.replay(
+        candidates,
+        baseline,
+        graphs.current(desk),
+        episodes.bodies(desk),
+        corrected={shown.wrong.id: Corrected(shown.step, shown.right, shown.since) for shown in demonstrations(desk)},
+        since=since,
+        error_pattern=desk.settings.error_pattern,
+        executor=executor,
+        total=episodes.count(desk),
+        progress=desk.progress,
+    )
+
+
+def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:
+    """Judge versions of distinct patches together with each other and with all that is approved."""
+    if not versions:
+        return []
+    candidates, graph = [version.patch for version in versions], graphs.current(desk)
+    findings = findings_for(candidates, approved_patches(desk), graph, desk.progress)
+    impacts = replay(desk, candidates, policy_changes(desk, versions)).each
+    return [
+        Assessment(
+            version,
+            [finding for finding in findings if version.id in finding.patches],
+            impact := impacts[version.id],
+            scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=desk.settings.gate),
+        )
+        for version in versions
+    ]
+
+
+def remember(desk: Desk, assessments: Sequence[Assessment]) -> None:
+    for assessment in assessments:
+        patches.set_assessment(desk, assessment.version, assessment.to_data())

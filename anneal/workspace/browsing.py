@@ -1,0 +1,68 @@
+"""Looking at patches."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from anneal.govern.checks import boundary_cases
+from anneal.model.documents import Located
+from anneal.model.english import sentence
+from anneal.model.patch import Example, Patch
+from anneal.runtime.sources import read_patches
+from anneal.store import audit, graphs, patches
+from anneal.store.patches import APPROVED, UNDECIDED, Version
+from anneal.workspace.assessing import Assessment, assess
+from anneal.workspace.desk import Desk
+
+
+def summary(version: Version) -> dict[str, Any]:
+    return {name: getattr(version, name) for name in ("id", "version", "status", "percent", "author", "changed_at")} | {
+        "source": version.provenance.source,
+        "sentence": sentence(version.patch.rule),
+        "patch": version.patch.to_data(),
+    }
+
+
+def current(desk: Desk) -> list[Version]:
+    """The latest version of each patch, and any earlier one that is still approved or released."""
+    versions = patches.having(desk)
+    latest = {version.id: version for version in versions}
+    return [version for version in versions if latest[version.id] is version or version.status in APPROVED]
+
+
+class Dossier(NamedTuple):
+    assessment: Assessment
+    boundary_cases: list[Example]
+    story: list[dict[str, Any]]
+    """The audit entries of all the patch's versions."""
+
+    def to_data(self) -> dict[str, Any]:
+        version = self.assessment.version
+        cases = [case.to_data() for case in self.boundary_cases]
+        extras = {"provenance": asdict(version.provenance), "boundary_cases": cases, "history": self.story}
+        return summary(version) | self.assessment.to_data() | extras
+
+
+def dossier(desk: Desk, name: str) -> Dossier:
+    [assessment] = assess(desk, [version := patches.find(desk, name)])
+    cases = boundary_cases(version.patch, graphs.current(desk)) if assessment.scorecard.little_history else []
+    return Dossier(assessment, cases, audit.entries(desk, [v.key for v in patches.versions_of(desk, version.id)]))
+
+
+class Selection(NamedTuple):
+    stored: list[Version]
+    files: list[Located]
+
+    @property
+    def patches(self) -> list[Patch]:
+        given = [*(version.patch for version in self.stored), *(located.patch for located in self.files)]
+        return list({patch.id: patch for patch in given}.values())
+
+
+def select(desk: Desk, names: Sequence[str]) -> Selection:
+    """Each name is a patch file or a stored patch. With no name: all that awaits a decision, or else all approved."""
+    if not names:
+        return Selection(patches.having(desk, UNDECIDED) or patches.having(desk, APPROVED), [])
+    files = [name for name in names if Path(name).is_file() or Path(name).suffix.lower() in (".yaml", ".yml", ".json")]
+    return Selection([patches.find(desk, name) for name in names if name not in files], read_patches(files))

@@ -1,0 +1,85 @@
+"""Taking corrections in."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from anneal.learn.lessons import Demonstration
+from anneal.model.episode import Correction, Episode
+from anneal.model.errors import InputError
+from anneal.model.trajectory import Trajectory
+from anneal.store import corrections, episodes
+from anneal.traces.records import records
+from anneal.workspace import history
+from anneal.workspace.desk import Desk
+
+
+@dataclass
+class Corrected:
+    new: list[str] = field(default_factory=list)
+    known: list[str] = field(default_factory=list)
+
+
+def read_corrections(path: Path) -> Iterator[tuple[str, Correction]]:
+    for place, value in records(path):
+        if isinstance(value, InputError):
+            raise value
+        yield place, Correction.of(value, place)
+
+
+def correct(desk: Desk, given: Iterable[tuple[str | None, Correction]]) -> Corrected:
+    """Store corrections, each given with its place."""
+    tally = Corrected()
+    for place, correction in given:
+        try:
+            id, is_new = corrections.add(desk, _by_id(desk, correction))
+        except InputError as error:
+            raise InputError(error.message, place=place, hint=error.hint) from None
+        (tally.new if is_new else tally.known).append(id)
+    return tally
+
+
+def _by_id(desk: Desk, correction: Correction) -> Correction:
+    wrong = _stored(desk, correction.wrong)
+    right = None if correction.right is None else _stored(desk, correction.right)
+    if wrong == right:
+        raise InputError(f"{wrong!r} is given as both wrong and right")
+    if correction.step is not None:
+        # One past the last call is a step too: the place of a call that the agent never made.
+        calls = len(history.trajectory(desk, wrong).calls)
+        if correction.step > calls - (not correction.instead):
+            message = f"{wrong!r} has {calls} tool calls, counted from 0, so there is no step {correction.step}"
+            raise InputError(message, hint=f"`anneal episodes {wrong}` shows them")
+    return correction.model_copy(update={"wrong": wrong, "right": right})
+
+
+def _stored(desk: Desk, side: str | Episode) -> str:
+    """The id of one side of a correction. A whole episode is stored, under a new id if its own is taken."""
+    if isinstance(side, str):
+        return str(episodes.get(desk, side)["id"])
+    data = side.to_data()
+    for id in (side.id, f"{side.id[:280]}-{episodes.content_digest(data)[:8]}"):
+        known = episodes.known(desk, [id])
+        if id not in known:
+            episodes.add(desk, [data | {"id": id}])
+        elif known[id][0] != episodes.content_digest(data | {"id": id}):
+            continue
+        return id
+    raise InputError(f"another episode has the id {side.id!r}")
+
+
+def demonstrations(desk: Desk, loaded: Iterable[Trajectory] = ()) -> list[Demonstration]:
+    """Every stored correction, with its episodes taken from `loaded` where they are in it."""
+    at_hand = {episode.id: episode for episode in loaded}
+
+    @cache
+    def episode(id: str) -> Trajectory:
+        return at_hand.get(id) or history.trajectory(desk, id)
+
+    return [
+        Demonstration(
+            id, episode(str(c.wrong)), episode(str(c.right)) if c.right else None, c.step, c.instead, c.note, c.since
+        )
+        for id, c, *_ in corrections.every(desk)
+    ]

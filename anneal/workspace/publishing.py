@@ -1,0 +1,57 @@
+"""Writing what is released into the bundle file."""
+
+from pathlib import Path
+from typing import Any
+
+from anneal.model.graph import Graph
+from anneal.runtime.bundle import FORMAT, bundle_path, default_pointer
+from anneal.runtime.files import write_atomically
+from anneal.store import graphs, patches, processes
+from anneal.store.database import Transaction, encode
+from anneal.store.patches import RELEASED, Version
+from anneal.workspace.settings import Settings
+
+
+def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
+    released, graph = patches.having(tx, RELEASED), graphs.current(tx)
+    by_id: dict[str, list[Version]] = {}
+    for version in released:
+        by_id.setdefault(version.id, []).append(version)
+    releases = [
+        {
+            "patch": {key: value for key, value in version.patch.to_data().items() if key != "examples"},
+            "version": version.version,
+            "percent": version.percent,
+            "replaces": [
+                old.key
+                for id in (version.id, *version.patch.supersedes)
+                for old in by_id.get(id, ())
+                if version.replaces(old)
+            ],
+        }
+        for version in released
+    ]
+    return {
+        "format": FORMAT,
+        "process": tx.process,
+        "revision": processes.revision(tx),
+        "settings": {"error_pattern": settings.error_pattern},
+        "graph": _for_runs(graph) if graph else None,
+        "releases": releases,
+    }
+
+
+def _for_runs(graph: Graph) -> dict[str, Any]:
+    """Runs have no use for result schemas, and mined ones may hold customers' names as keys."""
+    data = graph.to_data()
+    for tool in data.get("tools", {}).values():
+        tool.pop("result", None)
+    return data
+
+
+def publish(tx: Transaction, folder: Path, settings: Settings) -> None:
+    path = bundle_path(folder, tx.process)
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, encode(bundle_data(tx, settings)).encode())
+    write_atomically(default_pointer(folder), processes.default(tx.db).encode())
+    processes.mark_published(tx)

@@ -1,0 +1,98 @@
+"""Putting approved patches in force, and taking them out again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from anneal.govern.checks import check, check_removal
+from anneal.model.errors import InputError, RefusedError
+from anneal.model.finding import Finding
+from anneal.store import graphs, patches
+from anneal.store.patches import APPROVED, RELEASED, Version
+from anneal.workspace.assessing import effective, errors
+from anneal.workspace.desk import Desk
+from anneal.workspace.reviewing import FindingsError
+
+ENFORCED = ("canary", "active")
+
+
+class Plan(NamedTuple):
+    """A change that has been checked, and what a person should know before it is made."""
+
+    versions: list[Version]
+    warnings: list[Finding]
+
+
+class Withdrawn(NamedTuple):
+    versions: list[Version]
+    restored: list[Version]
+
+
+def _stage(percent: float) -> str:
+    return "shadow" if percent == 0 else "active" if percent == 100 else "canary"
+
+
+def plan_rollout(desk: Desk, names: Sequence[str] | None, percent: float) -> Plan:
+    """`names` is None for all that is approved and waiting. `percent` is 0 for shadow."""
+    if not 0 <= percent <= 100:
+        raise InputError(f"{percent:g} is not a percentage", hint="give one from 0 to 100")
+    if names is None:
+        waiting = patches.having(desk, ["approved"])
+        versions = [v for v in waiting if not any(other.replaces(v) for other in waiting)]
+    else:
+        named = [patches.find(desk, name, prefer=APPROVED) for name in dict.fromkeys(names)]
+        versions = [v for v in named if (v.status, v.percent) != (_stage(percent), percent)]
+    for version in versions:
+        patches.expect_move(version, _stage(percent))
+    if percent == 0 or not versions:
+        return Plan(versions, [])
+    enforced = patches.having(desk, ENFORCED)
+    everywhere = {patch.id for patch in effective([*(v for v in enforced if v.percent == 100), *versions])}
+    if percent < 100:
+        everywhere &= {version.id for version in enforced if version.percent == 100}
+    for version in versions:
+        if lacking := [id for id in version.patch.requires if id not in everywhere]:
+            message = f"{version.id} requires {lacking[0]}, which would not be in force for all of its runs"
+            raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
+    findings = check(effective(versions), effective(enforced), graphs.current(desk), progress=desk.progress)
+    return Plan(versions, [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"])
+
+
+def rollout(desk: Desk, versions: Sequence[Version], percent: float, **why: Any) -> list[Version]:
+    """At 100% a patch retires what it replaces; until then that stays in force for the other runs."""
+    moved = [patches.move(desk, version, _stage(percent), percent, **why) for version in versions]
+    if percent == 100:
+        standing = patches.having(desk, APPROVED)
+        for version in moved:
+            if replaced := [old for old in standing if version.replaces(old)]:
+                patches.displace(desk, version, replaced)
+                standing = [kept for kept in standing if kept not in replaced]
+    return moved
+
+
+def plan_withdrawal(desk: Desk, name: str, status: str, *, with_dependants: bool = False) -> Plan:
+    """`status` is `rolled_back` or `retired`."""
+    versions = [patches.find(desk, name, prefer=RELEASED)]
+    patches.expect_move(versions[0], status)
+    released = patches.having(desk, RELEASED)
+    restored = [key for key, *_ in versions[0].displaced] if status == "rolled_back" else []
+    while True:
+        staying = [version for version in released if version not in versions]
+        lasting = {v.id for v in staying if v.percent == 100} | {key.partition("@")[0] for key in restored}
+        gone = {version.id for version in versions} - lasting
+        dependants = [version for version in staying if gone.intersection(version.patch.requires)]
+        if not (dependants and with_dependants):
+            break
+        versions += dependants
+    in_force = effective([version for version in released if version.percent or version in dependants])
+    findings = check_removal(sorted(gone), in_force, graphs.current(desk)) if gone else []
+    if dependants:
+        message = f"{', '.join(version.id for version in dependants)} would be left without {versions[0].id}"
+        raise FindingsError(message, errors(findings), hint="--with-dependants takes them out too")
+    return Plan(versions, findings)
+
+
+def withdraw(desk: Desk, versions: Sequence[Version], status: str, **why: Any) -> Withdrawn:
+    """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
+    moved = [patches.move(desk, version, status, **why) for version in versions]
+    restored = [old for version in moved if status == "rolled_back" for old in patches.restore(desk, version)]
+    return Withdrawn(moved, restored)

@@ -1,0 +1,86 @@
+"""A person's yes or no. Approval checks again, inside its own transaction, against what is approved by then."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from anneal.model.errors import RefusedError
+from anneal.model.finding import Finding
+from anneal.store import graphs, patches
+from anneal.store.patches import UNDECIDED, Version
+from anneal.workspace.assessing import Assessment, approved_patches, assess, errors, findings_for, remember
+from anneal.workspace.desk import Desk
+
+
+class FindingsError(RefusedError):
+    """A refusal that rests on findings."""
+
+    def __init__(self, message: str, findings: Sequence[Finding], hint: str | None = None) -> None:
+        super().__init__(message, hint=hint)
+        self.findings = findings
+
+
+class Review(NamedTuple):
+    approved: list[Assessment]
+    left: list[Assessment]
+
+
+def approve(desk: Desk, names: Sequence[str], *, waive: str | None = None, note: str | None = None) -> Review:
+    """Approve all of these or none. A person may overrule the gate, which is logged, but never an error finding.
+
+    `waive` is the reason for accepting what the solver left undecided.
+    """
+    versions = [patches.find(desk, name, prefer=UNDECIDED) for name in dict.fromkeys(names)]
+    for version in versions:
+        patches.expect_move(version, "approved")
+    assessments = assess(desk, versions)
+    faults = errors(list({id(f): f for assessment in assessments for f in assessment.findings}.values()))
+    if blocking := [fault for fault in faults if not (waive and fault.check == "undecided")]:
+        only_undecided = all(fault.check == "undecided" for fault in blocking)
+        hint = "--waive REASON accepts what is undecided" if only_undecided else "nothing was approved"
+        raise FindingsError("a patch with an error finding cannot be approved", blocking, hint)
+    return Review([_approve(desk, assessment, waive, note) for assessment in assessments], [])
+
+
+def approve_passing(desk: Desk) -> Review:
+    """Approve, oldest first, each pending patch that has no error finding and meets the gate."""
+    assessments = assess(desk, patches.having(desk, ["pending"]))
+    if not any(assessment.objections for assessment in assessments):
+        return Review([_approve(desk, assessment) for assessment in assessments], [])
+    # Some will stay out, so the findings of the whole set no longer tell. Each is checked against those before it,
+    # and again after any approval, since it may require a later one.
+    graph, approved, left = graphs.current(desk), list[Assessment](), assessments
+    while True:
+        waiting, left, count = left, [], len(approved)
+        standing = approved_patches(desk)
+        for done, assessment in enumerate(waiting):
+            desk.progress("Checking one by one", done, len(waiting))
+            if assessment.scorecard.passes:
+                assessment = replace(assessment, findings=findings_for([assessment.version.patch], standing, graph))
+            if assessment.objections:
+                left.append(assessment)
+            else:
+                approved.append(_approve(desk, assessment))
+                standing = approved_patches(desk)
+        if len(approved) == count:
+            remember(desk, left)
+            return Review(approved, left)
+
+
+def _approve(desk: Desk, assessment: Assessment, waive: str | None = None, note: str | None = None) -> Assessment:
+    waived = [finding.message for finding in errors(assessment.findings)]
+    remember(desk, [assessment])
+    version = patches.move(
+        desk,
+        assessment.version,
+        "approved",
+        reason=note,
+        waived={"findings": waived, "reason": waive} if waived else None,
+        overruled=list(assessment.scorecard.objections) or None,
+    )
+    return replace(assessment, version=version)
+
+
+def reject(desk: Desk, name: str, reason: str | None = None) -> Version:
+    version = patches.find(desk, name, prefer=(*UNDECIDED, "approved"))
+    return patches.move(desk, version, "rejected", reason=reason)

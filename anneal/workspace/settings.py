@@ -1,0 +1,41 @@
+"""The workspace's `settings.yaml`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from anneal.govern.evidence import Gate
+from anneal.model.documents import Document
+from anneal.model.errors import InputError
+from anneal.model.formats import Format, validate
+from anneal.model.trajectory import ERROR_PATTERN
+from anneal.runtime.files import read_text
+
+FILE = "settings.yaml"
+TEMPLATE = f"""\
+# Every setting has a default; docs/workspace.md lists them. For example:
+# error_pattern: '{ERROR_PATTERN}'
+"""
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise InputError(f"not a regular expression: {error}") from None
+    return pattern
+
+
+class Settings(Format):
+    error_pattern: Annotated[str, AfterValidator(_compiles)] = Field(
+        default=ERROR_PATTERN, description="A tool result whose text matches this is an error."
+    )
+    gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
+
+
+def read_settings(folder: Path) -> Settings:
+    path = folder / FILE
+    document = Document(str(path), read_text(path) if path.exists() else "")
+    return validate(Settings, next(iter(document.roots), None) or {}, lambda keys: document.place((0, *keys)))
