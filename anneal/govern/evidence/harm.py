@@ -96,8 +96,10 @@ def _by_contrast(wrong: list[Attempt], right: list[Attempt], lookups: Lookups) -
         return Harm(extra_writes[0].index)
     if not suspects or (omitted and not writes):
         return Harm(None)
-    # A write that both runs make may be a mere log-in, so only an extra one clears the look-ups that follow it.
-    return Harm((writes if extra_writes else suspects)[-1].index, omitted)
+    # A look-up can be the harm, and a tool that both runs use can be a mere log-in. So only a write with a tool
+    # that the right run does without clears the look-ups that follow it.
+    uncalled_for = {call.tool for call in extra_writes} - {call.tool for call in right}
+    return Harm((writes if uncalled_for else suspects)[-1].index, omitted)
 
 
 def _differences(wrong: list[Attempt], right: list[Attempt]) -> tuple[list[Attempt], list[Attempt], list[Attempt]]:

@@ -9,7 +9,6 @@ that walks a graph of its own, and one that counts calls in flight after it has 
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anneal.govern.evidence.lineup import Lineup, Lineups
@@ -68,6 +67,7 @@ def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
         elif moment is None:
             # A run reads text as JSON, and this result has been read already.
             result = json.dumps(what.result) if isinstance(what.result, str) else what.result
+            run.cancel(str(what.index))  # if it was rewritten, what is in flight is not what the episode ran
             run.after_tool(what.tool, what.args, result, what.error, call_id=str(what.index))
         else:
             if kind == "call":
@@ -86,6 +86,7 @@ class Sweep:
         self.book = Rulebook(lineups.pool)
         everyone = [lineups.before, lineups.after, *lineups.alone.values()]
         self.apart = [lineup for lineup in everyone if lineup.apart and lineup.members]
+        self.rewriting = {at for at, rule in enumerate(self.book.rules) if rule.effect in ("set_args", "replace")}
         self.sharing: dict[int, list[Lineup]] = {position: [] for position in range(len(self.book.rules))}
         for lineup in everyone:
             for position in () if lineup.apart else lineup.members:
@@ -98,14 +99,26 @@ class Sweep:
         for moment, facts, calls_in_flight in self._moments(episode, script):
             overlapped |= calls_in_flight
             if hits := self.book.matcher.search(moment.kind, moment.tool)(facts):
-                shares: dict[Lineup, Hits] = defaultdict(list)
-                for hit in sorted(hits):
-                    for lineup in self.sharing[hit[0]]:
-                        shares[lineup].append(hit)
-                for lineup, share in shares.items():
-                    found[lineup][moment] = self._decide(lineup, moment, facts, share)
+                for lineup, decision in self._share_out(moment, facts, hits):
+                    found[lineup][moment] = decision
         diverged = [lineup for lineup in found if lineup.counts_calls] if overlapped else []
         return dict(found) | {lineup: play(lineup.book, episode, script) for lineup in (*self.apart, *diverged)}
+
+    def _share_out(self, moment: Moment, facts: Facts, hits: Hits) -> Iterator[tuple[Lineup, Decision]]:
+        """The decision of each lineup that has any of the hits.
+
+        Lineups with the same hits decide alike, unless they rewrite the call: their other rules then judge the result.
+        """
+        shares: dict[Lineup, Hits] = defaultdict(list)
+        for position, answer in sorted(hits):
+            for lineup in self.sharing[position]:
+                shares[lineup].append((position, answer is True))
+        made: dict[tuple[tuple[int, bool], ...], Decision] = {}
+        for lineup, share in shares.items():
+            decision = made.get(key := tuple(share)) or self._decide(lineup, moment, facts, share)
+            if self.rewriting.isdisjoint([position for position, _ in share]):
+                made[key] = decision
+            yield lineup, decision
 
     def _moments(self, episode: Trajectory, script: Script) -> Iterator[tuple[Moment, Facts, bool]]:
         """Each moment with its facts, which last until the next, and whether any call is then in flight."""
@@ -142,16 +155,19 @@ class Sweep:
         return coerce(args) if coerce else args
 
     def _decide(self, lineup: Lineup, moment: Moment, facts: Facts, hits: Hits) -> Decision:
-        sent = moment.call.args if moment.call else MISSING
+        read, sent = facts.args, moment.call.args if moment.call else MISSING
 
         def typed(tool: str, args: Any) -> Any:
-            return facts.args if args is sent else self._typed(tool, args)
+            return read if args is sent else self._typed(tool, args)
 
         def find(kind: str, tool: str | None, asked: Facts) -> Matches:
-            rewritten = asked.args is not facts.args
+            rewritten = asked.args is not read
             return _matches(lineup.members, sorted(self.book.matcher.search(kind, tool)(asked)) if rewritten else hits)
 
-        return decide(find, moment.kind, moment.tool, facts if facts.args is sent else replace(facts, args=sent), typed)
+        facts.args = sent  # as `decide` takes them; a copy of the facts for each decision would be slow
+        decision = decide(find, moment.kind, moment.tool, facts, typed)
+        facts.args = read
+        return decision
 
 
 def _matches(members: Mapping[int, Rule], hits: Hits) -> Matches:

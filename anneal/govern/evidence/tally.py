@@ -1,7 +1,7 @@
 """From the decisions in one episode to counts that add up over many, in bounded memory."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -59,14 +59,17 @@ class Tally:
     flips: list[Flip] = field(default_factory=list)
     to_open: dict[str, list[str]] = field(default_factory=dict)
 
-    def add(self, case: Case, before: Decisions, after: Decisions, candidates: Collection[str]) -> None:
-        unknown = 0
+    def add(self, case: Case, before: Decisions, after: Decisions, candidates: frozenset[str]) -> None:
+        matched = unknown = 0
         for decision in after.values():
-            self.counts["matched"] += any(id in candidates for id in decision.patches)
-            unknown += any(id in candidates for id in decision.unknown)
+            matched += not candidates.isdisjoint(decision.patches)
+            unknown += not candidates.isdisjoint(decision.unknown)
+        self.counts["matched"] += matched
         if unknown:
             self._note("unknown", case, unknown)
         old, new = _interventions(before), _interventions(after)
+        if not (old or new):
+            return
         if flipped := sorted(at for at in old | new if _differ(old.get(at, _ALLOW), new.get(at, _ALLOW))):
             self.counts["flipped"] += len(flipped)
             self.counts["changed"] += 1
