@@ -26,7 +26,7 @@ class Ticket(NamedTuple):
         return {"tier": self.tier, "amount": self.amount, "category": self.category}
 
     def __str__(self) -> str:
-        return f"{self.id}, a {self.tier} customer's {self.category} ticket over {self.amount}"
+        return f"{self.id}, a {self.tier} customer's {self.category} ticket worth {self.amount}"
 
 
 def past_tickets() -> list[Ticket]:

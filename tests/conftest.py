@@ -1,0 +1,75 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+
+
+class Shell:
+    """The command line, run in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.workspace = folder / ".anneal"
+
+    def __call__(self, *args, exit=0):
+        from anneal.cli.app import app
+
+        result = CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)
+        assert result.exit_code == exit, result.output
+        return result
+
+    def json(self, *args, exit=0):
+        return json.loads(self(*args, "--json", exit=exit).stdout)
+
+    def error(self, *args, exit=2):
+        [line] = self(*args, exit=exit).stderr.splitlines()
+        return line
+
+    def write(self, name, content):
+        if name.endswith(".jsonl") and not isinstance(content, str):
+            content = "".join(json.dumps(row) + "\n" for row in content)
+        (self.folder / name).write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+        return name
+
+    def propose(self, *patches):
+        return self.json("propose", self.write("proposed.json", list(patches)))
+
+    def release(self, *patches, percent=100):
+        self.propose(*patches)
+        ids = [patch["id"] for patch in patches]
+        self("approve", *ids)
+        self("rollout", *ids, "--percent", percent)
+
+    def statuses(self):
+        return {f"{row['id']}@{row['version']}": row["status"] for row in self.json("patches", "--all")}
+
+
+@pytest.fixture
+def bare(tmp_path, monkeypatch):
+    """A shell in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("ANNEAL_WORKSPACE", "ANNEAL_DATABASE_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("ANNEAL_USER", "tester")
+    return Shell(tmp_path)
+
+
+@pytest.fixture
+def anneal(bare):
+    """A shell with a new workspace."""
+    bare("init")
+    return bare
+
+
+@pytest.fixture
+def support(anneal):
+    """A shell whose workspace has the example graph."""
+    anneal("graph", "load", ROOT / "graph_schemas/support.yaml")
+    return anneal

@@ -1,0 +1,92 @@
+"""The compiled matcher and the indexed history must give what the reference evaluator gives."""
+
+import random
+from collections import Counter
+from enum import StrEnum
+
+from anneal import Interceptor
+from anneal.model import condition as c
+from anneal.model.decide import STOPS, decide, scan
+from anneal.model.evaluate import evaluate
+from anneal.model.facts import Facts, Log, Step
+from anneal.model.parse import parse
+from anneal.model.patch import Patch
+from anneal.model.values import UNKNOWN, same
+from anneal.runtime.codegen import compiled
+from tests import generating
+
+
+def test_compiled_conditions():
+    rng, answers = random.Random(2), Counter()
+    for _ in range(1500):
+        tree = rng.choice([generating.condition, generating.term])(rng, 3)
+        function = compiled(tree)
+        for _ in range(6):
+            steps = [
+                Step(rng.choice(generating.TOOLS), generating.record(rng, 0), generating.value(rng)) for _ in "abc"
+            ]
+            facts = Facts(args=generating.record(rng), context=generating.record(rng), history=Log(steps))
+            assert same(function(facts), expected := evaluate(tree, facts)), c.spell(tree)
+            answers[repr(expected)] += 1
+    assert min(answers[word] for word in ("True", "False", "UNKNOWN")) > 400
+
+
+def random_patch(rng, number):
+    args = {rng.choice(generating.KEYS): rng.choice(["a", 1, {"expr": c.spell(generating.term(rng, 0))}])}
+    call = {"tool": rng.choice(generating.TOOLS), "args": args}
+    effects = [{"set_args": args}, {"set_args": args}, {"replace": call}, {"require": call}]
+    effects += [{"require": call | {"expect": "result('get') == 1"}}]
+    effects += [{kind: f"text {number}"} for kind in ("block", "skip", "escalate", "hint")]
+    scope = rng.choice([{"tool": "get"}, {"tool": generating.TOOLS}, {"state": "s"}, {"state": "s", "tool": "put"}])
+    patch = {"id": f"p{number}", "scope": scope, "when": c.spell(generating.condition(rng, 2))}
+    patch |= {"do": rng.choice(effects), "priority": rng.randrange(2)}
+    return patch | rng.choice([{}, {"if_unknown": "skip"}, {"if_unknown": "skip"}, {"if_unknown": "fire"}])
+
+
+def test_whole_runs():
+    rng, kinds = random.Random(3), Counter()
+    for _ in range(300):
+        patches = [random_patch(rng, number) for number in range(rng.randrange(1, 9))]
+        find, context = scan([Patch.of(patch).rule for patch in patches]), generating.record(rng)
+        run, done, flying = Interceptor.from_patches(patches).start("r", context), [], {}
+        facts = Facts(context=context)
+        for step in range(14):
+            if rng.random() < 0.15:
+                run.enter(state := rng.choice("st"))
+                facts.state = state
+            tool = rng.choice(generating.TOOLS)
+            facts.args = UNKNOWN if rng.random() < 0.05 else generating.record(rng, 1)
+            facts.history = Log(done, list(flying.values()))
+            decision = run.before_tool(tool, "{oops" if facts.args is UNKNOWN else facts.args, call_id=str(step))
+            assert decision == decide(find, "tool", tool, facts), patches
+            kinds[decision.kind] += 1
+            if decision.kind not in STOPS:
+                flying[str(step)] = Step(decision.tool, UNKNOWN if decision.args is None else decision.args)
+            if flying and rng.random() < 0.8:
+                tool, args, _ = flying.pop(call_id := rng.choice(list(flying)))
+                result, error = rng.choice([1, True, {"x": 1}]), rng.random() < 0.2
+                run.after_tool(tool, "{oops" if args is UNKNOWN else args, result, error, call_id=call_id)
+                done += [] if error else [Step(tool, args, result)]
+    assert len(kinds) == 6
+    assert min(kinds.values()) > 50
+
+
+def test_the_deepest_condition_compiles():
+    tree = parse("any(" + "not (x == 1 or " * 28 + "x == 2" + ")" * 28 + " for x in args.xs)")
+    facts = Facts(args={"xs": [3, 2]})
+    assert compiled(tree)(facts) is evaluate(tree, facts) is True
+
+
+def test_text_in_a_patch_never_becomes_code():
+    nasty = "') or __import__('os').abort() or ('\n"
+    when = f"args[{nasty!r}] == {nasty!r}"
+    run = Interceptor.from_patches({"id": "p", "scope": {"tool": nasty}, "when": when, "do": {"block": "no"}}).start(
+        "r"
+    )
+    assert [run.before_tool(nasty, {nasty: value}).kind for value in (nasty, "other")] == ["block", "allow"]
+
+
+def test_a_string_enum_finds_its_bucket():
+    Group = StrEnum("Group", {"A": "A"})
+    patch = {"id": "p", "scope": {"tool": "t"}, "when": "args.g == 'A'", "do": {"skip": "no"}}
+    assert Interceptor.from_patches(patch).start("r").before_tool("t", {"g": Group.A}).kind == "skip"
