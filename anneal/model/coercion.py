@@ -29,6 +29,10 @@ def spells_number(text: str) -> bool:
     return len(text) < 1000 and _NUMBER.fullmatch(text.strip()) is not None
 
 
+def number_from(text: str) -> int | float:
+    return int(text) if text.strip().lstrip("+-").isdigit() else float(text)
+
+
 def json_type(value: object) -> str:
     kinds = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", dict: "object"}
     return kinds.get(type(value), "array")
@@ -63,7 +67,7 @@ def coercion_for(schema: Any, root: Mapping[str, Any] | None = None, references:
         if isinstance(value, str):
             text = value.strip().lower()
             if numeric and spells_number(text):
-                return int(text) if text.lstrip("+-").isdigit() else float(text)
+                return number_from(text)
             return _BOOLEANS.get(text, value) if boolean else value
         if fields and isinstance(value, dict):
             return {name: fields[name](part) if name in fields else part for name, part in value.items()}

@@ -4,9 +4,11 @@ import re
 from typing import Any
 
 from anneal.model import condition as c
+from anneal.model.coercion import number_from, spells_number
 from anneal.model.errors import InputError, did_you_mean
 from anneal.model.formats import UnknownKeyError
 from anneal.model.rule import value_tree
+from anneal.model.values import instant, is_number
 
 _FLAT_KEYS = ("patch_id", "condition", "operation", "target", "value")
 _SHARED_KEYS = ("scope", "process", "description", "priority", "if_unknown", "requires", "excludes", "supersedes")
@@ -77,9 +79,20 @@ def _term(rule: Any) -> c.Expr:
         return c.Not(c.Apply("has", (fact,))) if value == c.Const(False) else c.Apply("has", (fact,))
     if "value" not in rule:
         raise InputError(f"the rule on {rule['path']} needs a 'value'")
+    if operator in ("<", "<=", ">", ">="):
+        value = _threshold(rule["value"], rule["path"]) or value
     if operator == "matches":
         return c.Apply("matches", (fact, value))
     return c.Compare("in", value, fact) if operator == "contains" else c.Compare(operator, fact, value)
+
+
+def _threshold(value: Any, path: str) -> c.Const | None:
+    """Forms save numbers as text, and an order against such text could only ever be unknown."""
+    if isinstance(value, str) and spells_number(value):
+        return c.Const(number_from(value))
+    if not (is_number(value) or isinstance(value, dict) or instant(value)):
+        raise InputError(f"the rule on {path} cannot be ordered against {value!r}", hint="give a number or a date")
+    return None
 
 
 def _path(path: str) -> c.Expr:
