@@ -28,8 +28,8 @@ def _separate(one: Rule, other: Rule, graph: Graph | None) -> Answer:
     solver, answer = Solver(graph), Answer(False)
     if one.edits:
         return answer
-    tools = [*one.tools] or [*(tool for tool in (graph.tools if graph else ()) if one.moment == "tool"), None]
-    for tool in tools:
+    every_tool = [*(graph.tools if graph and one.moment == "tool" else ()), None]
+    for tool in one.tools or every_tool:
         found = solver.find(all_of(fires(one), untrue(other.covers(one.moment, tool) and fires(other))), tool)
         if found.possible:
             return found

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from anneal.govern.solver.claims import scoped
 from anneal.govern.solver.search import Solver
+from anneal.govern.solver.substitute import reads
+from anneal.model import condition as c
 from anneal.model.edits import edited
 from anneal.model.errors import InputError
 from anneal.model.graph import Graph
@@ -79,9 +82,35 @@ class Change:
     def in_order(self, ids: Iterable[str]) -> tuple[str, ...]:
         return tuple(sorted(set(ids), key=lambda name: (self._order.get(name, -1), name)))
 
+    @cached_property
+    def _pins(self) -> dict[str, dict[c.Expr, c.Const]]:
+        return {}
+
+    def apart(self, one: Rule, other: Rule, *, same_call: bool = True) -> bool:
+        """Whether each condition is false where the other is true, because they hold one fact to different values.
+
+        This spares the solver most pairs. Where the two rules judge different calls, arguments do not count.
+        """
+        for rule in (rule for rule in (one, other) if rule.id not in self._pins):
+            self._pins[rule.id] = dict(_pinned(scoped(rule)))
+        mine, theirs = self._pins[one.id], self._pins[other.id]
+        return any(
+            theirs.get(fact, value) != value and (same_call or "args" not in reads(fact))
+            for fact, value in mine.items()
+        )
+
     def partners(self, rule: Rule) -> Iterator[Rule]:
         """The rules to pair a candidate with, so that each pair comes up once."""
         return iter(self.after[: self._order[rule.id]])
+
+
+def _pinned(condition: c.Expr) -> Iterator[tuple[c.Expr, c.Const]]:
+    match condition:
+        case c.Compare("==", fact, c.Const() as value):
+            yield fact, value
+        case c.And(operands):
+            for operand in operands:
+                yield from _pinned(operand)
 
 
 def tools_of(rule: Rule) -> Sequence[str | None]:

@@ -21,11 +21,15 @@ def conflicts(rule: Rule, change: Change) -> Iterator[Finding]:
     """Those between the candidate `rule` and each earlier one."""
     for other in change.partners(rule):
         found = None
-        if rule.effect in REWRITES and other.effect in REWRITES:
-            found = _rivals(other, rule, change.solver) if rule.priority == other.priority else None
+        if rule.effect in REWRITES and other.effect in REWRITES and rule.priority == other.priority:
+            both_unsure = rule.fires_if_unknown and other.fires_if_unknown
+            if shared_tools(rule, other) and (both_unsure or not change.apart(rule, other)):
+                found = _rivals(other, rule, change.solver)
         elif "block" in (rule.effect, other.effect) and (rule.effect in REWRITES or other.effect in REWRITES):
             rewrite, block = (rule, other) if other.effect == "block" else (other, rule)
-            found = _refused(rewrite, block, (other.id, rule.id), change.solver)
+            meet = block.covers("tool", rewrite.target) if rewrite.target else shared_tools(rewrite, block)
+            if meet and (rewrite.fires_if_unknown or not change.apart(rule, other, same_call=False)):
+                found = _refused(rewrite, block, (other.id, rule.id), change.solver)
         if found:
             yield found
 

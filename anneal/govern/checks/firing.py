@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from anneal.govern.checks.calls import REWRITES, folded
 from anneal.govern.checks.change import Change, shared_tools, tools_of
 from anneal.govern.checks.telling import undecided
-from anneal.govern.solver.claims import Is, all_of, fires, scoped, untrue
+from anneal.govern.solver.claims import Is, all_of, fires, scoped, true_of, untrue
 from anneal.govern.solver.search import Solver
 from anneal.model.decide import STOPS
 from anneal.model.finding import Finding
@@ -33,7 +33,9 @@ def never_fires(patch: Patch, solver: Solver) -> Iterator[Finding]:
 def redundant(rule: Rule, change: Change) -> Iterator[Finding]:
     """That the candidate `rule` adds nothing to an earlier rule, or leaves an earlier one nothing to add."""
     covered = False
-    for other in (other for other in change.partners(rule) if shared_tools(rule, other)):
+    for other in (
+        other for other in change.partners(rule) if shared_tools(rule, other) and not change.apart(rule, other)
+    ):
         for weak, strong in [(other, rule)] if covered else [(rule, other), (other, rule)]:
             if (verb := _overshadows(strong, weak)) and _fires_with(weak, strong, change.solver):
                 text = f"{weak.id} adds nothing: wherever it fires, {strong.id} fires too and {verb}."
@@ -46,6 +48,9 @@ def _fires_with(weak: Rule, strong: Rule, solver: Solver) -> bool:
     if strong.tools and not (weak.tools and set(weak.tools) <= set(strong.tools)):
         return False
     alone = all_of(fires(weak), untrue(fires(strong)))
+    # A moment at which `weak` fires, found once, tells it from most other rules without a query.
+    if (sample := solver.sample(weak)) and true_of(alone, sample):
+        return False
     if not all(solver.refutes(alone, tool) for tool in tools_of(weak)):
         return False
     return not all(solver.refutes(fires(weak), tool) for tool in tools_of(weak))

@@ -28,7 +28,7 @@ def loops(rule: Rule, change: Change) -> Iterator[Finding]:
     for other in earlier:
         ids = (other.id, rule.id)
         found += _thwarted(rule, other, ids, change) or _thwarted(other, rule, ids, change)
-        found += _undoing(other, rule, change.solver)
+        found += _undoing(other, rule, change)
     yield from {(finding.check, finding.patches): finding for finding in reversed(found)}.values()
 
 
@@ -101,10 +101,11 @@ def _rings(rule: Rule, earlier: Sequence[Rule], change: Change) -> Iterator[Find
             yield undecided((rule.id,), f"{rule.id} is part of a loop")
 
 
-def _undoing(old: Rule, new: Rule, solver: Solver) -> Iterator[Finding]:
+def _undoing(old: Rule, new: Rule, change: Change) -> Iterator[Finding]:
     """Two rewrites of one tool's arguments, each of which turns a call into one for the other."""
-    if not (_feeds(old, new) and _feeds(new, old)):
+    if not (_feeds(old, new) and _feeds(new, old)) or change.apart(old, new, same_call=False):
         return
+    solver = change.solver
     for tool in (tool for tool in shared_tools(old, new) if {old.target, new.target} <= {None, tool}):
         there = Call(tool).then(old, solver.machine)
         back = there.then(new, solver.machine)
@@ -120,7 +121,7 @@ def _undoing(old: Rule, new: Rule, solver: Solver) -> Iterator[Finding]:
 
 
 def _feeds(writer: Rule, reader: Rule) -> bool:
-    if writer.effect not in REWRITES or not shared_tools(writer, reader):
+    if writer.effect not in REWRITES or reader.effect not in REWRITES or not shared_tools(writer, reader):
         return False
     written = {c.at(ARGS, name) for name, _ in writer.args}
     return any(part in written for part in c.walk(reader.when))
@@ -130,7 +131,7 @@ def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: Change) -> 
     """`other` keeps the call that `need` requires from being made, whatever the agent does first."""
     if need.effect != "require" or other.effect not in ("block", "skip", *REWRITES):
         return []
-    if not other.covers("tool", need.target):
+    if not other.covers("tool", need.target) or change.apart(need, other, same_call=False):
         return []
     solver = change.solver
     for tool in tools_of(need):

@@ -1,18 +1,20 @@
 """`dead_end`, `unreachable` and `unsafe_mix`: what patches do to the ways through a graph."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
-from anneal.govern.checks.change import Change, with_edits
+from anneal.govern.checks.change import Change, tools_of, with_edits
 from anneal.govern.checks.reach import Explorer, Trap, path_to, stuck
 from anneal.govern.checks.routes import Atlas, Routes, bears_on_routes
 from anneal.govern.checks.telling import circumstances, listed, undecided
-from anneal.govern.solver.claims import On, all_of, any_of, untrue
+from anneal.govern.solver.claims import Claim, On, all_of, any_of, fires, untrue
 from anneal.govern.solver.smt import OutOfBudgetError
 from anneal.model.finding import Finding
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 
+_FEW = 20  # more rules than this touch so many contexts that it saves nothing to say which
 _OPENERS = ("escalate", "skip")  # these only ever add a way on, or a way out
 
 
@@ -24,30 +26,72 @@ class Survey:
         self.before, self.after = (list(filter(bears_on_routes, rules)) for rules in (before, after))
         self.closed = not base.open
 
+    @cached_property
+    def changed(self) -> tuple[list[Rule], list[Rule]]:
+        """The rules that go, and those that come."""
+        old, new = ({rule.id: rule for rule in rules} for rules in (self.before, self.after))
+        return [r for r in self.before if new.get(r.id) != r], [r for r in self.after if old.get(r.id) != r]
+
+    @cached_property
+    def touched(self) -> Claim:
+        """The contexts in which a rule that comes or goes can fire. In any other, all is as it was."""
+        rules = [*self.changed[0], *self.changed[1]]
+        if len(rules) > _FEW or any(rule.edits for rule in rules):
+            return True
+        return any_of(*(self.atlas.possibly(fires(rule), tool) for rule in rules for tool in tools_of(rule)))
+
     def findings(self) -> Iterator[Finding]:
         """The faults that the change brings."""
-        if self.before == self.after:
-            return
         suspects = self.change.in_order([*self._new(self.after), *self._displacers()])
         errors: list[Finding] = []
-        try:
-            old = self.atlas.routes(self.before)
-            if self.explorer.can_differ(self.atlas.routes(self.after), old):
-                for finding in self._dead_ends(old):
-                    errors.append(finding)
-                    yield finding
-                yield from self._unreachable(old)
-        except OutOfBudgetError:
-            yield undecided(suspects, f"every run can still take its course with {listed(suspects)}")
+        if not any(self.changed):
             return
         try:
-            if self.closed and self.change.new and not errors:
+            if self._may_strand(self.before, self.after):
+                errors += self._dead_ends()
+            if self._may_close:
+                errors += self._unreachable()
+        except OutOfBudgetError:
+            errors.append(undecided(suspects, f"every run can still take its course with {listed(suspects)}"))
+        yield from errors
+        try:
+            if self.closed and self._new(self.after) and not errors:
                 yield from self._mixes()
         except OutOfBudgetError:
-            text = (
-                f"The solver could not settle whether {listed(suspects)} can strand a run while other patches are off."
-            )
+            text = f"The solver could not settle whether {listed(suspects)} can strand a run while others are off."
             yield Finding("unsafe_mix", "warning", suspects, text)
+
+    @cached_property
+    def _may_close(self) -> bool:
+        """False only if every step that was open still is, whichever of the other guards are on."""
+        going, coming = self.changed
+        if len(coming) > _FEW or any(rule.edits or rule.moment == "finish" for rule in [*going, *coming]):
+            return True
+        if not going and all(rule.effect == "skip" for rule in coming):
+            return False
+        switched = {rule.id for rule in self.after if self.closed}
+        edits = [rule.id for rule in self.after if rule.edits and self.closed]
+        for off in [None, *edits]:
+            old, new = ([rule for rule in rules if rule.id != off] for rules in (self.before, self.after))
+            if self.explorer.loses_step(
+                self.atlas.routes(old, switched), self.atlas.routes(new, switched), self.touched
+            ):
+                return True
+        return False
+
+    def _may_strand(self, old: Sequence[Rule], new: Sequence[Rule], switched: Collection[str] = ()) -> bool:
+        """False only if the change cannot bring a dead end. It spares most patches a search of the whole graph."""
+        going, coming = self.changed
+        effects = {rule.effect for rule in coming}
+        if not self.closed or (not going and effects <= {"escalate"}):
+            return False
+        if going or self._may_close:
+            return True
+        before, after = self.atlas.routes(old, switched), self.atlas.routes(new, switched)
+        if "skip" in effects and self.explorer.loses_step(after, before, self.touched):  # it may open a way into a trap
+            return True
+        # In a mix, losing an escalation is no worse than its being off.
+        return not switched and self.explorer.loses_exit(before, after, self.touched)
 
     def of_graph(self) -> Iterator[Finding]:
         """The faults that the graph has with no patch at all."""
@@ -80,9 +124,9 @@ class Survey:
             culprits += self._displacers() or self._new(rules)
         return self.change.in_order(culprits)
 
-    def _dead_ends(self, old: Routes) -> Iterator[Finding]:
-        rules = self.after
-        while self.closed and (trap := self.explorer.trap(self.atlas.routes(rules), old)):
+    def _dead_ends(self) -> Iterator[Finding]:
+        rules, old = self.after, self.atlas.routes(self.before)
+        while trap := self.explorer.trap(self.atlas.routes(rules), old, self.touched):
             culprits = self._blame(rules, _sticks(trap))
             yield _dead_end(trap, culprits)
             # Another candidate may have a dead end of its own, hidden behind this one.
@@ -93,8 +137,8 @@ class Survey:
             if not guilty or not self._new(rules):
                 return
 
-    def _unreachable(self, old: Routes) -> Iterator[Finding]:
-        routes = self.atlas.routes(self.after)
+    def _unreachable(self) -> Iterator[Finding]:
+        routes, old = self.atlas.routes(self.after), self.atlas.routes(self.before)
         lost = self.explorer.untakeable(routes, routes.attempts)
         already = self.explorer.untakeable(old, [action for action in lost if action in old.attempts])
         lost = [action for action in lost if action not in already]
@@ -124,9 +168,11 @@ class Survey:
                 ids = self.change.in_order([*misfits, *off])
                 yield Finding("unsafe_mix", "warning", ids, text, {"on": misfits}, f"add `requires: [{edit}]`")
                 continue
-            routes = self.atlas.routes(rules, switched)
-            without = self.atlas.routes([rule for rule in rules if rule.id not in self.change.new], switched)
-            if self.explorer.can_differ(routes, without) and (trap := self.explorer.trap(routes, without, honoured)):
+            others = [rule for rule in rules if rule.id not in self.change.new]
+            if others == rules or not self._may_strand(others, rules, switched):
+                continue
+            routes, without = self.atlas.routes(rules, switched), self.atlas.routes(others, switched)
+            if trap := self.explorer.trap(routes, without, all_of(honoured, self.touched)):
                 yield self._mix(trap, [rule for rule in rules if rule.id not in trap.world.off])
                 return
 

@@ -59,18 +59,25 @@ class Explorer:
         with self._outer.session.scope():
             yield ContextSearch(self.oracle, self._outer)
 
-    def can_differ(self, one: Routes, other: Routes) -> bool:
-        """Most guards leave some call open in every context, and so change no route; that is quick to prove."""
-        layouts = [
-            ([step[:2] for step in r.steps], [spot for spot, _ in r.exits], list(r.attempts)) for r in (one, other)
-        ]
-        if layouts[0] != layouts[1]:
-            return True
-        labels = [[entry[-1] for entry in [*routes.steps, *routes.exits]] for routes in (one, other)]
-        pairs = dict.fromkeys((a, b) for a, b in zip(*labels, strict=True) if a != b)
-        return any(self._somewhere(any_of(all_of(a, untrue(b)), all_of(b, untrue(a)))) for a, b in pairs)
+    def loses_step(self, old: Routes, new: Routes, given: Claim) -> bool:
+        """Whether a step of one graph can be open under the `old` rules and shut under the `new`.
 
-    def _somewhere(self, claim: Claim) -> bool:
+        Most guards leave some call open in every context, and that is quick to prove.
+        """
+        return self._loses([(a.when, b.when) for a, b in zip(old.steps, new.steps, strict=True)], given)
+
+    def loses_exit(self, old: Routes, new: Routes, given: Claim) -> bool:
+        """Likewise for the escalations beside a cycle. Elsewhere, a run that needed one could get stuck already."""
+        cycle = _cycles(old.steps)
+        spots = {step.source for step in old.steps if cycle[step.source] == cycle[step.target]}
+        return self._loses(
+            [(a, b) for (spot, a), (_, b) in zip(old.exits, new.exits, strict=True) if spot in spots], given
+        )
+
+    def _loses(self, pairs: list[tuple[Claim, Claim]], given: Claim) -> bool:
+        losses = [all_of(old, untrue(new)) for old, new in dict.fromkeys(pairs) if old != new]
+        if (claim := all_of(given, any_of(*losses))) is False:
+            return False
         with self._search() as search:
             search.session.require(search.term(claim))
             return bool(search.find(lambda world: world.allows(claim) or None))
@@ -97,11 +104,12 @@ class Explorer:
                 for spot in cases.keys() & was_reached.keys():
                     cases[spot].append(f"(or (not {was_reached[spot]}) {was_out.get(spot, 'false')})")
             search.session.require(conjoin([search.term(given), disjoin(map(conjoin, cases.values()))]))
-            return search.find(test)
+            return search.find(test, presentable=True)
 
     def untakeable(self, routes: Routes, actions: Collection[str]) -> list[str]:
         """Those of `actions` that no run can take, in any context."""
-        left = list(actions)
+        if not (left := list(actions)):
+            return left
 
         def test(world: World) -> set[str] | None:
             reached = spread(routes.reached, world)

@@ -1,12 +1,12 @@
 """The ways through a graph under a set of rules, each step labelled with the contexts that allow it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anneal.govern.checks.change import with_edits
-from anneal.govern.solver.claims import Claim, Is, On, all_of, any_of, fires, untrue, with_conditions
+from anneal.govern.solver.claims import Claim, Is, On, all_of, any_of, fires, scoped, untrue, with_conditions
 from anneal.govern.solver.contexts import possibly
 from anneal.govern.solver.smt import OutOfBudgetError
 from anneal.govern.solver.substitute import ARGS, literal, reads, substitute
@@ -48,6 +48,13 @@ class Gate(NamedTuple):
     escalates: Claim = False
 
 
+class _Guard(NamedTuple):
+    rule: Rule
+    switched: bool
+    needed: Gate | None
+    """The gate of the call that it requires."""
+
+
 @dataclass(frozen=True)
 class Routes:
     start: Spot
@@ -76,16 +83,26 @@ class Atlas:
     def __init__(self, base: Graph) -> None:
         self.base = base
         self._possible: dict[tuple[Claim, str | None], Claim] = {}
-        self._firing: dict[tuple[Rule, str | None], Claim] = {}
+        # Rules are keyed by identity, as hashing one walks its whole condition; the checks keep them alive.
+        self._gates: dict[object, Gate] = {}
+        self._stateful: dict[int, bool] = {}
+
+    def reads_state(self, rule: Rule) -> bool:
+        if id(rule) not in self._stateful:
+            self._stateful[id(rule)] = "state" in reads(scoped(rule)) | reads(rule.expect or c.TRUE)
+        return self._stateful[id(rule)]
+
+    def gate(self, guards: Sequence[_Guard], tool: str | None, args: Arguments, state: str | None) -> Gate:
+        stateful = any(self.reads_state(guard.rule) for guard in guards)
+        key = tuple((id(rule), *rest) for rule, *rest in guards), tool, args, stateful and state
+        if key not in self._gates:
+            outcomes = _outcomes(guards, args, lambda claim: _in_state(claim, state) if stateful else claim)
+            self._gates[key] = Gate(*(possibly(claim, tool) for claim in outcomes))
+        return self._gates[key]
 
     def possibly(self, claim: Claim, tool: str | None = None) -> Claim:
         if (known := self._possible.get((claim, tool))) is None:
             known = self._possible[claim, tool] = possibly(claim, tool)
-        return known
-
-    def fires(self, rule: Rule, state: str | None) -> Claim:
-        if (known := self._firing.get((rule, state))) is None:
-            known = self._firing[rule, state] = _in_state(fires(rule), state)
         return known
 
     def routes(self, rules: Sequence[Rule], switched: Collection[str] = ()) -> Routes:
@@ -124,6 +141,8 @@ def _in_state(claim: Claim, state: str | None) -> Claim:
 
 
 class _Gates:
+    """The gate of each call under one set of rules."""
+
     def __init__(self, atlas: Atlas, rules: Iterable[Rule], switched: Collection[str]) -> None:
         self.atlas, self.switched = atlas, switched
         self._rules: dict[tuple[str, str | None], list[Rule]] = defaultdict(list)
@@ -132,9 +151,10 @@ class _Gates:
                 self._rules[rule.moment, tool].append(rule)
         self._known: dict[tuple[str, str | None, Arguments, str | None], Gate] = {}
         self._depth = 0
+        self._states_matter = any(atlas.reads_state(rule) for some in self._rules.values() for rule in some)
 
     def at(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> Gate:
-        key = moment, tool, args, state
+        key = moment, tool, args, state if self._states_matter else None
         if key not in self._known:
             self._known[key] = Gate()  # a requirement that leads back here is the loop check's to report
             self._depth += 1
@@ -145,28 +165,44 @@ class _Gates:
         return self._known[key]
 
     def _gate(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> Gate:
-        firing: dict[str, list[Claim]] = defaultdict(list)
-        met, handed_over = [], []
-        for rule in [*(self._rules[moment, tool] if tool else ()), *self._rules[moment, None]]:
-            if (state and rule.state not in (None, state)) or (not rule.tools and tool and rule.target == tool):
-                continue
-            on = On(rule.id) if rule.id in self.switched else True
-            fired = all_of(on, self.atlas.fires(rule, state))
-            firing[rule.effect].append(fired)
-            if rule.target:
-                fixed = tuple((name, value) for name, value in rule.args if reads(value) <= {"context"})
-                needed = self.at("tool", rule.target, fixed, state)
-                # A call that can never be made is not in the history either.
-                never_made = untrue(Is(c.Past("called", rule.target, tuple(sorted(fixed, key=lambda pair: pair[0])))))
-                met.append(any_of(needed.passes, untrue(on), all_of(untrue(fired), never_made)))
-                met.append(any_of(untrue(fired), _in_state(Is(rule.expect), state)) if rule.expect else True)
-                handed_over.append(all_of(fired, needed.escalates))
-        if not firing:
-            return Gate()
-        block, escalate, skip = (any_of(*firing[effect]) for effect in ("block", "escalate", "skip"))
-        # An argument whose value is unknown is left to the model.
-        is_call = [any_of(Is(c.Compare("==", c.at(ARGS, k), v)), untrue(Is(c.Compare("==", v, v)))) for k, v in args]
-        tried = all_of(*is_call, untrue(block))
-        passes = all_of(tried, untrue(escalate), any_of(skip, all_of(*met)))
-        escalates = all_of(tried, any_of(escalate, all_of(untrue(skip), any_of(*handed_over))))
-        return Gate(self.atlas.possibly(passes, tool), self.atlas.possibly(escalates, tool))
+        everywhere = [rule for rule in self._rules[moment, None] if not tool or rule.target != tool]
+        rules = [*(self._rules[moment, tool] if tool else ()), *everywhere]
+        guards = [
+            _Guard(
+                rule,
+                rule.id in self.switched,
+                self.at("tool", rule.target, _fixed(rule), state) if rule.target else None,
+            )
+            for rule in rules
+            if state is None or rule.state in (None, state)
+        ]
+        return self.atlas.gate(guards, tool, args, state) if guards else Gate()
+
+
+def _fixed(rule: Rule) -> Arguments:
+    """The arguments of a requirement that the agent has no say in."""
+    return tuple(sorted((pair for pair in rule.args if reads(pair[1]) <= {"context"}), key=lambda pair: pair[0]))
+
+
+def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Claim], Claim]) -> Gate:
+    """What happens to one call, in the order of precedence that `decide` follows."""
+    firing: dict[str, list[Claim]] = defaultdict(list)
+    met, handed_over = [], []
+    for rule, switched, needed in guards:
+        on = On(rule.id) if switched else True
+        fired = all_of(on, in_state(fires(rule)))
+        firing[rule.effect].append(fired)
+        if rule.target and needed:
+            # A call that can never be made is not in the history either.
+            never_made = untrue(Is(c.Past("called", rule.target, _fixed(rule))))
+            met.append(any_of(needed.passes, untrue(on), all_of(untrue(fired), never_made)))
+            met.append(any_of(untrue(fired), in_state(Is(rule.expect))) if rule.expect else True)
+            handed_over.append(all_of(fired, needed.escalates))
+    block, escalate, skip = (any_of(*firing[effect]) for effect in ("block", "escalate", "skip"))
+    # An argument whose value is unknown is left to the model.
+    is_call = [any_of(Is(c.Compare("==", c.at(ARGS, k), v)), untrue(Is(c.Compare("==", v, v)))) for k, v in args]
+    tried = all_of(*is_call, untrue(block))
+    return Gate(
+        passes=all_of(tried, untrue(escalate), any_of(skip, all_of(*met))),
+        escalates=all_of(tried, any_of(escalate, all_of(untrue(skip), any_of(*handed_over)))),
+    )

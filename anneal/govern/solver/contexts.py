@@ -5,20 +5,21 @@ fixed, and a wrong one becomes a constraint that rules out a whole family of con
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any, TypeVar
 
 from anneal.govern.solver import claims
 from anneal.govern.solver.claims import Claim, Is, Leaf, On, Possibly
 from anneal.govern.solver.decode import Model
 from anneal.govern.solver.encode import Moment
-from anneal.govern.solver.search import Solver, correct, presentable_model
+from anneal.govern.solver.search import Solver, correct, granting
 from anneal.govern.solver.shapes import ANYTHING
 from anneal.govern.solver.smt import OutOfBudgetError, conjoin
-from anneal.govern.solver.substitute import given, literal, reads, substitute
+from anneal.govern.solver.substitute import given, literal, reads, substitute, with_terms
 from anneal.govern.solver.symbols import Symbols
 from anneal.model import condition as c
-from anneal.model.values import is_gap, is_number, same
+from anneal.model.values import UNKNOWN, is_gap, is_number, same
 
 Found = TypeVar("Found")
 CONTEXT = {"context"}
@@ -34,17 +35,44 @@ def possibly(claim: Claim, tool: str | None = None) -> Claim:
 
 
 class Oracle:
-    """Remembers, for claims with the context worked out, how they can be made true."""
+    """Remembers, for claims with the context worked out, whether they can be made true."""
 
     def __init__(self, solver: Solver) -> None:
         self.solver = solver
-        self._known: dict[tuple[Claim, str | None], Model | None] = {}
+        self._known: dict[tuple[Claim, str | None], bool] = {}
 
-    def way(self, claim: Claim, tool: str | None) -> Model | None:
+    def possible(self, claim: Claim, tool: str | None) -> bool:
         if (claim, tool) not in self._known:
-            with self.solver.posed(claim, tool) as moment:
-                self._known[claim, tool] = Model(moment) if self.solver.session.satisfiable() else None
+            if (refuted := self.solver.refutes(claim, tool)) is None:
+                raise OutOfBudgetError
+            self._known[claim, tool] = not refuted
         return self._known[claim, tool]
+
+    def way(self, leaf: Possibly, world: "World") -> Model:
+        """How to make a claim true in a world that allows it, keeping clear of other contexts' guards if that is free."""
+        with self.solver.posed(world.remainder(leaf), leaf.tool) as moment:
+            clear: list[str] = []
+            for term, harmless in dict.fromkeys(_terms(leaf.claim, True)):
+                if reads(term) - CONTEXT:
+                    clear.append(moment.claim(Is(world.reduced(term), harmless)))
+            moment.symbols.describe_strings()
+            return granting(moment, clear)
+
+
+def _terms(claim: Claim | c.Expr, wanted: bool) -> Iterator[tuple[c.Expr, bool]]:
+    """The terms under a claim's connectives, each with the value that helps the claim to be as `wanted`."""
+    match claim:
+        case claims.Untrue(inner) | c.Not(inner):
+            yield from _terms(inner, not wanted)
+        case claims.AllOf(parts) | c.And(parts) | c.Or(parts):
+            for part in parts:
+                yield from _terms(part, wanted)
+        case Is(condition, value):
+            yield from _terms(condition, wanted == value)
+        case bool() | Possibly() | On():
+            pass
+        case _:
+            yield claim, wanted
 
 
 class World:
@@ -53,7 +81,8 @@ class World:
     def __init__(self, oracle: Oracle, context: dict[str, Any], off: frozenset[str] = frozenset()) -> None:
         self.oracle, self.context, self.off = oracle, context, off
         self.facts = oracle.solver.facts({"context": context})
-        self.ways: dict[Possibly, Model | bool] = {}
+        self.answers: dict[Possibly, bool] = {}
+        self._reduced: dict[c.Expr, c.Expr] = {}
 
     def allows(self, claim: Claim) -> bool:
         return claims.with_leaves(claim, self._settle) is True
@@ -63,16 +92,24 @@ class World:
             return leaf.patch not in self.off
         if isinstance(leaf, Is):
             return claims.true_of(leaf, self.facts)
-        if leaf not in self.ways:
-            rest = claims.with_leaves(leaf.claim, self._reduce)
-            self.ways[leaf] = rest if isinstance(rest, bool) else self.oracle.way(rest, leaf.tool) or False
-        return bool(self.ways[leaf])
+        if leaf not in self.answers:
+            self.answers[leaf] = self.oracle.possible(self.remainder(leaf), leaf.tool)
+        return self.answers[leaf]
+
+    def remainder(self, leaf: Possibly) -> Claim:
+        """What is left for the agent and the tools to make true."""
+        return claims.with_leaves(leaf.claim, self._reduce)
 
     def _reduce(self, leaf: Leaf) -> Claim:
         return claims.with_conditions(leaf, self.reduced) if isinstance(leaf, Is) else self._settle(leaf)
 
     def reduced(self, expr: c.Expr) -> c.Expr:
-        return given(expr, self.facts, CONTEXT)
+        return with_terms(expr, self._reduced_term)
+
+    def _reduced_term(self, term: c.Expr) -> c.Expr:
+        if (known := self._reduced.get(term)) is None:
+            known = self._reduced[term] = given(term, self.facts, CONTEXT)
+        return known
 
 
 class ContextSearch:
@@ -84,6 +121,8 @@ class ContextSearch:
         self.symbols = Symbols(self.session)
         self.moment = Moment(self.symbols, solver.graph, None)
         self.moment.term(c.Fact("context"))
+        # Lessons speak of the same context, but their many terms need not be read back from each model.
+        self._notes = Moment(self.symbols, solver.graph, None)
         self._guesses: dict[Possibly | On, str] = {}
         self._lessons: Counter[Possibly] = Counter()
         self._instances: set[Possibly] = set()
@@ -110,25 +149,28 @@ class ContextSearch:
             self.moment.term(part)
             return part
 
+        for term in dict.fromkeys(term for term, _ in _terms(claim, True)):
+            substitute(term, note)
         for leaf in claims.leaves(claim):
-            if isinstance(leaf, Is):
-                substitute(leaf.condition, note)
-            else:
+            if not isinstance(leaf, Is):
                 self._guess(leaf)
 
-    def find(self, test: Callable[[World], Found | None], assuming: Iterable[str] = ()) -> Found | None:
+    def find(
+        self, test: Callable[[World], Found | None], assuming: Iterable[str] = (), *, presentable: bool = False
+    ) -> Found | None:
         """What `test` finds in the first world that bears the constraints out; None if there can be no such world."""
         stalls, assumed = 0, list(assuming)
+        likes = [like for like in self.symbols.likes if presentable]
         self.symbols.describe_strings()
         while self.session.satisfiable(assumed):
-            model = presentable_model(self.moment, assumed)
+            model = granting(self.moment, [*self.symbols.needs, *likes], assumed)
             values = self.session.values(list(self._guesses.values()))
             guessed = {leaf: values[name] for leaf, name in self._guesses.items()}
             off = frozenset(leaf.patch for leaf, on in guessed.items() if isinstance(leaf, On) and not on)
             world = World(self.oracle, model.situation()["context"], off)
             if (found := test(world)) is not None:
                 return found
-            wrong = [leaf for leaf, way in world.ways.items() if guessed.get(leaf, bool(way)) != bool(way)]
+            wrong = [leaf for leaf, answer in world.answers.items() if guessed.get(leaf, answer) != answer]
             if not sum(self._learn(leaf, world) for leaf in wrong):
                 if (stalls := stalls + 1) > _MAX_STALLS:
                     raise OutOfBudgetError
@@ -137,8 +179,8 @@ class ContextSearch:
         return None
 
     def _learn(self, leaf: Possibly, world: World) -> bool:
-        guess, way = self._guesses[leaf], world.ways[leaf]
-        if not way:
+        guess = self._guesses[leaf]
+        if not world.answers[leaf]:
             if leaf in self._instances:
                 return False
             self._instances.add(leaf)
@@ -148,61 +190,48 @@ class ContextSearch:
         self._lessons[leaf] += 1
         if self._lessons[leaf] > _MAX_LESSONS:
             raise OutOfBudgetError
-        model = way if isinstance(way, Model) else None
-        for shifts in [{}, *filter(None, [_shifts(leaf.claim, world, model) if model else {}])]:
-            lesson = self.term(_replayed(leaf.claim, world, model, shifts))
-            shapes = model.moment.shapes if model else {}
-            allowed = [
-                self.symbols.fits(self.moment.term(new), shapes.get(old, ANYTHING)) for old, new in shifts.items()
-            ]
+        model = self.oracle.way(leaf, world)
+        for shifts in [{}, *filter(None, [_shifts(leaf.claim, world, model)])]:
+            lesson = self._notes.claim(_replayed(leaf.claim, world, model, shifts), self._guess)
+            shapes = {new: model.moment.shapes.get(old, ANYTHING) for old, new in shifts.items()}
+            allowed = [self.symbols.fits(self._notes.term(new), shape) for new, shape in shapes.items()]
             self.session.require(f"(=> {conjoin([lesson, *allowed])} {guess})")
         return True
 
 
-def _replayed(claim: Claim, world: World, model: Model | None, shifts: dict[c.Expr, c.Expr]) -> Claim:
+def _replayed(claim: Claim, world: World, model: Model, shifts: dict[c.Expr, c.Expr]) -> Claim:
     """The claim with the agent's part as in `model`, so that only the context is left open."""
 
     def value(part: c.Expr) -> Any:
         reduced = world.reduced(part)
-        return model.scalar(reduced) if model and reduced in model.terms else []
+        return model.scalar(reduced) if reduced in model.terms else UNKNOWN
 
     def swap(part: c.Expr) -> c.Expr | None:
-        if part in shifts or (facts := reads(part)) <= CONTEXT:
+        if part in shifts or reads(part) <= CONTEXT:
             return shifts.get(part, part)
-        if isinstance(part, c.And | c.Or | c.Not):
-            return None
-        mixed = isinstance(part, c.Compare | c.Arith) and (shifts or "context" in facts)
-        if mixed and not any(isinstance(value(side), list | dict) for side in c.parts(part) if reads(side) - CONTEXT):
-            return None
+        tied = "context" in reads(part) or any(inner in shifts for inner in c.walk(part))
+        if tied and isinstance(part, c.Compare | c.Arith):
+            sides = [value(side) for side in c.parts(part) if reads(side) - CONTEXT]
+            if not any(isinstance(side, list | dict) for side in sides):
+                return None
         return literal(value(part))
 
-    def replay(leaf: Leaf) -> Claim:
-        return claims.with_conditions(leaf, lambda condition: substitute(condition, swap))
-
-    if model is None:  # the context made the claim true by itself, whatever the leaves that read more may be
-        return _at_worst(claim, True)
-    return claims.with_leaves(claim, replay)
-
-
-def _at_worst(claim: Claim, wanted: bool) -> Claim:
-    """The claim with each leaf that reads more than the context going against it."""
-    if isinstance(claim, claims.Untrue):
-        return claims.untrue(_at_worst(claim.claim, not wanted))
-    if isinstance(claim, claims.AllOf):
-        return claims.all_of(*(_at_worst(part, wanted) for part in claim.claims))
-    return not wanted if isinstance(claim, Is) and reads(claim.condition) - CONTEXT else claim
+    replay = cache(lambda term: substitute(term, swap))
+    return claims.with_conditions(claim, lambda condition: with_terms(condition, replay))
 
 
 def _shifts(claim: Claim, world: World, model: Model) -> dict[c.Expr, c.Expr]:
     """The agent's values in terms of the context: "1 under the limit" settles every limit, and "99" only some."""
+    tests = [term for term in dict.fromkeys(term for term, _ in _terms(claim, True)) if isinstance(term, c.Compare)]
+    sides = [pair for test in tests for pair in [(test.left, test.right), (test.right, test.left)]]
     shifts: dict[c.Expr, c.Expr] = {}
-    for part in (part for condition in claims.conditions(claim) for part in c.walk(condition)):
-        for own, other in [(part.left, part.right), (part.right, part.left)] if isinstance(part, c.Compare) else ():
-            free = isinstance(own, c.Get | c.Past | c.Apply) and "context" not in reads(own) and own in model.terms
-            if free and reads(other) == CONTEXT and (fixed := world.reduced(other)) in model.terms:
-                mine, theirs = model.scalar(own), model.scalar(fixed)
-                if is_number(mine) and is_number(theirs) and max(abs(mine), abs(theirs)) < 2**53:
-                    shifts.setdefault(own, c.Arith("+", other, c.Const(mine - theirs)))
-                elif same(mine, theirs) and not is_gap(mine):
-                    shifts.setdefault(own, other)
+    for own, other in sides * 2:  # the second pass moves what is compared with a value that has moved
+        free = isinstance(own, c.Get | c.Past | c.Apply) and "context" not in reads(own) and own in model.terms
+        anchor = other if reads(other) == CONTEXT else shifts.get(other)
+        if free and anchor and (fixed := world.reduced(other)) in model.terms:
+            mine, theirs = model.scalar(own), model.scalar(fixed)
+            if is_number(mine) and is_number(theirs) and max(abs(mine), abs(theirs)) < 2**53:
+                shifts.setdefault(own, c.Arith("+", anchor, c.Const(mine - theirs)))
+            elif same(mine, theirs) and not is_gap(mine):
+                shifts.setdefault(own, anchor)
     return shifts

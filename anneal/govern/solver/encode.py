@@ -93,9 +93,9 @@ class Moment:
         value, symbols = self.symbols.value(kind, number), self.symbols
         self.require(f"(=> {value.among('null', 'yes', 'no')} (= {value.number} 0.0))")
         self.require(f"(=> {value.among('text')} (>= {value.number} 0.0))")
-        symbols.wish(symbols.likes, f"(not {value.among('missing', 'null')})")
-        symbols.wish(symbols.likes, f"(=> {value.among('text')} (> {value.number} 0.0))")
-        symbols.wish(symbols.likes, f"(=> {value.among('number')} (and (is_int {number}) (>= {number} 0.0)))")
+        symbols.likes.append(f"(not {value.among('missing', 'null')})")
+        symbols.likes.append(f"(=> {value.among('text')} (> {value.number} 0.0))")
+        symbols.likes.append(f"(=> {value.among('number')} (and (is_int {number}) (>= {number} 0.0)))")
         return value
 
     def _declared(self, part: str, tool: str | None = None) -> Shape:
@@ -168,8 +168,8 @@ class Moment:
             return self._contains(expr)
         left, right = self.term(expr.left), self.term(expr.right)
         booleans = conjoin(side.among("yes", "no") for side in (left, right))
-        self.symbols.wish(self.symbols.likes, f"(or (= {left.kind} {right.kind}) {booleans})")
-        self.symbols.wish(self.symbols.likes, f"(not {left.among('list', 'record')})")
+        self.symbols.likes.append(f"(or (= {left.kind} {right.kind}) {booleans})")
+        self.symbols.likes.append(f"(not {left.among('list', 'record')})")
         if expr.op == "==":
             return self._test(f"(not (or (gap {left.kind}) (gap {right.kind})))", self._same(expr.left, expr.right))
         alike = f"(and (= {left.kind} {right.kind}) {left.among('number', 'text')})"
@@ -185,8 +185,8 @@ class Moment:
         if not isinstance(expr.right, c.Fact | c.Const):
             members = self._first_members(expr.right)
             found = disjoin(member.equals(item) for member in map(self.term, members))
-            symbols.wish(symbols.needs, f"(=> {holder.among('list')} (= {inside} {found}))")
-            symbols.wish(symbols.likes, holder.among("list"))
+            symbols.needs.append(f"(=> {holder.among('list')} (= {inside} {found}))")
+            symbols.likes.append(holder.among("list"))
         searchable = f"(or {holder.among('list', 'record')} (and {holder.among('text')} {item.among('text')}))"
         true = f"(ite {holder.among('record')} (not (gap {keyed.kind})) {inside})"
         return self._test(f"(and {searchable} (not (gap {item.kind})))", true)
@@ -194,7 +194,7 @@ class Moment:
     def _first_members(self, source: c.Expr) -> list[c.Expr]:
         """A witness keeps a list so short that these are all its members."""
         whole = self.term(source)
-        self.symbols.wish(self.symbols.needs, f"(=> {whole.among('list')} (<= 0 (size {whole}) {_WITNESS_ITEMS}))")
+        self.symbols.needs.append(f"(=> {whole.among('list')} (<= 0 (size {whole}) {_WITNESS_ITEMS}))")
         return [c.at(source, index) for index in range(_WITNESS_ITEMS)]
 
     def _unmodelled(self, expr: c.Expr, function: str, sort: str) -> str:
@@ -208,7 +208,7 @@ class Moment:
         if op == "+" and not any(fixed):
             texts = f"(and {left.among('text')} {right.among('text')})"
             number = f"(ite {texts} {self._unmodelled(expr, op, 'Real')} (+ {left.number} {right.number}))"
-            self.symbols.wish(self.symbols.likes, numbers)
+            self.symbols.likes.append(numbers)
             return self.symbols.value(f"(ite {numbers} number (ite {texts} text unsure))", number)
         if op in ("+", "-") or (op == "*" and any(fixed)):
             return self._number(numbers, f"({op} {left.number} {right.number})")
@@ -238,7 +238,7 @@ class Moment:
                 self.symbols.measure("size")
                 self.require(f"(>= (size {first}) 0)")
                 self.require(f"(=> {first.among('text')} (= (= (size {first}) 0) (= {first.number} 0.0)))")
-                self.symbols.wish(self.symbols.likes, first.among("list", "text"))
+                self.symbols.likes.append(first.among("list", "text"))
                 return self._number(first.among("text", "list", "record"), f"(to_real (size {first}))")
             case "values", _:
                 return self.symbols.value(
@@ -247,9 +247,7 @@ class Moment:
             case "days_between", _:
                 self.symbols.measure("day")
                 days = [f"(day {end.number})" for end in (last, first)]
-                self.symbols.wish(
-                    self.symbols.likes, conjoin(f"(is_int {day}) (<= 18000.0 {day} 30000.0)" for day in days)
-                )
+                self.symbols.likes.append(conjoin(f"(is_int {day}) (<= 18000.0 {day} 30000.0)" for day in days))
                 return self._number(
                     f"(and {texts} (dated {first.number}) (dated {last.number}))", f"(- {' '.join(days)})"
                 )
@@ -277,7 +275,7 @@ class Moment:
         members = [(f"(> {size} {index})", member) for index, member in enumerate(self._first_members(over.source))]
         short = f"(and {source.among('list')} (<= {size} {_WITNESS_ITEMS}))"
         self.require(f"(=> {short} {value.equals(self._unrolled(over, members))})")
-        symbols.wish(symbols.needs, f"(not {source.among('record')})")
+        symbols.needs.append(f"(not {source.among('record')})")
         return value
 
     def _unrolled(self, over: c.Over, members: list[tuple[str, c.Expr]]) -> Value:
@@ -321,10 +319,10 @@ class Moment:
         """A call that answers one question also answers each that asks for fewer arguments."""
         called, count = self._answer(past, "called", "Bool"), self._answer(past, "count", "Int")
         self.require(f"(>= {count} (ite {called} 1 0))")
-        self.symbols.wish(self.symbols.needs, f"(=> {known} (= {called} (> {count} 0)))")  # nothing in flight
-        self.symbols.wish(self.symbols.likes, f"(<= {count} 1)")
+        self.symbols.needs.append(f"(=> {known} (= {called} (> {count} 0)))")  # nothing in flight
+        self.symbols.likes.append(f"(<= {count} 1)")
         for _, part in past.where:
-            self.symbols.wish(self.symbols.likes, self.term(part).among("text", "number"))
+            self.symbols.likes.append(self.term(part).among("text", "number"))
         earlier = self._questions.setdefault(past.tool, [])
         for other in earlier[:_MAX_RELATED]:
             wide, narrow = sorted((past, other), key=lambda question: len(question.where))

@@ -1,11 +1,12 @@
 """The search for one moment at which a claim is true."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from anneal.govern.solver.claims import Claim, conditions, true_of
+from anneal.govern.solver.claims import Claim, Is, conditions, scoped, true_of
 from anneal.govern.solver.decode import Model
 from anneal.govern.solver.encode import Moment
 from anneal.govern.solver.smt import OutOfBudgetError, Session, conjoin
@@ -15,9 +16,11 @@ from anneal.model import condition as c
 from anneal.model.evaluate import evaluate
 from anneal.model.facts import Facts
 from anneal.model.graph import Graph
+from anneal.model.rule import Rule
 from anneal.model.situation import facts_of
 
 Witness = dict[str, Any]
+_WORTH_A_SAMPLE = 3  # finding a witness costs about as much as this many plain queries
 _ATTEMPTS = 12  # each rules out one wrong guess about a term that is not modelled
 
 
@@ -33,6 +36,8 @@ class Solver:
     def __init__(self, graph: Graph | None) -> None:
         self.graph = graph
         self.machine = graph.machine if graph else None
+        self._asked: Counter[str] = Counter()
+        self._samples: dict[str, Facts | None] = {}
 
     @cached_property
     def session(self) -> Session:
@@ -40,6 +45,14 @@ class Solver:
 
     def facts(self, witness: Witness) -> Facts:
         return facts_of(witness, self.machine)
+
+    def sample(self, rule: Rule) -> Facts | None:
+        """Facts that make the rule's condition true, once it has been asked about often enough to repay the search."""
+        self._asked[rule.id] += 1
+        if self._asked[rule.id] == _WORTH_A_SAMPLE:
+            witness = self.find(Is(scoped(rule)), next(iter(rule.tools), None)).witness
+            self._samples[rule.id] = None if witness is None else self.facts(witness)
+        return self._samples.get(rule.id)
 
     @contextmanager
     def posed(self, claim: Claim, tool: str | None) -> Iterator[Moment]:
@@ -79,10 +92,14 @@ class Solver:
 
 
 def presentable_model(moment: Moment, assuming: Sequence[str] = ()) -> Model:
-    """A model of a satisfiable problem that grants as many of its wishes as come easily."""
-    symbols, session = moment.symbols, moment.symbols.session
-    symbols.describe_strings()
-    wishes = [*symbols.needs, *symbols.likes]
+    """A model of a satisfiable problem that is likely to make a witness, and a readable one."""
+    moment.symbols.describe_strings()
+    return granting(moment, [*moment.symbols.needs, *moment.symbols.likes], assuming)
+
+
+def granting(moment: Moment, terms: Sequence[str], assuming: Sequence[str] = ()) -> Model:
+    """A model of a satisfiable problem; it grants the wishes in `terms`, and where they clash, the earlier."""
+    session, wishes = moment.symbols.session, [moment.symbols.assumption(term) for term in dict.fromkeys(terms)]
     while not session.satisfiable([*assuming, *wishes]):
         culprits = set(session.culprits()).difference(assuming)
         if not culprits:
@@ -104,8 +121,8 @@ def correct(model: Model, facts: Facts, asked: list[c.Expr]) -> None:
             inputs = conjoin(moment.term(part).equals(symbols.constant(value)) for part, value in operands.items())
             symbols.session.require(f"(=> {inputs} {outcome})")
         # Perhaps the claim can be made true some other way, with this term as it turned out.
-        symbols.wish(symbols.needs, outcome)
+        symbols.needs.append(outcome)
     atoms = dict.fromkeys(part for expr in asked for part in c.walk(expr) if isinstance(part, c.Compare))
     as_before = [moment.term(a).equals(symbols.constant(model.scalar(a))) for a in atoms if a in model.terms]
-    symbols.wish(symbols.needs, f"(not {conjoin(as_before)})")
+    symbols.needs.append(f"(not {conjoin(as_before)})")
     symbols.describe_strings()

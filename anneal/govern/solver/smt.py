@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import z3
@@ -27,7 +28,7 @@ class Session:
 
     def __init__(self, preamble: str) -> None:
         self._context = z3.Context()
-        self._pending = ["(set-option :produce-unsat-assumptions true)", preamble]
+        self._pending = ["(set-option :produce-unsat-assumptions true)", f"(set-option :rlimit {BUDGET})", preamble]
 
     def say(self, command: str) -> None:
         self._pending.append(command)
@@ -44,9 +45,7 @@ class Session:
             self.say("(pop)")
 
     def satisfiable(self, assuming: Iterable[str] = ()) -> bool:
-        # The limit is lifted again because it would otherwise also cut short a later `push`.
-        query = f"(set-option :rlimit {BUDGET})(check-sat-assuming ({' '.join(assuming)}))(set-option :rlimit 0)"
-        answer = self._ask(query).strip()
+        answer = self._ask(f"(check-sat-assuming ({' '.join(assuming)}))").strip()
         if answer not in ("sat", "unsat"):
             raise OutOfBudgetError
         return answer == "sat"
@@ -62,7 +61,12 @@ class Session:
 
     def _ask(self, command: str) -> str:
         script, self._pending = "\n".join([*self._pending, command]), []
-        return str(z3.Z3_eval_smtlib2_string(self._context.ref(), script))
+        try:
+            return str(z3.Z3_eval_smtlib2_string(self._context.ref(), script))
+        except z3.Z3Exception as error:
+            if re.search("resource limit|canceled", str(error)):
+                raise OutOfBudgetError from None
+            raise
 
 
 def _read(text: str) -> Any:
@@ -87,8 +91,13 @@ def _value(tree: Any) -> Any:
         case str() if not tree[0].isdigit():
             return tree
         case str() if len(tree) < 4000:  # Python refuses to read a longer number
-            return Fraction(tree)
+            return _fraction(tree)
     raise OutOfBudgetError
+
+
+@lru_cache(maxsize=4096)
+def _fraction(digits: str) -> Fraction:
+    return Fraction(digits)
 
 
 def real(number: int | float | Fraction) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from anneal.model import condition as c
@@ -23,14 +24,14 @@ def literal(value: Any) -> c.Expr:
     return c.Items(tuple(map(literal, value))) if isinstance(value, list) else c.Const(value)
 
 
-def reads(expr: c.Expr) -> set[str]:
+@lru_cache(maxsize=65536)
+def reads(expr: c.Expr) -> frozenset[str]:
     """The facts that `expr` depends on; `history` for a question about it, and `$x` for a free variable."""
     if isinstance(expr, c.Fact | c.Var):
-        return {expr.name if isinstance(expr, c.Fact) else f"${expr.name}"}
+        return frozenset([expr.name if isinstance(expr, c.Fact) else f"${expr.name}"])
     if isinstance(expr, c.Over):
         return reads(expr.source) | ((reads(expr.element) | reads(expr.keep or c.TRUE)) - {f"${expr.var}"})
-    found = {"history"} if isinstance(expr, c.Past) else set()
-    return found.union(*map(reads, c.parts(expr)))
+    return frozenset(["history"] if isinstance(expr, c.Past) else []).union(*map(reads, c.parts(expr)))
 
 
 def substitute(expr: c.Expr, swap: Callable[[c.Expr], c.Expr | None]) -> c.Expr:
@@ -65,9 +66,30 @@ def bind(expr: c.Expr, var: str, value: c.Expr) -> c.Expr:
     return substitute(expr, swap)
 
 
+def with_terms(condition: c.Expr, change: Callable[[c.Expr], c.Expr]) -> c.Expr:
+    """Change each term under the `and`, `or` and `not` of a condition, and drop what no longer matters."""
+    if isinstance(condition, c.Not):
+        inner = with_terms(condition.operand, change)
+        return c.Const(not inner.value) if isinstance(inner, c.Const) and type(inner.value) is bool else c.Not(inner)
+    if not isinstance(condition, c.And | c.Or):
+        return change(condition)
+    neutral, rest = isinstance(condition, c.And), []
+    for operand in condition.operands:
+        changed = with_terms(operand, change)
+        if not (isinstance(changed, c.Const) and type(changed.value) is bool):
+            rest.append(changed)
+        elif changed.value is not neutral:
+            return changed
+    return type(condition)(tuple(rest)) if rest else c.Const(neutral)
+
+
 def given(expr: c.Expr, facts: Facts, known: set[str]) -> c.Expr:
     """Work out the parts that read only the `known` facts."""
-    return substitute(expr, lambda part: literal(evaluate(part, facts)) if reads(part) <= known else None)
+
+    def swap(part: c.Expr) -> c.Expr | None:
+        return literal(evaluate(part, facts)) if reads(part) <= known else None
+
+    return with_terms(expr, lambda term: substitute(term, swap))
 
 
 def with_args(expr: c.Expr, args: Mapping[str, c.Expr], others: c.Expr | None) -> c.Expr:

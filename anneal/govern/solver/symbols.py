@@ -82,9 +82,13 @@ class Symbols:
             self.session.say(f"(declare-fun {name} ({'Kind Real ' * len(given)}) {sort})")
         return f"({name} {' '.join(given)})" if given else name
 
-    def wish(self, wishes: list[str], term: str) -> None:
-        wishes.append(switch := self.free(("wish", self._count), "Bool"))
-        self.session.require(f"(=> {switch} {term})")
+    def assumption(self, term: str) -> str:
+        """A name for the term, by which a query can assume it."""
+        known = (("assume", term), "Bool") in self._names
+        name = self.free(("assume", term), "Bool")
+        if not known:
+            self.session.require(f"(=> {name} {term})")
+        return name
 
     def constant(self, value: Any) -> Value:
         """For anything but a list or an object."""
