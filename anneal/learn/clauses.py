@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from anneal.learn import names
 from anneal.learn.hints import Hints
 from anneal.learn.table import Table, rows_of
-from anneal.learn.terms import Term, look_ups, sample, terms
+from anneal.learn.terms import Term, look_ups, look_ups_of, sample, terms
 from anneal.model import condition as c
 from anneal.model.values import is_number
 
@@ -22,8 +22,9 @@ SAID_NO = 0.4  # a check that did not pass: the commonest rule there is
 NOT_CALLED = 0.45  # dearer, so that a check which always passed in good runs has to pass, and not just be made
 PLAIN = 0.6  # a flag, a label, or a limit whose name fits
 RELATION = 0.8  # two values compared; there are many such pairs
-UNUSUAL = 1.3  # a shape, a sum, or a limit whose name does not fit
-ARBITRARY = 1.6  # a number chosen to fit the data
+UNUSUAL = 1.3  # a shape, a sum, or a comparison that rules seldom make
+ARBITRARY = 2.2  # a number chosen to fit the data, or a limit whose name does not fit
+UNRELATED = 0.5  # on top, for an earlier call that shares none of its arguments with this one
 NUDGE = 0.05  # settles a tie and nothing more
 
 MOST_LABELS = 12  # a field with more values is not a fixed set of choices
@@ -32,6 +33,8 @@ MOST_SUMMANDS = 8  # numbers tried in sums, of which there are cubically many
 SHARED_BY = 3  # values that must share a prefix before it is a format and not part of someone's name
 DAYS_A_YEAR = 365.25
 CONSENT = r"(?i)\b(yes|yeah|yep|confirm(ed)?|go ahead|proceed|approved?|ok(ay)?|sure|please do)\b"
+
+UNITS = frozenset(("days", "years", "amount", "count", "num", "of", "per", "threshold"))
 
 _OPPOSITE = {"==": "!=", "<": ">=", ">": "<=", "in": "not in"}
 _OPPOSITE |= {right: left for left, right in _OPPOSITE.items()}
@@ -51,6 +54,14 @@ class Clause:
     natural: bool
     true: int
     false: int
+
+    @property
+    def procedural(self) -> bool:
+        """Whether it only says that a call was left out, or answered no."""
+        match self.expr:
+            case c.Not(c.Past()) | c.Compare("!=", c.Past(), c.Const(True)):
+                return True
+        return False
 
 
 def opposite(expr: c.Expr) -> c.Expr:
@@ -83,10 +94,12 @@ def vocabulary(table: Table, suspect: int, hints: Hints) -> Vocabulary:
         *(idea for term in found for idea in _single(term, table, hints)),
         *(idea for term in found for idea in _thresholds(term, table, suspect, hints)),
         *_numbers(found, table),
-        *_dates(found),
+        *_dates(found, table),
         *_matches(found, table, rows),
         Idea(c.Not(c.Apply("matches", (c.Fact("user_text"), c.Const(CONSENT)))), RELATION),
     ]
+    takes = {step.tool for row in rows for step in table.moments[row].history if step.args}
+    loose = {past for past in earlier if not past.where and past.tool in takes}
     splits: dict[c.Expr, tuple[int, int]] = {}
     clauses = []
     for expr, cost, natural in ideas:
@@ -96,16 +109,21 @@ def vocabulary(table: Table, suspect: int, hints: Hints) -> Vocabulary:
                 false, true = table.split(expr.operand) if isinstance(expr, c.Not) else table.split(expr)[::-1]
             splits[expr] = true, false
             if suspect & ~false and true | false:
-                clauses.append(Clause(expr, cost * hints.discount(expr), natural, true, false))
+                unrelated = not loose.isdisjoint(look_ups_of([expr]))
+                cost = (cost + UNRELATED * unrelated) * hints.discount(expr)
+                clauses.append(Clause(expr, cost, natural and not unrelated, true, false))
     return Vocabulary(table, found, sorted(clauses, key=lambda clause: clause.cost))
 
 
 def _history(table: Table, earlier: Sequence[c.Past]) -> Iterator[Idea]:
     for past in earlier:
-        called, loose = c.Past("called", past.tool, past.where), NUDGE * (not past.where)
+        called = c.Past("called", past.tool, past.where)
         if past.tool != table.tool:
-            yield Idea(c.Not(called), NOT_CALLED + loose)
-        yield Idea(called, (RELATION if past.where else UNUSUAL) + RELATION * names.only_looks(past.tool))
+            yield Idea(c.Not(called), NOT_CALLED)
+        if past.tool == table.tool:
+            yield Idea(called, PLAIN + UNUSUAL * names.only_looks(past.tool))
+        elif not names.only_looks(past.tool):
+            yield Idea(called, UNUSUAL)
 
 
 def _single(term: Term, table: Table, hints: Hints) -> Iterator[Idea]:
@@ -114,7 +132,10 @@ def _single(term: Term, table: Table, hints: Hints) -> Iterator[Idea]:
 
     answer = isinstance(term.expr, c.Past)
     if term.kind == "flag":
-        yield Idea(compared("!=", True), SAID_NO if answer else PLAIN, natural=term.origin == "result")
+        # That a thing does not exist yet is no reason against creating it.
+        fresh = "exist" in names.stems(term.name) and not names.CREATING.isdisjoint(names.words(table.tool))
+        welcome = fresh or not names.BARS.isdisjoint(names.words(term.name))
+        yield Idea(compared("!=", True), SAID_NO if answer else PLAIN, natural=term.origin == "result" and not welcome)
         yield Idea(compared("!=", False) if answer else compared("==", True), PLAIN)
     elif any(value is False for value in term.values):
         yield Idea(compared("==", False), PLAIN, natural=True)
@@ -122,8 +143,8 @@ def _single(term: Term, table: Table, hints: Hints) -> Iterator[Idea]:
         yield Idea(compared("==", None), PLAIN, natural=answer)
         yield Idea(compared("!=", None), UNUSUAL)
     if term.origin == "args" and len(table.column(term.expr)) < len(table.moments):
-        yield Idea(c.Not(c.Apply("has", (term.expr,))), PLAIN)
-        yield Idea(c.Apply("has", (term.expr,)), RELATION)
+        yield Idea(c.Not(c.Apply("has", (term.expr,))), RELATION)
+        yield Idea(c.Apply("has", (term.expr,)), UNUSUAL)
     if term.kind == "list" and [] in term.values:
         yield Idea(c.Compare("==", _size(term), c.Const(0)), UNUSUAL)
     if term.kind == "text":
@@ -134,8 +155,9 @@ def _single(term: Term, table: Table, hints: Hints) -> Iterator[Idea]:
 
 def _labels(term: Term, hints: Hints) -> Iterator[Idea]:
     seen = sorted({value for value in term.values if isinstance(value, str)})
-    if not (choices := hints.choices(term.expr)):
-        if names.is_personal(term.name) or len(seen) > MOST_LABELS:
+    choices = declared = hints.choices(term.expr)
+    if not declared:
+        if _is_particular(term) or len(seen) > MOST_LABELS:
             return
         choices = list(filter(names.is_label, seen))
         if len(choices) * 2 < len(seen):
@@ -143,6 +165,7 @@ def _labels(term: Term, hints: Hints) -> Iterator[Idea]:
     said = set(names.words(term.name))
     cost = PLAIN + NUDGE * (said.isdisjoint(names.RANKS) + said.isdisjoint(names.RANKS | names.KINDS))
     cost += 2 * NUDGE * (term.origin == "args")
+    cost += RELATION * (said.isdisjoint(names.RANKS | names.KINDS) and term.origin != "context" and not declared)
     for value in choices:
         # What a look-up found has one right value and many wrong ones; elsewhere it is the exception that is named.
         lean = NUDGE / 2 if term.origin == "result" else -NUDGE / 2
@@ -150,6 +173,12 @@ def _labels(term: Term, hints: Hints) -> Iterator[Idea]:
         yield Idea(c.Compare("!=", term.expr, c.Const(value)), cost - lean)
     for group in hints.classes_of(seen):
         yield Idea(c.Apply("is_a", (term.expr, c.Const(group))), RELATION)
+
+
+def _is_particular(term: Term) -> bool:
+    """Whether a field holds someone's details or free text, and so no value that a rule could name."""
+    within = set(names.words(" ".join(map(c.spell, c.path_of(term.expr)[1]))))
+    return names.is_personal(term.name) or not within.isdisjoint(names.PARTICULARS)
 
 
 def _shapes(term: Term) -> Iterator[Idea]:
@@ -177,13 +206,16 @@ def _thresholds(term: Term, table: Table, suspect: int, hints: Hints) -> Iterato
     column = {row: value for row, value in table.column(expr).items() if is_number(value) and math.isfinite(value)}
     good = {value for row, value in column.items() if table.moments[row].good}
     bad = {column[row] for row in rows_of(suspect) if row in column}
-    if not good:
-        return
+    if len(good) < 2 and not any(moment.firm for moment in table.moments):
+        return  # one good value does not say where the good ones end
     steps = list(pairwise(sorted(good | bad)))
     rising = [(low, high) for low, high in steps if low in good and high in bad]
     falling = [(low, high) for low, high in steps if low in bad and high in good]
     for low, high in _spread(rising):
-        yield Idea(c.Compare(">", expr, c.Const(_roundest(low, high))), PLAIN if low == 0 else ARBITRARY)
+        yield Idea(
+            c.Compare(">", expr, c.Const(_roundest(low, high))),
+            UNUSUAL if low == 0 and term.origin == "result" else ARBITRARY,
+        )
     for low, high in _spread(falling):
         yield Idea(c.Compare("<", expr, c.Const(-_roundest(-high, -low))), ARBITRARY)
 
@@ -210,9 +242,10 @@ def _is_limit(term: Term) -> bool:
     return term.origin == "context" and not said.isdisjoint(names.FLOORS | names.CEILINGS | {"limits", "thresholds"})
 
 
-def _fit(limit: Term, *about: str) -> int:
-    """How many words the name of a limit shares with what it is set against."""
-    return len(names.stems(limit.name) & names.stems(" ".join(about)))
+def _fit(limit: Term, *about: str) -> float:
+    """The share of the words in a limit's name that are also in the names of what it is set against."""
+    own = names.stems(limit.name) - names.stems(" ".join(names.FLOORS | names.CEILINGS | UNITS))
+    return len(own & names.stems(" ".join(about))) / len(own) if own else 1.0
 
 
 def _numbers(found: Sequence[Term], table: Table) -> Iterator[Idea]:
@@ -221,19 +254,20 @@ def _numbers(found: Sequence[Term], table: Table) -> Iterator[Idea]:
     amounts = [term for term in counted if not _is_limit(term)]
     for amount in amounts:
         for limit in limits:
-            fit = _fit(limit, amount.name) or _fit(limit, table.tool) * (amount.origin == "args")
+            fit = _fit(limit, amount.name, table.tool) if amount.origin == "args" or _fit(limit, amount.name) else 0
             floor = not names.FLOORS.isdisjoint(names.words(limit.name))
             for rank, op in enumerate(("<", "<=") if floor else (">", ">=")):
-                cost = PLAIN - NUDGE * min(fit, 2) if fit else ARBITRARY
-                yield Idea(c.Compare(op, _size(amount), limit.expr), cost + NUDGE * rank / 2, natural=bool(fit))
+                cost = PLAIN if fit == 1 else ARBITRARY - fit * PLAIN
+                yield Idea(c.Compare(op, _size(amount), limit.expr), cost + NUDGE * rank, natural=fit == 1)
     for left, right in combinations(amounts, 2):
         if left.kind == right.kind == "list":
             if left.origin == right.origin == "args":
                 yield Idea(c.Compare("!=", _size(left), _size(right)), RELATION)
         elif "list" not in (left.kind, right.kind):
-            asks = left.origin == "args" != right.origin
-            yield Idea(c.Compare(">", left.expr, right.expr), PLAIN if asks else RELATION, natural=asks)
-            yield Idea(c.Compare("<", left.expr, right.expr), UNUSUAL if asks else RELATION)
+            for wanted, held in ((left, right), (right, left)):
+                asks = not _is_supply(wanted) and _is_supply(held)
+                cost = PLAIN if asks else RELATION if wanted.origin == "args" or held.origin != "args" else UNUSUAL
+                yield Idea(c.Compare(">", wanted.expr, held.expr), cost + NUDGE * (not asks), natural=asks)
             for op in (">=", "<=", "!="):
                 yield Idea(c.Compare(op, left.expr, right.expr), UNUSUAL)
     few = amounts[:MOST_SUMMANDS]
@@ -241,7 +275,8 @@ def _numbers(found: Sequence[Term], table: Table) -> Iterator[Idea]:
         if asked.origin == "args" and held.origin != "args":
             for bound in [*limits, *few]:
                 ceiling = not names.CEILINGS.isdisjoint(names.words(bound.name))
-                if ceiling and bound not in (asked, held) and (_fit(bound, held.name) or bound.root == held.root):
+                related = _fit(bound, held.name, table.tool) == 1 if bound in limits else bound.root == held.root
+                if ceiling and related and bound not in (asked, held):
                     total = c.Arith("+", _size(held), _size(asked))
                     yield Idea(c.Compare(">", total, bound.expr), RELATION, natural=True)
     for term in found:
@@ -250,6 +285,11 @@ def _numbers(found: Sequence[Term], table: Table) -> Iterator[Idea]:
                 if other.kind == "number":
                     yield Idea(c.Compare(">", total, other.expr), UNUSUAL)
                     yield Idea(c.Compare("<", total, other.expr), UNUSUAL)
+
+
+def _is_supply(term: Term) -> bool:
+    said = set(names.words(term.name))
+    return term.origin != "args" and not said.isdisjoint(names.SUPPLIES) and said.isdisjoint(names.DEBTS)
 
 
 def _is_serial(term: Term) -> bool:
@@ -269,20 +309,24 @@ def _elements(term: Term, wanted: Callable[[Any], bool]) -> list[c.Expr]:
     return [c.Var("item")] if wanted(first) else []
 
 
-def _dates(found: Sequence[Term]) -> Iterator[Idea]:
+def _is_clock(term: Term) -> bool:
+    return term.origin == "now" or (isinstance(term.expr, c.Past) and not term.expr.where)
+
+
+def _dates(found: Sequence[Term], table: Table) -> Iterator[Idea]:
     dates = [term for term in found if term.kind == "date"]
     limits = [term for term in found if term.kind == "number" and _is_limit(term)]
     for earlier, later in permutations(dates, 2):
         days = c.Apply("days_between", (earlier.expr, later.expr))
         about = (c.spell(earlier.expr), c.spell(later.expr))
-        yield Idea(c.Compare("<", days, c.Const(0)), RELATION)
+        yield Idea(c.Compare("<", days, c.Const(0)), RELATION, natural=_is_clock(earlier) or _is_clock(later))
         for limit in limits:
             said = set(names.words(limit.name))
             span = c.Arith("/", days, c.Const(DAYS_A_YEAR)) if said & {"age", "years"} else days
             floor = not said.isdisjoint(names.FLOORS)
             born = "age" in said and "birth" in names.stems(about[0])
-            fits = born or bool(_fit(limit, *about)) or "days" in said
-            yield Idea(c.Compare("<" if floor else ">", span, limit.expr), PLAIN if fits else UNUSUAL, natural=fits)
+            fits = born if "age" in said else _fit(limit, table.tool, *about) == 1
+            yield Idea(c.Compare("<" if floor else ">", span, limit.expr), PLAIN if fits else ARBITRARY, natural=fits)
         for usual in (1, 7, 14, 30, 60, 90, 180, 365):
             yield Idea(c.Compare(">", days, c.Const(usual)), ARBITRARY)
 

@@ -30,6 +30,8 @@ class Candidate:
     """A patch's `do`. Without it, the call is stopped."""
     alternatives: Sequence[tuple[c.Expr, ...]] = ()
     suggestion: Patch | None = None
+    procedural: bool = False
+    natural: bool = False
 
     @property
     def idea(self) -> tuple[object, ...]:

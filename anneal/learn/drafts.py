@@ -8,11 +8,12 @@ from typing import Any
 from anneal.learn.clauses import CONSENT, opposite
 from anneal.learn.cover import Candidate
 from anneal.learn.evidence import complaint
-from anneal.learn.guards import look_ups_of, requirement_of
+from anneal.learn.guards import requirement_of
 from anneal.learn.lessons import Proposal
 from anneal.learn.moments import Case
 from anneal.learn.names import slug
 from anneal.learn.search import MOST_ALTERNATIVES, all_of
+from anneal.learn.terms import look_ups_of
 from anneal.model import condition as c
 from anneal.model.patch import Patch
 

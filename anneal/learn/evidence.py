@@ -1,12 +1,13 @@
 """From episodes and corrections to good moments and cases."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 
 from anneal.learn.align import Difference, differences
+from anneal.learn.blame import LOOK_UP, Blame
 from anneal.learn.lessons import Demonstration, Material
 from anneal.learn.moments import Case, Evidence, Moment
 from anneal.learn.names import only_looks
@@ -17,18 +18,16 @@ from anneal.model.trajectory import Attempt, Trajectory
 from anneal.model.values import UNKNOWN, instant, same
 
 # Weights are in the unit of clause costs: one corrected task pays for one plain clause.
-TRUSTED = 4.0  # pays for any condition that a person would write from one example
+TRUSTED = 6.0  # pays for any condition that a person would write from one example
 CORRECTED = 1.0
 DECLINED = 0.7  # the good run may have stopped for another reason than the one that we can see
 ERRED = 0.55  # an error has to recur
-CONTRASTED = 0.3  # nobody said what went wrong, or that any call did
+CONTRASTED = 0.2  # nobody said what went wrong, or that any call did
 
-LOOK_UP_CREDIT = 0.7  # harm is more often done by an action than by a look-up
-LATE_CREDIT = 0.2  # by then the harm is done
+OTHER_CALL = 0.7  # the credit for making a missing call precede any call but the next action
 FEW_DIFFERENCES = 4  # with more, the right run is another attempt and not an edit of the wrong one
+FEW_RUNS = 4  # of a task with more, a right run that has an outcome is just another attempt, however alike
 FULLEST_RUNS = 3  # of the good runs that declined a call, those that looked up most show the reason best
-CLOSING_SHARE = 0.6  # of good episodes, in which a tool without arguments has to come last
-CLOSING_TASKS = 5  # fewer say nothing about how episodes end
 
 LIVE = ("draft", "pending", "approved", "shadow", "canary", "active")
 
@@ -61,29 +60,22 @@ class _Gatherer:
         tasks |= {each.right.id: tasks[each.wrong.id] for each in shown if each.right and not each.right.task}
         self.tasks = tasks
         self.moments = {name: self._moments(run) for name, run in runs.items()}
-        self.good_runs: dict[str, list[str]] = defaultdict(list)
-        for name in sorted(self.good):
-            self.good_runs[tasks[name]].append(name)
-        self.repeated = {tasks[name] for name in runs.keys() - wrong - right}
+        self.runs_of = Counter(tasks.values())
         self.declined: set[tuple[str, str]] = set()
-
         tools = {call.tool for run in runs.values() for call in run.calls}
+        self.looks = set(filter(only_looks, tools)) | (self.machine.read_only if self.machine else set())
+        self.blame = Blame(self.moments, self.good, self.looks)
         self.evidence = Evidence(
-            moments=[moment for moments in self.moments.values() for moment in moments],
-            read_only=frozenset(filter(only_looks, tools)) | (self.machine.read_only if self.machine else frozenset()),
-            closing=self._closing(),
+            [each for run in self.moments.values() for each in run],
             good_episodes=len(self.good),
+            preparatory=frozenset(self.looks - self.blame.purposes()),
         )
-        self.allowed = {
-            task: {moment.tool for name in names for moment in self.moments[name]}
-            for task, names in self.good_runs.items()
-        }
         for each in shown:
             self.evidence.cases += self._corrected(each)
         for name, run in runs.items():
             self.evidence.cases += self._erred(self.moments[name])
             if run.outcome == "failure" and name not in wrong | right and not any(call.error for call in run.calls):
-                suspects = self._suspects(self.moments[name])
+                suspects = self.blame.suspects(self.moments[name])
                 self.evidence.cases.append(Case("contrast", tasks[name], CONTRASTED, suspects, name))
         for standing in material.standing:
             if standing.status in LIVE:
@@ -97,13 +89,6 @@ class _Gatherer:
             for call, facts in run.moments(self.machine)
         ]
 
-    def _closing(self) -> frozenset[str]:
-        ends = [self.moments[name][-1] for name in self.good if self.moments[name]]
-        if len({end.task for end in ends}) < CLOSING_TASKS:
-            return frozenset()
-        counts = Counter(end.tool for end in ends if not end.args)
-        return frozenset(tool for tool, count in counts.items() if count >= CLOSING_SHARE * len(ends))
-
     def _corrected(self, shown: Demonstration) -> Iterator[Case]:
         wrong, task = self.moments[shown.wrong.id], self.tasks[shown.wrong.id]
         self.evidence.wrongs[shown.id] = wrong
@@ -112,19 +97,19 @@ class _Gatherer:
         if shown.right:
             right = self.moments[shown.right.id]
             found = differences(shown.wrong.calls, shown.right.calls)
-            edited = len(found) <= FEW_DIFFERENCES and task not in self.repeated
+            edited = len(found) <= FEW_DIFFERENCES and (shown.right.outcome is None or self.runs_of[task] <= FEW_RUNS)
             self._vouch(shown, right, firm=edited)
             if edited:
                 yield from self._pointed(trusted, wrong, found)
             elif found:
-                case.shown = frozenset(moment.tool for moment in right)
+                case.shown = {moment.tool: 1.0 for moment in right} | self.blame.shown(task)
                 if len(found) == 1 and self._is_swap(found[0]):
                     yield replace(case, moments={wrong[found[0].position]: 1.0}, instead=found[0].right)
                 else:
-                    yield replace(case, moments=self._suspects(wrong))
-            yield from self._declined(case, wrong)
+                    yield replace(case, moments=self.blame.suspects(wrong))
+            yield from self._declined(case, wrong, DECLINED * (TRUSTED if edited else CORRECTED))
         elif shown.step is None:
-            yield replace(case, moments=self._suspects(wrong))
+            yield replace(case, moments=self.blame.suspects(wrong))
         elif shown.step < len(wrong):
             yield from self._stepped(trusted, shown, wrong, wrong[shown.step])
 
@@ -134,7 +119,7 @@ class _Gatherer:
             return False
         tools = {found.wrong.tool, found.right.tool}
         alike = isinstance(found.wrong.args, dict) and same(found.wrong.args, found.right.args)
-        return len(tools) == 1 or (alike and tools.isdisjoint(self.evidence.read_only | self.evidence.closing))
+        return len(tools) == 1 or (alike and tools.isdisjoint(self.looks | self.blame.closing))
 
     def _stepped(self, case: Case, shown: Demonstration, wrong: list[Moment], at: Moment) -> Iterator[Case]:
         calls = [Attempt(at.call.index, call.tool, dict(call.args)) for call in shown.instead or ()]
@@ -157,7 +142,7 @@ class _Gatherer:
 
     def _pointed(self, case: Case, wrong: list[Moment], found: list[Difference]) -> Iterator[Case]:
         """One case for each edit that a person made."""
-        looks = self.evidence.read_only
+        looks = self.looks
         dropped = [
             each.wrong for each in found if each.wrong and not (each.right and each.right.tool == each.wrong.tool)
         ]
@@ -181,45 +166,26 @@ class _Gatherer:
                 yield replace(case, moments={later[0]: 1.0}, instead=each.right)
 
     def _by_harm(self, moments: Sequence[Moment]) -> dict[Moment, float]:
-        """Full credit for the first action, and less for what comes before and after it."""
-        first = next((moment for moment in moments if moment.tool not in self.evidence.read_only), moments[0])
-        return {moment: 1.0 if moment is first else LOOK_UP_CREDIT for moment in moments}
+        first = next((moment for moment in moments if moment.tool not in self.looks), moments[0])
+        return {moment: 1.0 if moment is first else OTHER_CALL for moment in moments}
 
-    def _suspects(self, moments: Sequence[Moment]) -> dict[Moment, float]:
-        """The calls of a failed run, any of which may be the harmful one."""
-        credits, harmed = {}, False
-        for moment in moments:
-            looks = moment.tool in self.evidence.read_only
-            if moment.tool not in self.evidence.closing:
-                credits[moment] = LATE_CREDIT if harmed else LOOK_UP_CREDIT if looks else 1.0
-                harmed |= not looks and not moment.call.error and self._never_made(moment)
-        return credits
-
-    def _never_made(self, moment: Moment) -> bool:
-        """Whether the task has good runs, and they all did without this tool."""
-        return moment.task in self.allowed and moment.tool not in self.allowed[moment.task]
-
-    def _declined(self, case: Case, wrong: Sequence[Moment]) -> Iterator[Case]:
-        """The action that good runs held back, set where they ended: what they had found out is the reason."""
-        for moment in wrong:
-            key = (moment.task, moment.tool)
-            if key in self.declined or moment.tool in self.evidence.read_only or not self._never_made(moment):
-                continue
-            self.declined.add(key)
-            ends = [self._steps(name) for name in self.good_runs[moment.task]]
-            ends.sort(key=lambda steps: -len({step.tool for step in steps}))
-            for steps in filter(None, ends[:FULLEST_RUNS]):
-                held = Moment(moment.call, replace(moment.facts, history=Log(steps)), moment.task)
-                self.evidence.moments.append(held)
-                weight = DECLINED if moment.task in self.repeated else TRUSTED * DECLINED
-                yield Case("declined", case.task, weight, {held: 1.0}, since=case.since, note=case.note)
-
-    def _steps(self, episode: str) -> tuple[Step, ...]:
-        return tuple(
-            Step(moment.tool, moment.facts.args, moment.call.result)
-            for moment in self.moments[episode]
-            if moment.call.succeeded and moment.tool not in self.evidence.closing
-        )
+    def _declined(self, case: Case, wrong: Sequence[Moment], weight: float) -> Iterator[Case]:
+        """The call that good runs held back, set where they ended: what they had found out is the reason."""
+        moment = self.blame.held_back(wrong)
+        if moment is None or (moment.task, moment.tool) in self.declined:
+            return
+        self.declined.add((moment.task, moment.tool))
+        ends = [
+            tuple(Step(each.tool, each.facts.args, each.call.result) for each in run if each.call.succeeded)
+            for run in self.blame.good_runs[moment.task]
+        ]
+        ends = [tuple(step for step in steps if step.tool not in self.blame.closing) for steps in ends]
+        ends.sort(key=lambda steps: -len({step.tool for step in steps}))
+        weight *= LOOK_UP if moment.tool in self.looks else 1
+        for steps in filter(None, ends[:FULLEST_RUNS]):
+            held = Moment(moment.call, replace(moment.facts, history=Log(steps)), moment.task)
+            self.evidence.moments.append(held)
+            yield Case("declined", case.task, weight, {held: 1.0}, since=case.since, note=case.note, shown={})
 
     def _erred(self, moments: Sequence[Moment]) -> Iterator[Case]:
         for place, moment in enumerate(moments):

@@ -58,8 +58,8 @@ class Case:
     """The call to make in place of the only moment."""
     missing: str | None = None
     """The tool that should have been called first, where nothing else will do."""
-    shown: frozenset[str] = frozenset()
-    """The tools that the right run called."""
+    shown: Mapping[str, float] | None = None
+    """The share of the task's good runs that called each tool, where known: only those can have been missed."""
 
 
 @dataclass(slots=True)
@@ -73,6 +73,5 @@ class Evidence:
     excused: list[Moment] = field(default_factory=list)
     """Examples in which a standing patch must do nothing. They say nothing of other patches."""
     good_episodes: int = 0
-    read_only: frozenset[str] = frozenset()
-    closing: frozenset[str] = frozenset()
-    """Tools that end nearly every episode, good or bad."""
+    preparatory: frozenset[str] = frozenset()
+    """Tools that only look things up on the way to something else."""

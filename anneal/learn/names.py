@@ -17,6 +17,11 @@ PERSONAL = frozenset(f"{_PERSONAL} {_PEOPLE}".split())
 KINDS = frozenset(("type", "kind", "status", "state", "category", "class", "role", "mode", "reason"))
 RANKS = frozenset(("tier", "priority", "severity", "level", "plan", "segment"))
 """Fields that exist so that cases are treated differently."""
+PARTICULARS = frozenset(("address", "location", "description", "comment", "note", "message", "text", "query"))
+SUPPLIES = frozenset(("balance", "available", "remaining", "left", "stock", "budget", "capacity", "total", "paid"))
+DEBTS = frozenset(("owed", "due", "outstanding", "debt", "credit", "used"))
+BARS = frozenset(("restricted", "blocked", "banned", "suspended", "frozen", "locked", "flagged", "expired", "overdue"))
+CREATING = frozenset(("create", "open", "add", "register", "new"))
 FLOORS = frozenset(("min", "minimum", "least", "floor"))
 CEILINGS = frozenset(("max", "maximum", "most", "limit", "cap", "ceiling", "quota", "window"))
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from anneal.learn.moments import Moment
@@ -60,6 +60,12 @@ def look_ups(moments: Sequence[Moment]) -> list[c.Past]:
         distinct = [join for join, _ in others if not set(join) < set(usual)]
         found += [c.Past("result", tool, join) for join in [usual, *distinct][:JOINS_PER_TOOL]]
     return found
+
+
+def look_ups_of(clauses: Sequence[c.Expr]) -> list[c.Past]:
+    """The distinct earlier calls that clauses ask about."""
+    pasts = (part for clause in clauses for part in c.walk(clause) if isinstance(part, c.Past))
+    return list(dict.fromkeys(replace(past, question="result") for past in pasts))
 
 
 def _join(step: Step, moment: Moment) -> tuple[tuple[str, c.Expr], ...]:
