@@ -85,9 +85,10 @@ def make_patch(rng: random.Random, name: str, tools: list[str]) -> Patch:
 
 
 def timed(candidates: Sequence[Patch], approved: Sequence[Patch], graph: Graph) -> tuple[float, Counter[str]]:
-    start = time.perf_counter()
+    """Processor time, which for this single-threaded work is the elapsed time on an idle machine."""
+    start = time.process_time()
     findings = check(candidates, approved, graph)
-    return time.perf_counter() - start, Counter(finding.check for finding in findings)
+    return time.process_time() - start, Counter(finding.check for finding in findings)
 
 
 def main() -> None:
@@ -103,7 +104,8 @@ def main() -> None:
     print(f"Python {platform.python_version()}; {len(graph.nodes)} nodes; {busiest} patches on the busiest tool")
 
     times = [timed([make_patch(rng, "new", tools)], patches, graph)[0] for _ in range(options.trials)]
-    print(f"one against {len(patches)}: median {statistics.median(times):.2f} s, slowest {max(times):.2f} s")
+    spread = f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s"
+    print(f"one against {len(patches)}: {spread}, {sum(t < 2 for t in times)} of {len(times)} under 2 s", flush=True)
     seconds, findings = timed(patches, (), graph)
     print(f"all {len(patches)}: {seconds:.1f} s; findings: {dict(sorted(findings.items()))}")
 

@@ -49,7 +49,7 @@ class Oracle:
         return self._known[claim, tool]
 
     def way(self, leaf: Possibly, world: "World") -> Model:
-        """How to make a claim true in a world that allows it, keeping clear of other contexts' guards if that is free."""
+        """How to make a claim true in a world that allows it, keeping clear of other contexts' guards too."""
         with self.solver.posed(world.remainder(leaf), leaf.tool) as moment:
             clear: list[str] = []
             for term, harmless in dict.fromkeys(_terms(leaf.claim, True)):

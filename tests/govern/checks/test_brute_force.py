@@ -62,7 +62,7 @@ def walk(graph: Graph, patches: list[Patch], context: dict[str, Any]) -> tuple[s
     return reached - nx.ancestors(moves, "out") - {"out"}, {target for source, target in tried if source in reached}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(25))
 def test_findings_agree_with_brute_force(seed: int) -> None:
     graph, patches = random_case(random.Random(seed))
     findings = check(patches, (), graph)

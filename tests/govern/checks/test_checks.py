@@ -137,7 +137,11 @@ def test_a_conflict_has_a_witness_and_its_ways_out() -> None:
         (to("B", VIP), patch("b", "assign", VIP, set_args={"group": "C"}), []),
         (to("B", "called('lookup')"), to("C", "count('lookup') == 0"), []),
         (to("B", "context.region == 'x'"), to("C", "context.region == 'y'", if_unknown="fire"), []),
-        (to("B", "context.region == 'x'", if_unknown="fire"), to("C", "context.region == 'y'", if_unknown="fire"), ["E conflict b c"]),
+        (
+            to("B", "context.region == 'x'", if_unknown="fire"),
+            to("C", "context.region == 'y'", if_unknown="fire"),
+            ["E conflict b c"],
+        ),
         (to("B", "similar(user_text, 'x')"), to("C", VIP), ["E undecided b c"]),
         (to("B", "similar(user_text, 'x') or context.amount > 5"), to("C", VIP), ["E conflict b c"]),
         (to("B", f"similar(user_text, 'x') and not {VIP}"), to("C", VIP), []),
@@ -145,12 +149,16 @@ def test_a_conflict_has_a_witness_and_its_ways_out() -> None:
         (to("B", VIP), patch("no", "assign", "matches(args.group, 'B')"), ["E conflict b no"]),
         (to("B", VIP), patch("no", "assign", "args.group == 'B' and args.note == 'x'"), []),
         (to("B", "args.group == 'A'"), to("A", "args.group == 'B'"), ["E loop b a"]),
-        (to("B", VIP), patch("twin", "assign", f"{VIP} and context.amount > 5", set_args={"group": "B"}), ["W redundant b twin"]),
+        (
+            to("B", VIP),
+            patch("twin", "assign", f"{VIP} and context.amount > 5", set_args={"group": "B"}),
+            ["W redundant b twin"],
+        ),
         (patch("no", "assign", "args.note == 'x'"), to("B", "args.note == 'x'"), ["W redundant no b"]),
         (to("B", VIP), patch("p", "review", hint="Go on.", excludes="b"), ["E dependency b p"]),
         (to("B", VIP), patch("p", "review", hint="Go on.", requires="c"), ["E dependency p"]),
     ],
-)  # fmt: skip
+)
 def test_pairs(old: Patch, new: Patch, expected: list[str]) -> None:
     assert summary([new], [old]) == expected
 
