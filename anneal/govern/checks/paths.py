@@ -125,16 +125,19 @@ class Survey:
         return self.change.in_order(culprits)
 
     def _dead_ends(self) -> Iterator[Finding]:
-        rules, old = self.after, self.atlas.routes(self.before)
-        while trap := self.explorer.trap(self.atlas.routes(rules), old, self.touched):
-            culprits = self._blame(rules, _sticks(trap))
-            yield _dead_end(trap, culprits)
-            # Another candidate may have a dead end of its own, hidden behind this one.
-            guilty = self.change.new.keys() & culprits
-            rules = [rule for rule in rules if rule.id not in guilty]
-            restored = [rule for rule in self.before if self.change.displaced.get(rule.id) in guilty]
-            rules = [*restored, *rules]
-            if not guilty or not self._new(rules):
+        routes, accounted = self.atlas.routes(self.after), set[str]()
+        while True:
+            # What the candidates reported so far would cause counts as old, so the next dead end is another's.
+            known = [rule for rule in self.before if self.change.displaced.get(rule.id) not in accounted]
+            known += [rule for rule in self.after if rule.id in accounted]
+            if not (trap := self.explorer.trap(routes, self.atlas.routes(known), self.touched)):
+                return
+            culprits = self._blame(self.after, _sticks(trap))
+            guilty = (self.change.new.keys() & culprits) - accounted
+            if guilty or not accounted:
+                yield _dead_end(trap, culprits)
+            accounted |= guilty
+            if not guilty or accounted.issuperset(self._new(self.after)):
                 return
 
     def _unreachable(self) -> Iterator[Finding]:

@@ -78,3 +78,5 @@ def test_findings_agree_with_brute_force(seed: int) -> None:
         on = finding.witness.get("on", finding.patches)
         culprits = [patch for patch in patches if patch.id in on]
         assert finding.witness["path"][-1] in walk(graph, culprits, finding.witness["context"])[0]
+        if finding.check == "dead_end":
+            assert finding.witness["path"][-1] in walk(graph, patches, finding.witness["context"])[0]

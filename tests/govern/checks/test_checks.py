@@ -185,6 +185,13 @@ def test_a_dead_end_needs_every_call_to_be_refused() -> None:
     assert finding.witness["path"] == ["new", "large"]
 
 
+def test_a_dead_end_is_reported_only_if_a_run_gets_there_with_all_patches_in_force() -> None:
+    blocks = [patch("first", "review", VIP), patch("second", "refund", VIP)]
+    findings = check(blocks, [edit("review", ADD_REVIEW)], GRAPH)
+    assert findings
+    assert all(finding.witness and "to_review" not in finding.witness["path"] for finding in findings)
+
+
 def test_an_open_graph_has_no_dead_ends_but_can_lose_an_action() -> None:
     assert summary([patch("p", "refund", VIP)], graph=MINED) == []
     assert summary([patch("p", "refund")], graph=MINED) == ["E unreachable p"]
