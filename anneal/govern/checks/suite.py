@@ -9,10 +9,15 @@ from anneal.govern.checks.firing import never_fires, redundant
 from anneal.govern.checks.loops import loops
 from anneal.govern.checks.paths import Survey, after_removal
 from anneal.govern.checks.telling import listed, undecided
+from anneal.model import condition as c
 from anneal.model.finding import Finding
 from anneal.model.graph import Graph
+from anneal.model.parse import parse
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
+from anneal.model.rule import Rule
+
+_MAX_WORK = 200_000  # above any condition of the longest allowed text that has no loop
 
 
 def check(
@@ -23,6 +28,10 @@ def check(
     progress: Progress = quiet,
 ) -> list[Finding]:
     """The faults that the candidates have a part in, errors first; with no candidates, those of the graph."""
+    if heavy := [patch.id for patch in candidates if _work(patch.rule) > _MAX_WORK]:
+        rest = [patch for patch in candidates if patch.id not in heavy]
+        refused = [undecided((name,), f"{name} is sound, as it takes too long to evaluate") for name in heavy]
+        return refused + (check(rest, approved, graph, progress=progress) if rest else [])
     change = Change(candidates, approved, graph)
     if not candidates:
         return [*names.of_graph(graph), *Survey(graph, change, (), ()).of_graph()] if graph else []
@@ -39,6 +48,21 @@ def check(
         found += Survey(graph, change, change.before, change.after).findings()
         progress("Checking routes", 1, 1)
     return sorted(found, key=lambda finding: finding.severity)
+
+
+def _work(rule: Rule) -> int:
+    """The steps of one evaluation, as far as the text tells: nested loops over long literals multiply them."""
+
+    def steps(expr: c.Expr) -> int:
+        if isinstance(expr, c.Over):
+            source = steps(expr.source)
+            return source + source * (steps(expr.element) + steps(expr.keep or c.TRUE))
+        return 1 + sum(map(steps, c.parts(expr)))
+
+    edited = [
+        part["when"] for edit in rule.edits for part in edit.values() if isinstance(part, dict) and "when" in part
+    ]
+    return sum(map(steps, [rule.when, rule.expect or c.TRUE, c.Record(rule.args), *map(parse, edited)]))
 
 
 def _of_patch(patch: Patch, change: Change) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ Text is far cheaper to build than z3's Python objects. None of it comes from a p
 numbered, and strings travel as numbers.
 """
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -102,6 +103,8 @@ def _fraction(digits: str) -> Fraction:
 
 def real(number: int | float | Fraction) -> str:
     """A float stands for the decimal that its author wrote."""
+    if isinstance(number, float) and not math.isfinite(number):  # as the text "1e999" is read
+        raise OutOfBudgetError
     exact = Fraction(repr(number)) if isinstance(number, float) else Fraction(number)
     if max(exact.numerator.bit_length(), exact.denominator.bit_length()) > 4000:
         raise OutOfBudgetError

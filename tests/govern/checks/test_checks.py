@@ -276,3 +276,12 @@ def test_awkward_conditions_get_an_answer(when: str) -> None:
     one, other = (patch(name, "refund", when, set_args={"id": name}) for name in "ab")
     assert {finding.check for finding in check([other], [one], None)} & {"conflict", "undecided", "never_fires"}
     assert len(boundary_cases(one, None, limit=2)) <= 2
+
+
+def test_what_is_too_large_to_work_out_is_undecided() -> None:
+    many = list(range(2000))
+    assert summary([patch("p", "refund", f"any(a + b + d < 0 for a in {many} for b in {many} for d in {many})")]) == [
+        "E undecided p"
+    ]
+    one, other = (patch(name, "refund", set_args={"amount": value}) for name, value in [("a", "1e999"), ("b", 1)])
+    assert "E undecided a b" in summary([other], [one])
