@@ -1,5 +1,8 @@
 import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -73,3 +76,33 @@ def support(anneal):
     """A shell whose workspace has the example graph."""
     anneal("graph", "load", ROOT / "graph_schemas/support.yaml")
     return anneal
+
+
+@pytest.fixture
+def scripted_model(monkeypatch):
+    """A simulated model behind a real OpenAI-style endpoint on loopback. With no reply left, it fails."""
+    pytest.importorskip("openai")
+    model = SimpleNamespace(name="openai/scripted", replies=[], requests=[])
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            model.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            if not model.replies:
+                return self.send_error(503)
+            reply = model.replies.pop(0)
+            message = {"role": "assistant"} | (reply if isinstance(reply, dict) else {"content": reply})
+            body = json.dumps({"id": "1", "choices": [{"index": 0, "finish_reason": "stop", "message": message}]})
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            return self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        monkeypatch.setenv("OPENAI_API_BASE", f"http://127.0.0.1:{server.server_port}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield model
+        server.shutdown()

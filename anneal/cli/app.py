@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from anneal.cli import checking, demo, graphs, history, patches, releasing
+from anneal.cli import checking, demo, graphs, history, learning, patches, releasing
 from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
 
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
-for part in (demo, history, patches, checking, releasing):
+for part in (demo, history, learning, patches, checking, releasing):
     app.add_typer(part.app)
 app.add_typer(graphs.app, name="graph")
 

@@ -11,7 +11,6 @@ from typer import Argument, Option
 from anneal.cli import views
 from anneal.cli.common import SAYS_NO, Options, command, new_app
 from anneal.cli.terminal import counted, progress_bar, say
-from anneal.govern.evidence import executor_for
 from anneal.model.calls import read_call, read_fields
 from anneal.model.errors import did_you_mean
 from anneal.model.values import read_args, read_result
@@ -58,9 +57,11 @@ def replay(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Replay on this Dask cluster.")] = None,
 ) -> None:
     """Show what patches would have changed in the stored episodes."""
-    with options.reading() as desk, executor_for(workers, scheduler) as executor:
+    with options.reading() as desk:
         chosen = browsing.select(desk, names or ())
-        report = assessing.replay(desk, chosen.patches, assessing.policy_changes(desk, chosen.stored), executor)
+        report = assessing.replay(
+            desk, chosen.patches, assessing.policy_changes(desk, chosen.stored), workers, scheduler
+        )
     each = {id: impact.to_data() for id, impact in report.each.items()}
     if options.printed({"whole": report.whole.to_data(), "patches": each}):
         return

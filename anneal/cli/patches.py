@@ -1,7 +1,7 @@
 """Commands that make patches, and look at them."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,12 +15,11 @@ from anneal.model.errors import InputError, did_you_mean
 from anneal.runtime.sources import read_patches
 from anneal.store import patches as stored
 from anneal.store.patches import MOVES, Provenance
-from anneal.workspace import browsing, learning, proposing
+from anneal.workspace import browsing, proposing
 from anneal.workspace.assessing import Assessment, placed
 from anneal.workspace.browsing import summary
 
 app = new_app()
-SHOWN_VERDICTS = 10
 
 
 def assessed_data(assessments: Sequence[Assessment]) -> list[dict[str, Any]]:
@@ -34,27 +33,6 @@ def report(options: Options, proposed: proposing.Proposed) -> None:
             views.assessment(assessment)
         for version in proposed.unchanged:
             say((version.key, "bold"), " is unchanged, and ", views.status(version))
-
-
-@command(app)
-def learn(options: Options) -> None:
-    """Learn patches from the corrections, tool errors and failures, and put them up for review."""
-    with options.reading() as desk:
-        lessons = learning.study(desk)
-    with options.writing() as desk:
-        proposed, verdicts = learning.adopt(desk, lessons)
-    if options.printed({"proposed": assessed_data(proposed), "corrections": [asdict(v) for v in verdicts]}):
-        return
-    for assessment in proposed:
-        views.assessment(assessment)
-    open_ones = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
-    listed = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(open_ones, key=lambda v: not v.contradicts)
-    for verdict in listed[:SHOWN_VERDICTS]:
-        say(f"{verdict.correction}: ", views.verdict(asdict(verdict)))
-    if len(verdicts) > SHOWN_VERDICTS:
-        covered = sum(bool(verdict.covered_by) for verdict in verdicts)
-        say(f"{covered:,} of {len(verdicts):,} corrections are covered; `anneal corrections` lists them all.")
-    say(f"Proposed {counted(len(proposed), 'patch')}." + " Next: anneal show ID, anneal approve ID" * bool(proposed))
 
 
 @command(app)

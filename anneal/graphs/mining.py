@@ -8,6 +8,7 @@ from typing import Any
 from anneal.graphs.schemas import Shape
 from anneal.model.episode import Call
 from anneal.model.errors import InputError
+from anneal.model.facts import updated
 from anneal.model.graph import Graph
 from anneal.model.trajectory import Trajectory
 
@@ -24,7 +25,8 @@ def mine(episodes: Iterable[Trajectory], demonstrated: Iterable[Call] = (), earl
     results: defaultdict[str, Shape] = defaultdict(Shape)
     follows: Counter[tuple[str, str]] = Counter()
     for episode in episodes:
-        context.add(episode.context)
+        for facts in (episode.context, *(what for kind, what in episode.events if kind == "context")):
+            context.add(updated({}, facts))
         for call in episode.calls:
             args[call.tool].add(call.args if isinstance(call.args, dict) else {})
             if call.succeeded:

@@ -40,13 +40,16 @@ class ToolCall(Recorded):
 
 
 class Message(Recorded):
-    """An OpenAI chat message."""
+    """An OpenAI chat message; or with the role `host`, what the host told the run at that point."""
 
-    role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], AnyCase]
+    role: Annotated[Literal["system", "developer", "user", "assistant", "tool", "host"], AnyCase]
     content: Any = None
     tool_calls: list[ToolCall] | None = None
     tool_call_id: Label | None = None
     is_error: bool | None = Field(default=None, description="On a tool result; overrides the error pattern.")
+    context: dict[str, Any] | None = Field(default=None, description="From the host: context facts that it set.")
+    unset: list[str] | None = Field(default=None, description="From the host: context facts that became unknown.")
+    state: str | None = Field(default=None, description="From the host: the state that it named.")
 
 
 class Episode(Recorded):

@@ -47,6 +47,11 @@ def fits(args: dict[str, Any] | Gap, where: Mapping[str, Any]) -> Truth:
     return all(key in args and same(args[key], value) for key, value in where.items())
 
 
+def updated(context: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The context with these top-level keys set, or taken out where their new value is MISSING."""
+    return {key: value for key, value in {**context, **changes}.items() if value is not MISSING}
+
+
 @dataclass(slots=True)
 class Facts:
     args: Any = MISSING

@@ -94,6 +94,9 @@ class Graph(Format):
     open: bool = Field(default=False, description="The agent may stop anywhere.")
     mined: bool = Field(default=False, description="The schemas were inferred, so a mismatch is only a warning.")
     context: Schema = {}
+    perceived: dict[str, str] = Field(
+        default={}, description="Context facts that are read from the user's message, each with the question to ask."
+    )
     classes: dict[str, list[str]] = Field(default={}, description="Each class with its direct members, for `is_a`.")
     tools: dict[Name, Tool] = {}
     start: Name
@@ -103,6 +106,10 @@ class Graph(Format):
     @model_validator(mode="after")
     def _linked(self) -> Self:
         check_links(self.to_data())
+        optional = set(self.context.get("properties", ())) - set(self.context.get("required", ()))  # type: ignore[arg-type]
+        for name in self.perceived.keys() - optional:
+            hint = "give it a type under context.properties, and leave it out of `required`"
+            raise InputError(f"the perceived fact {name!r} is not an optional fact of the context", hint=hint)
         return self
 
     @cached_property

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from anneal.model.facts import Facts, Log, Step
+from anneal.model.facts import Facts, Log, Step, updated
 from anneal.model.machine import Machine
 from anneal.model.values import MISSING, Gap, read_args, read_result
 
@@ -29,7 +29,7 @@ class Attempt:
 
 class Event(NamedTuple):
     kind: str
-    """`user` and `agent` carry text; `call` and `result` carry the attempt."""
+    """`user` and `agent` carry text; `call` and `result` the attempt; `context` its changes; `enter` a state."""
     what: Any
 
 
@@ -49,22 +49,27 @@ class Trajectory:
         Calls sent in one message are all judged before any of them is answered.
         """
         facts = Facts(context=self.context, now=self.time or MISSING, classes=machine.classes if machine else {})
-        position = machine.start if machine else frozenset()
+        position, named = machine.start if machine else frozenset(), None
         done: tuple[Step, ...] = ()
         in_flight: dict[int, Step] = {}
         for kind, what in self.events:
             if kind == "user":
                 facts.user_text = what
+            elif kind == "context":
+                facts.context = updated(facts.context, what)
+            elif kind == "enter":
+                position, named = frozenset([what]).intersection(machine.nodes if machine else ()), what
             elif kind != "agent":
                 facts.args = machine.typed(what.tool, what.args) if machine else what.args
                 facts.history = Log(done, tuple(in_flight.values()))
                 if kind == "call":
-                    yield what, replace(facts, state=machine.state(position, facts) if machine else MISSING)
+                    yield what, replace(facts, state=named or (machine.state(position, facts) if machine else MISSING))
                     in_flight[what.index] = Step(what.tool, facts.args)
                     continue
                 del in_flight[what.index]
                 if not what.error:
-                    position = machine.advance(position, what.tool, facts) if machine else position
+                    if machine and (moved := machine.advance(position, what.tool, facts)) is not position:
+                        position, named = moved, None
                     done += (Step(what.tool, facts.args, what.result),)
 
 
@@ -80,7 +85,11 @@ def trajectory_of(episode: Mapping[str, Any], error_pattern: str = ERROR_PATTERN
     waiting: dict[str | None, list[Attempt]] = {}
     for message in episode["messages"]:
         role, content = message["role"], message.get("content")
-        if role == "tool":
+        if role == "host":
+            changes = (message.get("context") or {}) | dict.fromkeys(message.get("unset") or (), MISSING)
+            found.events += [Event("context", changes)] if changes else []
+            found.events += [Event("enter", message["state"])] if message.get("state") else []
+        elif role == "tool":
             queue = waiting.get(call_id := message.get("tool_call_id")) or waiting.get(None)
             if not queue and call_id is None:
                 queue = min(filter(None, waiting.values()), key=lambda calls: calls[0].index, default=None)

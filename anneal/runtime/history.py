@@ -72,9 +72,9 @@ class IndexedHistory:
     def land(self, call_id: str | None, tool: str | None, args: Any) -> None:
         """Take a call out of flight: the one with this id, else the oldest just like it, else its tool's oldest."""
         flying = list(enumerate(self.in_flight))
-        named = [i for i, call in flying if call_id is not None and call[0] == call_id and tool in (None, call[1])]
+        named = [i for i, call in flying if call_id is not None and call[0] == call_id]
         unnamed = [i for i, call in flying if call[1] == tool and None in (call[0], call_id)]
-        candidates = named or unnamed
+        candidates = [i for i in named if self.in_flight[i][1] == tool] or named or unnamed
         for position in [i for i in candidates if same(self.in_flight[i][2], args)] or candidates:
             del self.in_flight[position]
             return

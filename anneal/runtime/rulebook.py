@@ -6,8 +6,10 @@ from anneal.model import condition as c
 from anneal.model.edits import EditedGraph, edited
 from anneal.model.errors import InputError
 from anneal.model.machine import Machine
+from anneal.model.parse import parse
 from anneal.model.rule import Rule
 from anneal.runtime.bundle import Bundle
+from anneal.runtime.embeddings import similarity
 from anneal.runtime.matcher import Matcher
 
 
@@ -32,11 +34,13 @@ class Rulebook:
 
         trees = [tree for rule in self.rules for tree in _trees(rule)]
         trees += [arc.when for arcs in self.machine.arcs.values() for arc in arcs] if self.machine else []
-        facts = set[str]()
+        read = set[str]()
         for tree in trees:
-            _gather_facts(tree, facts)
-        self.reads_now = "now" in facts or bool(self.edits)
-        self.reads_state = "state" in facts or any(rule.state for rule in self.rules)
+            _gather(tree, read)
+        self.reads_now = "now" in read
+        self.reads_state = "state" in read or any(rule.state for rule in self.rules)
+        self.context_read = {name.removeprefix("context.") for name in read if name.startswith("context.")}
+        self.similar = similarity() if "similar" in read else None
         self._edited: dict[tuple[int, ...], EditedGraph | None] = {}
 
     def is_on(self, position: int, unit: str) -> bool:
@@ -58,12 +62,19 @@ class Rulebook:
 
 
 def _trees(rule: Rule) -> list[c.Expr]:
-    return [rule.when, rule.expect or c.TRUE, *(value for _, value in rule.args)]
+    details = [detail for edit in rule.edits for detail in edit.values() if isinstance(detail, dict)]
+    edits = [parse(detail["when"]) for detail in details if "when" in detail]
+    return [rule.when, rule.expect or c.TRUE, *(value for _, value in rule.args), *edits]
 
 
-def _gather_facts(expr: c.Expr, names: set[str]) -> None:
+def _gather(expr: c.Expr, names: set[str]) -> None:
+    """Add the facts, the context's top-level keys and the functions that `expr` reads."""
     if type(expr) is c.Fact:
         names.add(expr.name)
+    elif type(expr) is c.Get and type(expr.base) is c.Fact and type(expr.key) is c.Const:
+        names.add(f"{expr.base.name}.{expr.key.value}")
     elif type(expr) is not c.Const:
+        if type(expr) is c.Apply:
+            names.add(expr.function)
         for part in c.parts(expr):
-            _gather_facts(part, names)
+            _gather(part, names)

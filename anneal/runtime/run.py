@@ -7,9 +7,10 @@ from threading import Lock
 from typing import Any
 
 from anneal.model.decide import STOPS, Decision, Matches, decide
-from anneal.model.facts import Facts, Step
+from anneal.model.facts import Facts, Step, updated
 from anneal.model.values import MISSING, read_args, read_result
 from anneal.runtime.history import IndexedHistory
+from anneal.runtime.perception import Perception
 from anneal.runtime.route import Route
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import snapshot
@@ -20,13 +21,22 @@ Args = Mapping[str, Any] | str
 class Run:
     """Made by `Interceptor.start`. Its methods may be called from any thread."""
 
-    def __init__(self, book: Rulebook, id: str, context: dict[str, Any], unit: str, now: Any = None) -> None:
+    def __init__(
+        self,
+        book: Rulebook,
+        id: str,
+        context: dict[str, Any],
+        unit: str,
+        now: Any = None,
+        perception: Perception | None = None,
+    ) -> None:
         """`unit` picks the canary arms. `now` stops the clock, for replay."""
         self.id = id
         self._book, self._unit, self._now = book, unit, now
+        self._perception = perception
         self._lock = Lock()
         self._history = IndexedHistory()
-        self._facts = Facts(context=context, history=self._history)
+        self._facts = Facts(context=context, history=self._history, similar=book.similar)
         if book.machine:
             self._facts.classes = book.machine.classes
         self._route = Route(book.machine, book.edited_graph(unit) if book.edits else None)
@@ -34,6 +44,8 @@ class Run:
     def user_said(self, text: str) -> None:
         with self._lock:
             self._facts.user_text = text
+        if self._perception:
+            self.update_context(self._perception.read(text))
 
     def agent_said(self, text: str) -> None:
         """Record a message that reached the user."""
@@ -41,7 +53,7 @@ class Run:
     def update_context(self, changes: Mapping[str, Any]) -> None:
         """Set these top-level keys of the context."""
         with self._lock:
-            self._facts.context = self._facts.context | {key: snapshot(value) for key, value in changes.items()}
+            self._facts.context = updated(self._facts.context, {key: snapshot(v) for key, v in changes.items()})
 
     def enter(self, state: str) -> None:
         """Name the state that the run is in, whatever the graph would have inferred."""

@@ -7,7 +7,7 @@ from enum import Enum
 from numbers import Integral, Number
 from typing import Any
 
-from anneal.model.values import UNKNOWN
+from anneal.model.values import UNKNOWN, Gap
 
 
 def _as_data(value: Any) -> Any:
@@ -31,7 +31,7 @@ _ENCODER = json.JSONEncoder(default=_as_data, skipkeys=True)
 
 def snapshot(value: Any) -> Any:
     """Unknown for what JSON cannot hold, such as a structure that contains itself."""
-    if value is None or value is UNKNOWN or type(value) in (str, int, float, bool):
+    if value is None or type(value) in (str, int, float, bool, Gap):
         return value
     try:
         return json.loads(_ENCODER.encode(value))

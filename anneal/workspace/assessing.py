@@ -1,14 +1,14 @@
 """What the checks and the history say about a patch."""
 
+import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
 from anneal.govern import evidence
 from anneal.govern.checks import check
-from anneal.govern.evidence import Corrected, Impact, Replay, Scorecard, run_examples, scorecard
+from anneal.govern.evidence import Corrected, Impact, Replay, Scorecard, executor_for, run_examples, scorecard
 from anneal.model.documents import Located
 from anneal.model.finding import Finding
 from anneal.model.graph import Graph
@@ -18,6 +18,9 @@ from anneal.store import corrections, episodes, graphs, patches
 from anneal.store.patches import APPROVED, Version
 from anneal.workspace.correcting import demonstrations
 from anneal.workspace.desk import Desk
+
+WORTH_A_POOL = 5000  # episodes; with fewer, starting the workers takes longer than it saves
+MAX_WORKERS = 8
 
 
 @dataclass(frozen=True)
@@ -80,22 +83,30 @@ def policy_changes(desk: Desk, versions: Sequence[Version]) -> dict[str, date]:
 
 
 def replay(
-    desk: Desk, candidates: Sequence[Patch], since: Mapping[str, date], executor: Executor | None = None
+    desk: Desk,
+    candidates: Sequence[Patch],
+    since: Mapping[str, date],
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Replay:
     """Play the stored episodes under what is approved, with the candidates and without them."""
-    baseline = [patch for patch in approved_patches(desk) if patch not in candidates]
-    return evidence.replay(
-        candidates,
-        baseline,
-        graphs.current(desk),
-        episodes.bodies(desk),
-        corrected={shown.wrong.id: Corrected(shown.step, shown.right, shown.since) for shown in demonstrations(desk)},
-        since=since,
-        error_pattern=desk.settings.error_pattern,
-        executor=executor,
-        total=episodes.count(desk),
-        progress=desk.progress,
-    )
+    baseline, total = [patch for patch in approved_patches(desk) if patch not in candidates], episodes.count(desk)
+    if workers is None and scheduler is None and total > WORTH_A_POOL:
+        workers = min(os.cpu_count() or 1, MAX_WORKERS)
+    corrected = {shown.wrong.id: Corrected(shown.step, shown.right, shown.since) for shown in demonstrations(desk)}
+    with executor_for(workers, scheduler) as executor:
+        return evidence.replay(
+            candidates,
+            baseline,
+            graphs.current(desk),
+            episodes.bodies(desk),
+            corrected=corrected,
+            since=since,
+            error_pattern=desk.settings.error_pattern,
+            executor=executor,
+            total=total,
+            progress=desk.progress,
+        )
 
 
 def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:

@@ -1,10 +1,12 @@
 """Running the learner on what the workspace holds, and putting its lessons up for review."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 from anneal.learn.learner import learn
 from anneal.learn.lessons import Lessons, Material, Standing, Verdict
+from anneal.learn.suggest import Suggestions, suggest
+from anneal.runtime.llm import Model
 from anneal.store import corrections, graphs, patches
 from anneal.store.patches import Provenance
 from anneal.workspace import history
@@ -29,9 +31,11 @@ def material(desk: Desk) -> Material:
     return Material(episodes, demonstrations(desk, episodes), graphs.current(desk), standing)
 
 
-def study(desk: Desk) -> Lessons:
+def study(desk: Desk, model: Model | None = None) -> tuple[Lessons, Suggestions]:
     """The long part, which only reads, so that it keeps no writer waiting."""
-    return learn(material(desk), desk.progress)
+    given = material(desk)
+    suggestions = suggest(given, model, desk.progress) if model else Suggestions()
+    return learn(replace(given, suggestions=suggestions.patches), desk.progress), suggestions
 
 
 def adopt(desk: Desk, lessons: Lessons) -> Learned:

@@ -26,7 +26,8 @@ def test_compiled_conditions():
                 Step(rng.choice(generating.TOOLS), generating.record(rng, 0), generating.value(rng)) for _ in "abc"
             ]
             facts = Facts(args=generating.record(rng), context=generating.record(rng), history=Log(steps))
-            assert same(function(facts), expected := evaluate(tree, facts)), c.spell(tree)
+            expected = evaluate(tree, facts)
+            assert same(function(facts), expected), c.spell(tree)
             answers[repr(expected)] += 1
     assert min(answers[word] for word in ("True", "False", "UNKNOWN")) > 400
 

@@ -88,7 +88,7 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     chapter("A person corrects it, once", f"correct {wrong.id} --step 1 --instead {typed}", "learn")
     with workspace.writing() as desk:
         correcting.correct(desk, [(None, Correction.of({"wrong": wrong.id, "step": 1, "instead": [right]}))])
-        [learned] = learning.adopt(desk, learning.study(desk)).proposed
+        [learned] = learning.adopt(desk, learning.study(desk)[0]).proposed
     views.assessment(learned, indent=3)
     for line in learned.impact.summary():
         say((line, "dim"), indent=5)

@@ -6,10 +6,10 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
-from importlib import import_module
 from threading import Thread
 
 from anneal.model.errors import InputError
+from anneal.runtime.extras import load_extra
 
 CONNECT_SECONDS = 3  # Dask's own default keeps trying for 30
 
@@ -46,10 +46,7 @@ def _follow_parent() -> None:
 
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
-    try:
-        distributed = import_module("distributed")
-    except ImportError:
-        raise InputError("a scheduler needs the `dask` extra", hint="install anneal-governor[dask]") from None
+    distributed = load_extra("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

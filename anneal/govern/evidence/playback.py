@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from anneal.govern.evidence.lineup import Lineup, Lineups
 from anneal.model.decide import Decision, Matches, decide
-from anneal.model.facts import Facts, Step
+from anneal.model.facts import Facts, Step, updated
 from anneal.model.rule import Rule
 from anneal.model.trajectory import Attempt, Trajectory
 from anneal.model.values import MISSING
@@ -61,13 +61,13 @@ def script_of(episode: Trajectory) -> Script:
 def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
     run = Run(book, episode.id, episode.context, episode.id, episode.time or MISSING)
     decisions: Decisions = {}
+    told: dict[str, Any] = {"user": run.user_said, "context": run.update_context, "enter": run.enter}
     for kind, what, moment in script:
-        if kind == "user":
-            run.user_said(what)
+        if kind in told:
+            told[kind](what)
         elif moment is None:
             # A run reads text as JSON, and this result has been read already.
             result = json.dumps(what.result) if isinstance(what.result, str) else what.result
-            run.cancel(str(what.index))  # if it was rewritten, what is in flight is not what the episode ran
             run.after_tool(what.tool, what.args, result, what.error, call_id=str(what.index))
         else:
             if kind == "call":
@@ -123,13 +123,18 @@ class Sweep:
     def _moments(self, episode: Trajectory, script: Script) -> Iterator[tuple[Moment, Facts, bool]]:
         """Each moment with its facts, which last until the next, and whether any call is then in flight."""
         book, history = self.book, IndexedHistory()
-        facts = Facts(context=episode.context, now=episode.time or MISSING, history=history)
+        facts = Facts(context=episode.context, now=episode.time or MISSING, history=history, similar=book.similar)
         facts.classes = book.machine.classes if book.machine else {}
         route = Route(book.machine, None) if book.reads_state else None
         flying: dict[int, tuple[None, str, Any]] = {}
         for kind, what, moment in script:
             if kind == "user":
                 facts.user_text = what
+            elif kind == "context":
+                facts.context = updated(facts.context, what)
+            elif kind == "enter" and route:
+                route.enter(what)
+            if moment is None and kind != "result":
                 continue
             if moment is None:
                 facts.args, facts.reply = flying.pop(what.index)[2], MISSING
