@@ -1,7 +1,7 @@
 # Needs only Python 3.11+ and make. requirements.lock pins every package; `make lock` renews it.
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
-INSTALL = $(UV) pip install --quiet --python .venv --constraints requirements.lock
+INSTALL = $(UV) pip install --quiet --compile-bytecode --python .venv --constraints requirements.lock
 
 .PHONY: install demo test lint schemas lock
 
