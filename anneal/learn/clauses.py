@@ -7,7 +7,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, pairwise, permutations
 from typing import Any, NamedTuple
 
@@ -73,6 +73,8 @@ def opposite(expr: c.Expr) -> c.Expr:
             return c.Compare(_OPPOSITE[op], left, right)
         case c.And(operands):
             return c.Or(tuple(map(opposite, operands)))
+        case c.Over("any" | "all" as fold, element):
+            return replace(expr, fold="all" if fold == "any" else "any", element=opposite(element))
     return c.Not(expr)
 
 
@@ -264,12 +266,15 @@ def _numbers(found: Sequence[Term], table: Table) -> Iterator[Idea]:
             if left.origin == right.origin == "args":
                 yield Idea(c.Compare("!=", _size(left), _size(right)), RELATION)
         elif "list" not in (left.kind, right.kind):
+            akin = not names.stems(left.name).isdisjoint(names.stems(right.name) - names.stems(" ".join(names.LOOKING)))
             for wanted, held in ((left, right), (right, left)):
-                asks = not _is_supply(wanted) and _is_supply(held)
-                cost = PLAIN if asks else RELATION if wanted.origin == "args" or held.origin != "args" else UNUSUAL
+                asks = _is_demand(wanted) and _is_supply(held)
+                cost = PLAIN if asks else RELATION if wanted.origin == "args" or akin else ARBITRARY
                 yield Idea(c.Compare(">", wanted.expr, held.expr), cost + NUDGE * (not asks), natural=asks)
             for op in (">=", "<=", "!="):
-                yield Idea(c.Compare(op, left.expr, right.expr), UNUSUAL)
+                yield Idea(
+                    c.Compare(op, left.expr, right.expr), UNUSUAL if akin or left.origin == "args" else ARBITRARY
+                )
     few = amounts[:MOST_SUMMANDS]
     for asked, held in permutations(few, 2):
         if asked.origin == "args" and held.origin != "args":
@@ -278,13 +283,17 @@ def _numbers(found: Sequence[Term], table: Table) -> Iterator[Idea]:
                 related = _fit(bound, held.name, table.tool) == 1 if bound in limits else bound.root == held.root
                 if ceiling and related and bound not in (asked, held):
                     total = c.Arith("+", _size(held), _size(asked))
-                    yield Idea(c.Compare(">", total, bound.expr), RELATION, natural=True)
+                    yield Idea(c.Compare(">", total, bound.expr), RELATION)
     for term in found:
-        for total in _totals(term):
+        for whole in _totals(term):
             for other in [*limits, *few]:
                 if other.kind == "number":
-                    yield Idea(c.Compare(">", total, other.expr), UNUSUAL)
-                    yield Idea(c.Compare("<", total, other.expr), UNUSUAL)
+                    yield Idea(c.Compare(">", whole, other.expr), UNUSUAL)
+                    yield Idea(c.Compare("<", whole, other.expr), UNUSUAL)
+
+
+def _is_demand(term: Term) -> bool:
+    return term.origin == "args" or not names.DEMANDS.isdisjoint(names.words(term.name))
 
 
 def _is_supply(term: Term) -> bool:
@@ -376,7 +385,8 @@ def _membership(left: Term, right: Term, way: c.Expr | None, *, ordered: bool) -
         return
     member = c.Var("each") if many else left.expr
     inside: c.Expr = c.Compare("in", member, right.expr)
-    if way != c.Var("item"):
+    # `any` is false over an empty list, even where the value to look for has not been fetched.
+    if way != c.Var("item") or (left.origin == "result" and right.kind == "list"):
         inside = c.Over("any", c.Compare("==", way, member), "item", right.expr)
     for test in (opposite(inside), inside):
         yield Idea(c.Over("any", test, "each", left.expr) if many else test, cost)

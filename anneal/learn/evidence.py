@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
+from statistics import median
 
 from anneal.learn.align import Difference, differences
 from anneal.learn.blame import LOOK_UP, Blame
@@ -26,7 +27,7 @@ CONTRASTED = 0.2  # nobody said what went wrong, or that any call did
 
 OTHER_CALL = 0.7  # the credit for making a missing call precede any call but the next action
 FEW_DIFFERENCES = 4  # with more, the right run is another attempt and not an edit of the wrong one
-FEW_RUNS = 4  # of a task with more, a right run that has an outcome is just another attempt, however alike
+FEW_RUNS = 4  # where tasks have more, a right run that has an outcome is just another attempt, however alike
 FULLEST_RUNS = 3  # of the good runs that declined a call, those that looked up most show the reason best
 
 LIVE = ("draft", "pending", "approved", "shadow", "canary", "active")
@@ -61,6 +62,7 @@ class _Gatherer:
         self.tasks = tasks
         self.moments = {name: self._moments(run) for name, run in runs.items()}
         self.runs_of = Counter(tasks.values())
+        self.usual_runs = median(self.runs_of.values() or [0])
         self.declined: set[tuple[str, str]] = set()
         tools = {call.tool for run in runs.values() for call in run.calls}
         self.looks = set(filter(only_looks, tools)) | (self.machine.read_only if self.machine else set())
@@ -97,9 +99,13 @@ class _Gatherer:
         if shown.right:
             right = self.moments[shown.right.id]
             found = differences(shown.wrong.calls, shown.right.calls)
-            edited = len(found) <= FEW_DIFFERENCES and (shown.right.outcome is None or self.runs_of[task] <= FEW_RUNS)
+            edited = len(found) <= FEW_DIFFERENCES and (
+                shown.right.outcome is None or max(self.runs_of[task], self.usual_runs) <= FEW_RUNS
+            )
             self._vouch(shown, right, firm=edited)
-            if edited:
+            if edited and not found:
+                yield from self._untimely(trusted, wrong, right)
+            elif edited:
                 yield from self._pointed(trusted, wrong, found)
             elif found:
                 case.shown = {moment.tool: 1.0 for moment in right} | self.blame.shown(task)
@@ -112,6 +118,13 @@ class _Gatherer:
             yield replace(case, moments=self.blame.suspects(wrong))
         elif shown.step < len(wrong):
             yield from self._stepped(trusted, shown, wrong, wrong[shown.step])
+
+    def _untimely(self, case: Case, wrong: list[Moment], right: list[Moment]) -> Iterator[Case]:
+        """The same calls on both sides: the mistake is an action taken before the user had said something."""
+        for early, due in zip(wrong, right, strict=True):
+            if early.tool not in self.looks and early.facts.user_text != due.facts.user_text:
+                yield replace(case, moments={early: 1.0})
+                return
 
     def _is_swap(self, found: Difference) -> bool:
         """Whether both runs took the same step in different ways, rather than different steps."""
@@ -208,7 +221,7 @@ class _Gatherer:
                 continue
             instead = None
             if example.expect == "rewrite":
-                fixed = example.expect_args or {k: v for k, v in (patch.do.set_args or {}).items()}
+                fixed = example.expect_args or patch.do.set_args or {}
                 kept = {} if patch.do.replace else example.args
                 instead = Attempt(0, patch.rule.target or tool, {**kept, **fixed})
             yield Case("example", moment.task, TRUSTED, {moment: 1.0}, trusted=True, instead=instead)

@@ -8,7 +8,8 @@ from anneal.learn.clauses import PLAIN, vocabulary
 from anneal.learn.cover import Candidate, Ledger, cover
 from anneal.learn.drafts import drafts_of
 from anneal.learn.evidence import gather
-from anneal.learn.guards import Ground, ground_of, learn_guards
+from anneal.learn.ground import Ground, ground_of
+from anneal.learn.guards import learn_guards
 from anneal.learn.hints import Hints
 from anneal.learn.lessons import Lessons, Material
 from anneal.learn.moments import Case, Evidence, Moment

@@ -19,6 +19,7 @@ RANKS = frozenset(("tier", "priority", "severity", "level", "plan", "segment"))
 """Fields that exist so that cases are treated differently."""
 PARTICULARS = frozenset(("address", "location", "description", "comment", "note", "message", "text", "query"))
 SUPPLIES = frozenset(("balance", "available", "remaining", "left", "stock", "budget", "capacity", "total", "paid"))
+DEMANDS = frozenset(("amount", "cost", "price", "fee", "charge", "quantity", "owed", "due"))
 DEBTS = frozenset(("owed", "due", "outstanding", "debt", "credit", "used"))
 BARS = frozenset(("restricted", "blocked", "banned", "suspended", "frozen", "locked", "flagged", "expired", "overdue"))
 CREATING = frozenset(("create", "open", "add", "register", "new"))

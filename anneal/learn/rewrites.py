@@ -9,7 +9,7 @@ from typing import Any
 from anneal.learn import names
 from anneal.learn.clauses import PLAIN, RELATION, UNUSUAL, Clause
 from anneal.learn.cover import Candidate, Ledger
-from anneal.learn.guards import Ground
+from anneal.learn.ground import Ground
 from anneal.learn.moments import Case, Moment
 from anneal.learn.search import all_of, conjunctions
 from anneal.learn.terms import ARGS, Term
@@ -75,7 +75,7 @@ def _conditions(fix: Fix, ground: Ground, shown: Sequence[tuple[Case, Moment]]) 
     wanted = within & ledger.rows
 
     def candidate(clauses: tuple[c.Expr, ...], rows: int, cost: float) -> Candidate:
-        disturbed = len({moment.episode for moment in table.at(rows & spared)})
+        disturbed = ground.episodes_in(rows & spared)
         clauses = (*clauses, *fix.trigger)
         return Candidate(table.tool, clauses, False, cost + REWRITE, ledger.credit(rows), disturbed, fix.do)
 

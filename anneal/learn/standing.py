@@ -80,7 +80,10 @@ def reconcile(drafts: Sequence[Draft], standing: Sequence[Standing], bench: Benc
             if each.learned and each.patch.id not in spoken_for and _is_twin(each, draft, cases, bench)
         ]
         news = any(not any(bench.handles(each.patch, case) for each in live) for case in cases)
-        gentler = any(bench.disturbed(each.patch) - bench.disturbed(patch) for each in twins)
+        gentler = any(
+            not bench.keeps_examples(each.patch) or bench.disturbed(each.patch) - bench.disturbed(patch)
+            for each in twins
+        )
         if not (news or gentler):
             continue
         if twins:

@@ -1,0 +1,91 @@
+"""Learning that goes on beside patches which stand already."""
+
+from dataclasses import replace
+from datetime import date
+
+import pytest
+from tests.learn.scenes import assign, last_call, reassigned, run, stand, taught, ticket
+from tests.learn.test_history import hotel, shop
+
+from anneal.learn.lessons import Standing
+from anneal.model.patch import Patch
+
+VIP = reassigned("w", "VIP")
+BASICS = [run(f"g{n}", assign("A"), context=ticket("basic")) for n in range(3)]
+
+
+def to_b(name, when):
+    return Patch.of({"id": name, "scope": {"tool": "assign_ticket"}, "when": when, "do": {"set_args": {"group": "B"}}})
+
+
+@pytest.mark.parametrize("status", ["pending", "active", "rejected", "rolled_back"])
+def test_learning_twice_proposes_nothing(status):
+    shown, history = hotel()
+    shown, history = [*shown, VIP], history + shop()
+    first = taught(*shown, history=history)
+    assert len(first.proposals) == 3
+    assert not taught(*shown, history=history, standing=stand(first, status)).proposals
+
+
+def test_a_rejected_patch_comes_back_only_with_new_evidence():
+    standing = stand(taught(VIP), "rejected")
+    assert "rejected" in taught(VIP, standing=standing).verdicts[0].reason
+    assert taught(VIP, reassigned("w2", "VIP"), standing=standing).proposals
+
+
+def test_a_hand_written_patch_that_covers_the_correction_is_enough():
+    lessons = taught(VIP, standing=[Standing(to_b("mine", 'context.tier == "VIP"'), "active", learned=False)])
+    assert not lessons.proposals
+    assert lessons.verdicts[0].covered_by == ["mine"]
+
+
+def test_a_new_correction_refines_the_patch_under_its_id():
+    [old] = standing = stand(taught(VIP, history=BASICS))
+    lessons = taught(VIP, reassigned("w2", "gold"), history=BASICS, standing=standing)
+    assert [each.patch.id for each in lessons.proposals] == [old.patch.id]
+    kinds = [last_call(lessons, assign("A"), context=ticket(tier)).kind for tier in ("VIP", "gold", "basic")]
+    assert kinds == ["rewrite", "rewrite", "allow"]
+
+
+def test_a_refinement_respects_and_keeps_the_examples():
+    [old] = stand(taught(VIP))
+    example = {"args": {"group": "A"}, "context": ticket("VIP", "technical"), "expect": "allow"}
+    answered = replace(old, patch=old.patch.changed(examples=[example]))
+    lessons = taught(VIP, standing=[answered])
+    [proposal] = lessons.proposals
+    assert (proposal.patch.id, proposal.patch.examples) == (old.patch.id, answered.patch.examples)
+    assert last_call(lessons, assign("A"), context=ticket("VIP", "technical")).kind == "allow"
+
+
+def test_a_change_of_policy_is_learned_against_the_old_successes():
+    old = [run(f"g{n}", assign("A"), context=ticket("VIP"), time="2025-01-05T00:00:00Z") for n in range(5)]
+    refused = taught(VIP, history=old)
+    assert not refused.proposals
+    assert "since" in refused.verdicts[0].reason
+    assert taught(replace(VIP, since=date(2025, 6, 1)), history=old).proposals
+
+
+def test_a_change_of_policy_supersedes_the_patch_that_it_contradicts():
+    [old] = standing = stand(taught(VIP, history=BASICS))
+    change = reassigned("w2", "VIP", to="C", since=date(2025, 6, 1))
+    lessons = taught(VIP, change, history=BASICS, standing=standing)
+    [proposal] = lessons.proposals
+    assert (proposal.patch.do.set_args, proposal.patch.supersedes) == ({"group": "C"}, [old.patch.id])
+    assert lessons.verdicts[1].contradicts == [old.patch.id]
+    after = [replace(old, status="retired"), *stand(lessons)]
+    assert not taught(VIP, change, history=BASICS, standing=after).proposals
+
+
+def test_a_released_patch_that_stops_the_right_call_is_reported():
+    ban = Patch.of(
+        {"id": "no-b", "scope": {"tool": "assign_ticket"}, "when": 'args.group == "B"', "do": {"block": "No."}}
+    )
+    assert taught(VIP, standing=[Standing(ban, "active", learned=False)]).verdicts[0].contradicts == ["no-b"]
+
+
+def test_a_suggestion_wins_only_on_the_evidence():
+    shown = [reassigned("a", "VIP"), reassigned("b", "gold")]
+    history = [*BASICS, *(run(tier, assign("A"), context=ticket(tier)) for tier in ("trial", "free"))]
+    fitting, sweeping = to_b("fitting", 'context.tier in ["VIP", "gold"]'), to_b("sweeping", "context.amount > 0")
+    lessons = taught(*shown, history=history, suggestions=[sweeping, fitting])
+    assert [(each.patch.id, each.source) for each in lessons.proposals] == [("fitting", "model")]

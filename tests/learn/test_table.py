@@ -1,0 +1,26 @@
+"""The column-wise evaluation agrees with the reference evaluator on every clause that the learner thinks of."""
+
+from tests.learn.test_history import hotel, shop
+
+from anneal.learn.clauses import vocabulary
+from anneal.learn.evidence import gather
+from anneal.learn.hints import Hints
+from anneal.learn.lessons import Material
+from anneal.learn.table import Table
+from anneal.model.condition import spell
+from anneal.model.evaluate import holds
+from anneal.model.parse import parse
+
+
+def test_clauses_mean_what_their_text_means():
+    shown, history = hotel()
+    moments = gather(Material(history + shop(), shown)).moments
+    checked = 0
+    for tool in ("book_room", "redirect_parcel"):
+        table = Table(tool, [moment for moment in moments if moment.tool == tool])
+        for clause in vocabulary(table, table.everything, Hints(tool, [], None)).clauses:
+            answers = {moment: holds(parse(spell(clause.expr)), moment.facts) for moment in table.moments}
+            assert table.at(clause.true) == [moment for moment, answer in answers.items() if answer is True]
+            assert table.at(clause.false) == [moment for moment, answer in answers.items() if answer is False]
+            checked += 1
+    assert checked > 10
