@@ -14,7 +14,7 @@ STOPPED_SHORT = 0.2  # the run failed for what it left undone, which no stop wou
 
 ENOUGH_TASKS = 5  # fewer say nothing about what all episodes do
 ROUTINE = 0.5  # a tool in this share of the good runs is part of the routine, like logging in
-SELDOM = 0.1
+SELDOM = 0.1  # a look-up that precedes an action no more often than this is made for its own sake
 CLOSING = 0.8  # a tool without arguments that comes last this often only ends the conversation
 
 Run = Sequence[Moment]

@@ -134,6 +134,12 @@ def _topic(when: c.Expr, known: c.Past | None = None) -> list[str]:
             return [] if known else [tool]
         case c.Const(value) if value == CONSENT:
             return ["confirmation"]
+        case c.Compare("==" | "!=" as op, left, c.Const(str(value))):
+            return [f"{name}{'-not' * (op == '!=' and not known)}-{value}" for name in _topic(left, known)[:1]] or [
+                value
+            ]
+        case c.Or(operands):
+            return ["latest", *dict.fromkeys(name for part in operands for name in _topic(part, known))]
     return list(dict.fromkeys(name for part in c.parts(when) for name in _topic(part, known)))
 
 
@@ -163,6 +169,8 @@ def phrase(expr: c.Expr) -> str:
             return f"{phrase(operand)} is missing"
         case c.Apply("has", (operand,)):
             return f"{phrase(operand)} is given"
+        case c.Over("any" | "all" as fold, element, var, source, None):
+            return f"for {'some' if fold == 'any' else 'every'} {var} in {phrase(source)}, {phrase(element)}"
         case c.Apply("len", (operand,)):
             return f"the number of {phrase(operand)}"
         case c.Apply("days_between", (earlier, later)):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from anneal.learn.clauses import Vocabulary
 from anneal.learn.cover import Ledger
 from anneal.learn.moments import Case, Evidence
 from anneal.learn.table import Table, rows_of
+from anneal.learn.vocabulary import Vocabulary
 
 WRONG_LABELS = 0.1  # the share of a tool's good calls that may be mislabelled
 MOST_DISTURBED = 0.01  # of all good episodes; half of what replay lets through

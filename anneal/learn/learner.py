@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
-from anneal.learn.clauses import PLAIN, vocabulary
+from anneal.learn.clauses import PLAIN
 from anneal.learn.cover import Candidate, Ledger, cover
 from anneal.learn.drafts import drafts_of
 from anneal.learn.evidence import gather
@@ -16,6 +16,7 @@ from anneal.learn.moments import Case, Evidence, Moment
 from anneal.learn.rewrites import rewrite_candidates
 from anneal.learn.standing import Bench, reconcile, verdicts
 from anneal.learn.table import Table
+from anneal.learn.vocabulary import vocabulary
 from anneal.model import condition as c
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet

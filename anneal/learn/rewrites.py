@@ -12,7 +12,8 @@ from anneal.learn.cover import Candidate, Ledger
 from anneal.learn.ground import Ground
 from anneal.learn.moments import Case, Moment
 from anneal.learn.search import all_of, conjunctions
-from anneal.learn.terms import ARGS, Term
+from anneal.learn.terms import ARGS, look_ups_of
+from anneal.learn.vocabulary import Vocabulary
 from anneal.model import condition as c
 from anneal.model.evaluate import evaluate
 from anneal.model.rule import value_tree
@@ -40,7 +41,7 @@ def rewrite_candidates(ground: Ground, cases: Sequence[Case]) -> Iterator[Candid
     mine = [(case, moment) for case in cases if case.instead for moment in case.moments if moment.tool == table.tool]
     fixes: dict[str, Fix] = {}
     for case, moment in mine:
-        for fix in _fixes(case, moment, ground.vocabulary.terms):
+        for fix in _fixes(case, moment, ground.vocabulary):
             fixes.setdefault(json.dumps(fix.do, sort_keys=True) + repr(fix.trigger), fix).cases.append(case)
     for fix in fixes.values():
         if len(fix.cases) > 1 or fix.cases[0].source != "tool_error":
@@ -85,8 +86,8 @@ def _conditions(fix: Fix, ground: Ground, shown: Sequence[tuple[Case, Moment]]) 
         yield candidate((), within, PLAIN if blanket else UNUSUAL)
         if blanket:
             return
-    if errors_only and not all(fix.trigger and root == ARGS for root in _roots(fix.trigger)):
-        return
+    if errors_only and look_ups_of(fix.trigger):
+        return  # an error does not warrant putting a looked-up value in place of one that the tool has accepted
     triggering = {part for clause in fix.trigger for part in c.walk(clause) if isinstance(part, c.Get)}
     clauses = [
         clause
@@ -103,10 +104,6 @@ def _conditions(fix: Fix, ground: Ground, shown: Sequence[tuple[Case, Moment]]) 
             yield chosen
 
 
-def _roots(clauses: Sequence[c.Expr]) -> list[c.Expr]:
-    return [part for clause in clauses for part in c.walk(clause) if isinstance(part, c.Fact | c.Past)]
-
-
 def _is_circumstance(clause: Clause) -> bool:
     """Whether a clause says something that is so, which is all that can be guessed without a contrast."""
     match clause.expr:
@@ -117,17 +114,17 @@ def _is_circumstance(clause: Clause) -> bool:
     return isinstance(clause.expr, c.Apply) and clause.expr.function == "is_a"
 
 
-def _fixes(case: Case, moment: Moment, terms: Sequence[Term]) -> Iterator[Fix]:
+def _fixes(case: Case, moment: Moment, vocabulary: Vocabulary) -> Iterator[Fix]:
     """The ways to get from a wrong call to the right one, without writing down anything personal."""
     right = case.instead
     if right is None or not isinstance(right.args, dict):
         return
     wrong = moment.args
     if right.tool != moment.tool or wrong.keys() - right.args.keys():
-        yield from _replacements(moment, right.tool, right.args, terms)
+        yield from _replacements(moment, right.tool, right.args, vocabulary)
         return
     changed = [name for name in sorted(right.args) if not same(wrong.get(name, MISSING), right.args[name])]
-    sources = {name: found for name in changed if (found := _sources(name, right.args[name], moment, terms))}
+    sources = {name: found for name in changed if (found := _sources(name, right.args[name], moment, vocabulary))}
     if not case.trusted:
         # A number from another run's call says what that customer wanted, not what the rule is.
         sources = {name: kept for name, found in sources.items() if (kept := [e for e in found if not _is_figure(e)])}
@@ -145,10 +142,10 @@ def _is_figure(value: c.Expr) -> bool:
     return isinstance(value, c.Const) and is_number(value.value)
 
 
-def _replacements(moment: Moment, tool: str, args: dict[str, Any], terms: Sequence[Term]) -> Iterator[Fix]:
+def _replacements(moment: Moment, tool: str, args: dict[str, Any], vocabulary: Vocabulary) -> Iterator[Fix]:
     values = {}
     for name, value in sorted(args.items()):
-        if found := _sources(name, value, moment, terms):
+        if found := _sources(name, value, moment, vocabulary):
             values[name] = _written(found[0])
         else:
             return
@@ -157,13 +154,13 @@ def _replacements(moment: Moment, tool: str, args: dict[str, Any], terms: Sequen
     yield Fix({"replace": {"tool": tool, "args": values}}, trigger, derived=bool(dropped))
 
 
-def _sources(name: str, value: Any, moment: Moment, terms: Sequence[Term]) -> list[c.Expr]:
+def _sources(name: str, value: Any, moment: Moment, vocabulary: Vocabulary) -> list[c.Expr]:
     """Where a value may have come from, the likeliest first."""
     own, old = c.at(ARGS, name), moment.args.get(name, MISSING)
     if same(old, value):
         return [own]
     plain = isinstance(value, bool) or value is None
-    copies = [] if plain else [term for term in terms if same(evaluate(term.expr, moment.facts), value)]
+    copies = [] if plain else [term for term in vocabulary.terms if same(evaluate(term.expr, moment.facts), value)]
     copies.sort(key=lambda term: (-len(names.stems(term.name) & names.stems(name)), term.origin != "args"))
     found = [term.expr for term in copies]
     if isinstance(old, str) and isinstance(value, str) and old and old in value:
@@ -173,10 +170,10 @@ def _sources(name: str, value: Any, moment: Moment, terms: Sequence[Term]) -> li
             found.insert(0, c.Arith("+", reshaped, c.Const(after)) if after else reshaped)
     if is_number(old) and is_number(value) and not found:
         found += [c.Arith(op, own, c.Const(100)) for op, made in (("*", old * 100), ("/", old / 100)) if made == value]
-    if isinstance(value, list) and len(value) == 1 and same(value[0], old):
-        return []
-    constant = plain or is_number(value) or names.is_label(value)
-    return [*found[:MOST_SOURCES], *([c.Const(value)] if constant and not names.is_personal(name) else [])]
+    if isinstance(old, str) and value == [old]:
+        found.insert(0, c.Items((own,)))
+    constant = (plain or is_number(value) or names.is_label(value)) and not names.is_personal(name)
+    return [*found[:MOST_SOURCES], *([c.Const(value)] if constant or value in vocabulary.hints.choices(own) else [])]
 
 
 def _trigger(name: str, old: Any, new: c.Expr) -> tuple[c.Expr, ...]:
@@ -188,6 +185,8 @@ def _trigger(name: str, old: Any, new: c.Expr) -> tuple[c.Expr, ...]:
             return (c.Not(c.Apply("matches", (own, c.Const(f"^{_escaped(before)}")))),)
         case c.Arith("+", _, c.Const(str(after))):
             return (c.Not(c.Apply("matches", (own, c.Const(f"{_escaped(after)}$")))),)
+        case c.Items():
+            return (c.Apply("matches", (own, c.Const("^"))),)  # true of any text, and of no list
         case c.Arith():
             return ()
         case c.Const() if isinstance(old, bool) or names.is_label(old):

@@ -68,7 +68,7 @@ def reconcile(drafts: Sequence[Draft], standing: Sequence[Standing], bench: Benc
     live = [each for each in standing if each.status in LIVE]
     taken = {each.patch.id for each in standing}
     spoken_for = {each.patch.id for each in live if any(_alike(each.patch, d.proposal.patch) for d in drafts)}
-    proposals = []
+    proposals: list[Proposal] = []
     for draft in drafts:
         patch = draft.proposal.patch
         if any(_alike(each.patch, patch) for each in live) or _was_refused(draft, standing, bench):
@@ -95,7 +95,10 @@ def reconcile(drafts: Sequence[Draft], standing: Sequence[Standing], bench: Benc
             name = next(name for name in _names(patch.id) if name not in taken)
             taken.add(name)
             outdated = [each.patch.id for each in live if _is_outdated(each.patch, cases, bench)]
-            more = {"supersedes": outdated} if outdated else {}
+            more: dict[str, object] = {"supersedes": outdated} if outdated else {}
+            peers = [each.patch for each in live if each.patch.id not in outdated] + [each.patch for each in proposals]
+            if rivals := [peer.priority for peer in peers if _could_clash(peer, patch)]:
+                more["priority"] = max(rivals) + 1
             proposal = replace(draft.proposal, patch=patch.changed(id=name, **more))
         proposals.append(proposal)
     return proposals
@@ -124,6 +127,16 @@ def _alike(one: Patch, other: Patch) -> bool:
     )
 
 
+def _could_clash(one: Patch, other: Patch) -> bool:
+    """Whether two rewrites would disagree on a call that met both conditions. The newer lesson is put first."""
+    first, second = one.rule, other.rule
+    if {first.effect, second.effect} - {"set_args", "replace"} or set(first.tools).isdisjoint(second.tools):
+        return False
+    values = dict(first.args)
+    differ = any(values.get(name, value) != value for name, value in second.args)
+    return differ or (first.effect, first.target) != (second.effect, second.target)
+
+
 def _was_refused(draft: Draft, standing: Sequence[Standing], bench: Bench) -> bool:
     """Whether a person turned down this patch, or one to the same effect, on all the evidence that it has."""
     proposal = draft.proposal
@@ -132,7 +145,8 @@ def _was_refused(draft: Draft, standing: Sequence[Standing], bench: Bench) -> bo
             known = set(proposal.corrections) <= set(each.corrections) and set(proposal.episodes) <= set(each.episodes)
             unrecorded = not (each.corrections or each.episodes)
             cases = [case for case in draft.cases if case.episode]
-            if (known or unrecorded) and all(bench.handles(each.patch, case) for case in cases):
+            as_good = _alike(each.patch, proposal.patch) or all(bench.handles(each.patch, case) for case in cases)
+            if (known or unrecorded) and as_good:
                 return True
     return False
 

@@ -31,6 +31,9 @@ class Table:
 
     def split(self, condition: c.Expr) -> tuple[int, int]:
         """The rows where a condition is true, and those where it is false. Elsewhere it is unknown."""
+        if isinstance(condition, c.Not):
+            false, true = self.split(condition.operand)
+            return true, false
         column = self._compute(condition)
         return (
             self._mask(row for row, value in column.items() if value is True),

@@ -144,7 +144,7 @@ def _credit(conjunction: Conjunction, ground: Ground) -> dict[Case, float]:
     plain = ground.ledger.credit(evident)
     refused = (rows & ground.accepted).bit_count() <= ACCEPTED * (rows & ground.real).bit_count()
     # An error shows what the tool refuses, and a tool does not know what the agent has looked up.
-    blind = all(ground.table.tool != tool and only_looks(tool) for tool in asked)
+    blind = any(ground.table.tool != tool and only_looks(tool) for tool in asked)
     return {
         case: share
         for case, share in ground.ledger.credit(rows).items()

@@ -1,10 +1,10 @@
 """One or a few corrections in ordinary domains."""
 
 import pytest
-from tests.learn.scenes import assign, failed, instead, last_call, pair, reassigned, run, taught, ticket
 
 from anneal.learn.lessons import Demonstration
 from anneal.model.graph import Graph
+from tests.learn.scenes import assign, failed, instead, last_call, pair, reassigned, run, taught, ticket
 
 
 def order(number, status="delivered", **more):

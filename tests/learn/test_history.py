@@ -5,10 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.learn.scenes import failed, last_call, pair, run, taught
-
 from anneal.learn.learner import learn
 from anneal.learn.lessons import Material
+from tests.learn.scenes import failed, last_call, pair, run, taught
 
 HANG_UP = ("hang_up", {}, "bye")
 

@@ -1,4 +1,4 @@
-"""How well the learner does on recorded agents (SOPBench and τ²-bench). The floors lie a little under its figures."""
+"""How well the learner does on recorded agents (SOPBench and τ²-bench)."""
 
 import runpy
 from collections import Counter
@@ -18,7 +18,7 @@ def test_corrections_stop_breaches_of_procedure():
         recurring += bench.breaches(judge, bench.read(folder / "test_recurring.jsonl"))
         unseen += bench.breaches(judge, bench.read(folder / "test_unseen.jsonl"))
     stopped, disturbed = bench.rates(recurring)
-    assert stopped >= 89 and disturbed <= 0.5
+    assert stopped >= 92 and disturbed <= 0.5
     stopped, disturbed = bench.rates(unseen)
     assert stopped >= 55 and disturbed <= 2
 

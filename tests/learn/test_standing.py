@@ -4,11 +4,11 @@ from dataclasses import replace
 from datetime import date
 
 import pytest
-from tests.learn.scenes import assign, last_call, reassigned, run, stand, taught, ticket
-from tests.learn.test_history import hotel, shop
 
 from anneal.learn.lessons import Standing
 from anneal.model.patch import Patch
+from tests.learn.scenes import assign, last_call, reassigned, run, stand, taught, ticket
+from tests.learn.test_history import hotel, shop
 
 VIP = reassigned("w", "VIP")
 BASICS = [run(f"g{n}", assign("A"), context=ticket("basic")) for n in range(3)]
@@ -89,3 +89,9 @@ def test_a_suggestion_wins_only_on_the_evidence():
     fitting, sweeping = to_b("fitting", 'context.tier in ["VIP", "gold"]'), to_b("sweeping", "context.amount > 0")
     lessons = taught(*shown, history=history, suggestions=[sweeping, fitting])
     assert [(each.patch.id, each.source) for each in lessons.proposals] == [("fitting", "model")]
+
+
+def test_two_rewrites_that_could_meet_do_not_tie():
+    history = [run("g", assign("A"), context=ticket("basic"))]
+    lessons = taught(VIP, reassigned("w2", "basic", to="C", category="legal"), history=history)
+    assert sorted(each.patch.priority for each in lessons.proposals) == [0, 1]

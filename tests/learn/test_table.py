@@ -1,15 +1,14 @@
 """The column-wise evaluation agrees with the reference evaluator on every clause that the learner thinks of."""
 
-from tests.learn.test_history import hotel, shop
-
-from anneal.learn.clauses import vocabulary
 from anneal.learn.evidence import gather
 from anneal.learn.hints import Hints
 from anneal.learn.lessons import Material
 from anneal.learn.table import Table
+from anneal.learn.vocabulary import vocabulary
 from anneal.model.condition import spell
 from anneal.model.evaluate import holds
 from anneal.model.parse import parse
+from tests.learn.test_history import hotel, shop
 
 
 def test_clauses_mean_what_their_text_means():
