@@ -13,6 +13,7 @@ import typer
 from anneal.cli import views
 from anneal.cli.terminal import emit, progress_bar, say
 from anneal.model.errors import AnnealError, RefusedError
+from anneal.workspace.collecting import Collected, collect
 from anneal.workspace.desk import Desk, Workspace
 from anneal.workspace.reviewing import FindingsError
 
@@ -55,6 +56,10 @@ class Options:
         with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
             with workspace.writing(self.process, named_in_file=named_in_file, progress=progress) as desk:
                 yield desk
+
+    def collect(self) -> Collected:
+        with Workspace(self.folder) as workspace, progress_bar() as progress:
+            return collect(workspace, self.process, progress)
 
     def printed(self, data: Any) -> bool:
         """Print `data` if JSON was asked for, and say whether it was."""

@@ -47,6 +47,15 @@ def ingest(
 
 
 @command(app)
+def collect(options: Options) -> None:
+    """Store the runs that interceptors have recorded, as episodes. `learn` and `monitor` do this by themselves."""
+    tally = options.collect()
+    if not options.printed(asdict(tally)):
+        unreadable = f"; {counted(tally.invalid, 'event')} could not be read" if tally.invalid else ""
+        say(f"Collected {counted(tally.runs, 'run')} and {counted(tally.outcomes, 'late outcome')}{unreadable}.")
+
+
+@command(app)
 def episodes(
     options: Options,
     id: Annotated[str | None, Argument(help="Show this one, with its steps numbered.")] = None,

@@ -25,6 +25,7 @@ def learn(
     model: Annotated[str | None, Option(help="A litellm model, whose suggestions compete with the learner's.")] = None,
 ) -> None:
     """Learn patches from the corrections, tool errors and failures, and put them up for review."""
+    options.collect()
     with options.reading() as desk:
         lessons, suggestions = learning.study(desk, model_named(model) if model else None)
     with options.writing() as desk:

@@ -61,6 +61,7 @@ class Episode(Recorded):
     task: Label | None = None
     model: str | None = None
     context: Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    masked: bool = Field(default=False, description="Secrets in it have been replaced by a keyed hash.")
     time: Annotated[datetime, AfterValidator(_zoned)] | None = None
 
     @classmethod

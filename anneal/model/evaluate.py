@@ -72,7 +72,7 @@ def apply(function: str, facts: Facts, *operands: Any) -> Any:
     if function in PURE_FUNCTIONS:
         return PURE_FUNCTIONS[function](*operands)
     text, other = operands
-    if not (isinstance(text, str) and isinstance(other, str)):
+    if not (v.is_text(text) and v.is_text(other)):
         return UNKNOWN
     if function == "is_a":
         return text == other or text in facts.classes.get(other, ())

@@ -12,6 +12,7 @@ from anneal.model.values import compile_pattern
 MAX_LENGTH = 100_000
 MAX_DEPTH = 60
 MAX_GENERATORS = 3  # each level multiplies the cost of a decision by the length of a list
+MAX_STEPS = 100_000
 
 _COMPARISONS: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _RELATIONS: dict[type, str] = {**_COMPARISONS, ast.In: "in", ast.NotIn: "not in"}
@@ -167,4 +168,12 @@ def _over(fold: Any, element: ast.expr, loops: list[ast.comprehension], bound: t
     tests = tuple(_tree(test, inner, depth) for test in loop.ifs)
     keep = c.And(tests) if len(tests) > 1 else next(iter(tests), None)
     body = _over(fold, element, rest, inner, depth) if rest else _tree(element, inner, depth)
-    return c.Over(fold, body, loop.target.id, _tree(loop.iter, bound, depth), keep)
+    over = c.Over(fold, body, loop.target.id, _tree(loop.iter, bound, depth), keep)
+    if _steps(over) > MAX_STEPS:
+        raise InputError(f"generators over written-out lists may take {MAX_STEPS:,} steps", hint="use `in`")
+    return over
+
+
+def _steps(expr: c.Expr) -> int:
+    turns = len(c.parts(expr.source)) if isinstance(expr, c.Over) and isinstance(expr.source, c.Items | c.Record) else 1
+    return max(turns, 1) * max(map(_steps, c.parts(expr)), default=1)

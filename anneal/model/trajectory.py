@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from anneal.model.facts import Facts, Log, Step, updated
 from anneal.model.machine import Machine
-from anneal.model.values import MISSING, Gap, read_args, read_result
+from anneal.model.values import MISSING, Gap, read_args, read_result, with_masked
 
 ERROR_PATTERN = r"^(Error\b|\w+Error:)"
 
@@ -111,6 +111,10 @@ def trajectory_of(episode: Mapping[str, Any], error_pattern: str = ERROR_PATTERN
                 waiting.setdefault(call.get("id"), []).append(attempt)
                 found.calls.append(attempt)
                 found.events.append(Event("call", attempt))
+    if episode.get("masked"):
+        found.context = with_masked(found.context)
+        for attempt in found.calls:
+            attempt.args, attempt.result = with_masked(attempt.args), with_masked(attempt.result)
     return found
 
 

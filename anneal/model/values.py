@@ -3,6 +3,7 @@
 import json
 import math
 import operator
+import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from enum import Enum
@@ -41,6 +42,28 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "//": operator.floordiv,
     "%": operator.mod,
 }
+
+
+MASKED = re.compile(r"<masked:[0-9a-f]{16}>")
+
+
+class Masked(str):
+    """A secret in a recorded episode. It equals itself wherever it occurs, and all else about it is unknown."""
+
+    __slots__ = ()
+
+
+def with_masked(value: Any) -> Any:
+    """Mark the secrets in recorded data. A live run never does, so no agent can make a fact unknown by spelling one."""
+    if isinstance(value, dict):
+        return {key: with_masked(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [with_masked(part) for part in value]
+    return Masked(value) if isinstance(value, str) and MASKED.fullmatch(value) else value
+
+
+def is_text(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and type(value) is not Masked
 
 
 def is_gap(value: object) -> bool:
@@ -99,26 +122,34 @@ def compare(op: str, left: Any, right: Any) -> Truth:
     if is_gap(left) or is_gap(right):
         return UNKNOWN
     if op in ("==", "!="):
-        return same(left, right) == (op == "==")
+        return _equal(left, right) if op == "==" else negate(_equal(left, right))
     if op in ("in", "not in"):
         return _contains(right, left) if op == "in" else negate(_contains(right, left))
-    if (is_number(left) and is_number(right)) or (isinstance(left, str) and isinstance(right, str)):
+    if (is_number(left) and is_number(right)) or (is_text(left) and is_text(right)):
         return _ORDERS[op](left, right)
     return UNKNOWN
 
 
+def _equal(left: Any, right: Any) -> Truth:
+    if type(left) is Masked or type(right) is Masked:
+        other = right if type(left) is Masked else left
+        if is_text(other) or is_number(other):
+            return UNKNOWN
+    return same(left, right)
+
+
 def _contains(container: Any, item: Any) -> Truth:
     if isinstance(container, SEQUENCES):
-        return any(same(item, member) for member in container)
+        return some(_equal(item, member) for member in container)
     if isinstance(container, dict):
         return isinstance(item, str) and item in container
-    if isinstance(container, str) and isinstance(item, str):
+    if is_text(container) and isinstance(item, str):
         return item in container
     return UNKNOWN
 
 
 def calculate(op: str, left: Any, right: Any) -> Any:
-    if op == "+" and isinstance(left, str) and isinstance(right, str):
+    if op == "+" and is_text(left) and is_text(right):
         return left + right
     if not (is_number(left) and is_number(right)):
         return UNKNOWN
@@ -141,7 +172,7 @@ def has(value: object) -> Truth:
 
 
 def length(value: object) -> int | Gap:
-    return len(value) if isinstance(value, str | list | tuple | dict) else UNKNOWN
+    return len(value) if is_text(value) or isinstance(value, list | tuple | dict) else UNKNOWN
 
 
 def absolute(value: object) -> int | float | Gap:
@@ -166,7 +197,7 @@ def compile_pattern(pattern: str) -> Any:
 
 
 def matches(text: object, pattern: object) -> Truth:
-    if not (isinstance(text, str) and isinstance(pattern, str)):
+    if not (is_text(text) and is_text(pattern)):
         return UNKNOWN
     try:
         return compile_pattern(pattern).search(text) is not None

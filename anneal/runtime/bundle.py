@@ -1,6 +1,7 @@
 """The bundle: the released patches of one process in one JSON file, which is all that an interceptor needs."""
 
 import json
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -24,6 +25,8 @@ class Release:
     """0 is shadow: matches are logged, and nothing is enforced."""
     replaces: Sequence[str] = ()
     """The keys of releases that are off for a run while this one is on."""
+    expires: float | None = None
+    """Set on an emergency block, which reaches runs in progress too."""
 
     @property
     def key(self) -> str:
@@ -32,7 +35,7 @@ class Release:
     def takes_in(self, unit: str) -> bool:
         """Whether this run or customer is in the canary. Raising `percent` only ever adds to it."""
         if self.percent >= 100:
-            return True
+            return self.expires is None or time.time() < self.expires
         digest = blake2b(f"{self.rule.id}\0{unit}".encode(errors="surrogatepass"), digest_size=8).digest()
         return int.from_bytes(digest) < self.percent / 100 * 2**64
 
@@ -44,10 +47,16 @@ class Bundle:
     process: str = "default"
     revision: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
+    withdrawn: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The keys of releases that runs in progress must drop at once, each with those that come back in its place."""
 
 
 def bundle_path(workspace: Path, process: str) -> Path:
     return workspace / "bundles" / f"{quote(process, safe='')}.json"
+
+
+def spool_path(workspace: Path, process: str) -> Path:
+    return workspace / "spool" / bundle_path(workspace, process).stem.replace(".", "%2E")
 
 
 def default_pointer(workspace: Path) -> Path:
@@ -61,10 +70,10 @@ def read_bundle(text: str | bytes, place: str) -> Bundle:
         if data["format"] > FORMAT:
             raise InputError(f"it has format {data['format']}, and this version reads {FORMAT}", hint="upgrade ANNEAL")
         releases = [
-            Release(rule_from(entry["patch"]), entry["version"], float(entry["percent"]), entry.get("replaces", ()))
-            for entry in data["releases"]
+            Release(rule_from(r["patch"]), r["version"], float(r["percent"]), r.get("replaces", ()), r.get("expires"))
+            for r in data["releases"]
         ]
-        return Bundle(releases, data["graph"], data["process"], data["revision"], data["settings"])
+        return Bundle(releases, *(data[key] for key in ("graph", "process", "revision", "settings", "withdrawn")))
     except InputError as error:
         raise InputError(error.message, place=place, hint=error.hint) from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

@@ -8,6 +8,8 @@ from anneal.model.values import MISSING, UNKNOWN, Gap, same
 
 _Index = dict[Hashable, tuple[int, int]]
 """For each combination of argument values: how many calls had it, and the position of the latest."""
+Flying = tuple[str | None, str, Any, Any]
+"""A call that was let through and has not been answered: its id, tool and arguments, and when it was asked about."""
 
 
 def _frozen(value: Any) -> Hashable:
@@ -59,25 +61,24 @@ class _Calls:
 class IndexedHistory:
     __slots__ = ("_calls", "in_flight")
 
-    def __init__(self) -> None:
+    def __init__(self, in_flight: list[Flying] | None = None) -> None:
         self._calls: dict[str, _Calls] = {}
-        self.in_flight: list[tuple[str | None, str, Any]] = []
-        """The call id, tool and arguments of each call that was let through and has not been answered."""
+        self.in_flight = [] if in_flight is None else in_flight
 
     def add(self, step: Step) -> None:
         if step.tool not in self._calls:
             self._calls[step.tool] = _Calls()
         self._calls[step.tool].add(step)
 
-    def land(self, call_id: str | None, tool: str | None, args: Any) -> None:
+    def land(self, call_id: str | None, tool: str | None, args: Any) -> Any:
         """Take a call out of flight: the one with this id, else the oldest just like it, else its tool's oldest."""
         flying = list(enumerate(self.in_flight))
         named = [i for i, call in flying if call_id is not None and call[0] == call_id]
         unnamed = [i for i, call in flying if call[1] == tool and None in (call[0], call_id)]
         candidates = [i for i in named if self.in_flight[i][1] == tool] or named or unnamed
         for position in [i for i in candidates if same(self.in_flight[i][2], args)] or candidates:
-            del self.in_flight[position]
-            return
+            return self.in_flight.pop(position)[3]
+        return None
 
     def ask(self, question: str, tool: str, where: Mapping[str, Any]) -> Any:
         calls = self._calls.get(tool)
@@ -86,6 +87,6 @@ class IndexedHistory:
             return count > 0 or (unsure >= 0 and UNKNOWN)
         if question == "result":
             return UNKNOWN if unsure > latest else calls.steps[latest].result if calls and count else MISSING
-        flying = [Step(name, args) for _, name, args in self.in_flight if name == tool]
+        flying = [Step(name, args) for _, name, args, _ in self.in_flight if name == tool]
         more = Log((), flying).ask("count", tool, where) if flying else 0
         return UNKNOWN if unsure >= 0 or more is UNKNOWN else count + more

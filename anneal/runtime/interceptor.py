@@ -1,36 +1,65 @@
 """The one object that an agent's host needs."""
 
+import logging
 import os
+import time
+import weakref
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import unquote
 
-from anneal.model.errors import InputError, did_you_mean
-from anneal.runtime.bundle import Bundle, bundle_path, default_pointer, read_bundle
-from anneal.runtime.files import read_text
-from anneal.runtime.perception import Perceive, Perception
+from anneal.model.errors import InputError
+from anneal.runtime.background import Chores
+from anneal.runtime.bundle import Bundle
+from anneal.runtime.feeds import Feed, FileFeed
+from anneal.runtime.masking import Masker
+from anneal.runtime.perception import Perceive
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.run import Run
+from anneal.runtime.run import Run, restored
 from anneal.runtime.snapshot import snapshot
+from anneal.runtime.spool import Spool
+from anneal.runtime.station import OnError, Station
+from anneal.runtime.telemetry import spans_on
+from anneal.runtime.trail import Trail, checked_outcome
 
 PathLike = str | os.PathLike[str]
+FLUSH_SECONDS = 1.0
+
+log = logging.getLogger("anneal")
 
 
 class Interceptor:
     """Enforces released patches inside an agent. Make one with `load` or `from_patches`, and share it."""
 
-    def __init__(self, bundle: Bundle, perceive: Perceive | None = None) -> None:
-        self._book = Rulebook(bundle)
-        self._perception = Perception(self._book, perceive) if perceive else None
+    def __init__(
+        self, bundle: Bundle, *, on_error: OnError = "block", perceive: Perceive | None = None, tracer: Any = None
+    ) -> None:
+        if on_error not in ("allow", "block"):
+            raise InputError(f"on_error cannot be {on_error!r}", hint='give "allow" or "block"')
+        self._station = Station(Rulebook(bundle, perceive), None, on_error, spans_on(tracer) if tracer else None)
+        self._open: weakref.WeakSet[Run] = weakref.WeakSet()
+        self._chores: Chores | None = None
 
     @classmethod
     def load(
-        cls, source: PathLike = ".anneal", *, process: str | None = None, perceive: Perceive | None = None
+        cls,
+        source: PathLike = ".anneal",
+        *,
+        process: str | None = None,
+        record: bool = True,
+        on_error: OnError = "block",
+        perceive: Perceive | None = None,
+        tracer: Any = None,
     ) -> Self:
-        """Load the bundle that a workspace folder has published, or a bundle file."""
-        path = _locate(Path(source), process)
-        return cls(read_bundle(read_text(path), str(path)), perceive)
+        """Follow what a workspace folder or a bundle file has released. Runs are recorded for the workspace.
+
+        `on_error` decides a step whose check fails inside ANNEAL. `perceive` fills the graph's perceived facts.
+        `tracer` is an OpenTelemetry tracer, which gets a span for each decision.
+        """
+        feed = FileFeed(Path(source), process)
+        interceptor = cls(feed.first(), on_error=on_error, perceive=perceive, tracer=tracer)
+        interceptor._chores = _follow(interceptor._station, interceptor._open, feed, record)
+        return interceptor
 
     @classmethod
     def from_patches(
@@ -38,22 +67,53 @@ class Interceptor:
         patches: Iterable[Mapping[str, Any] | PathLike] | Mapping[str, Any] | PathLike,
         graph: Mapping[str, Any] | PathLike | None = None,
         *,
+        on_error: OnError = "block",
         perceive: Perceive | None = None,
+        tracer: Any = None,
     ) -> Self:
         """Enforce these patches, given as dicts or paths, with no check or approval: for tests and benchmarks."""
         from anneal.runtime.sources import ungoverned
 
-        return cls(
-            ungoverned([patches] if isinstance(patches, str | os.PathLike | Mapping) else patches, graph), perceive
-        )
+        bundle = ungoverned([patches] if isinstance(patches, str | os.PathLike | Mapping) else patches, graph)
+        return cls(bundle, on_error=on_error, perceive=perceive, tracer=tracer)
+
+    @property
+    def revision(self) -> int:
+        """Of the bundle that new runs get."""
+        return self._station.book.bundle.revision
+
+    @property
+    def dropped(self) -> int:
+        """How many events could not be recorded."""
+        return self._station.spool.dropped if self._station.spool else 0
 
     def start(self, id: str, context: Mapping[str, Any] | None = None, *, canary_key: str | None = None) -> Run:
         """Begin a run. Its id picks its canary arms, unless a `canary_key`, such as the customer, is given."""
         facts = {key: snapshot(value) for key, value in (context or {}).items()}
-        return Run(self._book, str(id), facts, str(id if canary_key is None else canary_key), None, self._perception)
+        trail = Trail(self._station.book, str(id), str(id if canary_key is None else canary_key), facts)
+        return self._opened(Run(self._station, trail))
+
+    def restore(self, saved: str) -> Run:
+        """Go on with a run from the text that `Run.save` gave, under this interceptor's bundle."""
+        return self._opened(restored(self._station, saved))
+
+    def _opened(self, run: Run) -> Run:
+        run._trail.arms.update(run._trail.book.edit_arms(run._trail.unit))
+        if self._station.spool:
+            self._open.add(run)
+        return run
+
+    def report(self, id: str, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
+        """Give the outcome of the latest run with this id, from any process and at any time. The last word counts."""
+        outcome, numbers = checked_outcome(outcome, metrics)
+        event = {"type": "outcome", "id": str(id), "outcome": outcome, "metrics": numbers, "time": time.time()}
+        if self._station.spool:
+            self._station.spool.put(lambda: event)
 
     def close(self) -> None:
-        """Release what the interceptor holds."""
+        """Stop following the bundle, and write out all that is recorded, the runs that are still open included."""
+        if self._chores:
+            self._chores.stop()
 
     def __enter__(self) -> Self:
         return self
@@ -62,14 +122,36 @@ class Interceptor:
         self.close()
 
 
-def _locate(source: Path, process: str | None) -> Path:
-    if source.is_file():
-        return source
-    known = [unquote(path.stem) for path in bundle_path(source, "any").parent.glob("*.json")]
-    if not known:
-        raise InputError("there is no workspace or bundle here", place=str(source), hint="`anneal init` makes one")
-    if process is None:
-        process = read_text(default_pointer(source))
-    if process not in known:
-        raise InputError(f"there is no process {process!r}", place=str(source), hint=did_you_mean(process, known))
-    return bundle_path(source, process)
+def _follow(station: Station, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> Chores:
+    """The chores hold the station only weakly, and end with it: when its interceptor and runs are gone, or at exit."""
+    spool = station.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
+    reach = weakref.ref(station)
+
+    def adopt(book: Rulebook) -> None:
+        if spool:
+            mask = book.bundle.settings.get("mask")
+            spool.masker, spool.revision = Masker(**mask) if mask else None, book.bundle.revision
+
+    def refresh() -> None:
+        if (bundle := feed.fresh()) and (live := reach()):
+            adopt(book := live.book.succeeded_by(bundle))
+            live.book = book
+
+    def flush(closing: bool = False) -> None:
+        if spool:
+            spool.flush(closing)
+            feed.ship()
+
+    def end() -> None:
+        for run in [ref() for ref in list(open_runs.data)]:  # type: ignore[attr-defined]
+            if run:
+                run._station.record(run._trail)
+        try:
+            flush(closing=True)
+        except (OSError, ValueError) as error:
+            log.warning("some events wait in the spool for the next start: %s", error)
+
+    adopt(station.book)
+    chores = Chores([(refresh, feed.interval), (flush, FLUSH_SECONDS)], spool.reset if spool else lambda: None, end)
+    weakref.finalize(station, chores.stop)
+    return chores

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from anneal.model import condition as c
 from anneal.model.facts import Facts
 from anneal.model.rule import Rule
-from anneal.model.values import UNKNOWN, is_gap
+from anneal.model.values import UNKNOWN, Masked, is_gap
 from anneal.runtime.codegen import Compiled, Writer, compiled, constants
 
 Path = tuple[str, ...]
@@ -96,7 +96,7 @@ def _search(entries: list[_Entry]) -> Search:
 
 
 def _other_than_text(value: Any, table: dict[str, Bucket], everything: Bucket) -> Bucket | None:
-    if is_gap(value):
+    if is_gap(value) or type(value) is Masked:
         return [(position, _at_best_unknown(rest)) for position, rest in everything]
     return table.get(str.__str__(value)) if isinstance(value, str) else None  # such as a member of a string enum
 

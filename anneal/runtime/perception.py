@@ -1,13 +1,12 @@
 """Context facts that are read out of the user's message, by a function of the host's or by a model."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
 from anneal.model.coercion import branches, json_type, types_of
 from anneal.model.values import MISSING, same
-from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import snapshot
 
 Perceive = Mapping[str, Callable[[str], Any]] | str
@@ -18,13 +17,12 @@ log = logging.getLogger("anneal")
 
 
 class Perception:
-    def __init__(self, book: Rulebook, perceive: Perceive) -> None:
-        graph = book.bundle.graph or {}
+    def __init__(self, graph: Mapping[str, Any], read: Collection[str], perceive: Perceive) -> None:
         self._questions: Mapping[str, str] = graph.get("perceived", {})
         self._schemas = {name: graph["context"]["properties"][name] for name in self._questions}
         if isinstance(perceive, str):
             # A model is asked only for what some patch or judgment reads.
-            perceive = {name: self._asking(perceive, name) for name in self._questions if name in book.context_read}
+            perceive = {name: self._asking(perceive, name) for name in self._questions if f"context.{name}" in read}
         self._readers = {name: lru_cache(maxsize=1024)(perceive[name]) for name in self._questions if name in perceive}
 
     def read(self, text: str) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Where a run is in its process graph."""
 
+from dataclasses import replace
 from typing import Any
 
-from anneal.model.decide import Decision
+from anneal.model.decide import STOPS, Decision
 from anneal.model.edits import EditedGraph
 from anneal.model.facts import Facts
 from anneal.model.machine import Machine, Position
@@ -41,6 +42,21 @@ class Route:
             self.unedited = self.edits.before.advance(self.unedited, tool, facts)
         return bool(was) and not self.position
 
-    def objection(self, tool: str | None, facts: Facts) -> Decision | None:
-        """What the edits have against this call, or against finishing if `tool` is None."""
-        return self.edits.objection(self.unedited, self.position, tool, facts) if self.edits else None
+    def change_edits(self, machine: Machine | None, edits: EditedGraph | None) -> None:
+        """After a rollback, go on from where the run is, or from where it would be without the step that is gone."""
+        self.unedited = self.unedited if self.edits else self.position
+        self.machine, self.edits = edits.after if edits else machine, edits
+        if self.machine:
+            nodes = self.machine.nodes
+            self.position = self.position.intersection(nodes) or self.unedited.intersection(nodes)
+
+    def overrule(self, decision: Decision, facts: Facts) -> Decision:
+        """Graph edits judge the call that would really be made, or the finish, once no other patch stops it."""
+        if not self.edits or decision.kind in STOPS:
+            return decision
+        if decision.tool is not None and decision.args is not None:
+            facts.args = self.edits.after.typed(decision.tool, decision.args)
+        if not (objection := self.edits.objection(self.unedited, self.position, decision.tool, facts)):
+            return decision
+        patches = decision.patches + objection.patches
+        return replace(objection, patches=patches, hints=decision.hints, unknown=decision.unknown)

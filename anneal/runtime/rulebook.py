@@ -1,8 +1,15 @@
-"""A bundle made ready to run. It is immutable, and shared by all the runs that started under it."""
+"""A bundle made ready to run. It is shared by all the runs that started under it."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 from anneal.model import condition as c
+from anneal.model.decide import STOPS, Decision, Matches
 from anneal.model.edits import EditedGraph, edited
 from anneal.model.errors import InputError
 from anneal.model.machine import Machine
@@ -10,43 +17,110 @@ from anneal.model.parse import parse
 from anneal.model.rule import Rule
 from anneal.runtime.bundle import Bundle
 from anneal.runtime.embeddings import similarity
-from anneal.runtime.matcher import Matcher
+from anneal.runtime.matcher import Hits, Matcher
+from anneal.runtime.perception import Perceive, Perception
 
 
 class Rulebook:
-    def __init__(self, bundle: Bundle) -> None:
-        self.bundle = bundle
+    def __init__(self, bundle: Bundle, perceive: Perceive | None = None) -> None:
+        self.bundle, self._perceive = bundle, perceive
         self.rules = [release.rule for release in bundle.releases]
         self.matcher = Matcher(self.rules)
         self.machine = Machine(bundle.graph) if bundle.graph else None
-        self.coercions = self.machine.coercions if self.machine else {}
+        self.coercions: dict[Any, Any] = self.machine.coercions if self.machine else {}
+        self.classes = self.machine.classes if self.machine else {}
         self.edits = [position for position, rule in enumerate(self.rules) if rule.effect == "edit_graph"]
         if self.edits and not self.machine:
             raise InputError(f"the patch {self.rules[self.edits[0]].id} edits a graph, but there is no graph")
 
         positions = {release.key: position for position, release in enumerate(bundle.releases)}
-        self.successors: dict[int, list[int]] = {}
+        self._successors: dict[int, list[int]] = {}
+        self._versions: dict[str, list[int]] = {}
         for position, release in enumerate(bundle.releases):
+            self._versions.setdefault(release.rule.id, []).append(position)
             for key in positions.keys() & release.replaces:
-                self.successors.setdefault(positions[key], []).append(position)
-        self.varying = {p for p, release in enumerate(bundle.releases) if release.percent < 100} | {*self.successors}
-        """The releases that are not simply on for every run."""
+                self._successors.setdefault(positions[key], []).append(position)
+        self._varying = {at for at, r in enumerate(bundle.releases) if r.percent < 100 or r.expires} | {
+            *self._successors
+        }
+        self._strengths = self._rank_plain_stops()
 
-        trees = [tree for rule in self.rules for tree in _trees(rule)]
-        trees += [arc.when for arcs in self.machine.arcs.values() for arc in arcs] if self.machine else []
-        read = set[str]()
-        for tree in trees:
-            _gather(tree, read)
+        read = _all_read(self.rules, self.machine)
         self.reads_now = "now" in read
         self.reads_state = "state" in read or any(rule.state for rule in self.rules)
-        self.context_read = {name.removeprefix("context.") for name in read if name.startswith("context.")}
         self.similar = similarity() if "similar" in read else None
+        self.perception = Perception(bundle.graph, read, perceive) if perceive and bundle.graph else None
         self._edited: dict[tuple[int, ...], EditedGraph | None] = {}
+        self._amended: WeakKeyDictionary[Rulebook, Rulebook | None] = WeakKeyDictionary()
+        self._elders: WeakSet[Rulebook] = WeakSet()
+
+    def typed(self, tool: str, args: Any) -> Any:
+        return self.coercions[tool](args) if tool in self.coercions else args
+
+    def _rank_plain_stops(self) -> list[int]:
+        """For each block, escalate or skip that is on for every run, its place from the weakest up; else -1."""
+        rules, strengths = self.rules, [-1] * len(self.rules)
+        plain = [at for at, rule in enumerate(rules) if rule.effect in STOPS[:3] and at not in self._varying]
+        for strength, at in enumerate(sorted(plain, key=lambda at: (-STOPS.index(rules[at].effect), rules[at].rank))):
+            strengths[at] = strength
+        return strengths
+
+    def shortcut(self, hits: Hits, tool: str | None, args: dict[str, Any] | None) -> Decision | None:
+        """What `decide` would give, where nothing matched or only plain stops did: the strongest simply wins."""
+        if not hits:
+            return Decision("allow", tool, args, None, [], [], [], [])
+        hits.sort()
+        best, winner, ids = -1, self.rules[0], []
+        for position, answer in hits:
+            if (strength := self._strengths[position]) < 0 or answer is not True:
+                return None
+            ids.append((rule := self.rules[position]).id)
+            if strength > best:
+                best, winner = strength, rule
+        return Decision(winner.effect, tool, args, winner.text, [], ids, [winner.id], [])
+
+    def in_force(self, hits: Hits, unit: str, arms: dict[str, tuple[bool, float]]) -> Matches:
+        """The hits that count for one run. Each trial that bears on them goes into `arms`, whichever arm it is in."""
+        rules, unknown = [], []
+        for position, answer in sorted(hits):
+            rule = self.rules[position]
+            fires = answer is True or rule.fires_if_unknown
+            if position in self._varying:
+                arms |= self._arms((position, *self._successors.get(position, ())), unit) if fires else {}
+                if not self.is_on(position, unit):
+                    continue
+            unknown += [rule.id] * (answer is not True)
+            rules += [rule] * fires
+        return Matches(rules, unknown)
+
+    def _arms(self, positions: Sequence[int], unit: str) -> dict[str, tuple[bool, float]]:
+        releases = [(self.bundle.releases[at], self.is_on(at, unit)) for at in positions]
+        return {release.key: (on, release.percent) for release, on in releases if release.percent < 100}
+
+    def edit_arms(self, unit: str) -> dict[str, tuple[bool, float]]:
+        """An edit changes the process for the whole run, so every run counts as one that it bears on."""
+        return self._arms(self.edits, unit)
 
     def is_on(self, position: int, unit: str) -> bool:
         releases = self.bundle.releases
-        replaced = any(releases[successor].takes_in(unit) for successor in self.successors.get(position, ()))
+        replaced = any(releases[successor].takes_in(unit) for successor in self._successors.get(position, ()))
         return not replaced and releases[position].takes_in(unit)
+
+    def keys_of(self, ids: Sequence[str], unit: str) -> list[str]:
+        """`id@version` for patches that acted in a run."""
+        found = [
+            [at for at in self._versions.get(id, ()) if at not in self._varying or self.is_on(at, unit)] for id in ids
+        ]
+        return [self.bundle.releases[at[-1]].key if at else id for id, at in zip(ids, found, strict=True)]
+
+    def is_complete_read(self, call: Decision) -> bool:
+        """Whether the tool only reads, and the call has all that the schema and the patch itself ask for."""
+        if not (self.machine and call.tool in self.machine.read_only):
+            return False
+        schema = self.machine.graph["tools"][call.tool].get("args", {})
+        needed = set(schema.get("required", schema.get("properties", ())))
+        needed |= {name for id in call.by for at in self._versions.get(id, ()) for name, _ in self.rules[at].args}
+        return needed <= (call.args or {}).keys()
 
     def edited_graph(self, unit: str) -> EditedGraph | None:
         """The graph as the edits in force for this run leave it. An edit that builds on one that is off is left out."""
@@ -60,21 +134,44 @@ class Rulebook:
             self._edited[on] = EditedGraph(self.machine, fitting) if fitting else None
         return self._edited.get(on)
 
+    def succeeded_by(self, bundle: Bundle) -> Rulebook:
+        """The next rulebook, with what runs in progress will need of it compiled here and not on their threads."""
+        book = Rulebook(bundle, self._perceive)
+        book._elders = WeakSet([self, *self._elders])
+        for elder in book._elders:
+            book.amending(elder)
+        return book
 
-def _trees(rule: Rule) -> list[c.Expr]:
-    details = [detail for edit in rule.edits for detail in edit.values() if isinstance(detail, dict)]
-    edits = [parse(detail["when"]) for detail in details if "when" in detail]
-    return [rule.when, rule.expect or c.TRUE, *(value for _, value in rule.args), *edits]
+    def amending(self, elder: Rulebook) -> Rulebook:
+        """The rulebook of a run that started under `elder`, less what has been withdrawn, plus what cannot wait."""
+        if elder not in self._amended:
+            old, withdrawn = elder.bundle.releases, self.bundle.withdrawn
+            kept = [release for release in old if release.key not in withdrawn]
+            restored = {key for release in old for key in withdrawn.get(release.key, ())}
+            have = {release.key for release in kept}
+            added = [r for r in self.bundle.releases if (r.expires or r.key in restored) and r.key not in have]
+            changed = bool(added) or len(kept) < len(old)
+            amended = replace(elder.bundle, releases=[*kept, *added])
+            self._amended[elder] = Rulebook(amended, self._perceive) if changed else None
+        return self._amended[elder] or elder
 
 
-def _gather(expr: c.Expr, names: set[str]) -> None:
-    """Add the facts, the context's top-level keys and the functions that `expr` reads."""
-    if type(expr) is c.Fact:
-        names.add(expr.name)
-    elif type(expr) is c.Get and type(expr.base) is c.Fact and type(expr.key) is c.Const:
-        names.add(f"{expr.base.name}.{expr.key.value}")
-    elif type(expr) is not c.Const:
-        if type(expr) is c.Apply:
-            names.add(expr.function)
-        for part in c.parts(expr):
-            _gather(part, names)
+def _all_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
+    """The facts, the context's top-level keys (as `context.key`) and the functions that any condition reads."""
+    todo = [arc.when for arcs in machine.arcs.values() for arc in arcs] if machine else []
+    for rule in rules:
+        details = [detail for edit in rule.edits for detail in edit.values() if isinstance(detail, dict)]
+        todo += [rule.when, rule.expect or c.TRUE, *(value for _, value in rule.args)]
+        todo += [parse(detail["when"]) for detail in details if "when" in detail]
+    names = set()
+    while todo:
+        if type(expr := todo.pop()) is c.Const:
+            continue
+        if type(expr) is c.Get and type(expr.base) is c.Fact and type(expr.key) is c.Const:
+            names.add(f"{expr.base.name}.{expr.key.value}")
+        elif type(expr) is c.Fact:
+            names.add(expr.name)
+        else:
+            names.update([expr.function] if type(expr) is c.Apply else ())
+            todo += c.parts(expr)
+    return names

@@ -1,64 +1,68 @@
 """One run of an agent: told what happens, and asked before each step."""
 
-from collections.abc import Mapping
+import json
+import logging
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Lock
 from typing import Any
 
 from anneal.model.decide import STOPS, Decision, Matches, decide
+from anneal.model.errors import InputError
 from anneal.model.facts import Facts, Step, updated
-from anneal.model.values import MISSING, read_args, read_result
+from anneal.model.values import MISSING, UNKNOWN, read_args, read_result
+from anneal.runtime.guidance import guidance
 from anneal.runtime.history import IndexedHistory
-from anneal.runtime.perception import Perception
+from anneal.runtime.matcher import Hits
 from anneal.runtime.route import Route
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import snapshot
+from anneal.runtime.station import Station
+from anneal.runtime.trail import Trail, checked_outcome
 
 Args = Mapping[str, Any] | str
+log = logging.getLogger("anneal")
 
 
 class Run:
     """Made by `Interceptor.start`. Its methods may be called from any thread."""
 
-    def __init__(
-        self,
-        book: Rulebook,
-        id: str,
-        context: dict[str, Any],
-        unit: str,
-        now: Any = None,
-        perception: Perception | None = None,
-    ) -> None:
-        """`unit` picks the canary arms. `now` stops the clock, for replay."""
-        self.id = id
-        self._book, self._unit, self._now = book, unit, now
-        self._perception = perception
+    __slots__ = ("__weakref__", "_book", "_facts", "_history", "_lock", "_now", "_route", "_seen", "_station", "_trail")
+
+    def __init__(self, station: Station, trail: Trail, now: Any = None) -> None:
+        """`now` stops the clock, for replay."""
+        self._station, self._trail, self._now = station, trail, now
+        self._book = self._seen = book = trail.book
         self._lock = Lock()
-        self._history = IndexedHistory()
-        self._facts = Facts(context=context, history=self._history, similar=book.similar)
-        if book.machine:
-            self._facts.classes = book.machine.classes
-        self._route = Route(book.machine, book.edited_graph(unit) if book.edits else None)
+        self._history = IndexedHistory(trail.in_flight)
+        self._facts = Facts(context=trail.context, history=self._history, classes=book.classes, similar=book.similar)
+        self._route = Route(book.machine, book.edited_graph(trail.unit) if book.edits else None)
+        for entry in trail.entries:  # there are some only in a run that is being restored
+            self._absorb(entry)
+
+    @property
+    def id(self) -> str:
+        return self._trail.id
 
     def user_said(self, text: str) -> None:
-        with self._lock:
-            self._facts.user_text = text
-        if self._perception:
-            self.update_context(self._perception.read(text))
+        self._tell("user", text)
+        if perception := self._book.perception:
+            self.update_context(perception.read(text))
 
     def agent_said(self, text: str) -> None:
         """Record a message that reached the user."""
+        self._tell("agent", text)
 
     def update_context(self, changes: Mapping[str, Any]) -> None:
         """Set these top-level keys of the context."""
-        with self._lock:
-            self._facts.context = updated(self._facts.context, {key: snapshot(v) for key, v in changes.items()})
+        known = {key: snapshot(value) for key, value in changes.items()}
+        unset = [key for key, value in known.items() if value is MISSING or value is UNKNOWN]
+        self._tell("context", {key: value for key, value in known.items() if key not in unset}, unset)
 
     def enter(self, state: str) -> None:
         """Name the state that the run is in, whatever the graph would have inferred."""
-        with self._lock:
-            self._route.enter(state)
+        self._tell("enter", state)
 
     def before_model(self) -> Decision:
         """Ask before a model call. `rewrite` gives the call to make without asking the model."""
@@ -70,21 +74,20 @@ class Run:
         sent = args if type(args) is dict else read_args(args if isinstance(args, str) else snapshot(args))
         with self._lock:
             decision = self._judge("tool", tool, sent, MISSING)
-            if decision.kind not in STOPS and decision.tool is not None:
-                made = sent if decision.args is None else decision.args
-                self._history.in_flight.append((call_id, decision.tool, self._typed(decision.tool, made)))
+            if decision.kind not in STOPS:
+                trail, made = self._trail, decision.tool or tool
+                typed = self._book.typed(made, sent if decision.args is None else decision.args)
+                trail.in_flight.append((call_id, made, typed, (len(trail.entries), trail.judged)))
             return decision
 
     def after_tool(
         self, tool: str, args: Args, result: Any = None, error: bool = False, *, call_id: str | None = None
     ) -> None:
         """Record what really ran, whether it was allowed or not."""
-        step = Step(tool, self._typed(tool, read_args(snapshot(args))), read_result(snapshot(result)))
+        args, result = snapshot(args), snapshot(result)
         with self._lock:
-            self._history.land(call_id, tool, step.args)
-            if not error:
-                self._route.advance(tool, self._moment(step.args, MISSING))
-                self._history.add(step)
+            asked_at = self._history.land(call_id, tool, self._book.typed(tool, read_args(args)))
+            self._note(("result", tool, args, result, bool(error), asked_at))
 
     def cancel(self, call_id: str) -> None:
         """Say that a call which was let through will not be made after all."""
@@ -101,17 +104,78 @@ class Run:
         with self._lock:
             return self._judge("finish", None, MISSING, MISSING if reply is None else reply)
 
-    def finish(self, outcome: str | None = None) -> None:
-        """End the run."""
+    def guidance(self, tools: Iterable[str] | None = None, *, max_tokens: int = 300) -> str:
+        """For the prompt: the rules that can still bear on this run, in this state, with these tools."""
+        with self._lock:
+            self._catch_up()
+            facts = replace(self._moment(UNKNOWN, UNKNOWN))
+            return guidance(self._book, self._trail.unit, facts, tools, max_tokens)
+
+    def can_make(self, decision: Decision) -> bool:
+        """Whether a required call may be made without the model: the tool only reads, and no argument is lacking."""
+        return decision.kind == "require" and self._book.is_complete_read(decision)
+
+    def escalate(self, reason: str) -> None:
+        """Log a hand-over to a person that no patch asked for."""
+        self._station.escalated(self._trail, reason, [])
+
+    def finish(self, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
+        """End the run, and have it recorded. The outcome may also come later, through `Interceptor.report`."""
+        outcome, metrics = checked_outcome(outcome, metrics)
+        with self._lock:
+            self._trail.finish(outcome, metrics)
+            self._station.record(self._trail)
+
+    def save(self) -> str:
+        """The run's state as text, for `Interceptor.restore`. It is not masked, so keep it as you keep the chat."""
+        with self._lock:
+            return self._trail.saved()
+
+    def __del__(self) -> None:
+        self._station.record(self._trail)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id}>"
+
+    def _tell(self, *entry: Any) -> None:
+        with self._lock:
+            self._note(entry)
+
+    def _note(self, entry: tuple[Any, ...]) -> None:
+        self._trail.entries.append(entry)
+        try:
+            if self._absorb(entry):
+                self._trail.entries.append(("deviation", entry[1]))
+        except Exception:
+            self._trail.errors += 1
+            log.exception("could not follow the run %s", self.id)
+
+    def _absorb(self, entry: tuple[Any, ...]) -> bool:
+        """Bring the facts up to date, and say whether this was the step that left the graph."""
+        match entry:
+            case "result", tool, args, result, False, _:
+                step = Step(tool, self._book.typed(tool, read_args(args)), read_result(result))
+                left = self._route.advance(tool, self._moment(step.args, MISSING))
+                self._history.add(step)
+                return left
+            case "user", text:
+                self._facts.user_text = text
+            case "context", changes, unset:
+                self._facts.context = updated(self._facts.context, changes | dict.fromkeys(unset, MISSING))
+            case "enter", state:
+                self._route.enter(state)
+        return False
 
     def _facts_at(self, tool: str, args: Args) -> Facts:
         """What conditions would read for this call, for explaining a decision."""
-        facts = replace(self._moment(self._typed(tool, read_args(args)), MISSING))
+        facts = replace(self._moment(self._book.typed(tool, read_args(args)), MISSING))
         return replace(facts, state=self._route.state(facts))
 
-    def _typed(self, tool: str, args: Any) -> Any:
-        coerce = self._book.coercions.get(tool)
-        return coerce(args) if coerce else args
+    def _catch_up(self) -> None:
+        """A run keeps the bundle that it started with, but for rollbacks, pauses and emergency blocks."""
+        if (latest := self._station.book) is not self._seen:
+            self._seen, self._book = latest, latest.amending(self._trail.book)
+            self._route.change_edits(self._book.machine, self._book.edited_graph(self._trail.unit))
 
     def _moment(self, args: Any, reply: Any) -> Facts:
         facts = self._facts
@@ -123,34 +187,49 @@ class Run:
         return facts
 
     def _judge(self, moment: str, tool: str | None, args: Any, reply: Any) -> Decision:
-        facts = self._moment(args, reply)
-        decision = decide(self._find, moment, tool, facts, self._typed)
-        if self._route.edits and moment in ("tool", "finish"):
-            return self._under_edits(decision, facts)
+        station, trail = self._station, self._trail
+        trail.judged += 1
+        try:
+            if station.book is not self._seen:
+                self._catch_up()
+            book = self._book
+            facts = self._moment(book.coercions[tool](args) if tool in book.coercions else args, reply)
+            hits = book.matcher.search(moment, tool)(facts)
+            sent = args if isinstance(args, dict) else None
+            decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
+            if self._route.edits and moment in ("tool", "finish"):
+                decision = self._route.overrule(decision, replace(facts))
+        except Exception as error:
+            trail.errors += 1
+            log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, station.on_error)
+            reason = f"This could not be checked ({type(error).__name__})."
+            decision = Decision(station.on_error, tool, args if isinstance(args, dict) else None, reason)
+        if decision.patches or decision.unknown:
+            trail.entries.append(("decision", moment, tool, dict(args) if type(args) is dict else reply, decision))
+            if decision.kind == "escalate":
+                station.escalated(trail, decision.reason, decision.by)
+        if station.trace:
+            station.trace(trail, moment, tool, decision)
         return decision
 
-    def _under_edits(self, decision: Decision, facts: Facts) -> Decision:
-        """Graph edits judge the call that would really be made, and rank like any other block or requirement."""
-        if decision.kind in STOPS[:3]:
-            return decision
-        if decision.tool is not None and decision.kind != "require":
-            facts = replace(
-                facts, args=self._typed(decision.tool, facts.args if decision.args is None else decision.args)
-            )
-        objection = None if decision.kind == "require" else self._route.objection(decision.tool, facts)
-        if objection is None:
-            return decision
-        patches = decision.patches + objection.patches
-        return replace(objection, patches=patches, hints=decision.hints, unknown=decision.unknown)
+    def _decide(self, moment: str, tool: str | None, args: Any, facts: Facts, hits: Hits) -> Decision:
+        first = [hits]
 
-    def _find(self, moment: str, tool: str | None, facts: Facts) -> Matches:
-        book, rules, unknown = self._book, [], []
-        for position, answer in sorted(book.matcher.search(moment, tool)(facts)):
-            if position in book.varying and not book.is_on(position, self._unit):
-                continue
-            rule = book.rules[position]
-            if answer is not True:
-                unknown.append(rule.id)
-            if answer is True or rule.fires_if_unknown:
-                rules.append(rule)
-        return Matches(rules, unknown)
+        def find(moment: str, tool: str | None, facts: Facts) -> Matches:
+            found = first.pop() if first else self._book.matcher.search(moment, tool)(facts)
+            return self._book.in_force(found, self._trail.unit, self._trail.arms)
+
+        facts.args = args
+        return decide(find, moment, tool, facts, self._book.typed)
+
+
+def restored(station: Station, text: str) -> Run:
+    try:
+        return Run(station, Trail.from_saved(station.book, json.loads(text)))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"not a saved run: {error!r}", hint="give it the text that Run.save returned") from None
+
+
+def replaying(book: Rulebook, id: str, context: dict[str, Any], now: Any) -> Run:
+    """A run that is recorded nowhere, with its clock stopped at `now`."""
+    return Run(Station(book), Trail(book, id, id, context), now)

@@ -11,6 +11,8 @@ from anneal.model.values import UNKNOWN, Gap
 
 
 def _as_data(value: Any) -> Any:
+    if isinstance(value, Gap):
+        return None
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if is_dataclass(value) and not isinstance(value, type):
@@ -26,7 +28,7 @@ def _as_data(value: Any) -> Any:
     return value.isoformat() if hasattr(value, "isoformat") else str(value)
 
 
-_ENCODER = json.JSONEncoder(default=_as_data, skipkeys=True)
+as_json = json.JSONEncoder(default=_as_data, skipkeys=True, separators=(",", ":")).encode
 
 
 def snapshot(value: Any) -> Any:
@@ -34,6 +36,6 @@ def snapshot(value: Any) -> Any:
     if value is None or type(value) in (str, int, float, bool, Gap):
         return value
     try:
-        return json.loads(_ENCODER.encode(value))
+        return json.loads(as_json(value))
     except (ValueError, TypeError, RecursionError):
         return UNKNOWN

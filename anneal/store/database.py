@@ -1,19 +1,21 @@
 """Connections, transactions and schema upgrades."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event, inspect, text
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from anneal.model.errors import AnnealError, InputError
 
+T = TypeVar("T")
 MIGRATIONS = Path(__file__).with_name("migrations")
 WAIT_SECONDS = 120  # for another writer, such as a long ingest
 
@@ -41,6 +43,13 @@ def encode(value: Any, sort_keys: bool = False) -> str:
 
 def digest(value: Any) -> str:
     return sha256(encode(value, sort_keys=True).encode()).hexdigest()
+
+
+def chunks(values: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
+    """For `IN` lists, which databases limit."""
+    stream = iter(values)
+    while chunk := list(islice(stream, size)):
+        yield chunk
 
 
 class Database:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import func, select
 
 from anneal.model.errors import InputError
-from anneal.store.database import Transaction, digest, encode, now
+from anneal.store.database import Transaction, chunks, digest, encode, now
 from anneal.store.tables import episodes
 
 
@@ -23,8 +23,8 @@ def call_count(episode: Mapping[str, Any]) -> int:
 def known(tx: Transaction, ids: Iterable[str]) -> dict[str, tuple[str, str | None]]:
     """The content digest and outcome of those of `ids` that are stored."""
     query = select(episodes.c.id, episodes.c.digest, episodes.c.outcome)
-    rows = tx.db.execute(query.where(episodes.c.process == tx.process, episodes.c.id.in_(list(ids))))
-    return {row.id: (row.digest, row.outcome) for row in rows}
+    queries = (query.where(episodes.c.process == tx.process, episodes.c.id.in_(part)) for part in chunks(ids))
+    return {row.id: (row.digest, row.outcome) for query in queries for row in tx.db.execute(query)}
 
 
 def _columns(episode: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,6 +41,11 @@ def add(tx: Transaction, batch: Sequence[Mapping[str, Any]]) -> None:
 def overwrite(tx: Transaction, episode: Mapping[str, Any]) -> None:
     this = (episodes.c.process == tx.process) & (episodes.c.id == episode["id"])
     tx.db.execute(episodes.update().where(this).values(_columns(episode)))
+
+
+def set_outcome(tx: Transaction, id: str, outcome: str) -> None:
+    if known(tx, [id]):  # a run outlives an episode that has been erased
+        overwrite(tx, get(tx, id) | {"outcome": outcome})
 
 
 def get(tx: Transaction, id: str) -> dict[str, Any]:

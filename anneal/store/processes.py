@@ -19,7 +19,7 @@ def default(db: Connection) -> str:
 
 def ensure(db: Connection, name: str) -> None:
     if name not in names(db):
-        db.execute(processes.insert().values(name=name, is_default=False, revision=1, published=0))
+        db.execute(processes.insert().values(name=name, is_default=False, paused=False, revision=1, published=0))
 
 
 def make_default(db: Connection, name: str) -> None:

@@ -12,6 +12,7 @@ processes = Table(
     Column("is_default", Boolean, nullable=False),
     Column("revision", Integer, nullable=False),  # goes up with every change to what interceptors should do
     Column("published", Integer, nullable=False),  # the revision in the bundle file
+    Column("paused", Boolean, nullable=False),
 )
 
 episodes = Table(
@@ -75,6 +76,7 @@ standings = Table(
     Column("percent", Float, nullable=False),
     Column("changed_at", Text, nullable=False),
     Column("displaced", Text, nullable=False),  # what a rollback must restore
+    Column("expires", Float),  # for an emergency block, in seconds since 1970
     Column("assessment", Text),  # the latest findings and scorecard, for listings
 )
 
@@ -90,4 +92,97 @@ audit = Table(
     Column("detail", Text, nullable=False),
     Column("hash", Text, nullable=False),
     Index("audit_by_subject", "process", "subject"),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("process", Text, ForeignKey("processes.name"), nullable=False),
+    Column("id", Text, nullable=False),  # the host's, which may repeat
+    Column("uid", Text, nullable=False),
+    Column("episode", Text, nullable=False),
+    Column("length", Integer, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("started", Float, nullable=False),  # seconds since 1970, by the interceptor's clock
+    Column("stored_at", Text, nullable=False),
+    Column("outcome", Text),
+    Column("outcome_time", Float, nullable=False),  # of the latest late report; 0 if there was none
+    Column("metrics", Text, nullable=False),
+    Column("judged", Integer, nullable=False),
+    Column("errors", Integer, nullable=False),
+    Column("deviations", Integer, nullable=False),
+    Column("decisions", Text, nullable=False),
+    Index("runs_by_uid", "process", "uid", unique=True),
+    Index("runs_by_id", "process", "id"),
+    Index("runs_by_episode", "process", "episode"),
+    Index("runs_by_start", "process", "started"),
+)
+
+encounters = Table(  # one row for each patch version that bore on a run, or would have
+    "encounters",
+    metadata,
+    Column("run", Serial, ForeignKey("runs.seq"), primary_key=True, autoincrement=False),
+    Column("patch", Text, primary_key=True),  # id@version
+    Column("process", Text, nullable=False),
+    Column("enforced", Boolean, nullable=False),
+    Column("percent", Float),  # the share of its trial, if it was on trial and matched or would have
+    Column("matched", Integer, nullable=False),
+    Column("stopped", Integer, nullable=False),
+    Column("unknown", Integer, nullable=False),
+    Index("encounters_by_patch", "process", "patch", "run"),
+)
+
+early_outcomes = Table(
+    "early_outcomes",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("process", Text, ForeignKey("processes.name"), nullable=False),
+    Column("id", Text, nullable=False),
+    Column("stored_at", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("early_outcomes_by_id", "process", "id"),
+)
+
+interceptors = Table(
+    "interceptors",
+    metadata,
+    Column("process", Text, ForeignKey("processes.name"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("time", Float, nullable=False),
+    Column("revision", Integer, nullable=False),
+    Column("dropped", Integer, nullable=False),
+    Column("closed", Boolean, nullable=False),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("process", Text, ForeignKey("processes.name"), nullable=False),
+    Column("key", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("stored_at", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("delivered_at", Text),
+    Index("alerts_by_key", "process", "key", unique=True),
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("stored_at", Text, nullable=False),
+    Column("revoked_at", Text),
 )

@@ -1,5 +1,6 @@
 """Taking corrections in."""
 
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,6 +10,7 @@ from anneal.learn.lessons import Demonstration
 from anneal.model.episode import Correction, Episode
 from anneal.model.errors import InputError
 from anneal.model.trajectory import Trajectory
+from anneal.model.values import MASKED
 from anneal.store import corrections, episodes
 from anneal.traces.records import records
 from anneal.workspace import history
@@ -51,14 +53,17 @@ def _by_id(desk: Desk, correction: Correction) -> Correction:
         if correction.step > calls - (not correction.instead):
             message = f"{wrong!r} has {calls} tool calls, counted from 0, so there is no step {correction.step}"
             raise InputError(message, hint=f"`anneal episodes {wrong}` shows them")
-    return correction.model_copy(update={"wrong": wrong, "right": right})
+    data = desk.masked(correction.model_copy(update={"wrong": wrong, "right": right}).to_data())
+    if "note" in data:  # a note may quote a secret that the episode holds only as its hash
+        data["note"] = desk.masker.hiding(data["note"], set(MASKED.findall(json.dumps(episodes.get(desk, wrong)))))
+    return Correction.of(data)
 
 
 def _stored(desk: Desk, side: str | Episode) -> str:
     """The id of one side of a correction. A whole episode is stored, under a new id if its own is taken."""
     if isinstance(side, str):
         return str(episodes.get(desk, side)["id"])
-    data = side.to_data()
+    data = desk.masked(side.to_data())
     for id in (side.id, f"{side.id[:280]}-{episodes.content_digest(data)[:8]}"):
         known = episodes.known(desk, [id])
         if id not in known:

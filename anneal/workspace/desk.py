@@ -5,16 +5,18 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import URL, Connection
 
 from anneal.model.errors import InputError, did_you_mean
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.files import write_atomically
-from anneal.store import processes
-from anneal.store.database import Database, Transaction
+from anneal.runtime.masking import Masker
+from anneal.store import keys, processes
+from anneal.store.database import Database, Transaction, encode
 from anneal.workspace import settings
 from anneal.workspace.publishing import publish
 from anneal.workspace.settings import Settings, read_settings
@@ -29,6 +31,13 @@ class Desk(Transaction):
     folder: Path
     settings: Settings
     progress: Progress
+
+    @cached_property
+    def masker(self) -> Masker:
+        return Masker(keys.secret(self.db, "mask"), self.settings.masked_fields)
+
+    def masked(self, record: dict[str, Any]) -> dict[str, Any]:
+        return self.masker.masked(record) if self.masker.may_concern(encode(record)) else record
 
 
 def local_user() -> str:

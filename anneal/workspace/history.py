@@ -1,6 +1,7 @@
 """Taking episodes in, and reading them back."""
 
 import json
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import Any
 from anneal.model.episode import Episode
 from anneal.model.errors import InputError
 from anneal.model.trajectory import Trajectory, trajectory_of
-from anneal.store import episodes
+from anneal.store import episodes, runs
 from anneal.traces.records import Record, records
 from anneal.workspace.desk import Desk
 
@@ -45,7 +46,7 @@ def ingest(desk: Desk, paths: Iterable[Path], *, skip_invalid: bool = False) -> 
             try:
                 if isinstance(value, InputError):
                     raise value
-                yield Record(place, Episode.of(value, place).to_data())
+                yield Record(place, desk.masked(Episode.of(value, place).to_data()))
             except InputError as error:
                 fault(error)
 
@@ -77,7 +78,11 @@ def ingest(desk: Desk, paths: Iterable[Path], *, skip_invalid: bool = False) -> 
 
 
 def label(desk: Desk, id: str, outcome: str) -> None:
-    episodes.overwrite(desk, Episode.of(episodes.get(desk, id) | {"outcome": outcome}).to_data())
+    """A person's label counts for the rollout statistics too, where the episode is a live run."""
+    labelled = Episode.of(episodes.get(desk, id) | {"outcome": outcome})
+    episodes.overwrite(desk, labelled.to_data())
+    if run := runs.of_episode(desk, id):
+        runs.settle(desk, run, labelled.outcome, {}, time.time())
 
 
 def read(desk: Desk, episode: dict[str, Any]) -> Trajectory:

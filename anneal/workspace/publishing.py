@@ -6,7 +6,7 @@ from typing import Any
 from anneal.model.graph import Graph
 from anneal.runtime.bundle import FORMAT, bundle_path, default_pointer
 from anneal.runtime.files import write_atomically
-from anneal.store import graphs, patches, processes
+from anneal.store import graphs, keys, patches, processes
 from anneal.store.database import Transaction, encode
 from anneal.store.patches import RELEASED, Version
 from anneal.workspace.settings import Settings
@@ -35,7 +35,11 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
         "format": FORMAT,
         "process": tx.process,
         "revision": processes.revision(tx),
-        "settings": {"error_pattern": settings.error_pattern},
+        "settings": {
+            "error_pattern": settings.error_pattern,
+            "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
+        },
+        "withdrawn": {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, ["rolled_back"])},
         "graph": _for_runs(graph) if graph else None,
         "releases": releases,
     }

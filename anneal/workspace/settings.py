@@ -9,9 +9,10 @@ from pydantic import AfterValidator, Field
 from anneal.govern.evidence import Gate
 from anneal.model.documents import Document
 from anneal.model.errors import InputError
-from anneal.model.formats import Format, validate
+from anneal.model.formats import Format, Name, validate
 from anneal.model.trajectory import ERROR_PATTERN
 from anneal.runtime.files import read_text
+from anneal.runtime.masking import DEFAULT_FIELDS
 
 FILE = "settings.yaml"
 TEMPLATE = f"""\
@@ -31,6 +32,9 @@ def _compiles(pattern: str) -> str:
 class Settings(Format):
     error_pattern: Annotated[str, AfterValidator(_compiles)] = Field(
         default=ERROR_PATTERN, description="A tool result whose text matches this is an error."
+    )
+    masked_fields: list[Name] = Field(
+        default=list(DEFAULT_FIELDS), description="The values of fields whose names end so are masked everywhere."
     )
     gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
 

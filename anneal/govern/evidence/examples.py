@@ -10,7 +10,7 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Example, Patch
 from anneal.model.values import MISSING
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.run import Run
+from anneal.runtime.run import replaying
 from anneal.runtime.sources import bundle_of
 
 
@@ -31,7 +31,7 @@ def run_examples(patch: Patch, graph: Graph | None) -> list[Finding]:
 
 def _decision(patch: Patch, example: Example, graph: Graph | None) -> Decision:
     rule = patch.rule
-    run = Run(Rulebook(bundle_of([patch], graph)), "example", dict(example.context), "example", example.now or MISSING)
+    run = replaying(Rulebook(bundle_of([patch], graph)), "example", dict(example.context), example.now or MISSING)
     if example.user_text is not None:
         run.user_said(example.user_text)
     for call in example.history:

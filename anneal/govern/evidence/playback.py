@@ -17,11 +17,11 @@ from anneal.model.facts import Facts, Step, updated
 from anneal.model.rule import Rule
 from anneal.model.trajectory import Attempt, Trajectory
 from anneal.model.values import MISSING
-from anneal.runtime.history import IndexedHistory
+from anneal.runtime.history import Flying, IndexedHistory
 from anneal.runtime.matcher import Hits
 from anneal.runtime.route import Route
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.run import Run
+from anneal.runtime.run import replaying
 
 
 class Moment(NamedTuple):
@@ -59,7 +59,7 @@ def script_of(episode: Trajectory) -> Script:
 
 
 def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
-    run = Run(book, episode.id, episode.context, episode.id, episode.time or MISSING)
+    run = replaying(book, episode.id, episode.context, episode.time or MISSING)
     decisions: Decisions = {}
     told: dict[str, Any] = {"user": run.user_said, "context": run.update_context, "enter": run.enter}
     for kind, what, moment in script:
@@ -126,7 +126,7 @@ class Sweep:
         facts = Facts(context=episode.context, now=episode.time or MISSING, history=history, similar=book.similar)
         facts.classes = book.machine.classes if book.machine else {}
         route = Route(book.machine, None) if book.reads_state else None
-        flying: dict[int, tuple[None, str, Any]] = {}
+        flying: dict[int, Flying] = {}
         for kind, what, moment in script:
             if kind == "user":
                 facts.user_text = what
@@ -148,7 +148,7 @@ class Sweep:
             if moment:
                 yield moment, facts, bool(flying)
                 if kind == "call":
-                    flying[what.index] = None, what.tool, facts.args
+                    flying[what.index] = None, what.tool, facts.args, None
                     history.in_flight.append(flying[what.index])
             elif not what.error:
                 if route:

@@ -1,4 +1,4 @@
-"""Episodes, corrections, graphs, patches and the audit log."""
+"""The first schema."""
 
 from typing import Any
 
@@ -24,10 +24,15 @@ def _owned() -> list[sa.Column[Any]]:
 
 
 def upgrade() -> None:
+    _governance()
+    _operations()
+
+
+def _governance() -> None:
     op.create_table(
         "processes",
         sa.Column("name", sa.Text, primary_key=True),
-        *_required(sa.Boolean, "is_default"),
+        *_required(sa.Boolean, "is_default", "paused"),
         *_required(sa.Integer, "revision", "published"),
     )
     op.create_table(
@@ -57,6 +62,7 @@ def upgrade() -> None:
         sa.Column("patch", SERIAL, sa.ForeignKey("patches.seq"), primary_key=True, autoincrement=False),
         *_required(sa.Float, "percent"),
         *_required(sa.Text, "status", "changed_at", "displaced"),
+        sa.Column("expires", sa.Float),
         sa.Column("assessment", sa.Text),
     )
     op.create_table(
@@ -65,3 +71,54 @@ def upgrade() -> None:
         *_required(sa.Text, "process", "at", "actor", "action", "subject", "detail", "hash"),
     )
     op.create_index("audit_by_subject", "audit", ["process", "subject"])
+
+
+def _operations() -> None:
+    op.create_table("keys", sa.Column("name", sa.Text, primary_key=True), *_required(sa.Text, "value"))
+    op.create_table(
+        "runs",
+        *_owned(),
+        sa.Column("outcome", sa.Text),
+        *_required(sa.Boolean, "finished"),
+        *_required(sa.Float, "started", "outcome_time"),
+        *_required(sa.Integer, "length", "revision", "judged", "errors", "deviations"),
+        *_required(sa.Text, "uid", "episode", "metrics", "decisions"),
+    )
+    op.create_index("runs_by_uid", "runs", ["process", "uid"], unique=True)
+    op.create_index("runs_by_id", "runs", ["process", "id"])
+    op.create_index("runs_by_episode", "runs", ["process", "episode"])
+    op.create_index("runs_by_start", "runs", ["process", "started"])
+    op.create_table(
+        "encounters",
+        sa.Column("run", SERIAL, sa.ForeignKey("runs.seq"), primary_key=True, autoincrement=False),
+        sa.Column("patch", sa.Text, primary_key=True),
+        sa.Column("percent", sa.Float),
+        *_required(sa.Text, "process"),
+        *_required(sa.Boolean, "enforced"),
+        *_required(sa.Integer, "matched", "stopped", "unknown"),
+    )
+    op.create_index("encounters_by_patch", "encounters", ["process", "patch", "run"])
+    op.create_table("early_outcomes", *_owned(), *_required(sa.Text, "body"))
+    op.create_index("early_outcomes_by_id", "early_outcomes", ["process", "id"])
+    op.create_table(
+        "interceptors",
+        sa.Column("process", sa.Text, sa.ForeignKey("processes.name"), primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        *_required(sa.Float, "time"),
+        *_required(sa.Integer, "revision", "dropped"),
+        *_required(sa.Boolean, "closed"),
+    )
+    op.create_table(
+        "alerts",
+        *_owned()[:2],
+        sa.Column("delivered_at", sa.Text),
+        *_required(sa.Integer, "attempts"),
+        *_required(sa.Text, "key", "kind", "stored_at", "body"),
+    )
+    op.create_index("alerts_by_key", "alerts", ["process", "key"], unique=True)
+    op.create_table(
+        "tokens",
+        sa.Column("hash", sa.Text, primary_key=True),
+        sa.Column("revoked_at", sa.Text),
+        *_required(sa.Text, "name", "role", "stored_at"),
+    )

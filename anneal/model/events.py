@@ -1,0 +1,89 @@
+"""What interceptors report. It comes from other machines, so it is validated like any file."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, FiniteFloat
+
+from anneal.model.episode import Episode, Id, Outcome, Recorded
+from anneal.model.errors import InputError
+from anneal.model.formats import Name, validate
+
+Count = Annotated[int, Field(ge=0, lt=2**31)]
+Metrics = Annotated[dict[Name, FiniteFloat], Field(max_length=100)]
+Time = Annotated[float, Field(ge=0, lt=1e11, description="Seconds since 1970.")]
+
+
+class Decided(Recorded):
+    """A decision in which some patch matched or was unknown. Patches are named as `id@version`."""
+
+    after: Count = Field(description="How many of the episode's messages came before it.")
+    moment: Literal["model", "tool", "reply", "finish"]
+    tool: str | None = None
+    judged: Any = Field(default=None, description="The arguments as the model sent them, or the reply.")
+    kind: Literal["allow", "rewrite", "require", "skip", "escalate", "block"]
+    reason: str | None = None
+    call: dict[str, Any] | None = Field(default=None, description="The call of a rewrite or a requirement.")
+    patches: list[Name] = []
+    by: list[Name] = []
+    unknown: list[Name] = []
+
+
+class RunEvent(Recorded):
+    """A run as it stood at some point. Of two records with one `uid`, the one of greater `length` counts."""
+
+    type: Literal["run"]
+    uid: Name
+    length: Count
+    episode: Episode
+    finished: bool = False
+    outcome: Outcome | None = None
+    metrics: Metrics = {}
+    revision: Count = 0
+    judged: Count = 0
+    errors: Count = 0
+    arms: dict[Name, tuple[bool, Annotated[float, Field(ge=0, le=100)]]] = {}
+    decisions: list[Decided] = []
+    deviations: list[str] = []
+
+
+class OutcomeEvent(Recorded):
+    """The outcome of the latest run with this id. It may come before that run's record does."""
+
+    type: Literal["outcome"]
+    id: Id
+    time: Time
+    outcome: Outcome | None = None
+    metrics: Metrics = {}
+
+
+class EscalationEvent(Recorded):
+    type: Literal["escalation"]
+    uid: Name
+    id: Id
+    reason: str | None = None
+    patches: list[Name] = []
+
+
+class StatusEvent(Recorded):
+    type: Literal["status"]
+    name: Name
+    time: Time
+    revision: Count
+    dropped: Count
+    closed: bool = False
+
+
+Event = RunEvent | OutcomeEvent | EscalationEvent | StatusEvent
+_TYPES: dict[str, type[Event]] = {
+    "run": RunEvent,
+    "outcome": OutcomeEvent,
+    "escalation": EscalationEvent,
+    "status": StatusEvent,
+}
+
+
+def event_from(data: Any, place: str | None = None) -> Event:
+    if not (isinstance(data, dict) and (model := _TYPES.get(str(data.get("type"))))):
+        raise InputError("not an event", place=place, hint=f"its `type` is one of {', '.join(_TYPES)}")
+    event: Event = validate(model, data, lambda _: place)
+    return event

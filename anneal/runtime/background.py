@@ -1,0 +1,62 @@
+"""Chores that repeat on threads of their own, go on in a forked child, and are finished at exit."""
+
+import logging
+import os
+import random
+import sys
+from collections.abc import Callable
+from threading import Event, Thread
+from weakref import WeakSet
+
+MAX_BACKOFF_SECONDS = 4.0  # a server that comes back must be noticed within the 5 s that a rollback may take
+
+log = logging.getLogger("anneal")
+_live: WeakSet["Chores"] = WeakSet()
+
+
+class Chores:
+    def __init__(
+        self, jobs: list[tuple[Callable[[], None], float]], at_fork: Callable[[], None], at_end: Callable[[], None]
+    ) -> None:
+        """Each job comes with the seconds between its turns."""
+        self._jobs, self._at_fork, self._at_end = jobs, at_fork, at_end
+        self._start()
+        _live.add(self)
+
+    def _start(self) -> None:
+        self._stopped = Event()
+        for job in self._jobs:
+            Thread(target=self._repeat, args=job, name="anneal", daemon=True).start()
+
+    def _repeat(self, job: Callable[[], None], interval: float) -> None:
+        wait, fault, jitter = interval, None, random.Random()
+        while not self._stopped.wait(wait * jitter.uniform(0.8, 1)):
+            try:
+                job()
+                wait, fault = interval, None
+            except Exception as error:  # the thread must outlive any fault, and say it only once
+                if fault != (fault := str(error)):
+                    log.warning("%s", error)
+                wait = min(2 * wait, max(interval, MAX_BACKOFF_SECONDS))
+
+    def stop(self) -> None:
+        self._stopped.set()
+        _live.discard(self)
+        self._at_end()
+
+
+def _in_forked_child() -> None:
+    for chores in list(_live):
+        chores._at_fork()
+        chores._start()
+    if util := sys.modules.get("multiprocessing.util"):  # its workers end without running `atexit`
+        util.register_after_fork(_stop_all, lambda _: util.Finalize(None, _stop_all, exitpriority=0))
+
+
+def _stop_all() -> None:
+    for chores in list(_live):
+        chores.stop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_in_forked_child)

@@ -1,0 +1,97 @@
+"""Live runs: which patches bore on each, and how it ended. A run's messages are stored as an episode."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Row, func, select
+
+from anneal.model.decide import STOPS
+from anneal.model.events import OutcomeEvent, RunEvent
+from anneal.store.database import Transaction, chunks, encode, now
+from anneal.store.tables import early_outcomes, encounters, runs
+
+
+def by_uid(tx: Transaction, uids: Collection[str]) -> dict[str, Row[Any]]:
+    query = select(runs).where(runs.c.process == tx.process)
+    return {row.uid: row for part in chunks(uids) for row in tx.db.execute(query.where(runs.c.uid.in_(part)))}
+
+
+def latest_by_id(tx: Transaction, ids: Collection[str]) -> dict[str, Row[Any]]:
+    query = select(runs).where(runs.c.process == tx.process)
+    rows = [row for part in chunks(ids) for row in tx.db.execute(query.where(runs.c.id.in_(part)))]
+    return {row.id: row for row in sorted(rows, key=lambda row: (row.started, row.seq))}
+
+
+def of_episode(tx: Transaction, episode: str) -> Row[Any] | None:
+    return tx.db.execute(select(runs).where(runs.c.process == tx.process, runs.c.episode == episode)).first()
+
+
+def add(tx: Transaction, events: Sequence[RunEvent], episode_ids: Mapping[str, str]) -> None:
+    """`episode_ids` is by uid."""
+    if not events:
+        return
+    stored_at = now()
+    rows = [
+        {
+            **{
+                name: getattr(event, name)
+                for name in ("uid", "length", "finished", "revision", "outcome", "judged", "errors")
+            },
+            "process": tx.process,
+            "id": event.episode.id,
+            "episode": episode_ids[event.uid],
+            "started": event.episode.time.timestamp() if event.episode.time else 0,
+            "stored_at": stored_at,
+            "outcome_time": 0,
+            "metrics": encode(event.metrics),
+            "decisions": encode([decision.model_dump(exclude_defaults=True) for decision in event.decisions]),
+            "deviations": len(event.deviations),
+        }
+        for event in events
+    ]
+    seqs = {row.uid: row.seq for row in tx.db.execute(runs.insert().returning(runs.c.uid, runs.c.seq), rows)}
+    met = [row | {"run": seqs[event.uid], "process": tx.process} for event in events for row in _encounters(event)]
+    if met:
+        tx.db.execute(encounters.insert(), met)
+
+
+def _encounters(event: RunEvent) -> list[dict[str, Any]]:
+    matched = Counter(key for decision in event.decisions for key in decision.patches)
+    stopped = Counter(key for decision in event.decisions if decision.kind in STOPS for key in decision.by)
+    unknown = Counter(key for decision in event.decisions for key in decision.unknown)
+    return [
+        {"patch": key, "matched": matched[key], "stopped": stopped[key], "unknown": unknown[key]}
+        | dict(zip(("enforced", "percent"), event.arms.get(key, (True, None)), strict=True))
+        for key in {**matched, **unknown, **event.arms}
+    ]
+
+
+def remove(tx: Transaction, seqs: Collection[int]) -> None:
+    for part in chunks(seqs):
+        tx.db.execute(encounters.delete().where(encounters.c.run.in_(part)))
+        tx.db.execute(runs.delete().where(runs.c.seq.in_(part)))
+
+
+def settle(tx: Transaction, run: Row[Any], outcome: str | None, metrics: Mapping[str, float], time: float) -> bool:
+    """Apply a late outcome, unless a later one has been applied. Says whether it was."""
+    this = (runs.c.seq == run.seq) & (runs.c.outcome_time <= time)
+    known = tx.db.scalar(select(runs.c.metrics).where(runs.c.seq == run.seq)) if metrics else None
+    values = {"outcome": func.coalesce(outcome, runs.c.outcome), "outcome_time": time}
+    values |= {"metrics": encode(json.loads(known) | dict(metrics))} if known else {}
+    return bool(tx.db.execute(runs.update().where(this).values(values)).rowcount)
+
+
+def hold(tx: Transaction, events: Sequence[OutcomeEvent]) -> None:
+    """Keep outcomes whose runs have not been reported yet."""
+    rows = [{"process": tx.process, "id": e.id, "stored_at": now(), "body": encode(e.model_dump())} for e in events]
+    if rows:
+        tx.db.execute(early_outcomes.insert(), rows)
+
+
+def take_held(tx: Transaction, ids: Collection[str]) -> list[OutcomeEvent]:
+    table = early_outcomes
+    taking = (table.delete().where(table.c.process == tx.process, table.c.id.in_(part)) for part in chunks(ids))
+    bodies = [body for query in taking for body in tx.db.scalars(query.returning(table.c.body))]
+    return [OutcomeEvent.model_validate(json.loads(body)) for body in bodies]
