@@ -1,5 +1,7 @@
 """One thin file for each way of putting an interceptor into an agent. Importing this loads no framework."""
 
+from anneal.adapters.agent import GovernedAgent, Turn
+from anneal.adapters.functions import CallRefusedError, Toolbox
 from anneal.adapters.governor import Escalation, Governor
 
-__all__ = ["Escalation", "Governor"]
+__all__ = ["CallRefusedError", "Escalation", "GovernedAgent", "Governor", "Toolbox", "Turn"]

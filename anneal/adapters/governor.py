@@ -18,7 +18,7 @@ from uuid import uuid4
 from anneal.adapters.steps import Steps
 from anneal.model.decide import STOPS, Decision
 from anneal.model.errors import InputError
-from anneal.model.values import read_args
+from anneal.model.values import read_args, same
 from anneal.runtime.run import Args, Run
 
 HANDOVER = "I have passed this to a person, who will take it from here."
@@ -80,6 +80,8 @@ class Result:
     value: Any
     error: bool = False
     native: Any = None
+    note: str = ""
+    """After a rewrite, a line to put before the result, so that the model does not report what it asked for."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,8 @@ class Draft:
     text: str
     final: bool
     native: Any = None
+    direct_calls: Sequence[tuple[str, Args]] = ()
+    """Its calls that will not pass through the adapter, such as handoffs. They stand or fall with the message."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +111,12 @@ Feedback = Sequence[tuple[str, str]]
 
 _entered: ContextVar[tuple["Governor", ...]] = ContextVar("anneal_governors", default=())
 _running_tool: ContextVar["Governor | None"] = ContextVar("anneal_running_tool", default=None)
+
+
+def refuse_hosted(tools: Sequence[str]) -> None:
+    if tools:
+        hint = "pass allow_hosted_tools=True to leave such tools ungoverned"
+        raise InputError("this is not a function tool, so its calls cannot be judged", place=tools[0], hint=hint)
 
 
 def current() -> "Governor":
@@ -167,14 +177,14 @@ class Governor:
             self.resume()
             self.run.user_said(text)
 
-    def before_model(self, tools: Collection[str]) -> Prompt | Call | Handover:
+    def before_model(self, tools: Collection[str], *, may_decide: bool = True) -> Prompt | Call | Handover:
         """Begin a model turn. A `Call` stands in for the model's message, and is judged like any other."""
         with self._lock:
             self._refused_this_turn = set()
             if self.escalation:
                 return self.hand_over()
             decision = self.run.before_model()
-            if decision.kind == "rewrite" and decision.tool in tools:
+            if may_decide and decision.kind == "rewrite" and decision.tool in tools:
                 call = Call(str(decision.tool), decision.args or {})
                 if _key(call) not in self._tried:
                     self._tried.add(_key(call))
@@ -201,7 +211,13 @@ class Governor:
             return None
 
     def judge_call(
-        self, tool: str, args: Args, *, call_id: str | None = None, tools: Collection[str] | None = None
+        self,
+        tool: str,
+        args: Args,
+        *,
+        call_id: str | None = None,
+        tools: Collection[str] | None = None,
+        may_rewrite: bool = True,
     ) -> Call | Answer:
         """Judge a whole call. `tools` are those that the adapter can call in its place or ahead of it; None is any."""
         with self._lock:
@@ -210,7 +226,7 @@ class Governor:
             if not isinstance(sent := read_args(args if isinstance(args, str) else dict(args)), dict):
                 return self.reject(tool, "The arguments are not a JSON object. Send them again as one.")
             call = Call(tool, sent, call_id or new_call_id())
-            verdict = self._admit(call, tools, ())
+            verdict = self._admit(call, tools, (), may_rewrite)
             return verdict if isinstance(verdict, Call) else self._refuse(verdict, call=call)
 
     def reject(self, tool: str, reason: str) -> Answer:
@@ -256,22 +272,36 @@ class Governor:
             except Exception:  # it is on record, and the next verdict leaves the look-up to the model
                 continue
         if isinstance(verdict, Call):
-            return (yield from self._making(verdict, execute))
+            result = yield from self._making(verdict, execute)
+            if verdict.tool == tool and same(verdict.args, read_args(args if isinstance(args, str) else dict(args))):
+                return result
+            return replace(result, note=f"A rule changed this call to {_key(verdict)}.\n")
         yield from self.notifying()
         return verdict
 
     def asking(
-        self, tools: Collection[str], ask: Callable[[str, Feedback], Steps[Draft]]
+        self, tools: Collection[str], ask: Callable[[str, Feedback], Steps[Draft]], *, may_decide: bool = True
     ) -> Steps[Draft | Call | Handover]:
         """See one model step through, asking again with feedback until the message may go out."""
         feedback: list[tuple[str, str]] = []
-        while isinstance(opening := self.before_model(tools), Prompt):
+        while isinstance(opening := self.before_model(tools, may_decide=may_decide), Prompt):
             draft = yield from ask(opening.guidance, feedback)
-            if (answer := self.judge_reply(draft.text, final=draft.final)) is None:
+            if (answer := self._judge_draft(draft)) is None:
                 return draft
             feedback.append((draft.text, answer.text))
         yield from self.notifying()
         return opening
+
+    def _judge_draft(self, draft: Draft) -> Answer | None:
+        verdicts = [self.judge_call(tool, args, tools=(), may_rewrite=False) for tool, args in draft.direct_calls]
+        answer = next((verdict for verdict in verdicts if isinstance(verdict, Answer)), None)
+        answer = answer or self.judge_reply(draft.text, final=draft.final)
+        for call in verdicts:
+            if isinstance(call, Call) and answer:
+                self.run.cancel(call.id)
+            elif isinstance(call, Call):
+                self.record(call, None)
+        return answer
 
     def _making(self, call: Call, execute: Callable[[Call], Steps[Result]]) -> Steps[Result]:
         token = _running_tool.set(self)
@@ -285,7 +315,9 @@ class Governor:
         self.record(call, result.value, result.error)
         return result
 
-    def _admit(self, call: Call, tools: Collection[str] | None, waiting: tuple[str, ...]) -> Call | Decision:
+    def _admit(
+        self, call: Call, tools: Collection[str] | None, waiting: tuple[str, ...], may_rewrite: bool
+    ) -> Call | Decision:
         """The next call to make, or the decision that stops this one. `waiting` are the calls that require it."""
         decision = self.run.before_tool(call.tool, call.args, call_id=call.id)
         target, args = decision.tool or call.tool, call.args if decision.args is None else decision.args
@@ -295,14 +327,14 @@ class Governor:
             key = _key(lookup)
             if not at_hand or key in self._tried or key in waiting or not self.run.can_make(decision):
                 return _spelled_out(decision)
-            verdict = self._admit(lookup, tools, (*waiting, key))
+            # Rewritten, a look-up would neither meet the requirement nor be sure to be read-only.
+            verdict = self._admit(lookup, tools, (*waiting, key), may_rewrite=False)
             if isinstance(verdict, Call) or verdict.kind == "escalate":
                 return verdict
             return replace(decision, reason=f"{decision.reason} That call was stopped too: {verdict.reason}")
         if decision.kind in STOPS:
             return decision
-        # A rewritten look-up would neither meet the requirement nor be sure to be read-only.
-        if decision.kind == "rewrite" and (waiting or (target != call.tool and not at_hand)):
+        if decision.kind == "rewrite" and not (may_rewrite and (at_hand or target == call.tool)):
             self.run.cancel(call.id)
             return replace(decision, kind="block", reason=f"Call {target} with {_shown(args)} instead.")
         return replace(call, tool=target, args=args)
@@ -311,13 +343,13 @@ class Governor:
         reason = decision.reason or "A rule forbids this."
         if decision.kind != "escalate":
             # Keyed by rule and not by arguments, or a model could loop by varying them.
-            key = (moment, call and call.tool, *(decision.by or [reason]))
+            key = (moment, call and call.tool, *decision.by)
             if self._count(key) < self._max_refusals:
                 return Answer(decision.kind, _answer(moment or decision.kind, reason).text)
             reason = f"The agent was refused {self._max_refusals} times for the same reason: {reason}"
             self.run.escalate(reason)
-        stopped = (call.tool, call.args) if call else (None, None)
-        self._halt(Escalation(self.run, reason, *stopped, patches=tuple(decision.by)))
+        tool, args = (call.tool, call.args) if call else (None, None)
+        self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by)))
         return _answer("escalate", reason)
 
     def _count(self, key: Hashable) -> int:

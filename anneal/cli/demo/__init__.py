@@ -6,11 +6,14 @@ from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Option
 
 from anneal import Decision, Interceptor
 from anneal.cli import views
 from anneal.cli.common import Options, command, new_app
+from anneal.cli.demo import live
 from anneal.cli.demo.help_desk import Ticket, example, past_tickets, work
 from anneal.cli.terminal import say
 from anneal.model.calls import call_text
@@ -27,7 +30,12 @@ MARKER = "made-by-anneal-demo"
 
 
 @command(app)
-def demo(options: Options) -> None:
+def demo(
+    options: Options,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="Correct this litellm model, and measure the change.")
+    ] = None,
+) -> None:
     """Watch a mistake be corrected, learned, proved, released and rolled back. Leaves a workspace in anneal-demo."""
     folder = options.workspace or Path("anneal-demo")
     if (folder / MARKER).exists():
@@ -37,11 +45,12 @@ def demo(options: Options) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).write_text("The next `anneal demo` replaces this folder.\n")
     with Workspace(folder, create=True) as workspace, redirect_stdout(StringIO()) if options.as_json else nullcontext():
-        story = _story(workspace)
-    if not options.printed({"workspace": str(folder), "simulated": True} | story):
+        story = live.story(workspace, model, _chapters()) if model else _story(workspace)
+    if not options.printed({"workspace": str(folder), "simulated": not model} | story):
         say(("\nExplore what it left:", "bold"))
         say(f"export ANNEAL_WORKSPACE={shlex.quote(str(folder))}", indent=3)
-        for line in ("patches", f"show {story['learned']}", "graph show", "audit"):
+        shown = story["proposed"] if model else [story["learned"]]
+        for line in ("patches", *(f"show {id}" for id in shown), "graph show", "audit"):
             say(f"anneal {line}", indent=3)
 
 
