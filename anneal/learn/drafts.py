@@ -135,9 +135,7 @@ def _topic(when: c.Expr, known: c.Past | None = None) -> list[str]:
         case c.Const(value) if value == CONSENT:
             return ["confirmation"]
         case c.Compare("==" | "!=" as op, left, c.Const(str(value))):
-            return [f"{name}{'-not' * (op == '!=' and not known)}-{value}" for name in _topic(left, known)[:1]] or [
-                value
-            ]
+            return [slug(*_topic(left, known)[:1], "not" if op == "!=" and not known else "", value)]
         case c.Or(operands):
             return ["latest", *dict.fromkeys(name for part in operands for name in _topic(part, known))]
     return list(dict.fromkeys(name for part in c.parts(when) for name in _topic(part, known)))

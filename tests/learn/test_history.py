@@ -45,7 +45,7 @@ def test_one_rule_holds_across_tools_despite_noise_and_stops_the_harmful_call():
 def test_the_output_depends_on_neither_order_nor_hash_seed():
     shown, history = hotel()
     assert taught(*shown, history=history).proposals == taught(*shown[::-1], history=history[::-1]).proposals
-    script = "from tests.learn.test_history import *; shown, history = hotel(); print(taught(*shown, history=history + shop()))"
+    script = "from tests.learn.test_history import *; s, h = hotel(); print(taught(*s, history=h + shop()))"
     outputs = {
         subprocess.check_output(
             [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=os.environ | {"PYTHONHASHSEED": seed}
