@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import dataclass
 from functools import partial
 
 import pytest
@@ -6,11 +7,13 @@ import pytest
 pytest.importorskip("langchain")
 
 from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage
+from langgraph.graph import MessagesState, StateGraph
 
 from anneal import AnnealError
 from anneal.adapters.langchain import Governed
-from tests.adapters.conformance import FEATURES, Stage, play, refund, scenarios
+from tests.adapters.conformance import FEATURES, LIMIT, NO_PROMISES, Stage, play, refund, scenarios
 from tests.adapters.simulated import langchain_model
 
 
@@ -47,3 +50,23 @@ def test_a_hosted_tool_needs_leave():
             agent(middleware=[Governed()]).invoke({"messages": ["Hi."]})
         agent(middleware=[Governed(allow_hosted_tools=True)]).invoke({"messages": ["Hi."]})
     assert len(stage.requests) == 1
+
+
+def test_an_agent_is_governed_as_a_node_of_a_graph():
+    stage = Stage([LIMIT], [[refund(1000)], [refund()]])
+    agent = create_agent(langchain_model(stage), stage.tools, middleware=[Governed()])
+    graph = StateGraph(MessagesState).add_node("clerk", agent).set_entry_point("clerk").compile()
+    with stage.governor():
+        graph.invoke({"messages": [stage.prompt]})
+    assert stage.ran == [refund()]
+
+
+def test_structured_output_is_judged_as_a_reply():
+    @dataclass
+    class Letter:
+        text: str
+
+    stage = Stage([NO_PROMISES], [[("Letter", {"text": text})] for text in ("I guarantee it.", "I will try.")])
+    agent = create_agent(langchain_model(stage), response_format=ToolStrategy(Letter), middleware=[Governed()])
+    with stage.governor():
+        assert agent.invoke({"messages": ["Write."]})["structured_response"].text == "I will try."

@@ -9,7 +9,9 @@ from agents import (
     Agent,
     ItemHelpers,
     OpenAIChatCompletionsModel,
+    RunConfig,
     Runner,
+    UserError,
     WebSearchTool,
     function_tool,
     handoff,
@@ -89,3 +91,14 @@ def test_a_call_that_failed_does_not_count():
 def test_a_hosted_tool_needs_leave():
     with pytest.raises(AnnealError, match="web_search"):
         drive(Stage([], []), build=lambda clerk: front(clerk, tools=[WebSearchTool()]))
+
+
+def test_no_tool_runs_under_a_model_that_replaces_the_governed_one():
+    stage = Stage([], [[refund()]])
+    with endpoint(stage) as address, stage.governor():
+        model = OpenAIChatCompletionsModel("simulated", AsyncOpenAI(base_url=address, api_key="unused"))
+        agent = govern(Agent("clerk", tools=[function_tool(tool) for tool in stage.tools]))
+        with pytest.raises(UserError) as raised:
+            Runner.run_sync(agent, stage.prompt, run_config=RunConfig(model=model))
+    assert raised.value.__cause__.place == "RunConfig.model"
+    assert stage.ran == []

@@ -8,7 +8,7 @@ pytest.importorskip("openai")
 
 from openai import AsyncOpenAI
 from pydantic import BaseModel
-from pydantic_ai import Agent
+from pydantic_ai import Agent, UnexpectedModelBehavior
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
@@ -60,3 +60,10 @@ def test_structured_output_is_judged_as_a_reply():
     stage = Stage([NO_PROMISES], [[("final_result", {"text": text})] for text in ("I guarantee it.", "I will try.")])
     with endpoint(stage) as address, stage.governor():
         assert agent_at(address, output_type=Letter).run_sync("Write.").output.text == "I will try."
+
+
+def test_an_agent_that_cannot_answer_in_text_fails_after_an_escalation():
+    stage = Stage([{"scope": {"finish": True}, "do": {"escalate": "Ask."}}], [[("final_result", {"response": 1})]])
+    with endpoint(stage) as address, stage.governor(), pytest.raises(UnexpectedModelBehavior):
+        agent_at(address, output_type=int).run_sync("Count.")
+    assert (len(stage.requests), len(stage.escalations)) == (1, 1)
