@@ -1,0 +1,137 @@
+import asyncio
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from anneal.adapters.mcp import Relay
+from tests.adapters.conformance import LIMIT, ONCE, READ_FIRST, Stage, refund, scenarios
+
+ANNEAL = [sys.executable, "-m", "anneal", "mcp"]
+SERVER = Path(__file__).parents[2] / "examples/adapters/mcp_server.py"
+
+
+def line(**message):
+    return json.dumps({"jsonrpc": "2.0"} | message).encode() + b"\n"
+
+
+def call(id, tool, args):
+    return line(id=id, method="tools/call", params={"name": tool, "arguments": args})
+
+
+def wired(stage):
+    to_client, to_server = [], []
+    return Relay(stage.governor(), to_client.append, to_server.append), to_client, to_server
+
+
+def drive(stage):
+    """A simulated client and server. All calls of a turn are sent before any is answered."""
+    relay, to_client, to_server = wired(stage)
+    tools = {tool.__name__: tool for tool in stage.tools}
+    relay.from_client(line(id=0, method="tools/list"))
+    relay.from_server(line(id=0, result={"tools": [{"name": name} for name in tools]}))
+    messages = [{"role": "user", "content": stage.prompt}]
+    while (message := stage.respond(list(messages))).get("tool_calls"):
+        del to_client[:], to_server[:]
+        for asked in message["tool_calls"]:
+            relay.from_client(call(asked["id"], asked["function"]["name"], json.loads(asked["function"]["arguments"])))
+        for request in map(json.loads, to_server):
+            text = tools[request["params"]["name"]](**request["params"]["arguments"])
+            relay.from_server(line(id=request["id"], result={"content": [{"type": "text", "text": text}]}))
+        messages.append(message)
+        for reply in map(json.loads, to_client):
+            messages.append(
+                {"role": "tool", "tool_call_id": reply["id"], "content": reply["result"]["content"][0]["text"]}
+            )
+    stage.shown.append(message["content"])
+
+
+@pytest.mark.parametrize("scenario", scenarios("lookups"))
+def test_conformance(scenario):
+    scenario(drive)
+
+
+def test_all_else_passes_byte_for_byte_but_for_stray_output():
+    relay, to_client, to_server = wired(Stage([LIMIT], []))
+    request, answer = b'{"id":1,  "method":"ping"}\n', b'{"result":{ },"id":1}\n'
+    relay.from_client(request)
+    relay.from_server(b"Starting up\n")
+    relay.from_server(answer)
+    assert (to_server, to_client) == ([request], [answer])
+
+
+@pytest.mark.parametrize(
+    "bad", [b"{oops\n", b"[" + call(1, *refund()) + b"]", call(None, *refund()), call(1, "refund", [1]), call(1, 5, {})]
+)
+def test_a_call_that_cannot_be_judged_is_answered_and_not_sent(bad):
+    relay, to_client, to_server = wired(Stage([], []))
+    relay.from_client(bad)
+    assert (len(to_client), to_server) == (1, [])
+
+
+def test_a_call_cancelled_during_its_look_up_is_not_made():
+    relay, to_client, to_server = wired(Stage([READ_FIRST], []))
+    relay.from_client(call(1, *refund()))
+    relay.from_client(line(method="notifications/cancelled", params={"requestId": 1}))
+    relay.from_server(line(id=json.loads(to_server[0])["id"], result={"structuredContent": {"status": "delivered"}}))
+    assert (len(to_server), to_client) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("ending", "again"),
+    [
+        ({"error": {"message": "No."}}, True),
+        ({"result": {"resultType": "input_required"}}, True),
+        ({"result": {}}, False),
+    ],
+)
+def test_only_a_call_that_succeeded_counts(ending, again):
+    relay, _, to_server = wired(Stage([ONCE], []))
+    relay.from_client(call(1, *refund()))
+    relay.from_server(line(id=1, **ending))
+    relay.from_client(call(2, *refund()))
+    assert len(to_server) == 1 + again
+
+
+def test_the_host_hears_of_an_escalation_and_resumes():
+    relay, to_client, to_server = wired(Stage([LIMIT | {"do": {"escalate": "Ask."}}], []))
+    relay.from_client(call(1, *refund(500)))
+    assert json.loads(to_client[0])["result"]["_meta"]["anneal/escalation"]["reason"] == "Ask."
+    relay.from_client(line(method="notifications/anneal", params={"user_text": "Less, then.", "outcome": "success"}))
+    relay.from_client(call(2, *refund()))
+    assert (len(to_server), relay.outcome) == (1, "success")
+
+
+def test_the_real_client_and_server(anneal):
+    mcp = pytest.importorskip("mcp")
+    scope = {"scope": {"tool": "assign_ticket"}}
+    anneal.release(
+        scope
+        | {"id": "vip", "when": 'context.tier == "VIP" and args.group == "A"', "do": {"set_args": {"group": "B"}}},
+        scope | {"id": "closed", "when": 'args.group == "C"', "do": {"block": "Team C is closed."}},
+    )
+    args, huge = [*ANNEAL[1:], "--context", 'tier="VIP"', "--", sys.executable, str(SERVER)], "x" * 1_000_000
+
+    async def talk():
+        async with mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=args)) as client:
+            calls = [{"ticket": "T", "group": "A"}, {"ticket": "T", "group": "C"}, {"ticket": huge, "group": "D"}]
+            return await asyncio.gather(*(client.call_tool("assign_ticket", args) for args in calls))
+
+    rewritten, refused, long = asyncio.run(talk())
+    assert rewritten.content[0].text == "T is with team B"
+    assert refused.is_error and "Team C is closed." in refused.content[0].text
+    assert long.content[0].text == f"{huge} is with team D"
+
+
+def test_a_dying_server_fails_its_calls(anneal):
+    dying = [sys.executable, "-c", "input(); raise SystemExit(7)"]
+    with subprocess.Popen([*ANNEAL, "--", *dying], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as proxy:
+        proxy.stdin.write(call(1, *refund()))
+        assert "ended before it answered" in json.loads(proxy.stdout.read())["error"]["message"]
+        assert proxy.wait() == 7
+
+
+def test_no_command_gets_a_hint(anneal):
+    assert "anneal mcp -- COMMAND" in anneal.error("mcp")
