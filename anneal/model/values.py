@@ -28,7 +28,7 @@ Truth = bool | Gap
 MAX_NESTING = 100
 SEQUENCES = (list, tuple)
 
-_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -126,7 +126,7 @@ def compare(op: str, left: Any, right: Any) -> Truth:
     if op in ("in", "not in"):
         return _contains(right, left) if op == "in" else negate(_contains(right, left))
     if (is_number(left) and is_number(right)) or (is_text(left) and is_text(right)):
-        return _ORDERS[op](left, right)
+        return ORDERS[op](left, right)
     return UNKNOWN
 
 

@@ -7,6 +7,8 @@ type that it is right for, and leaves all else to the reference operation.
 
 from collections.abc import Callable
 from functools import lru_cache
+from sys import intern
+from types import MethodType
 from typing import Any
 
 from anneal.model import condition as c
@@ -38,35 +40,33 @@ _NAMES |= {"negate": v.negate, "apply": apply, "fold": fold, "items": _items, "r
 
 
 @lru_cache(maxsize=4096)
-def _factory(body: str, count: int) -> Any:
-    parameters = ", ".join(f"c{i}" for i in range(count))
-    scope: dict[str, Any] = dict(_NAMES)
-    exec(compile(f"def make({parameters}):\n def run(f):\n{body}\n return run", "<anneal>", "exec"), scope)
-    return scope["make"]
+def _function(code: str) -> Any:
+    return eval(compile(f"lambda c, f: {code}", "<anneal>", "eval"), dict(_NAMES))
 
 
-class Writer:
-    """Writes the body of one function of `f`, the facts."""
+@lru_cache(maxsize=4096)
+def shared(texts: frozenset[str]) -> frozenset[str]:
+    """One object for equal sets. With thousands of rules, fetching their constants from memory is most of the cost."""
+    return frozenset(map(intern, texts))
+
+
+class _Writer:
+    """Writes one expression over `f`, the facts, and `c`, the constants."""
 
     def __init__(self) -> None:
         self.bound: list[Any] = []
         self.locals = 0
 
-    def function(self, lines: list[str]) -> Compiled:
-        made: Compiled = _factory("\n".join(f"  {line}" for line in lines), len(self.bound))(*self.bound)
-        return made
+    def function(self, code: str) -> Compiled:
+        return MethodType(_function(code), tuple(self.bound))
 
     def bind(self, value: Any) -> str:
-        self.bound.append(value)
-        return f"c{len(self.bound) - 1}"
+        self.bound.append(intern(value) if type(value) is str else value)
+        return f"c[{len(self.bound) - 1}]"
 
     def local(self) -> str:
         self.locals += 1
         return f"t{self.locals}"
-
-    def field(self, base: str, key: str) -> str:
-        name = self.bind(key)
-        return f"(t.get({name}, M) if type(t := {base}) is dict else get(t, {name}))"
 
     def code(self, expr: c.Expr, names: dict[str, str], depth: int = 0) -> str:
         """`names` maps each loop variable in scope to its local."""
@@ -75,7 +75,8 @@ class Writer:
         depth += 1
         match expr:
             case c.Get(base, c.Const(str(key))):
-                return self.field(self.code(base, names, depth), key)
+                name = self.bind(key)
+                return f"(t.get({name}, M) if type(t := {self.code(base, names, depth)}) is dict else get(t, {name}))"
             case c.Fact(name):
                 return _FACTS[name]
             case c.Compare(op, left, right):
@@ -117,7 +118,7 @@ class Writer:
     def _comparison(self, op: str, left: str, right: c.Expr, names: dict[str, str], depth: int) -> str:
         if op in ("in", "not in"):
             if (members := constants(right)) is not None:
-                texts = self.bind(frozenset(member for member in members if type(member) is str))
+                texts = self.bind(shared(frozenset(member for member in members if type(member) is str)))
                 return f"(t {op} {texts} if type(t := {left}) is str else compare('{op}', t, {self.bind(members)}))"
         elif isinstance(right, c.Const) and type(right.value) in (str, int, float):
             # Floats take the slow road, because of NaN.
@@ -126,9 +127,9 @@ class Writer:
         return f"compare('{op}', {left}, {self.code(right, names, depth)})"
 
     def _apart(self, expr: c.Expr, names: dict[str, str]) -> str:
-        writer = Writer()
+        writer = _Writer()
         inner = {name: writer.local() for name in names}
-        part = writer.function([f"return lambda {', '.join(inner.values())}: {writer.code(expr, inner)}"])
+        part = writer.function(f"lambda {', '.join(inner.values())}: {writer.code(expr, inner)}")
         return f"{self.bind(part)}(f)({', '.join(names.values())})"
 
 
@@ -142,5 +143,5 @@ def constants(expr: c.Expr) -> list[Any] | None:
 
 def compiled(expr: c.Expr) -> Compiled:
     """A function that gives what `evaluate(expr, facts)` gives."""
-    writer = Writer()
-    return writer.function([f"return {writer.code(expr, {})}"])
+    writer = _Writer()
+    return writer.function(writer.code(expr, {}))

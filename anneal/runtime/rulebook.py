@@ -43,7 +43,7 @@ class Rulebook:
         self._varying = {at for at, r in enumerate(bundle.releases) if r.percent < 100 or r.expires} | {
             *self._successors
         }
-        self._strengths = self._rank_plain_stops()
+        self._plain_stops = self._rank_plain_stops()
 
         read = _all_read(self.rules, self.machine)
         self.reads_now = "now" in read
@@ -57,27 +57,25 @@ class Rulebook:
     def typed(self, tool: str, args: Any) -> Any:
         return self.coercions[tool](args) if tool in self.coercions else args
 
-    def _rank_plain_stops(self) -> list[int]:
-        """For each block, escalate or skip that is on for every run, its place from the weakest up; else -1."""
-        rules, strengths = self.rules, [-1] * len(self.rules)
+    def _rank_plain_stops(self) -> list[tuple[int, str, str, str] | None]:
+        """For each block, escalate or skip that is on for every run: its strength, id, kind and reason."""
+        rules = self.rules
         plain = [at for at, rule in enumerate(rules) if rule.effect in STOPS[:3] and at not in self._varying]
-        for strength, at in enumerate(sorted(plain, key=lambda at: (-STOPS.index(rules[at].effect), rules[at].rank))):
-            strengths[at] = strength
-        return strengths
+        plain.sort(key=lambda at: (-STOPS.index(rules[at].effect), rules[at].rank))
+        ranked = {at: (place, rules[at].id, rules[at].effect, rules[at].text) for place, at in enumerate(plain)}
+        return [ranked.get(at) for at in range(len(rules))]
 
     def shortcut(self, hits: Hits, tool: str | None, args: dict[str, Any] | None) -> Decision | None:
-        """What `decide` would give, where nothing matched or only plain stops did: the strongest simply wins."""
-        if not hits:
-            return Decision("allow", tool, args, None, [], [], [], [])
+        """What `decide` would give where only plain stops matched: the strongest simply wins."""
         hits.sort()
-        best, winner, ids = -1, self.rules[0], []
+        best, ids = (-1, "", "", ""), []
         for position, answer in hits:
-            if (strength := self._strengths[position]) < 0 or answer is not True:
+            if (stop := self._plain_stops[position]) is None or answer is not True:
                 return None
-            ids.append((rule := self.rules[position]).id)
-            if strength > best:
-                best, winner = strength, rule
-        return Decision(winner.effect, tool, args, winner.text, [], ids, [winner.id], [])
+            ids.append(stop[1])
+            if stop[0] > best[0]:
+                best = stop
+        return Decision(best[2], tool, args, best[3], [], ids, [best[1]], [])
 
     def in_force(self, hits: Hits, unit: str, arms: dict[str, tuple[bool, float]]) -> Matches:
         """The hits that count for one run. Each trial that bears on them goes into `arms`, whichever arm it is in."""

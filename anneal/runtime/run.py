@@ -194,9 +194,11 @@ class Run:
                 self._catch_up()
             book = self._book
             facts = self._moment(book.coercions[tool](args) if tool in book.coercions else args, reply)
-            hits = book.matcher.search(moment, tool)(facts)
             sent = args if isinstance(args, dict) else None
-            decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
+            if hits := book.matcher.search(moment, tool)(facts):
+                decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
+            else:
+                decision = Decision("allow", tool, sent, None, [], [], [], [])
             if self._route.edits and moment in ("tool", "finish"):
                 decision = self._route.overrule(decision, replace(facts))
         except Exception as error:
@@ -205,7 +207,7 @@ class Run:
             reason = f"This could not be checked ({type(error).__name__})."
             decision = Decision(station.on_error, tool, args if isinstance(args, dict) else None, reason)
         if decision.patches or decision.unknown:
-            trail.entries.append(("decision", moment, tool, dict(args) if type(args) is dict else reply, decision))
+            trail.entries.append(("decision", moment, tool, args.copy() if type(args) is dict else reply, decision))
             if decision.kind == "escalate":
                 station.escalated(trail, decision.reason, decision.by)
         if station.trace:
