@@ -63,6 +63,7 @@ class Version:
     displaced: Sequence[Sequence[Any]]
     """The key, status and percent of each version that was retired when this one became active."""
     assessment: dict[str, Any] | None
+    expires: float | None
 
     @property
     def key(self) -> str:
@@ -86,7 +87,7 @@ def _versions(tx: Transaction, query: Select[Any]) -> list[Version]:
     return [
         Version(
             **{name: row[name] for name in ("seq", "id", "version", "author", "stored_at", "body")},
-            **{name: row[name] for name in ("status", "percent", "changed_at")},
+            **{name: row[name] for name in ("status", "percent", "changed_at", "expires")},
             provenance=Provenance(**json.loads(row["provenance"])),
             displaced=json.loads(row["displaced"]),
             assessment=json.loads(row["assessment"] or "null"),
