@@ -8,7 +8,7 @@ from typer import Option
 from anneal.cli import views
 from anneal.cli.common import Options, command, new_app
 from anneal.cli.terminal import counted, say
-from anneal.graphs.outline import outline
+from anneal.graphs.drawing.outline import outline
 from anneal.runtime.sources import read_graph
 from anneal.workspace import mapping
 

@@ -1,0 +1,114 @@
+"""A layered layout from left to right, after Sugiyama: break cycles, rank, order each column, and place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import networkx as nx
+
+from anneal.graphs.drawing.picture import Arrow
+
+COLUMN_GAP = 26
+ROW_GAP = 12
+SWEEPS = 12
+
+Size = tuple[float, float]
+
+
+@dataclass(eq=False)
+class Spot:
+    """The place of a box, or of a point that an arrow passes through. `x` and `y` are its centre."""
+
+    width: float
+    height: float
+    x: float = 0
+    y: float = 0
+    left: list[tuple["Spot", float]] = field(default_factory=list)
+    right: list[tuple["Spot", float]] = field(default_factory=list)
+
+
+@dataclass
+class Layout:
+    boxes: dict[str, Spot]
+    routes: list[list[Spot]]
+    """For each arrow, its spots from source to target; the second is kept free for its label. Empty for a loop."""
+    width: float
+    height: float
+
+
+def lay_out(start: str, sizes: Mapping[str, Size], arrows: Sequence[Arrow], labels: Sequence[Size]) -> Layout:
+    ranks = _ranks(start, list(sizes), arrows)
+    boxes = {name: Spot(*size) for name, size in sizes.items()}
+    # Boxes take the even columns, which leaves an odd one for the label of every arrow.
+    columns: list[list[Spot]] = [[] for _ in range(2 * max(ranks.values()) + 1)]
+    for name, spot in boxes.items():
+        columns[2 * ranks[name]].append(spot)
+    routes = []
+    for arrow, label in zip(arrows, labels, strict=True):
+        first, last = 2 * ranks[arrow.source], 2 * ranks[arrow.target]
+        between = range(first + 1, last) if first < last else range(first - 1, last, -1)
+        points = [Spot(*label) if column == between[0] else Spot(0, 0) for column in between]
+        for column, point in zip(between, points, strict=True):
+            columns[column].append(point)
+        routes.append(route := [boxes[arrow.source], *points, boxes[arrow.target]] if points else [])
+        for a, b in pairwise(route if first < last else route[::-1]):
+            weight = 1 + (arrow.count or 0) ** 0.3
+            a.right.append((b, weight))
+            b.left.append((a, weight))
+    _place(columns)
+    x = 0.0
+    for column in columns:
+        width = max((spot.width for spot in column), default=0)
+        for spot in column:
+            spot.x = x + width / 2
+        x += width + COLUMN_GAP
+    spots = [spot for column in columns for spot in column]
+    top = min(spot.y - spot.height / 2 for spot in spots)
+    for spot in spots:
+        spot.y -= top
+    return Layout(boxes, routes, x - COLUMN_GAP, max(spot.y + spot.height / 2 for spot in spots))
+
+
+def _ranks(start: str, names: list[str], arrows: Sequence[Arrow]) -> dict[str, int]:
+    """The busiest arrows point forward; one that would close a cycle is turned round."""
+    net: nx.DiGraph[str] = nx.DiGraph([(arrow.source, arrow.target) for arrow in arrows])
+    distance = nx.single_source_shortest_path_length(net, start) if start in net else {}
+    forward: nx.DiGraph[str] = nx.DiGraph()
+    forward.add_nodes_from(names)
+    for arrow in sorted(arrows, key=lambda arrow: (-(arrow.count or 0), distance.get(arrow.source, 0))):
+        if arrow.source != arrow.target:
+            backward = arrow.target == start or nx.has_path(forward, arrow.target, arrow.source)
+            if not (backward and nx.has_path(forward, arrow.source, arrow.target)):
+                forward.add_edge(*((arrow.target, arrow.source) if backward else (arrow.source, arrow.target)))
+    return {name: rank for rank, layer in enumerate(nx.topological_generations(forward)) for name in layer}
+
+
+def _place(columns: list[list[Spot]]) -> None:
+    """Move each spot towards its neighbours, sweeping to and fro; the last sweeps keep the order and only smooth."""
+    for column in columns:
+        _pack(column, [0.0] * len(column))
+    for sweep in range(2 * SWEEPS):
+        for column in columns[:: -1 if sweep % 2 else 1]:
+            wishes = {}
+            for spot in column:
+                ties = spot.left + spot.right if sweep > SWEEPS else spot.right if sweep % 2 else spot.left
+                total = sum(weight for _, weight in ties)
+                wishes[spot] = sum(other.y * weight for other, weight in ties) / total if ties else spot.y
+            if sweep <= SWEEPS:
+                column.sort(key=wishes.__getitem__)
+            _pack(column, [wishes[spot] for spot in column])
+
+
+def _pack(column: list[Spot], wishes: list[float]) -> None:
+    """Put the spots, in order and without overlap, as near their wishes as can be (pooling adjacent violators)."""
+    offsets = [0.0]
+    for above, below in pairwise(column):
+        offsets.append(offsets[-1] + (above.height + below.height) / 2 + ROW_GAP)
+    pools: list[list[float]] = []
+    for wish, offset in zip(wishes, offsets, strict=False):
+        pools.append([wish - offset])
+        while len(pools) > 1 and sum(pools[-2]) / len(pools[-2]) > sum(pools[-1]) / len(pools[-1]):
+            pools[-2:] = [pools[-2] + pools[-1]]
+    levels = [sum(pool) / len(pool) for pool in pools for _ in pool]
+    for spot, level, offset in zip(column, levels, offsets, strict=False):
+        spot.y = level + offset
