@@ -25,6 +25,10 @@ class Review(NamedTuple):
     left: list[Assessment]
 
 
+def may_approve(desk: Desk, version: Version) -> bool:
+    return desk.settings.self_approval or version.author != desk.actor
+
+
 def approve(desk: Desk, names: Sequence[str], *, waive: str | None = None, note: str | None = None) -> Review:
     """Approve all of these or none. A person may overrule the gate, which is logged, but never an error finding.
 
@@ -33,6 +37,8 @@ def approve(desk: Desk, names: Sequence[str], *, waive: str | None = None, note:
     versions = [patches.find(desk, name, prefer=UNDECIDED) for name in dict.fromkeys(names)]
     for version in versions:
         patches.expect_move(version, "approved")
+        if not may_approve(desk, version):
+            raise RefusedError(f"{version.key} is your own, and self_approval is off", hint="ask another reviewer")
     assessments = assess(desk, versions)
     faults = errors(list({id(f): f for assessment in assessments for f in assessment.findings}.values()))
     if blocking := [fault for fault in faults if not (waive and fault.check == "undecided")]:
@@ -44,7 +50,14 @@ def approve(desk: Desk, names: Sequence[str], *, waive: str | None = None, note:
 
 def approve_passing(desk: Desk) -> Review:
     """Approve, oldest first, each pending patch that has no error finding and meets the gate."""
-    assessments = assess(desk, patches.having(desk, ["pending"]))
+    pending = patches.having(desk, ["pending"])
+    review = _approve_passing(desk, [version for version in pending if may_approve(desk, version)])
+    own = assess(desk, [version for version in pending if not may_approve(desk, version)])
+    return Review(review.approved, [*review.left, *own])
+
+
+def _approve_passing(desk: Desk, versions: Sequence[Version]) -> Review:
+    assessments = assess(desk, versions)
     if not any(assessment.objections for assessment in assessments):
         return Review([_approve(desk, assessment) for assessment in assessments], [])
     # Some will stay out, so the findings of the whole set no longer tell. Each is checked against those before it,

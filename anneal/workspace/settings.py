@@ -29,6 +29,11 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+class ServerLimits(Format):
+    max_body_mb: int = Field(default=16, ge=5, description="Of one request. An interceptor sends up to 5 MB at a time.")
+    requests_per_second: float = Field(default=1000, gt=0, description="From one address.")
+
+
 class Settings(Format):
     error_pattern: Annotated[str, AfterValidator(_compiles)] = Field(
         default=ERROR_PATTERN, description="A tool result whose text matches this is an error."
@@ -37,6 +42,8 @@ class Settings(Format):
         default=list(DEFAULT_FIELDS), description="The values of fields whose names end so are masked everywhere."
     )
     gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
+    self_approval: bool = Field(default=True, description="Whether the author of a version may approve it.")
+    server: ServerLimits = Field(default_factory=ServerLimits)
 
 
 def read_settings(folder: Path) -> Settings:

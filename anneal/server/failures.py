@@ -1,0 +1,75 @@
+"""How a request fails: with the same JSON that a command prints."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import PlainTextResponse
+from starlette.types import Scope
+
+from anneal.model.errors import AnnealError, RefusedError
+from anneal.model.finding import Finding
+from anneal.store.database import StoreError
+from anneal.workspace.reviewing import FindingsError
+
+API = "/v1"
+
+
+class Json(Response):
+    """Escapes all but ASCII, since text from an agent may hold half a surrogate pair, which UTF-8 cannot."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, separators=(",", ":")).encode()
+
+
+def is_api(scope: Scope) -> bool:
+    return bool(scope["path"].startswith(f"{API}/"))
+
+
+def failure(
+    scope: Scope,
+    status: int,
+    message: str,
+    *,
+    place: str | None = None,
+    hint: str | None = None,
+    findings: Sequence[Finding] = (),
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    if not is_api(scope):
+        return PlainTextResponse(str(AnnealError(message, place=place, hint=hint)), status, headers)
+    data = {"ok": False, "error": message, "place": place, "hint": hint}
+    return Json(data | {"findings": [finding.to_data() for finding in findings]}, status, headers)
+
+
+def explain_failures(api: FastAPI) -> None:
+    @api.exception_handler(AnnealError)
+    async def ours(request: Request, error: AnnealError) -> Response:
+        if isinstance(error, StoreError):  # its place is the database's address, which is no caller's business
+            return failure(request.scope, 503, error.message, hint=error.hint)
+        status = 409 if isinstance(error, RefusedError) else 400
+        findings = error.findings if isinstance(error, FindingsError) else ()
+        return failure(request.scope, status, error.message, place=error.place, hint=error.hint, findings=findings)
+
+    @api.exception_handler(HTTPException)
+    async def of_http(request: Request, error: HTTPException) -> Response:
+        hint = f"{API}/openapi.json lists the routes" if error.status_code in (404, 405) else None
+        return failure(request.scope, error.status_code, error.detail, hint=hint, headers=error.headers)
+
+    @api.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
+        place, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
+        if isinstance(cause, AnnealError):
+            return failure(request.scope, 400, cause.message, place=place, hint=cause.hint)
+        message = fault["msg"][0].lower() + fault["msg"][1:]
+        return failure(request.scope, 400, message, place=place, hint=f"{API}/openapi.json describes the request")
+
+    @api.exception_handler(Exception)
+    async def unforeseen(request: Request, error: Exception) -> Response:
+        return failure(request.scope, 500, "the server failed", hint="its log says why")

@@ -1,0 +1,7 @@
+"""The review pages."""
+
+from fastapi import FastAPI
+
+
+def install(app: FastAPI) -> None:
+    pass

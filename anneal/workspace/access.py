@@ -1,0 +1,55 @@
+"""Who may do what."""
+
+import secrets
+from dataclasses import dataclass
+
+from anneal.model.errors import InputError, did_you_mean
+from anneal.store import audit, tokens
+from anneal.store.tokens import Token
+from anneal.workspace.desk import Desk, Workspace
+
+ROLES = ("agent", "contributor", "reviewer", "admin")
+"""Each may do all that those before it may."""
+PREFIX = "anneal_"  # lets a scanner find a token that has leaked
+MAX_NAME = 100
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    role: str
+
+    def may(self, role: str) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+def create_token(desk: Desk, name: str, role: str) -> str:
+    """The token itself, which cannot be read again. One name may have several, as while one replaces another."""
+    if role not in ROLES:
+        raise InputError(f"there is no role {role!r}", hint=did_you_mean(role, ROLES))
+    if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
+        raise InputError(f"{name[:MAX_NAME]!r} cannot name a token", hint=f"give 1 to {MAX_NAME} printable characters")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    token = tokens.add(desk.db, secret, name, role)
+    audit.record(desk, "token", name, change="created", id=token.id, role=role)
+    return secret
+
+
+def first_token(desk: Desk) -> str | None:
+    """An admin token, if the workspace has never had a token. Revoking them all does not bring a new one."""
+    return None if tokens.every(desk.db) else create_token(desk, desk.actor, "admin")
+
+
+def revoke(desk: Desk, name_or_id: str) -> list[Token]:
+    live = [token for token in tokens.every(desk.db) if not token.revoked_at]
+    if not (meant := [token for token in live if name_or_id in (token.id, token.name)]):
+        raise InputError(f"no token in use has the name or id {name_or_id!r}", hint="`anneal token list` shows them")
+    for token in meant:
+        audit.record(desk, "token", token.name, change="revoked", id=token.id, role=token.role)
+    return [tokens.revoke(desk.db, token) for token in meant]
+
+
+def identify(workspace: Workspace, token: str) -> Identity | None:
+    with workspace.database.transaction(write=False) as db:
+        found = tokens.live(db, token)
+    return Identity(found.name, found.role) if found else None
