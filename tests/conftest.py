@@ -1,8 +1,10 @@
 import json
+import os
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 from types import SimpleNamespace
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -106,3 +108,18 @@ def scripted_model(monkeypatch):
         Thread(target=server.serve_forever, args=(0.01,)).start()
         yield model
         server.shutdown()
+
+
+@pytest.fixture
+def postgres(monkeypatch):
+    """Point the workspace at an empty schema of the database that ANNEAL_TEST_POSTGRES names."""
+    if not (url := os.environ.get("ANNEAL_TEST_POSTGRES")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("ANNEAL_TEST_POSTGRES names no database")
+    import psycopg
+
+    schema = f"test_{uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute(f"CREATE SCHEMA {schema}")
+        monkeypatch.setenv("ANNEAL_DATABASE_URL", f"{url}?options=-csearch_path%3D{schema}")
+        yield
+        db.execute(f"DROP SCHEMA {schema} CASCADE")

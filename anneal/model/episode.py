@@ -18,7 +18,7 @@ def _zoned(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-Label = Annotated[str, BeforeValidator(_as_text)]
+Label = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
 Id = Annotated[Name, BeforeValidator(_as_text)]
 Outcome = Annotated[Literal["success", "failure"], AnyCase]
 

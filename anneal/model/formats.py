@@ -86,7 +86,7 @@ def _lower(value: Any) -> Any:
 
 AnyCase = BeforeValidator(_lower)
 Condition = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v), AfterValidator(_parses)]
-Name = Annotated[str, Field(min_length=1, max_length=300)]
+Name = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00]*$")]  # PostgreSQL refuses NUL
 
 
 def only_one(model: BaseModel, what: str) -> None:

@@ -130,7 +130,7 @@ class Patch(Format):
     id: PatchId
     process: Name | None = None
     description: Text | None = None
-    scope: Scope = Scope()
+    scope: Scope = Field(default_factory=Scope)
     when: Condition | None = None
     if_unknown: Annotated[Literal["skip", "fire"], AnyCase] | None = None
     do: Effect

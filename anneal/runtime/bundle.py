@@ -1,6 +1,7 @@
 """The bundle: the released patches of one process in one JSON file, which is all that an interceptor needs."""
 
 import json
+import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -62,6 +63,16 @@ def spool_path(workspace: Path, process: str) -> Path:
 def default_pointer(workspace: Path) -> Path:
     """The file that names the process which is meant when none is given."""
     return workspace / "bundles" / "default-process"
+
+
+def revision_in(path: Path) -> int | None:
+    """The revision of a bundle file, from its first bytes; None where there is no such file."""
+    try:
+        with path.open("rb") as file:
+            found = re.search(rb',"revision":(\d+),', file.read(4096))
+    except OSError:
+        return None
+    return int(found[1]) if found else None
 
 
 def read_bundle(text: str | bytes, place: str) -> Bundle:

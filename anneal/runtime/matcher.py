@@ -73,8 +73,21 @@ def _entry(position: int, rule: Rule) -> _Entry:
     is_all = len(terms) == sum(map(bool, (first, second, bound)))
     if choices:
         del terms[choices[0][1]]
-    rest = compiled(c.And(tuple(terms)) if len(terms) > 1 else [*terms, c.TRUE][0])
+    others = c.And(tuple(terms)) if len(terms) > 1 else [*terms, c.TRUE][0]
+    rest = _compiled_on_demand(others) if is_all else compiled(others)
     return _Entry(position, first, second, bound, rest, is_all)
+
+
+def _compiled_on_demand(expr: c.Expr) -> Compiled:
+    """For a rule that the index nearly always settles by itself, so that loading need not wait for it."""
+    made: list[Compiled] = []
+
+    def run(facts: Facts) -> Any:
+        if not made:
+            made.append(compiled(expr))
+        return made[0](facts)
+
+    return run
 
 
 def _test(term: c.Expr) -> _Test | None:

@@ -193,9 +193,12 @@ class Run:
             if station.book is not self._seen:
                 self._catch_up()
             book = self._book
-            facts = self._moment(book.coercions[tool](args) if tool in book.coercions else args, reply)
+            facts = self._facts  # what follows is `_moment`, `typed` and `search` in line, since every call passes here
+            facts.args, facts.reply = book.coercions[tool](args) if tool in book.coercions else args, reply
+            if book.reads_now or book.reads_state:
+                self._moment(facts.args, reply)
             sent = args if isinstance(args, dict) else None
-            if hits := book.matcher.search(moment, tool)(facts):
+            if hits := (book.matcher.by_tool.get(tool) or book.matcher.by_moment[moment])(facts):
                 decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
             else:
                 decision = Decision("allow", tool, sent, None, [], [], [], [])

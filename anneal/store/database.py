@@ -1,8 +1,9 @@
 """Connections, transactions and schema upgrades."""
 
 import json
+import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -10,14 +11,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
 from anneal.model.errors import AnnealError, InputError
+from anneal.runtime.extras import load_extra
 
 T = TypeVar("T")
 MIGRATIONS = Path(__file__).with_name("migrations")
 WAIT_SECONDS = 120  # for another writer, such as a long ingest
+CONNECT_SECONDS = 5
+MAX_CONNECTIONS = 45  # a server has 40 threads, and its monitor holds two
 
 
 class StoreError(AnnealError):
@@ -52,25 +56,68 @@ def chunks(values: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
         yield chunk
 
 
+def postgres_url(given: str) -> URL:
+    try:
+        url = make_url(given)
+    except (ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgres", "postgresql"):
+        raise InputError("not a PostgreSQL URL", place="ANNEAL_DATABASE_URL", hint="postgresql://USER@HOST/DATABASE")
+    load_extra("psycopg", "postgres")
+    return url.set(drivername="postgresql+psycopg")
+
+
+def _lock_id(name: str) -> int:
+    return int.from_bytes(sha256(f"anneal {name}".encode()).digest()[:7])
+
+
 class Database:
     def __init__(self, url: URL) -> None:
-        self.name = url.database
-        self.engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS})
-        event.listen(self.engine, "connect", _prepare_sqlite)
+        self.is_sqlite = url.drivername == "sqlite"
+        if self.is_sqlite:
+            self.name = str(url.database)
+            self.engine = create_engine(url, connect_args={"timeout": WAIT_SECONDS}, max_overflow=MAX_CONNECTIONS)
+            event.listen(self.engine, "connect", _prepare_sqlite)
+        else:
+            self.name = f"{url.host or 'localhost'}/{url.database}"  # never the password
+            patience = {"connect_timeout": CONNECT_SECONDS}
+            self.engine = create_engine(url, connect_args=patience, max_overflow=MAX_CONNECTIONS, pool_pre_ping=True)
         self._upgrade()
 
     @contextmanager
-    def transaction(self, *, write: bool) -> Iterator[Connection]:
-        """Writers take turns from their first statement, so what one has checked still holds when it commits."""
+    def _failing_clearly(self) -> Iterator[None]:
         try:
-            with self.engine.begin() as db:
-                db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
-                yield db
+            yield
         except IntegrityError:
             raise  # a fault of ours, not of the database
         except DatabaseError as error:
             cause = " ".join(str(error.orig).split())[:200]
             raise StoreError(f"the database failed: {cause}", place=self.name, hint="nothing was changed") from error
+
+    @contextmanager
+    def transaction(self, *, write: bool) -> Iterator[Connection]:
+        """A reader sees one snapshot. Writers take turns, so what one has checked still holds when it commits."""
+        with self._failing_clearly(), self.engine.begin() as db:
+            if self.is_sqlite:
+                db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            elif write:
+                db.exec_driver_sql(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'")
+                db.execute(select(func.pg_advisory_xact_lock(_lock_id("write"))))
+            else:
+                db.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield db
+
+    @contextmanager
+    def exclusively(self, job: str) -> Iterator[bool]:
+        """Yields whether the job is ours. The lock goes with the connection, so a holder that dies frees it."""
+        if self.is_sqlite:
+            with closing(sqlite3.connect(f"{self.name}.{job}-lock", timeout=0, isolation_level=None)) as lock:
+                with suppress(sqlite3.OperationalError):
+                    lock.execute("BEGIN IMMEDIATE")
+                yield lock.in_transaction
+        else:
+            with self._failing_clearly(), self.engine.begin() as db:
+                yield bool(db.scalar(select(func.pg_try_advisory_xact_lock(_lock_id(f"job {job}")))))
 
     def _upgrade(self) -> None:
         known = sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("*.py"))

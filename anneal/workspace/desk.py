@@ -13,10 +13,11 @@ from sqlalchemy import URL, Connection
 
 from anneal.model.errors import InputError, did_you_mean
 from anneal.model.progress import Progress, quiet
+from anneal.runtime.bundle import bundle_path, revision_in
 from anneal.runtime.files import write_atomically
 from anneal.runtime.masking import Masker
 from anneal.store import keys, processes
-from anneal.store.database import Database, Transaction, encode
+from anneal.store.database import Database, Transaction, encode, postgres_url
 from anneal.workspace import settings
 from anneal.workspace.publishing import publish
 from anneal.workspace.settings import Settings, read_settings
@@ -48,16 +49,19 @@ def local_user() -> str:
 
 
 class Workspace:
-    def __init__(self, folder: Path, *, create: bool = False) -> None:
-        if not (create or (folder / DATABASE).exists()):
+    def __init__(self, folder: Path, *, create: bool = False, private: bool = False) -> None:
+        """A `private` workspace keeps to its own SQLite file, even where a shared database is configured."""
+        shared = None if private else os.environ.get("ANNEAL_DATABASE_URL")
+        if not (create or shared or (folder / DATABASE).exists()):
             raise InputError("there is no workspace here", place=str(folder), hint="`anneal init` makes one")
-        if create:
+        url = postgres_url(shared) if shared else URL.create("sqlite", database=str(folder.absolute() / DATABASE))
+        if create := create or not folder.exists():
             (folder / "bundles").mkdir(parents=True, exist_ok=True)
             if not (folder / settings.FILE).exists():
                 write_atomically(folder / settings.FILE, settings.TEMPLATE.encode())
         self.folder = folder
         self.settings = read_settings(folder)
-        self.database = Database(URL.create("sqlite", database=str(folder / DATABASE)))
+        self.database = Database(url)
         if create:
             with self.writing():
                 pass
@@ -95,11 +99,16 @@ class Workspace:
     def _publish(self) -> None:
         """A bundle is written only after its commit. If we die in between, the next command writes it."""
         with self.database.transaction(write=False) as db:
-            if not processes.unpublished(db):
+            if not self._stale(db):
                 return
         with self.database.transaction(write=True) as db:
-            for process in processes.unpublished(db):
+            for process in self._stale(db):
                 publish(Transaction(db, process, ""), self.folder, self.settings)
+
+    def _stale(self, db: Connection) -> list[str]:
+        """The files are asked, not the database, since several folders may share one database."""
+        revisions = {name: processes.revision(Transaction(db, name, "")) for name in processes.names(db)}
+        return [name for name in revisions if revision_in(bundle_path(self.folder, name)) != revisions[name]]
 
 
 def _implied(db: Connection, named_in_file: str | None) -> str:

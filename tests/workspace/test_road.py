@@ -1,4 +1,5 @@
-import sqlite3
+import os
+from uuid import uuid4
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -135,8 +136,8 @@ def test_the_gate_is_configurable_and_a_person_may_overrule_it(support):
 )
 def test_tampering_shows(support, tampering):
     support.release(to_group("p", "B"))
-    with sqlite3.connect(support.workspace / "anneal.db") as db:
-        db.execute(tampering)
+    with desk.Workspace(support.workspace) as workspace, workspace.writing() as writing:
+        writing.db.exec_driver_sql(tampering)
     assert support.json("audit", "--verify", exit=1)["faults"]
 
 
@@ -172,3 +173,32 @@ def test_try_says_why(support):
     call += ["--with", "read-before-assigning"]
     assert support.json(*call)["kind"] == "require"
     assert support.json(*call, "--after", 'get_ticket(ticket=T) -> {"status": "closed"}')["kind"] == "block"
+
+
+def test_one_holder_of_a_job_at_a_time(anneal):
+    job = f"job-{uuid4().hex}"  # PostgreSQL's locks span the schemas of tests that run side by side
+    with desk.Workspace(anneal.workspace) as first, desk.Workspace(anneal.workspace) as second:
+        with first.database.exclusively(job) as mine, second.database.exclusively(job) as theirs:
+            assert (mine, theirs) == (True, False)
+        with second.database.exclusively(job) as theirs:
+            assert theirs
+
+
+def test_a_second_folder_on_a_shared_database_gets_the_bundle(support):
+    if not os.environ.get("ANNEAL_DATABASE_URL"):
+        pytest.skip("only PostgreSQL is shared")
+    support.release(to_group("p", "B"))
+    support("rollback", "p", "--workspace", "elsewhere")
+    assert support.statuses() == {"p@1": "rolled_back"}
+    assert groups(support) == ["A"]
+
+
+def test_a_bad_database_url_is_one_line_without_its_password(anneal, monkeypatch, tmp_path):
+    for url, message in (
+        ("mysql://u:hidden@h/d", "not a PostgreSQL URL"),
+        (f"postgresql://u:hidden@/d?host={tmp_path}", "failed"),
+    ):
+        monkeypatch.setenv("ANNEAL_DATABASE_URL", url)
+        line = anneal.error("patches")
+        assert message in line
+        assert "hidden" not in line

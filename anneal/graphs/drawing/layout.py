@@ -8,7 +8,7 @@ import networkx as nx
 
 from anneal.graphs.drawing.picture import Arrow
 
-COLUMN_GAP = 26
+COLUMN_GAP = 30
 ROW_GAP = 12
 SWEEPS = 12
 
@@ -23,6 +23,8 @@ class Spot:
     height: float
     x: float = 0
     y: float = 0
+    reach: float = 0
+    """Half the width of its column. An arrow runs straight that far, to keep clear of wider boxes."""
     left: list[tuple["Spot", float]] = field(default_factory=list)
     right: list[tuple["Spot", float]] = field(default_factory=list)
 
@@ -60,7 +62,7 @@ def lay_out(start: str, sizes: Mapping[str, Size], arrows: Sequence[Arrow], labe
     for column in columns:
         width = max((spot.width for spot in column), default=0)
         for spot in column:
-            spot.x = x + width / 2
+            spot.x, spot.reach = x + width / 2, width / 2
         x += width + COLUMN_GAP
     spots = [spot for column in columns for spot in column]
     top = min(spot.y - spot.height / 2 for spot in spots)

@@ -57,10 +57,11 @@ def picture_of(graph: Graph, patches: Sequence[Patch] = (), *, focus: bool = Fal
             after = edited(after, [patch.rule])
     picture = Picture(graph.start, _boxes(before, after), _arrows(before, after))
     for patch in patches:
-        for name, node in after["nodes"].items():
-            if node.get("tool") in patch.rule.tools or name == patch.rule.state:
-                box = picture.boxes[name]
-                box.change, box.patches = box.change or "patched", [*box.patches, patch.id]
+        state = patch.rule.state
+        actions = [name for name, node in after["nodes"].items() if node.get("tool") in patch.rule.tools]
+        from_state = [arrow.target for arrow in picture.arrows if arrow.source == state and arrow.target in actions]
+        for box in filter(None, map(picture.boxes.get, from_state or actions or [state or ""])):
+            box.change, box.patches = box.change or "patched", [*box.patches, patch.id]
     if graph.mined:
         _fold_states(picture)
     boxes, arrows = len(picture.boxes), len(picture.arrows)

@@ -79,7 +79,8 @@ def _box(box: Box, spot: Spot, size: Size) -> str:
     paint = f'fill="{colour}" fill-opacity=".11" stroke="{colour}" stroke-width="{2 if heavy else 1}"'
     paint += ' stroke-dasharray="5 3"' * (box.change == "removed")
     if box.kind == "judgment":
-        corners = f"M{left:.1f} {spot.y:.1f}l13 {-height / 2}h{width - 26:.1f}l13 {height / 2}l-13 {height / 2}h{26 - width:.1f}z"
+        rise, side = height / 2, width - 26
+        corners = f"M{left:.1f} {spot.y:.1f}l13 {-rise}h{side:.1f}l13 {rise}l-13 {rise}h{-side:.1f}z"
         shape = f'<path d="{corners}" {paint}/>'
     else:
         radius = 4 if box.kind == "action" else 14
@@ -101,8 +102,10 @@ def _arrow(arrow: Arrow, route: list[Spot], label: list[str], most: int) -> str:
     way = 1 if route[-1].x > route[0].x else -1
     shift = 0 if way == 1 else 7  # so that an arrow back does not end where one forward starts
     points = [(route[0].x + way * route[0].width / 2, route[0].y + shift)]
+    points.append((route[0].x + way * route[0].reach, route[0].y + shift))
     for spot in route[1:-1]:
-        points += [(spot.x + side * way * spot.width / 2, spot.y + spot.height / 2) for side in (-1, 1)]
+        points += [(spot.x + side * way * spot.reach, spot.y + spot.height / 2) for side in (-1, 1)]
+    points.append((route[-1].x - way * (route[-1].reach + 8), route[-1].y + shift))
     points.append((x := route[-1].x - way * (route[-1].width / 2 + 8), y := route[-1].y + shift))
     path = "M{:.1f} {:.1f}".format(*points[0]) + "".join(
         f"C{(ax + bx) / 2:.1f} {ay:.1f} {(ax + bx) / 2:.1f} {by:.1f} {bx:.1f} {by:.1f}"
