@@ -3,7 +3,7 @@ PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 INSTALL = $(UV) pip install --quiet --compile-bytecode --python .venv --constraints requirements.lock
 
-.PHONY: install demo test lint schemas lock
+.PHONY: install demo test lint bench-tools schemas lock
 
 install: .venv/.installed
 
@@ -19,13 +19,16 @@ lint: .venv/.installed-dev
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+bench-tools: .venv/.installed-dev
+	$(INSTALL) --group bench
+
 schemas: .venv/.installed
 	.venv/bin/python -c "from pathlib import Path; from anneal.model.json_schemas import schema_files; \
 	[Path('graph_schemas', name).write_text(text) for name, text in schema_files().items()]"
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-	pyproject.toml --all-extras --group dev --output-file requirements.lock
+	pyproject.toml --all-extras --group dev --group bench --output-file requirements.lock
 
 .tools/bin/uv:
 	$(PYTHON) -m pip install --quiet --target .tools uv || \
@@ -36,8 +39,8 @@ lock: | $(UV)
 
 .venv/.installed: pyproject.toml requirements.lock | .venv/bin/python $(UV)
 	$(INSTALL) --editable .
-	@touch $@
+	@.venv/bin/python -m compileall -q anneal && touch $@
 
 .venv/.installed-dev: pyproject.toml requirements.lock | .venv/bin/python $(UV)
 	$(INSTALL) --editable . --requirements pyproject.toml --all-extras --group dev
-	@touch $@
+	@.venv/bin/python -m compileall -q anneal && touch $@

@@ -1,9 +1,11 @@
 """The bundle: the released patches of one process in one JSON file, which is all that an interceptor needs."""
 
+import gc
 import json
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
@@ -75,6 +77,19 @@ def revision_in(path: Path) -> int | None:
     return int(found[1]) if found else None
 
 
+@contextmanager
+def building() -> Iterator[None]:
+    """Hold the cycle collector off while many lasting objects are made, or it takes half the time to find nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@building()
 def read_bundle(text: str | bytes, place: str) -> Bundle:
     try:
         data = json.loads(text)

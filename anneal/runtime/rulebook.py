@@ -15,13 +15,14 @@ from anneal.model.errors import InputError
 from anneal.model.machine import Machine
 from anneal.model.parse import parse
 from anneal.model.rule import Rule
-from anneal.runtime.bundle import Bundle
+from anneal.runtime.bundle import Bundle, building
 from anneal.runtime.embeddings import similarity
 from anneal.runtime.matcher import Hits, Matcher
 from anneal.runtime.perception import Perceive, Perception
 
 
 class Rulebook:
+    @building()
     def __init__(self, bundle: Bundle, perceive: Perceive | None = None) -> None:
         self.bundle, self._perceive = bundle, perceive
         self.rules = [release.rule for release in bundle.releases]

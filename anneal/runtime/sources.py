@@ -9,7 +9,7 @@ from anneal.model.edits import edited
 from anneal.model.errors import InputError
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
-from anneal.runtime.bundle import Bundle, Release
+from anneal.runtime.bundle import Bundle, Release, building
 from anneal.runtime.files import read_text
 
 PathLike = str | os.PathLike[str]
@@ -37,6 +37,7 @@ def bundle_of(patches: Iterable[Patch], graph: Graph | None) -> Bundle:
     return Bundle([Release(rule) for rule in rules], graph.machine.graph if graph else None)
 
 
+@building()
 def ungoverned(sources: Iterable[Mapping[str, Any] | PathLike], graph: Mapping[str, Any] | PathLike | None) -> Bundle:
     patches: list[Patch] = []
     for number, source in enumerate(sources, 1):
