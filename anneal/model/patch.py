@@ -124,6 +124,32 @@ class Example(Format):
     expect_args: dict[str, JsonValue] | None = None
 
 
+class Watch(Format):
+    """How the monitor judges a patch in its canary."""
+
+    metric: Name | None = Field(default=None, description="One of the runs' metrics, in place of their outcome.")
+    better: Annotated[Literal["higher", "lower"], AnyCase] = "higher"
+    range: tuple[float, float] = Field(default=(0, 1), description="Values beyond it count as its ends.")
+    alert_only: bool = Field(default=False, description="On harm, alert and do not roll back.")
+
+    @model_validator(mode="after")
+    def _has_a_scale(self) -> Self:
+        if self.range[0] >= self.range[1]:
+            raise InputError("the range is empty", hint="write [lowest, highest]")
+        if not self.metric and (self.better, self.range) != ("higher", (0, 1)):
+            raise InputError("`better` and `range` describe a metric", hint="name it with `metric`")
+        return self
+
+    def score_of(self, value: float) -> float:
+        """From 0 for the worst value to 1 for the best."""
+        worst, best = self.value_of(0), self.value_of(1)
+        return min(1, max(0, (value - worst) / (best - worst)))
+
+    def value_of(self, score: float) -> float:
+        worst, best = self.range if self.better == "higher" else self.range[::-1]
+        return worst + score * (best - worst)
+
+
 class Patch(Format):
     """A scope, a condition and an effect."""
 
@@ -138,6 +164,8 @@ class Patch(Format):
     requires: list[PatchId] = []
     excludes: list[PatchId] = []
     supersedes: list[PatchId] = []
+    essential: bool = Field(default=False, description="Stays in force while the process is paused.")
+    watch: Watch = Watch()
     examples: list[Example] = []
 
     @model_validator(mode="before")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import RowMapping, select
 
 from anneal.model.events import StatusEvent
 from anneal.store.database import Transaction, encode, now
@@ -37,4 +37,26 @@ def raise_alert(tx: Transaction, key: str, kind: str, detail: Mapping[str, Any])
 
 def latest_alerts(tx: Transaction, limit: int = 20) -> list[dict[str, Any]]:
     query = select(alerts).where(alerts.c.process == tx.process).order_by(alerts.c.seq.desc()).limit(limit)
-    return [{**row, "body": json.loads(row["body"])} for row in tx.db.execute(query).mappings()]
+    return [_alert(row) for row in tx.db.execute(query).mappings()]
+
+
+def next_alert(tx: Transaction, raised_since: str, time: float) -> dict[str, Any] | None:
+    """The oldest undelivered alert that is due at `time`. Escalations, which can be many, wait for the others."""
+    waiting = alerts.c.process == tx.process, alerts.c.delivered_at.is_(None), alerts.c.stored_at >= raised_since
+    query = select(alerts).where(*waiting).order_by(alerts.c.kind == "escalation", alerts.c.seq)
+    with tx.db.execute(query) as rows:
+        return next((alert for alert in map(_alert, rows.mappings()) if alert["retry_at"] <= time), None)
+
+
+def note_attempt(tx: Transaction, alert: Mapping[str, Any], retry_at: float) -> None:
+    body = encode(alert["body"] | {"retry_at": retry_at})
+    tx.db.execute(alerts.update().where(alerts.c.seq == alert["seq"]).values(attempts=alerts.c.attempts + 1, body=body))
+
+
+def note_delivery(tx: Transaction, alert: Mapping[str, Any]) -> None:
+    tx.db.execute(alerts.update().where(alerts.c.seq == alert["seq"]).values(delivered_at=now()))
+
+
+def _alert(row: RowMapping) -> dict[str, Any]:
+    body = json.loads(row["body"])
+    return {**row, "retry_at": body.pop("retry_at", 0), "body": body}

@@ -179,6 +179,10 @@ def set_assessment(tx: Transaction, version: Version, assessment: dict[str, Any]
     tx.db.execute(standings.update().where(standings.c.patch == version.seq).values(assessment=encode(assessment)))
 
 
+def set_expiry(tx: Transaction, version: Version, expires: float) -> None:
+    tx.db.execute(standings.update().where(standings.c.patch == version.seq).values(expires=expires))
+
+
 def tally(tx: Transaction) -> dict[str, int]:
     query = select(standings.c.status, func.count()).join(patches).where(patches.c.process == tx.process)
     return {row[0]: row[1] for row in tx.db.execute(query.group_by(standings.c.status))}

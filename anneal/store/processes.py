@@ -40,6 +40,15 @@ def touch(tx: Transaction) -> None:
     tx.db.execute(processes.update().where(processes.c.name == tx.process).values(revision=processes.c.revision + 1))
 
 
+def is_paused(tx: Transaction) -> bool:
+    return bool(tx.db.scalar(select(processes.c.paused).where(processes.c.name == tx.process)))
+
+
+def set_paused(tx: Transaction, paused: bool) -> None:
+    tx.db.execute(processes.update().where(processes.c.name == tx.process).values(paused=paused))
+    touch(tx)
+
+
 def unpublished(db: Connection) -> list[str]:
     return list(db.scalars(select(processes.c.name).where(processes.c.published < processes.c.revision)))
 

@@ -1,5 +1,6 @@
 """Writing what is released into the bundle file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,13 @@ from anneal.workspace.settings import Settings
 
 def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     released, graph = patches.having(tx, RELEASED), graphs.current(tx)
+    withdrawn = {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, ["rolled_back"])}
+    if processes.is_paused(tx):
+        # A run in progress may still hold a version that has been retired since.
+        held = [*released, *patches.having(tx, ["retired"])]
+        released = essential(released)
+        lasting = {version.id for version in released}
+        withdrawn |= {v.key: [] for v in held if v not in released and not (v.status == "retired" and v.id in lasting)}
     by_id: dict[str, list[Version]] = {}
     for version in released:
         by_id.setdefault(version.id, []).append(version)
@@ -22,6 +30,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
             "patch": {key: value for key, value in version.patch.to_data().items() if key != "examples"},
             "version": version.version,
             "percent": version.percent,
+            **({"expires": version.expires} if version.expires else {}),
             "replaces": [
                 old.key
                 for id in (version.id, *version.patch.supersedes)
@@ -39,10 +48,20 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
             "error_pattern": settings.error_pattern,
             "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
         },
-        "withdrawn": {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, ["rolled_back"])},
+        "withdrawn": withdrawn,
         "graph": _for_runs(graph) if graph else None,
         "releases": releases,
     }
+
+
+def essential(versions: Sequence[Version]) -> list[Version]:
+    """What a pause leaves in force: essential patches, emergency blocks, and all that those require."""
+    needed: set[str] = set()
+    while True:
+        kept = [version for version in versions if version.patch.essential or version.expires or version.id in needed]
+        if (required := {id for version in kept for id in version.patch.requires}) == needed:
+            return kept
+        needed = required
 
 
 def _for_runs(graph: Graph) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from anneal.govern.checks import check, check_removal
 from anneal.model.errors import InputError, RefusedError
 from anneal.model.finding import Finding
-from anneal.store import graphs, patches
+from anneal.store import fleet, graphs, patches
 from anneal.store.patches import APPROVED, RELEASED, Version
 from anneal.workspace.assessing import effective, errors
 from anneal.workspace.desk import Desk
@@ -25,6 +25,13 @@ class Plan(NamedTuple):
 class Withdrawn(NamedTuple):
     versions: list[Version]
     restored: list[Version]
+
+    def told(self, reason: str | None) -> str:
+        """A rollback in words."""
+        first, *dependants = (version.key for version in self.versions)
+        also = f" So was what requires it: {', '.join(dependants)}." if dependants else ""
+        back = f" Back in force: {', '.join(version.key for version in self.restored)}." if self.restored else ""
+        return f"{first} was rolled back.{also}{back} {reason or ''}".rstrip()
 
 
 def _stage(percent: float) -> str:
@@ -95,4 +102,8 @@ def withdraw(desk: Desk, versions: Sequence[Version], status: str, **why: Any) -
     """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
     moved = [patches.move(desk, version, status, **why) for version in versions]
     restored = [old for version in moved if status == "rolled_back" for old in patches.restore(desk, version)]
-    return Withdrawn(moved, restored)
+    withdrawn = Withdrawn(moved, restored)
+    if moved and status == "rolled_back":
+        detail = {"text": withdrawn.told(why.get("reason")), "patches": [v.key for v in moved], "by": desk.actor}
+        fleet.raise_alert(desk, f"rollback {moved[0].key}", "rollback", why | detail)
+    return withdrawn

@@ -3,10 +3,12 @@
 import re
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
 from anneal.govern.evidence import Gate
+from anneal.govern.rollout import Policy, Tripwire
 from anneal.model.documents import Document
 from anneal.model.errors import InputError
 from anneal.model.formats import Format, Name, validate
@@ -34,6 +36,18 @@ class ServerLimits(Format):
     requests_per_second: float = Field(default=1000, gt=0, description="From one address.")
 
 
+def _is_http(url: str) -> str:
+    parts = urlsplit(url)
+    if not (re.fullmatch("https?://[!-~]+", url) and parts.hostname and parts.port != 0 and not parts.username):
+        raise InputError("not a URL that can be posted to", hint="write http(s)://host/path, with no user name")
+    return url
+
+
+class Webhook(Format):
+    url: Annotated[str, AfterValidator(_is_http)]
+    timeout: float = Field(default=5, gt=0, le=20, description="Seconds to wait for an answer.")
+
+
 class Settings(Format):
     error_pattern: Annotated[str, AfterValidator(_compiles)] = Field(
         default=ERROR_PATTERN, description="A tool result whose text matches this is an error."
@@ -42,6 +56,9 @@ class Settings(Format):
         default=list(DEFAULT_FIELDS), description="The values of fields whose names end so are masked everywhere."
     )
     gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
+    rollout: Policy = Field(default_factory=Policy, description="When the monitor moves a canary.")
+    tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")
+    webhook: Webhook | None = Field(default=None, description="Where the monitor posts alerts.")
     self_approval: bool = Field(default=True, description="Whether the author of a version may approve it.")
     server: ServerLimits = Field(default_factory=ServerLimits)
 

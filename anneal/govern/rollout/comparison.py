@@ -1,0 +1,102 @@
+"""What the runs of a canary say of its patch."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+from anneal.govern.rollout.betting import ABOVE, BELOW, Ledger
+from anneal.model.formats import Format
+
+Verdict = Literal["harmful", "safe", "uneven", "open"]
+
+
+class Policy(Format):
+    """When the monitor moves a canary."""
+
+    stages: list[Annotated[float, Field(gt=0, le=100)]] = Field(
+        default=[10, 50, 100], description="The shares to step through. Leave out 100 to keep the last step manual."
+    )
+    margin: float = Field(default=0.05, gt=0, lt=1, description="Harm beyond this must be ruled out before a step.")
+    alpha: float = Field(default=0.05, gt=0, lt=0.5, description="The chance of each wrong verdict, over all looks.")
+    min_runs: int = Field(default=100, ge=1, description="Patched runs with an outcome that each stage must see.")
+    min_minutes: float = Field(default=0, ge=0, description="How long each stage lasts at least.")
+
+    def stage_after(self, percent: float) -> float | None:
+        return min((stage for stage in self.stages if stage > percent), default=None)
+
+    def verdict(self, scores: Ledger, reported: Ledger, patched_in_stage: int) -> Verdict:
+        """`reported` has a bet for every run, on whether it has an outcome."""
+        if scores.shows(BELOW, 0, self.alpha):
+            return "harmful"
+        # Outcomes that one arm lacks could all be failures, so a gap this wide could hide harm beyond the margin.
+        is_wide = abs(reported.estimate) > self.margin * scores.runs / max(reported.runs, 1)
+        if is_wide and any(reported.shows(side, 0, self.alpha / 2) for side in (BELOW, ABOVE)):
+            return "uneven"
+        return "safe" if patched_in_stage >= self.min_runs and scores.shows(ABOVE, -self.margin, self.alpha) else "open"
+
+
+class Observation(NamedTuple):
+    """A run in which the patch matched, or would have."""
+
+    time: float
+    percent: float
+    patched: bool
+    score: float | None
+    """From 0 for the worst to 1 for the best; None until an outcome comes."""
+
+
+class Coverage(NamedTuple):
+    runs: int
+    outcomes: int
+
+    def __str__(self) -> str:
+        return f"{self.outcomes:,} of {self.runs:,}" + (f" ({self.outcomes / self.runs:.0%})" if self.runs else "")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    verdict: Verdict
+    patched: Coverage
+    control: Coverage
+    effect: float
+    """Patched less control, as a share of the metric's range. Above 0 is better."""
+    low: float
+    high: float
+    outcomes_in_stage: int
+    outcomes_needed: int | None
+    """A forecast of how many more, in both arms together, will bring a verdict."""
+
+
+def compare(observations: Sequence[Observation], percent: float, policy: Policy) -> Comparison:
+    """`observations` come oldest first, and `percent` is the present stage."""
+    scores, reported = Ledger(), Ledger()
+    for _, share, patched, score in observations:
+        if 0 < share < 100:  # in shadow, chance has no part in a run's arm
+            reported.add(share / 100, patched, score is not None)
+            if score is not None:
+                scores.add(share / 100, patched, score)
+    in_stage = [run.patched for run in observations if run.percent == percent and run.score is not None]
+    verdict = policy.verdict(scores, reported, sum(in_stage))
+    needed = math.inf
+    if verdict == "open" and percent:
+        to_fill_stage = (policy.min_runs - sum(in_stage)) * 100 / percent
+        to_advance = max(to_fill_stage, scores.runs_to_show(ABOVE, -policy.margin, policy.alpha))
+        needed = min(to_advance, scores.runs_to_show(BELOW, 0, policy.alpha))
+    counted = [run for run in observations if run.percent] or observations
+    return Comparison(
+        verdict,
+        patched=_coverage([run for run in counted if run.patched]),
+        control=_coverage([run for run in counted if not run.patched]),
+        effect=scores.estimate,
+        low=scores.bound(ABOVE, policy.alpha),
+        high=scores.bound(BELOW, policy.alpha),
+        outcomes_in_stage=len(in_stage),
+        outcomes_needed=math.ceil(needed) if needed < math.inf else None,
+    )
+
+
+def _coverage(runs: Sequence[Observation]) -> Coverage:
+    return Coverage(len(runs), sum(run.score is not None for run in runs))

@@ -1,0 +1,51 @@
+"""Both arms over time, for a plot. No decision rests on these intervals."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from anneal.govern.rollout.comparison import Observation
+
+POINTS = 60
+Z = 1.96  # a 95% interval
+
+
+@dataclass(frozen=True)
+class Arm:
+    runs: int
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Point:
+    """The runs with an outcome from the start of a stage up to `time`. Pooling stages would bias the picture."""
+
+    time: float
+    percent: float
+    patched: Arm | None
+    control: Arm | None
+
+
+def series(observations: Sequence[Observation], value_of: Callable[[float], float] = float) -> list[Point]:
+    """`value_of` turns a score back into the metric's own units."""
+    scored = [(run, run.score) for run in observations if run.score is not None]
+    step = math.ceil(len(scored) / POINTS)
+    totals: dict[tuple[float, bool], tuple[int, float]] = {}
+    points = []
+    for seen, (run, score) in enumerate(scored, 1):
+        runs, total = totals.get((run.percent, run.patched), (0, 0))
+        totals[run.percent, run.patched] = runs + 1, total + score
+        if seen % step == 0 or seen == len(scored):
+            tallies = (totals.get((run.percent, patched)) for patched in (True, False))
+            points.append(Point(run.time, run.percent, *(tally and _arm(*tally, value_of) for tally in tallies)))
+    return points
+
+
+def _arm(runs: int, total: float, value_of: Callable[[float], float]) -> Arm:
+    """Wilson's interval, which errs on the wide side for scores between 0 and 1."""
+    mean = total / runs
+    centre = (total + Z**2 / 2) / (runs + Z**2)
+    radius = Z * math.sqrt(total * (1 - mean) + Z**2 / 4) / (runs + Z**2)
+    return Arm(runs, value_of(mean), *sorted((value_of(max(0, centre - radius)), value_of(min(1, centre + radius)))))
