@@ -33,7 +33,8 @@ def govern(agent: A, *, model_provider: ModelProvider | None = None, allow_hoste
     """
     if not isinstance(agent, _Governed):
         # The SDK has no hook that can change a call, and `as_tool` and `handoff` hold on to this very object.
-        agent.__class__ = _governed_class(agent.__class__)
+        base: type = type(agent)
+        agent.__class__ = _governed_class(base)
     if not isinstance(agent.model, _GovernedModel):
         agent.model = _GovernedModel(agent.model, model_provider, allow_hosted_tools)
     return agent

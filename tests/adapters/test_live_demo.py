@@ -25,7 +25,7 @@ def test_a_model_that_makes_no_call_leaves_nothing_to_learn(bare, scripted_model
     scripted_model.replies += ["I would rather not."] * (len(PRACTICE) + 2 * len(NEW))
     story = bare.json("demo", "--model", scripted_model.name)
     assert story["released"] == []
-    assert story["after"] == {"right": 0, "misrouted": 0, "unassigned": len(NEW)}
+    assert story["after"] == {"right": 0, "misrouted": 0, "unassigned": len(NEW), "repeated": 0}
 
 
 def test_a_model_that_fails_is_one_line(bare, scripted_model):

@@ -56,7 +56,7 @@ NEW = tickets(201, (55, 2100, 330, 1250, 840, 150))
 
 
 def work(model: str, interceptor: Interceptor, ticket: Ticket) -> Worked:
-    assigned = []
+    assigned: list[tuple[str, str]] = []
 
     def assign_ticket(ticket: str, group: Literal["A", "B", "finance"]) -> str:
         """Hand a ticket to a team."""
@@ -132,6 +132,7 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
             "bold",
         )
     )
+    say(f"Assigned more than once: {scores['before']['repeated']} before, {scores['after']['repeated']} after.")
     learned = {"proposed": [one.version.id for one in proposed], "released": [version.id for version in released]}
     return {"model": model, "corrections": len(corrections)} | learned | scores
 
@@ -143,4 +144,10 @@ def _episode(worked: Worked, model: str) -> dict[str, Any]:
 
 def _score(round: Sequence[Worked]) -> dict[str, int]:
     right, unassigned = sum(worked.right for worked in round), sum(not worked.assigned for worked in round)
-    return {"right": right, "misrouted": len(round) - right - unassigned, "unassigned": unassigned}
+    repeated = sum(len(worked.assigned) > 1 for worked in round)
+    return {
+        "right": right,
+        "misrouted": len(round) - right - unassigned,
+        "unassigned": unassigned,
+        "repeated": repeated,
+    }
