@@ -5,15 +5,29 @@ from typing import Annotated
 
 import typer
 
-from anneal.cli import checking, demo, exporting, graphs, history, learning, operating, patches, proxying, releasing
+from anneal.cli import (
+    checking,
+    demo,
+    exporting,
+    graphs,
+    history,
+    learning,
+    operating,
+    patches,
+    proxying,
+    releasing,
+    serving,
+)
 from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
 
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
 for part in (demo, history, learning, patches, checking, releasing):
     app.add_typer(part.app)
 app.add_typer(operating.app)
+app.add_typer(serving.app)
 app.add_typer(proxying.app)
 app.add_typer(graphs.app, name="graph")
+app.add_typer(serving.token_app, name="token")
 app.add_typer(exporting.app, name="export")
 
 

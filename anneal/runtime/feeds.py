@@ -19,6 +19,9 @@ class Feed(Protocol):
     def fresh(self) -> Bundle | None:
         """A bundle that has not been returned before. Raises where what is there cannot be used."""
 
+    def keep(self) -> None:
+        """The bundle that was returned last has compiled, and is in force."""
+
     def ship(self) -> None:
         """Send on what has been spooled."""
 
@@ -48,6 +51,9 @@ class FileFeed:
             return None
         text, self._stamp = read_text(self._path), stamp
         return read_bundle(text, str(self._path))
+
+    def keep(self) -> None:
+        """It is on disk already."""
 
     def ship(self) -> None:
         """The workspace collects its spool itself."""

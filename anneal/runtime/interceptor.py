@@ -43,21 +43,36 @@ class Interceptor:
     @classmethod
     def load(
         cls,
-        source: PathLike = ".anneal",
+        source: PathLike | None = None,
         *,
         process: str | None = None,
+        token: str | None = None,
+        public_key: str | None = None,
+        cache: PathLike | None = None,
         record: bool = True,
         on_error: OnError = "block",
         perceive: Perceive | None = None,
         tracer: Any = None,
     ) -> Self:
-        """Follow what a workspace folder or a bundle file has released. Runs are recorded for the workspace.
+        """Follow what a workspace folder, a bundle file or a server's URL has released, and record runs for it.
+
+        With no `source` it is $ANNEAL_URL, or else `.anneal`. A server needs a `token` ($ANNEAL_TOKEN). Its bundles
+        must verify under `public_key` ($ANNEAL_PUBLIC_KEY, or else the key that the token ends with). The last good
+        one, and the events that wait to be sent, are kept in the folder `cache` ($ANNEAL_CACHE).
 
         `on_error` decides a step whose check fails inside ANNEAL. `perceive` fills the graph's perceived facts.
         `tracer` is an OpenTelemetry tracer, which gets a span for each decision.
         """
-        feed = FileFeed(Path(source), process)
+        source = source or os.environ.get("ANNEAL_URL") or ".anneal"
+        feed: Feed
+        if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
+            from anneal.runtime.remote import RemoteFeed
+
+            feed = RemoteFeed(source, process, token, public_key, Path(cache) if cache else None)
+        else:
+            feed = FileFeed(Path(source), process)
         interceptor = cls(feed.first(), on_error=on_error, perceive=perceive, tracer=tracer)
+        feed.keep()
         interceptor._chores = _follow(interceptor._station, interceptor._open, feed, record)
         return interceptor
 
@@ -136,6 +151,7 @@ def _follow(station: Station, open_runs: weakref.WeakSet[Run], feed: Feed, recor
         if (bundle := feed.fresh()) and (live := reach()):
             adopt(book := live.book.succeeded_by(bundle))
             live.book = book
+            feed.keep()
 
     def flush(closing: bool = False) -> None:
         if spool:

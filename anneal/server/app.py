@@ -1,19 +1,52 @@
 """The whole server: the API under `/v1`, and the pages around it."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
 from fastapi import FastAPI
 
-from anneal.server import pages
-from anneal.server.failures import API, explain_failures
+from anneal.server import fleet, operations, pages, review
+from anneal.server.bundles import Bundles
+from anneal.server.failures import API, Failure, Json, explain_failures
 from anneal.server.guards import Guard
+from anneal.server.intake import Intake
+from anneal.server.metrics import Counters, Counting
+from anneal.server.watching import watching
 from anneal.workspace.desk import Workspace
 
 
 def create_app(workspace: Workspace, *, monitor: bool = True) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    api = FastAPI(title="ANNEAL", docs_url=None, redoc_url=None)
-    app.state.workspace = api.state.workspace = workspace
-    explain_failures(api)
-    app.mount(API, api)
+    counters = Counters()
+
+    @asynccontextmanager
+    async def monitoring(_: FastAPI) -> AsyncIterator[None]:
+        with watching(workspace, counters):
+            yield
+
+    app = FastAPI(openapi_url=None, lifespan=monitoring if monitor else None)
+    app.state.workspace = workspace
+    app.mount(API, _api(workspace, counters))
     pages.install(app)
     app.add_middleware(Guard, limits=workspace.settings.server)
+    app.add_middleware(Counting, counters=counters)
     return app
+
+
+def _api(workspace: Workspace, counters: Counters) -> FastAPI:
+    """An application of its own, so that the pages' cookies and ways of failing never apply to it."""
+    api = FastAPI(
+        title="ANNEAL",
+        version=version("anneal-governor"),
+        docs_url=None,  # FastAPI's viewers load their scripts from other hosts
+        redoc_url=None,
+        default_response_class=Json,
+        responses={"4XX": {"model": Failure}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.workspace, api.state.counters = workspace, counters
+    api.state.bundles, api.state.intake = Bundles(workspace), Intake(workspace, counters)
+    for part in (fleet, review, operations):
+        api.include_router(part.routes)
+    explain_failures(api)
+    return api

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -27,6 +28,15 @@ class Json(Response):
         return json.dumps(content, separators=(",", ":")).encode()
 
 
+@dataclass(frozen=True)
+class Failure:
+    ok: bool
+    error: str
+    place: str | None
+    hint: str | None
+    findings: list[dict[str, Any]]
+
+
 def is_api(scope: Scope) -> bool:
     return bool(scope["path"].startswith(f"{API}/"))
 
@@ -43,8 +53,7 @@ def failure(
 ) -> Response:
     if not is_api(scope):
         return PlainTextResponse(str(AnnealError(message, place=place, hint=hint)), status, headers)
-    data = {"ok": False, "error": message, "place": place, "hint": hint}
-    return Json(data | {"findings": [finding.to_data() for finding in findings]}, status, headers)
+    return Json(asdict(Failure(False, message, place, hint, [f.to_data() for f in findings])), status, headers)
 
 
 def explain_failures(api: FastAPI) -> None:

@@ -4,7 +4,8 @@ import secrets
 from dataclasses import dataclass
 
 from anneal.model.errors import InputError, did_you_mean
-from anneal.store import audit, tokens
+from anneal.runtime.signing import Signer
+from anneal.store import audit, keys, tokens
 from anneal.store.tokens import Token
 from anneal.workspace.desk import Desk, Workspace
 
@@ -23,13 +24,21 @@ class Identity:
         return ROLES.index(self.role) >= ROLES.index(role)
 
 
+def signer(desk: Desk) -> Signer:
+    """The key is made with the first token, so a desk that only reads will do wherever there is one."""
+    return Signer(keys.secret(desk.db, "signing"))
+
+
 def create_token(desk: Desk, name: str, role: str) -> str:
-    """The token itself, which cannot be read again. One name may have several, as while one replaces another."""
+    """The token itself, which cannot be read again. One name may have several, as while one replaces another.
+
+    It ends with the workspace's public key, so that giving an interceptor its token also pins the key.
+    """
     if role not in ROLES:
         raise InputError(f"there is no role {role!r}", hint=did_you_mean(role, ROLES))
     if not (0 < len(name) <= MAX_NAME and name.isprintable() and name == name.strip()):
         raise InputError(f"{name[:MAX_NAME]!r} cannot name a token", hint=f"give 1 to {MAX_NAME} printable characters")
-    secret = PREFIX + secrets.token_urlsafe(32)
+    secret = f"{PREFIX}{secrets.token_urlsafe(32)}.{signer(desk).public_key}"
     token = tokens.add(desk.db, secret, name, role)
     audit.record(desk, "token", name, change="created", id=token.id, role=role)
     return secret

@@ -1,0 +1,46 @@
+"""The routes that agents use."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from anneal.runtime import signing
+from anneal.server.callers import Agent
+from anneal.server.deciding import Ruling, Turn, take_turn
+from anneal.server.failures import Json
+from anneal.server.intake import Receipt
+
+routes = APIRouter(tags=["fleet"])
+Nonce = Annotated[str, Query(pattern=r"^[0-9A-Za-z_-]{0,64}$", description="Any random text. The signature covers it.")]
+_LINES = {"requestBody": {"required": True, "content": {"application/jsonl": {"schema": {"type": "string"}}}}}
+
+
+@routes.get("/bundle", responses={304: {"description": "The bundle still has the ETag that was given."}})
+async def bundle(
+    request: Request, caller: Agent, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
+) -> Response:
+    """The released patches, with an `ETag` and an `Anneal-Signature`."""
+    edition = await run_in_threadpool(request.app.state.bundles.current, caller.process)
+    signature = edition.signer.sign(signing.statement(caller.process or "", nonce, edition.etag))
+    headers = {"etag": edition.etag, signing.HEADER: signature}
+    if edition.etag in if_none_match:
+        return Response(status_code=304, headers=headers)
+    return Response(edition.body, headers=headers, media_type="application/json")
+
+
+@routes.post("/events", response_model=Receipt, openapi_extra=_LINES)
+async def events(request: Request, caller: Agent) -> Response:
+    """Report runs, outcomes, escalations and statuses, one JSON object a line. Sending one again changes nothing."""
+    return Json(asdict(await request.app.state.intake.take(caller.process, await request.body())))
+
+
+@routes.post("/decide", response_model=Ruling)
+async def decide(request: Request, caller: Agent, turn: Turn) -> Response:
+    """Tell a run what has happened, and ask about what comes next."""
+    state = request.app.state
+    ruling, lines = await run_in_threadpool(lambda: take_turn(state.bundles.current(caller.process).book, turn))
+    if lines:
+        await state.intake.take(caller.process, lines)
+    return Json(asdict(ruling))
