@@ -70,9 +70,8 @@ class Trial:
                 return f"Harm beyond the margin is ruled out.{wait}"
         if (seconds := self.seconds_to_verdict) is None:
             return "No verdict yet, and too few outcomes to forecast one."
-        return (
-            f"No verdict yet: expect one in about {in_words(seconds)} ({self.comparison.outcomes_needed:,} outcomes)."
-        )
+        needed = self.comparison.outcomes_needed
+        return f"No verdict yet: expect one in about {in_words(seconds)}, after {needed:,} more outcomes."
 
     def numbers(self) -> dict[str, Any]:
         """What the audit log keeps of a move."""

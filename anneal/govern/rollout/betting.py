@@ -19,7 +19,7 @@ ABOVE: Side = 1
 # is below -1, so a fraction under 1 never loses all.
 FRACTIONS = (0.1, 0.3, 0.6, 0.9)
 MEMORY = 200  # runs in the moving mean c, which only lowers the variance: enough to be steady, and follows a drift
-DIGITS = 2  # of c. Rounding it lets equal bets be counted, so that a look costs the same after a million runs
+GRID = 20  # c is rounded to twentieths. That lets equal bets be counted, and adds under 0.001 to the variance
 HALVINGS = 12  # finds a bound to within 0.05 points
 
 
@@ -32,7 +32,7 @@ class Ledger:
     level: float = 0.5
 
     def add(self, share: float, patched: bool, score: float) -> None:
-        self.bets[(patched - share) * (score - round(self.level, DIGITS)), share * (1 - share)] += 1
+        self.bets[(patched - share) * (score - round(self.level * GRID) / GRID), share * (1 - share)] += 1
         self.runs += 1
         self.level += (score - self.level) / min(self.runs + 1, MEMORY)
 
