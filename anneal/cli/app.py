@@ -12,6 +12,7 @@ from anneal.cli import (
     graphs,
     history,
     learning,
+    mirroring,
     operating,
     patches,
     proxying,
@@ -27,6 +28,7 @@ app.add_typer(operating.app)
 app.add_typer(serving.app)
 app.add_typer(proxying.app)
 app.add_typer(graphs.app, name="graph")
+app.add_typer(mirroring.app, name="neo4j")
 app.add_typer(serving.token_app, name="token")
 app.add_typer(exporting.app, name="export")
 
