@@ -44,7 +44,10 @@ def demo(
         raise InputError("this folder is in use", place=str(folder), hint="give the demo a new one with --workspace")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).write_text("The next `anneal demo` replaces this folder.\n")
-    with Workspace(folder, create=True) as workspace, redirect_stdout(StringIO()) if options.as_json else nullcontext():
+    with (
+        Workspace(folder, create=True, private=True) as workspace,
+        redirect_stdout(StringIO()) if options.as_json else nullcontext(),
+    ):
         story = live.story(workspace, model, _chapters()) if model else _story(workspace)
     if not options.printed({"workspace": str(folder), "simulated": not model} | story):
         say(("\nExplore what it left:", "bold"))
@@ -66,7 +69,7 @@ def _chapters() -> Callable[..., None]:
 
 
 def _send(workspace: Workspace, ticket: Ticket, outcome: str | None = None) -> Decision:
-    with Interceptor.load(workspace.folder) as interceptor:
+    with Interceptor.load(workspace.folder, record=False) as interceptor:
         decision, episode = work(interceptor, ticket)
     with workspace.writing() as desk:
         episodes.add(desk, [episode | {"outcome": outcome}])
