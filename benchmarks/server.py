@@ -1,8 +1,8 @@
 """`anneal serve` on loopback: events a second while a fleet polls, and the time for a rollback to reach the fleet.
 
-    python benchmarks/server.py [--interceptors 200] [--seconds 10] [--batch 500] [--rate EVENTS_PER_SECOND]
+    python benchmarks/server.py [--interceptors 200] [--seconds 10] [--batch 500] [--rate PER_SECOND] [--workers 1]
 
-The server is a process of its own, with its monitor on. Its CPU time is read from /proc, so this needs Linux.
+The server is started on its own, with its monitor on. Its CPU time is read from /proc, so this needs Linux.
 """
 
 import argparse
@@ -44,8 +44,10 @@ def recorded_run() -> str:
 
 
 def cpu_seconds(pid: int) -> float:
+    """Of a process and its children."""
+    children = [id for task in Path(f"/proc/{pid}/task").iterdir() for id in (task / "children").read_text().split()]
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK") + sum(cpu_seconds(int(id)) for id in children)
 
 
 def send(client: httpx.Client, batches: count, began: float, stop: Event, options: argparse.Namespace) -> int:
@@ -111,11 +113,12 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--batch", type=int, default=500)
     parser.add_argument("--rate", type=float, default=float("inf"), help="by default, as fast as the server answers")
+    parser.add_argument("--workers", default="1")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         serve = [sys.executable, "-m", "anneal", "serve", "--json", "--port", "0", "--workspace", f"{folder}/workspace"]
         os.environ.pop("ANNEAL_DATABASE_URL", None)  # never fill a real database with these events
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen([*serve, "--workers", options.workers], stdout=subprocess.PIPE, text=True) as server:
             try:
                 started = json.loads("".join(server.stdout.readline() for _ in range(4)))
                 figures = measure(Path(folder), server.pid, started["url"], started["token"], options)

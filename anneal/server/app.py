@@ -1,7 +1,8 @@
 """The whole server: the API under `/v1`, and the pages around it."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing, nullcontext
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -12,28 +13,32 @@ from anneal.server.failures import API, Failure, Json, explain_failures
 from anneal.server.guards import Guard
 from anneal.server.intake import Intake
 from anneal.server.metrics import Counters, Counting
+from anneal.server.recent import Recent
 from anneal.server.watching import watching
+from anneal.workspace.access import identify
 from anneal.workspace.desk import Workspace
 
 
-def create_app(workspace: Workspace, *, monitor: bool = True) -> FastAPI:
+def create_app(workspace: Workspace, *, monitor: bool = True, workers: int = 0) -> FastAPI:
+    """`workers` is the number of processes that store events. With none, a thread does."""
     counters = Counters()
+    intake = Intake(workspace, counters, workers)
 
     @asynccontextmanager
-    async def monitoring(_: FastAPI) -> AsyncIterator[None]:
-        with watching(workspace, counters):
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with closing(intake), watching(workspace, counters) if monitor else nullcontext():
             yield
 
-    app = FastAPI(openapi_url=None, lifespan=monitoring if monitor else None)
+    app = FastAPI(openapi_url=None, lifespan=lifespan)
     app.state.workspace = workspace
-    app.mount(API, _api(workspace, counters))
+    app.mount(API, _api(workspace, counters, intake))
     pages.install(app)
     app.add_middleware(Guard, limits=workspace.settings.server)
     app.add_middleware(Counting, counters=counters)
     return app
 
 
-def _api(workspace: Workspace, counters: Counters) -> FastAPI:
+def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
     """An application of its own, so that the pages' cookies and ways of failing never apply to it."""
     api = FastAPI(
         title="ANNEAL",
@@ -45,7 +50,9 @@ def _api(workspace: Workspace, counters: Counters) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.workspace, api.state.counters = workspace, counters
-    api.state.bundles, api.state.intake = Bundles(workspace), Intake(workspace, counters)
+    api.state.identities = Recent(partial(identify, workspace))
+    api.state.bundles = Recent(Bundles(workspace).current)
+    api.state.intake = intake
     for part in (fleet, review, operations):
         api.include_router(part.routes)
     explain_failures(api)

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from starlette.concurrency import run_in_threadpool
 
-from anneal.workspace.access import Identity, identify
+from anneal.workspace.access import Identity
 from anneal.workspace.desk import Desk, Workspace
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
@@ -36,7 +35,8 @@ def _needing(role: str) -> Callable[..., Awaitable[Caller]]:
         workspace, challenge = request.app.state.workspace, {"www-authenticate": "Bearer"}
         if bearer is None:
             raise HTTPException(401, "this needs the header `Authorization: Bearer TOKEN`", challenge)
-        if not (identity := await run_in_threadpool(identify, workspace, bearer.credentials)):
+        identities = request.app.state.identities
+        if not (identity := await (identities.get if role == "agent" else identities.afresh)(bearer.credentials)):
             raise HTTPException(401, "the token is unknown or revoked", challenge)
         if not identity.may(role):
             raise HTTPException(403, f"this needs the role {role}, and the token has {identity.role}")

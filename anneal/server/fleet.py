@@ -10,7 +10,7 @@ from anneal.runtime import signing
 from anneal.server.callers import Agent
 from anneal.server.deciding import Ruling, Turn, take_turn
 from anneal.server.failures import Json
-from anneal.server.intake import Receipt
+from anneal.server.receiving import Receipt
 
 routes = APIRouter(tags=["fleet"])
 Nonce = Annotated[str, Query(pattern=r"^[0-9A-Za-z_-]{0,64}$", description="Any random text. The signature covers it.")]
@@ -22,7 +22,10 @@ async def bundle(
     request: Request, caller: Agent, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
 ) -> Response:
     """The released patches, with an `ETag` and an `Anneal-Signature`."""
-    edition = await run_in_threadpool(request.app.state.bundles.current, caller.process)
+    bundles = request.app.state.bundles
+    edition = await bundles.get(caller.process)
+    if edition.etag not in if_none_match:  # the caller may have had a newer one from another server
+        edition = await bundles.afresh(caller.process)
     signature = edition.signer.sign(signing.statement(caller.process or "", nonce, edition.etag))
     headers = {"etag": edition.etag, signing.HEADER: signature}
     if edition.etag in if_none_match:
@@ -40,7 +43,8 @@ async def events(request: Request, caller: Agent) -> Response:
 async def decide(request: Request, caller: Agent, turn: Turn) -> Response:
     """Tell a run what has happened, and ask about what comes next."""
     state = request.app.state
-    ruling, lines = await run_in_threadpool(lambda: take_turn(state.bundles.current(caller.process).book, turn))
+    edition = await state.bundles.afresh(caller.process)
+    ruling, lines = await run_in_threadpool(lambda: take_turn(edition.book, turn))
     if lines:
         await state.intake.take(caller.process, lines)
     return Json(asdict(ruling))

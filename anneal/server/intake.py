@@ -1,124 +1,73 @@
-"""Events over HTTP. A batch is acknowledged only when it is committed, and one bad line costs only that line."""
+"""The queue for batches of events. A batch is acknowledged only when it is committed."""
 
 import asyncio
-import json
-import logging
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
-from sqlalchemy.exc import DataError
 from starlette.concurrency import run_in_threadpool
 
-from anneal.model.errors import InputError
-from anneal.model.events import Event, event_from
-from anneal.runtime.masking import Masker
 from anneal.server.metrics import Counters
-from anneal.store.database import StoreError
-from anneal.workspace.collecting import take
+from anneal.server.receiving import Receipt, receive
+from anneal.server.workers import Workers
 from anneal.workspace.desk import Workspace
 
-BYTES_PER_TRANSACTION = 2 * 2**20  # a rollback waits for the transaction in progress, so that must be short
-MAX_REPORTED = 20
-UNFIT = (ValueError, TypeError, OverflowError, RecursionError)
-
-log = logging.getLogger("anneal")
+BYTES_PER_TRANSACTION = 2**20  # a rollback waits for the transaction in progress, so that must be short
 
 
-@dataclass
-class Receipt:
-    accepted: int = 0
-    """Events that are stored now, whether or not they were before."""
-    rejected: int = 0
-    errors: list[dict[str, Any]] = field(default_factory=list)
-    """The `line` and `error` of the first few that were rejected."""
-
-    def reject(self, line: int, error: str) -> None:
-        self.rejected += 1
-        self.errors += [{"line": line, "error": error}] * (self.rejected <= MAX_REPORTED)
-
-
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Batch:
     process: str | None
     body: bytes
-    receipt: Receipt | None = None
-
-
-class _Line(NamedTuple):
-    event: Event
-    number: int
-    receipt: Receipt
+    receipt: asyncio.Future[Receipt] = field(default_factory=asyncio.Future)
 
 
 class Intake:
     """Batches that arrive during one commit share the next. They wait on the event loop, so they hold no thread."""
 
-    def __init__(self, workspace: Workspace, counters: Counters) -> None:
-        self._workspace, self._counters, self._turn = workspace, counters, asyncio.Lock()
+    def __init__(self, workspace: Workspace, counters: Counters, workers: int) -> None:
+        self._workspace, self._counters = workspace, counters
+        self._workers = Workers(workspace, workers) if workers else None
+        self._lanes = workers or 1
         self._waiting: list[_Batch] = []
+        self._draining: set[asyncio.Task[None]] = set()
 
     async def take(self, process: str | None, body: bytes) -> Receipt:
         self._waiting.append(batch := _Batch(process, body))
-        try:
-            async with self._turn:
-                if batch.receipt is None:
-                    await run_in_threadpool(_commit, self._workspace, self._group_of(batch))
-        finally:
-            self._waiting.remove(batch)
-        assert batch.receipt is not None
-        self._counters.events["accepted",] += batch.receipt.accepted
-        self._counters.events["rejected",] += batch.receipt.rejected
-        return batch.receipt
+        self._draining = {task for task in self._draining if not task.done()}
+        if len(self._draining) < self._lanes:
+            self._draining.add(asyncio.create_task(self._drain()))
+        receipt = await asyncio.shield(batch.receipt)
+        self._counters.events.update({("accepted",): receipt.accepted, ("rejected",): receipt.rejected})
+        return receipt
 
-    def _group_of(self, first: _Batch) -> list[_Batch]:
-        group, size = [first], len(first.body)
-        for batch in self._waiting:
-            if batch is not first and batch.receipt is None and batch.process == first.process:
-                if (size := size + len(batch.body)) > BYTES_PER_TRANSACTION:
-                    break
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            group = self._next_group()
+            try:
+                receipts = await self._receive(group[0].process, [batch.body for batch in group])
+            except Exception as error:
+                for batch in group:
+                    batch.receipt.set_exception(error)
+            else:
+                for batch, receipt in zip(group, receipts, strict=True):
+                    batch.receipt.set_result(receipt)
+
+    def _next_group(self) -> list[_Batch]:
+        """The oldest batch, and the later ones of its process that fit. A small one may pass a large one."""
+        group, left, room = self._waiting[:1], [], BYTES_PER_TRANSACTION - len(self._waiting[0].body)
+        for batch in self._waiting[1:]:
+            if batch.process == group[0].process and len(batch.body) <= room:
                 group.append(batch)
+                room -= len(batch.body)
+            else:
+                left.append(batch)
+        self._waiting = left
         return group
 
-
-def _commit(workspace: Workspace, group: Sequence[_Batch]) -> None:
-    with workspace.reading(group[0].process) as desk:  # which refuses a process that is not there
-        process, masker = desk.process, desk.masker
-    receipts, lines = [Receipt() for _ in group], []
-    for batch, receipt in zip(group, receipts, strict=True):
-        for number, text in enumerate(batch.body.splitlines(), 1):
-            try:
-                if text.strip():
-                    lines.append(_Line(_event(text.decode(), masker), number, receipt))
-            except UNFIT as error:
-                receipt.reject(number, str(error) if isinstance(error, InputError) else f"not readable JSON: {error}")
-    _store(workspace, process, lines)
-    for batch, receipt in zip(group, receipts, strict=True):
-        batch.receipt = receipt
-
-
-def _event(text: str, masker: Masker) -> Event:
-    """Python's interceptor has masked its events already; a sender in another language has not."""
-    event = event_from(data := json.loads(text))
-    return event_from(masker.masked(data)) if masker.may_concern(text) else event
-
-
-def _store(workspace: Workspace, process: str, lines: Sequence[_Line]) -> None:
-    """A valid event may still hold what a database cannot, such as a NUL in an id. Halving finds it."""
-    if not lines:
-        return
-    try:
-        with workspace.writing(process) as desk:
-            take(desk, [line.event for line in lines])
-    except UNFIT as error:
-        if isinstance(error, StoreError) and not isinstance(error.__cause__, DataError):
-            raise  # no fault of the events, so their sender must keep them
-        if half := len(lines) // 2:
-            _store(workspace, process, lines[:half])
-            _store(workspace, process, lines[half:])
-        else:
-            log.warning("rejected an event that cannot be stored: %s", type(error).__name__)
-            lines[0].receipt.reject(lines[0].number, f"it holds a value that cannot be stored ({type(error).__name__})")
-    else:
-        for line in lines:
-            line.receipt.accepted += 1
+    async def _receive(self, process: str | None, bodies: list[bytes]) -> list[Receipt]:
+        if self._workers:
+            return await self._workers.receive(process, bodies)
+        return await run_in_threadpool(receive, self._workspace, process, bodies)

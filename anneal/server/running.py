@@ -1,6 +1,5 @@
 """Listening on a port."""
 
-import gc
 import logging
 import socket
 import sys
@@ -13,7 +12,7 @@ from anneal.workspace.desk import Workspace
 
 KEEP_ALIVE_SECONDS = 65  # longer than a proxy's usual 60, so that the proxy is the one to hang up
 GRACE_SECONDS = 5
-SWITCH_SECONDS = 0.001  # at Python's 5 ms, a thread that stores events keeps every poll waiting
+SWITCH_SECONDS = 0.001  # at Python's 5 ms, a thread that replays or learns keeps every poll waiting
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -25,12 +24,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(workspace: Workspace, listener: socket.socket, *, monitor: bool) -> None:
+def run(workspace: Workspace, listener: socket.socket, *, monitor: bool, workers: int) -> None:
     """Serve until interrupted."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("anneal").setLevel(logging.INFO)
     config = uvicorn.Config(
-        create_app(workspace, monitor=monitor),
+        create_app(workspace, monitor=monitor, workers=workers),
         log_config=None,
         access_log=False,
         server_header=False,
@@ -38,6 +37,4 @@ def run(workspace: Workspace, listener: socket.socket, *, monitor: bool) -> None
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     sys.setswitchinterval(SWITCH_SECONDS)
-    gc.freeze()  # a batch of events is many short-lived objects, which would set off scans of all that is imported
-    gc.set_threshold(50_000)
     uvicorn.Server(config).run([listener])

@@ -1,16 +1,18 @@
 """Live runs: which patches bore on each, and how it ended. A run's messages are stored as an episode."""
 
 import json
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, Table, func, select
 
 from anneal.model.decide import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
 from anneal.store.database import Transaction, chunks, encode, now
 from anneal.store.tables import early_outcomes, encounters, runs
+
+ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement again
 
 
 def by_uid(tx: Transaction, uids: Collection[str]) -> dict[str, Row[Any]]:
@@ -35,37 +37,69 @@ def add(tx: Transaction, events: Sequence[RunEvent], episode_ids: Mapping[str, s
     stored_at = now()
     rows = [
         {
-            **{
-                name: getattr(event, name)
-                for name in ("uid", "length", "finished", "revision", "outcome", "judged", "errors")
-            },
+            "uid": event.uid,
+            "length": event.length,
+            "finished": event.finished,
+            "revision": event.revision,
+            "outcome": event.outcome,
+            "judged": event.judged,
+            "errors": event.errors,
             "process": tx.process,
             "id": event.episode.id,
             "episode": episode_ids[event.uid],
             "started": event.episode.time.timestamp() if event.episode.time else 0,
             "stored_at": stored_at,
             "outcome_time": 0,
-            "metrics": encode(event.metrics),
+            "metrics": encode(event.metrics) if event.metrics else "{}",
             "decisions": encode([decision.model_dump(exclude_defaults=True) for decision in event.decisions]),
             "deviations": len(event.deviations),
         }
         for event in events
     ]
-    seqs = {row.uid: row.seq for row in tx.db.execute(runs.insert().returning(runs.c.uid, runs.c.seq), rows)}
-    met = [row | {"run": seqs[event.uid], "process": tx.process} for event in events for row in _encounters(event)]
-    if met:
-        tx.db.execute(encounters.insert(), met)
+    seqs = dict(_insert(tx, runs, rows, returning="uid, seq"))
+    _insert(tx, encounters, [row for event in events for row in _encounters(event, seqs[event.uid], tx.process)])
 
 
-def _encounters(event: RunEvent) -> list[dict[str, Any]]:
-    matched = Counter(key for decision in event.decisions for key in decision.patches)
-    stopped = Counter(key for decision in event.decisions if decision.kind in STOPS for key in decision.by)
-    unknown = Counter(key for decision in event.decisions for key in decision.unknown)
-    return [
-        {"patch": key, "matched": matched[key], "stopped": stopped[key], "unknown": unknown[key]}
-        | dict(zip(("enforced", "percent"), event.arms.get(key, (True, None)), strict=True))
-        for key in {**matched, **unknown, **event.arms}
-    ]
+def _insert(tx: Transaction, table: Table, rows: Sequence[dict[str, Any]], returning: str | None = None) -> list[Any]:
+    """Straight to the driver, since SQLAlchemy's work on each value would cost more than the database's.
+
+    The rows have the same keys in the same order, and only values that the driver takes as they are.
+    """
+    mark, returned = "?" if tx.db.dialect.paramstyle == "qmark" else "%s", list[Any]()
+    for part in chunks(rows, ROWS_PER_INSERT):
+        columns, marks = ", ".join(f'"{name}"' for name in part[0]), f"({', '.join([mark] * len(part[0]))})"
+        sql = f"INSERT INTO {table.name} ({columns}) VALUES {', '.join([marks] * len(part))}"
+        values = tuple(chain.from_iterable(row.values() for row in part))
+        result = tx.db.exec_driver_sql(f"{sql} RETURNING {returning}" if returning else sql, values)
+        returned += result.all() if returning else ()
+    return returned
+
+
+def _encounters(event: RunEvent, run: int, process: str) -> Iterable[dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    blank = {
+        "run": run,
+        "process": process,
+        "enforced": True,
+        "percent": None,
+        "matched": 0,
+        "stopped": 0,
+        "unknown": 0,
+    }
+
+    def row(key: str) -> dict[str, Any]:
+        return rows.get(key) or rows.setdefault(key, blank | {"patch": key})
+
+    for decision in event.decisions:
+        for key in decision.patches:
+            row(key)["matched"] += 1
+        for key in decision.unknown:
+            row(key)["unknown"] += 1
+        for key in decision.by if decision.kind in STOPS else ():
+            row(key)["stopped"] += 1
+    for key, (enforced, percent) in event.arms.items():
+        row(key).update(enforced=enforced, percent=percent)
+    return rows.values()
 
 
 def remove(tx: Transaction, seqs: Collection[int]) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 from anneal.server.guards import Allowance
 from anneal.workspace.access import ROLES
-from tests.server.serving import RIVAL, VIP, api_of
+from tests.server.serving import RIVAL, VIP, api_of, eventually
 
 LEAST_ROLE = {
     "agent": {"bundle", "events", "decide", "metrics"},
@@ -42,6 +42,7 @@ def test_a_token_is_hashed_audited_and_revocable(support, api):
     assert not any(secret.encode() in file.read_bytes() for file in support.workspace.glob("anneal.db*"))
     assert public_key in support("token", "list").stdout
     support("token", "revoke", "ada")
+    eventually(lambda: api.client.get("/v1/bundle", headers=bearer).status_code == 401)
     assert api.client.get("/v1/patches", headers=bearer).status_code == 401
     assert support("audit", "--json").stdout.count('"change"') == 2
     support("audit", "--verify")

@@ -60,7 +60,8 @@ def test_an_etag_holds_on_every_server_until_a_release(support, api):
     with api_of(support) as other:
         assert other.send("GET", "bundle", headers=etag).status_code == 304
         support.release(VIP)
-        assert other.send("GET", "bundle", headers=etag).json()["releases"][0]["patch"]["id"] == "vip"
+        eventually(lambda: other.send("GET", "bundle", headers=etag).status_code == 200)
+        assert other.send("GET", "bundle").json()["releases"][0]["patch"]["id"] == "vip"
 
 
 def test_events_may_come_twice_and_in_any_order(api):

@@ -1,15 +1,20 @@
 """`anneal serve` as a process of its own."""
 
+import asyncio
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
+from multiprocessing import active_children
 
 import httpx
+import pytest
 
 from anneal import Interceptor
+from anneal.server.workers import Workers
 from anneal.store import episodes
+from anneal.store.database import StoreError
 from anneal.workspace.desk import Workspace
 from tests.server.serving import CONTEXT, VIP, eventually, lines, run_event, server_process
 
@@ -58,6 +63,18 @@ def test_a_kill_during_intake_loses_and_doubles_no_acknowledged_event(support):
         post(unanswered + acknowledged[-200:])
         eventually(lambda: "meanwhile" in stored_ids(support))
     assert stored_ids(support) == sorted([*acknowledged, *unanswered, "meanwhile"])
+
+
+def test_a_worker_that_dies_is_replaced(anneal):
+    with Workspace(anneal.workspace) as workspace:
+        before, workers = set(active_children()), Workers(workspace, 1)
+        with closing(workers):
+            [worker] = set(active_children()) - before
+            worker.kill()
+            with pytest.raises(StoreError, match="has died"):
+                asyncio.run(workers.receive(None, [lines([run_event("a")]).encode()]))
+            [receipt] = asyncio.run(workers.receive(None, [lines([run_event("b")]).encode()]))
+    assert (receipt.accepted, stored_ids(anneal)) == (1, ["b"])
 
 
 def test_a_port_in_use_is_told_before_the_first_token_is_spent(anneal):

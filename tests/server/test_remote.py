@@ -19,6 +19,7 @@ from tests.server.serving import CONTEXT, VIP, api_of, eventually, lines, run_ev
 def wire(support, monkeypatch):
     support.release(VIP)
     monkeypatch.setattr(RemoteFeed, "interval", 0.05)
+    monkeypatch.setattr("anneal.server.recent.SECONDS", 0)
 
     def honest(method, path, headers, body):
         answer = api.client.request(method, path, headers=headers, content=body)
