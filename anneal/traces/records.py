@@ -1,15 +1,30 @@
-"""JSON values from a file that holds one to a line, or one list of them, each with its place."""
+"""JSON values from a file that holds one to a line, or long lists of them, each with its place.
+
+Every value goes through the standard decoder, so a file means the same however it is laid out. This module only
+walks the outermost brackets, so that a list need not fit in memory.
+"""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from anneal.model.errors import InputError
 from anneal.model.values import MAX_NESTING, too_deep
-from anneal.runtime.files import read_text, reading
+from anneal.runtime.files import reading
 
-MAX_LINE = 64 * 2**20
+MAX_RECORD = 64 * 2**20
+WINDOW = 2**20
+"""A list or an object of up to this many characters is decoded in one go."""
+
+_SPACE = re.compile(r"[\s\ufeff]*")  # `cat` leaves byte order marks between files
+_GOES_ON = re.compile(r'[\[{ \t]*\n|.*\n[ \t"\]}]')  # an indented document, as opposed to one line of many
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
+_decode = json.JSONDecoder().raw_decode
+
+Wraps = Callable[[Mapping[str, Any], str], bool]
+"""Whether an object with these members is only an envelope for the list under this key."""
 
 
 class Record(NamedTuple):
@@ -18,45 +33,160 @@ class Record(NamedTuple):
     """An `InputError` where the text could not be read, so that the caller can choose to go on."""
 
 
+class Item(NamedTuple):
+    place: str
+    value: Any
+    envelope: Mapping[str, Any] = {}
+    """The other members of the object around its list."""
+    line: int = 0
+    """Where the list around it starts, or 0 if it is in none."""
+
+
 def records(path: Path) -> Iterator[Record]:
     with reading(path), path.open(encoding="utf-8-sig") as file:
-        first = True
-        for number, line in _lines(file, path):
-            record = _decode(line, path, number)
-            if first and isinstance(record.value, InputError) and line.lstrip()[0] in "[{":
-                whole = _decode(read_text(path), path, 1)
-                if not isinstance(whole.value, InputError) or line.strip() in ("[", "{", "[{"):
-                    yield from _opened(whole)
-                    return
-            first = False
-            yield from _opened(record)
+        for item in items(file, str(path)):
+            yield Record(item.place, item.value)
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-        if len(line) == MAX_LINE:
-            raise InputError(f"a line may have {MAX_LINE >> 20} MB", place=f"{path}:{number}")
-        if not line.isspace():
-            yield number, line
+def items(file: TextIO, name: str, wraps: Wraps = lambda members, key: False) -> Iterator[Item]:
+    """After a broken line reading goes on with the next. After a fault in a longer document it cannot."""
+    text = _Text(file, name)
+    while text.peek():
+        line, long = text.line, bool(_GOES_ON.match(text.buffer, text.at, text.at + WINDOW))
+        try:
+            yield from _document(text, wraps)
+        except InputError as error:
+            if long or text.line != line:
+                yield Item(error.place or name, error)
+                return
+            yield Item(f"{name}:{line}", InputError(error.message, place=f"{name}:{line}", hint=error.hint))
+            text.skip_line()
 
 
-def _decode(text: str, path: Path, line: int) -> Record:
-    place = f"{path}:{line}"
+def too_large(what: str, place: str) -> InputError:
+    return InputError(f"{what} may have {MAX_RECORD >> 20} MB", place=place)
+
+
+class _TooLongError(InputError):
+    pass
+
+
+class _Text:
+    """A window that moves over a file."""
+
+    def __init__(self, file: TextIO, name: str) -> None:
+        self.file, self.name = file, name
+        self.buffer, self.at, self.line, self.passed = "", 0, 1, 0
+
+    @property
+    def place(self) -> str:
+        return f"{self.name}:{self.line}"
+
+    def peek(self) -> str:
+        """The next character that is not a space, or none at the end."""
+        while True:
+            if space := _SPACE.match(self.buffer, self.at):
+                self._move(space.end())
+            if len(self.buffer) - self.at >= WINDOW // 2 or not self._extend():
+                return self.buffer[self.at : self.at + 1]
+
+    def take(self, expected: str) -> str:
+        if not (found := self.peek()) or found not in expected:
+            raise InputError(f"not JSON: expecting {' or '.join(map(repr, expected))}", place=self.place)
+        self.at += 1
+        return found
+
+    def parts(self, brackets: str) -> Iterator[None]:
+        """Stop before each part of a list or an object, for the caller to read it."""
+        self.take(brackets[0])
+        if self.peek() == brackets[1]:
+            self.at += 1
+            return
+        yield
+        while self.take("," + brackets[1]) == ",":
+            yield
+
+    def value(self, limit: int = MAX_RECORD) -> Any:
+        self.peek()
+        too_nested = f"values may nest {MAX_NESTING} deep"
+        while True:
+            try:
+                value, end = _decode(self.buffer, self.at)
+                break
+            except json.JSONDecodeError as error:
+                cut_off = error.msg.startswith("Unterminated") or error.pos > len(self.buffer) - _LONGEST_TOKEN
+                if cut_off and len(self.buffer) - self.at >= limit:
+                    raise _TooLongError(f"a record may have {MAX_RECORD >> 20} MB", place=self.place) from None
+                if not (cut_off and self._extend()):
+                    line = self.line + self.buffer.count("\n", self.at, error.pos)
+                    raise InputError(
+                        f"not JSON: {error.msg.removesuffix(' at')}", place=f"{self.name}:{line}"
+                    ) from None
+            except ValueError:
+                raise InputError("a number has too many digits", place=self.place) from None
+            except RecursionError:
+                raise InputError(too_nested, place=self.place) from None
+        brackets = self.buffer.count("[", self.at, end) + self.buffer.count("{", self.at, end)
+        if brackets > MAX_NESTING and too_deep(value):
+            raise InputError(too_nested, place=self.place)
+        self._move(end)
+        return value
+
+    def skip_line(self) -> None:
+        while (end := self.buffer.find("\n", self.at)) < 0:
+            self._move(len(self.buffer))
+            if not self._extend():
+                return
+        self._move(end)
+
+    def _move(self, to: int) -> None:
+        self.line += self.buffer.count("\n", self.at, to)
+        self.passed += to - self.at
+        self.at = to
+
+    def _extend(self) -> bool:
+        """Double what is ahead, so that decoding a long value again and again takes linear time in all."""
+        more = self.file.read(max(WINDOW, len(self.buffer) - self.at))
+        if more:
+            self.buffer, self.at = self.buffer[self.at :] + more, 0
+        return bool(more)
+
+
+def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
+    place, line, opening = text.place, text.line, text.peek()
+
+    def listed(values: Any, envelope: Mapping[str, Any]) -> Iterator[Item]:
+        return (Item(f"{place}, item {number}", value, envelope, line) for number, value in enumerate(values, 1))
+
+    def streamed() -> Iterator[Any]:
+        return (text.value() for _ in text.parts("[]"))
+
     try:
-        value = json.loads(text.rstrip())
-        if not too_deep(value):
-            return Record(place, value)
-    except json.JSONDecodeError as error:
-        place = f"{path}:{line + error.lineno - 1}"
-        return Record(place, InputError(f"not JSON: {error.msg}, column {error.colno}", place=place))
-    except ValueError:
-        return Record(place, InputError("a number has too many digits", place=place))
-    except RecursionError:
-        pass
-    return Record(place, InputError(f"values may nest {MAX_NESTING} deep", place=place))
+        whole = text.value(WINDOW if opening in "[{" else MAX_RECORD)
+    except _TooLongError:
+        if opening not in "[{":
+            raise
+    else:
+        members = whole if isinstance(whole, dict) else {}
+        if key := next((key for key, part in members.items() if isinstance(part, list) and wraps(members, key)), None):
+            yield from listed(members.pop(key), members)
+        else:
+            yield from listed(whole, {}) if isinstance(whole, list) else [Item(place, whole)]
+        return
 
-
-def _opened(record: Record) -> list[Record]:
-    if not isinstance(record.value, list):
-        return [record]
-    return [Record(f"{record.place}, item {number}", item) for number, item in enumerate(record.value, 1)]
+    if opening == "[":
+        yield from listed(streamed(), {})
+        return
+    members, held, opened = {}, 0, False
+    for _ in text.parts("{}"):
+        start, key = text.passed, str(text.value())
+        text.take(":")
+        if text.peek() == "[" and not opened and wraps(members, key):
+            opened = True
+            yield from listed(streamed(), members)
+            continue
+        members[key] = text.value()
+        if (held := held + text.passed - start) > MAX_RECORD:
+            raise too_large("a record", place)
+    if not opened:
+        yield Item(place, members)

@@ -1,0 +1,141 @@
+"""Numbers and dates in a table, in the spellings that spreadsheets use. What could mean two things is not guessed."""
+
+import calendar
+import re
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from anneal.model.errors import InputError
+from anneal.model.values import instant
+
+DateOrder = Literal["day-first", "month-first"]
+DecimalMark = Literal["point", "comma"]
+
+_MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}
+_DATE = re.compile(
+    r"(?:[a-z]{3,9},? (?=\w+ \w+,? \d{4}))?"  # a weekday
+    r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]) ?(?P<b>\d{1,2}|[a-z]{3,9})(?:(?P=mark)|,) ?(?P<c>\d{1,4})"
+    r"(?:(?:T|,? +)(?P<hour>\d{1,2}):(?P<rest>\d\d(?::\d\d(?:[.,]\d+)?)?)\s*(?P<half>[ap]m)?"
+    r" ?(?:UTC|GMT|Z)?(?P<zone>[-+]\d\d(?::?\d\d)?)?)?",
+    re.IGNORECASE,
+)
+_SPACES = " \u00a0\u202f'\u2019"
+# No leading zeros and no more digits than a float holds: those are codes, such as postcodes and card numbers.
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}}){{1,4}})(?:[{point}]\d+)?"
+        rf"(?:(?:(?<=[{point}]\d)|(?<=[{point}]\d\d))[eE]\d\d?|[eE][-+]\d\d?)?"
+    )
+    for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
+}
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_SPREADSHEET_DAYS = 20_000, 80_000  # 1954 to 2119
+_UNIX_SECONDS = 1e8, 1e11  # 1973 to 5138; anything larger counts in thousandths
+
+
+class Spelling:
+    """How one file writes its cells. It `notes` all of them first, since one 31/01 settles every 01/02."""
+
+    def __init__(self, separator: str, dates: DateOrder | None, decimal: DecimalMark | None) -> None:
+        self._dates, self._decimal, self._separator = dates, decimal, separator
+        self._orders: set[str] = set()
+        self._marks: defaultdict[int, set[str]] = defaultdict(set)
+
+    def note(self, column: int, text: str) -> None:
+        if not text[-1:].isalnum() or text[0].isalpha():
+            return
+        if len(numbers := _numbers(text)) == 1:
+            self._marks[column].update(numbers)
+        elif not numbers and text[4:5] != "-" and len(dates := _dates(text)) == 1:
+            self._orders.update(dates)
+
+    def value(self, column: int, text: str) -> Any:
+        """A number, a boolean, a date in ISO 8601, or else the text."""
+        if numbers := _numbers(text):
+            marks = self._marks[column] or set().union(*self._marks.values())
+            if not marks and "," not in text and self._separator != ";":
+                marks = {"point"}
+            return _chosen(numbers, {self._decimal} if self._decimal else marks, text, "--decimal point or comma")
+        if text.lower() in ("true", "false"):
+            return text.lower() == "true"
+        if moment := self._date(text):
+            return moment.isoformat() if ":" in text else moment.date().isoformat()
+        return text
+
+    def time(self, text: str) -> datetime:
+        if moment := instant(text) if text[4:5] == "-" or len(text) == len("20240131") else None:
+            return moment
+        if moment := self._date(text) or _counted(text):
+            return moment
+        raise InputError(f"{text[:40]!r} is not a time", hint="write it like 2024-01-31 14:30:00")
+
+    def _date(self, text: str) -> datetime | None:
+        if not (dates := _dates(text)):
+            return None
+        orders = {self._dates} if self._dates else self._orders - {"any"}
+        if "any" not in dates and (len(orders) > 1 or (orders and not orders & dates.keys())):
+            raise InputError(f"{text!r} is among dates in another order", hint="write all dates in one way")
+        moment: datetime = _chosen(dates, orders, text, "--dates day-first or month-first")
+        return moment
+
+
+def _chosen(readings: dict[str, Any], likely: set[Any], text: str, option: str) -> Any:
+    values = set(readings.values())
+    if len(values) > 1:
+        values = {value for way, value in readings.items() if way in likely}
+    if len(values) != 1:
+        raise InputError(f"{text!r} can be read in two ways", hint=f"say which with {option}")
+    return values.pop()
+
+
+def _numbers(text: str) -> dict[str, int | float]:
+    readings: dict[str, int | float] = {}
+    text = text.replace("\u2212", "-")
+    for mark, pattern in _NUMBERS.items():
+        if pattern.fullmatch(text):
+            digits = re.sub(f"[{_SPACES}{',' if mark == 'point' else '.'}]", "", text).replace(",", ".")
+            number = float(digits)
+            readings[mark] = int(number) if number.is_integer() else number
+    return readings
+
+
+def _dates(text: str) -> dict[str, datetime]:
+    """Each order in which the text is a date; `any` where its form allows only one."""
+    if not (found := _DATE.fullmatch(text)):
+        return {}
+    a, b, c = found["a"], found["b"], found["c"]
+    if a.isalpha() or b.isalpha():
+        orders = {"any": (c, a, b) if a.isalpha() else (a, b, c) if len(a) == 4 else (c, b, a)}
+    elif found["mark"] == " " or (found["mark"] == "." and 4 not in (len(a), len(c)) and not found["hour"]):
+        return {}  # a telephone number, or a version
+    elif len(a) == 4:
+        orders = {"any": (a, b, c)}
+    elif found["mark"] == ".":
+        orders = {"any": (c, b, a)}
+    else:
+        orders = {"day-first": (c, b, a), "month-first": (c, a, b)}
+    hour = int(found["hour"] or 0)
+    if found["half"]:
+        hour = hour % 12 + (12 if found["half"].lower() == "pm" else 0)
+    clock = f"{hour:02}:{found['rest'] or '00'}{found['zone'] or ''}"
+    moments = {order: instant(f"{_day(*parts)}T{clock}") for order, parts in orders.items()}
+    return {order: moment for order, moment in moments.items() if moment}
+
+
+def _day(year: str, month: str, day: str) -> str:
+    if len(year) == 2:
+        year = ("19" if year >= "69" else "20") + year  # the pivot that POSIX sets
+    return f"{year}-{_MONTHS.get(month[:3].lower(), month):0>2}-{day:0>2}"
+
+
+def _counted(text: str) -> datetime | None:
+    """A spreadsheet's days, or Unix time in seconds or any thousandth of them."""
+    if not re.fullmatch(r"\d{5,19}([.,]\d+)?", text):
+        return None
+    number = float(text.replace(",", "."))
+    if _SPREADSHEET_DAYS[0] < number < _SPREADSHEET_DAYS[1]:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86400))
+    while number >= _UNIX_SECONDS[1]:
+        number /= 1000
+    return datetime.fromtimestamp(number, UTC) if number >= _UNIX_SECONDS[0] else None
