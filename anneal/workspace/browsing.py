@@ -1,6 +1,6 @@
 """Looking at patches."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from anneal.model.documents import Located
 from anneal.model.english import sentence
 from anneal.model.patch import Example, Patch
 from anneal.runtime.sources import read_patches
-from anneal.store import audit, graphs, patches
+from anneal.store import audit, graphs, listings, patches
 from anneal.store.patches import APPROVED, UNDECIDED, Version
 from anneal.workspace.assessing import Assessment, assess
 from anneal.workspace.desk import Desk
@@ -29,6 +29,13 @@ def current(desk: Desk) -> list[Version]:
     versions = patches.having(desk)
     latest = {version.id: version for version in versions}
     return [version for version in versions if latest[version.id] is version or version.status in APPROVED]
+
+
+def page(desk: Desk, statuses: Collection[str], *, containing: str = "", limit: int, skip: int = 0) -> list[Version]:
+    """What awaits a decision comes oldest first, like any queue; all else newest first."""
+    newest_first = not set(statuses) <= set(UNDECIDED)
+    keys = listings.patch_keys(desk, statuses, containing=containing, newest_first=newest_first, limit=limit, skip=skip)
+    return [patches.find(desk, key) for key in keys]
 
 
 class Dossier(NamedTuple):

@@ -1,7 +1,19 @@
-"""The review pages."""
+"""The review pages: server-rendered HTML in front of `anneal.workspace`."""
+
+from pathlib import Path
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from anneal.server.pages import corrections, deciding, episodes, login, patch, queue, rollouts
+from anneal.server.pages.cookies import Cookies
+from anneal.store import keys
 
 
 def install(app: FastAPI) -> None:
-    pass
+    """Add the pages to an app that has `app.state.workspace`."""
+    with app.state.workspace.database.transaction(write=True) as db:
+        app.state.cookies = Cookies(keys.secret(db, "pages"))
+    for module in (login, queue, patch, deciding, episodes, corrections, rollouts):
+        app.include_router(module.routes.router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

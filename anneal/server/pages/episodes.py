@@ -1,0 +1,39 @@
+"""Finding an episode, reading it and labelling it. An id may hold anything, so it goes in the query, not the path."""
+
+from fastapi import Response
+
+from anneal.server.pages.routing import Routes
+from anneal.server.pages.visit import Visit
+from anneal.store import corrections, episodes
+from anneal.workspace import history
+
+routes = Routes()
+PAGE = 40
+OUTCOMES = {"": "All", "failure": "Failed", "success": "Succeeded", "none": "Not labelled"}
+
+
+@routes.page("/episodes")
+def episodes_page(visit: Visit) -> Response:
+    page, outcome = visit.number("page", 1) or 1, visit.asked("outcome")
+    with visit.reading() as desk:
+        found = episodes.latest(
+            desk, outcome=outcome, containing=visit.asked("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
+        )
+        rows = [(row, history.trajectory(desk, row["id"])) for row in found[:PAGE]]
+        return visit.show("episodes.html", desk, rows=rows, outcomes=OUTCOMES, page=page, more=len(found) > PAGE)
+
+
+@routes.page("/episode")
+def episode_page(visit: Visit) -> Response:
+    with visit.reading() as desk:
+        episode = history.trajectory(desk, visit.asked("id"))
+        corrected = [stored for stored in corrections.every(desk) if stored.correction.wrong == episode.id]
+        return visit.show("episode.html", desk, episode=episode, corrected=corrected)
+
+
+@routes.action("/episode/label", role="contributor", back=episode_page)
+def label(visit: Visit) -> Response:
+    outcome = visit.form.get("outcome", "")
+    with visit.writing() as desk:
+        history.label(desk, visit.asked("id"), outcome)
+    return visit.go(visit.url("episode", id=visit.asked("id")), f"Labelled as a {outcome}.")

@@ -1,0 +1,44 @@
+"""Logging in with a token, and out."""
+
+import re
+import secrets
+from dataclasses import replace
+
+from fastapi import Response
+
+from anneal.model.errors import InputError
+from anneal.server.pages.routing import READER, Routes
+from anneal.server.pages.visit import Visit
+from anneal.workspace.access import identify
+
+routes = Routes()
+_OWN_PATH = re.compile(r"/(?!/)[^\\\s]*")  # a browser takes `//host` and `/\host` for another site
+
+
+@routes.page("/login", role=None)
+def login_page(visit: Visit) -> Response:
+    # This form needs a CSRF token too, or another site could log a visitor in under a name of its choosing.
+    session = visit.session or secrets.token_urlsafe()
+    response = replace(visit, session=session, identity=None).show("login.html")
+    if not visit.session:
+        visit.cookies.write(visit.request, response, "session", session)
+    return response
+
+
+@routes.action("/login", role=None, back=login_page)
+def log_in(visit: Visit) -> Response:
+    token = visit.typed("token") or ""
+    if not (identity := identify(visit.workspace, token)):
+        raise InputError("that token is unknown, or has been revoked")
+    if not identity.may(READER):
+        raise InputError("that is an agent's token", hint="these pages need a contributor's, reviewer's or admin's")
+    response = visit.go(visit.asked("next") if _OWN_PATH.fullmatch(visit.asked("next")) else "/")
+    visit.cookies.write(visit.request, response, "session", f"{secrets.token_urlsafe()} {token}")
+    return response
+
+
+@routes.action("/logout", role=None, back=login_page)
+def log_out(visit: Visit) -> Response:
+    response = visit.go("/login", "You are logged out.")
+    visit.cookies.clear(response, "session")
+    return response

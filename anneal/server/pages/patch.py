@@ -1,0 +1,99 @@
+"""The page of one patch version. Its evidence is the stored assessment, so a view replays nothing."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import Response
+
+from anneal.govern.checks import boundary_cases
+from anneal.graphs.drawing import svg
+from anneal.model.errors import InputError
+from anneal.server.pages import editing
+from anneal.server.pages.chart import chart
+from anneal.server.pages.routing import READER, Routes
+from anneal.server.pages.trying import box_for
+from anneal.server.pages.visit import Visit
+from anneal.store import audit, corrections, episodes, graphs, patches
+from anneal.store.patches import RELEASED, Version
+from anneal.workspace import asking
+from anneal.workspace.comparing import compare
+from anneal.workspace.desk import Desk
+from anneal.workspace.monitoring import trial_of
+from anneal.workspace.reviewing import FindingsError
+from anneal.workspace.sampling import sample
+from anneal.workspace.trying import Trial, try_call
+
+routes = Routes()
+
+
+@routes.page("/patches/{key}")
+def patch_page(visit: Visit) -> Response:
+    return _show(visit, None)
+
+
+def _show(visit: Visit, tried: Trial | None) -> Response:
+    with visit.reading() as desk:
+        version, graph = patches.find(desk, visit.key), graphs.current(desk)
+        versions, moment = patches.versions_of(desk, version.id), sample(desk, version, graph)
+        little_history = version.assessment and version.assessment["scorecard"]["little_history"]
+        trial = trial_of(desk, version) if version.status in (*RELEASED, "rolled_back") else None
+        return visit.show(
+            "patch.html",
+            desk,
+            version=version,
+            versions=versions,
+            findings=[finding | _ways_out(desk, version, finding) for finding in _findings(visit, version)],
+            **_origin(desk, version, visit.number("correction", 1)),
+            drawing=graph and svg(graph, [version.patch], focus=not visit.asked("graph")),
+            cases=boundary_cases(version.patch, graph) if little_history else [],
+            # Finding a question reads every episode, so it waits until someone asks for one.
+            asked=next(asking.questions(desk, [version.key]), None) if visit.asked("ask") else None,
+            box=moment and box_for(moment, graph),
+            tried=tried,
+            effect=editing.effect_fields(version.patch),
+            yaml=editing.as_yaml(version.patch),
+            trial=trial,
+            chart=trial and chart(trial),
+            story=audit.entries(desk, [each.key for each in versions]),
+        )
+
+
+@routes.action("/patches/{key}/try", role=READER, back=patch_page)
+def try_it(visit: Visit) -> Response:
+    with visit.reading() as desk:
+        version, graph = patches.find(desk, visit.key), graphs.current(desk)
+        if not (moment := sample(desk, version, graph)):
+            raise InputError("this patch judges no call")
+        tried = try_call(desk, box_for(moment, graph).situation(visit.form), [version.patch])
+    return _show(visit, tried)
+
+
+def _findings(visit: Visit, version: Version) -> list[dict[str, Any]]:
+    """A refused approval has just run the checks again, and so knows better than the stored assessment."""
+    if isinstance(visit.error, FindingsError):
+        return [finding.to_data() for finding in visit.error.findings]
+    return list(version.assessment["findings"]) if version.assessment else []
+
+
+def _ways_out(desk: Desk, version: Version, finding: Mapping[str, Any]) -> dict[str, Any]:
+    others = [id for id in finding["patches"] if id != version.id]
+    if finding["check"] != "conflict" or len(others) != 1:
+        return {"ways": []}
+    effects = {version.patch.rule.effect, patches.find(desk, others[0]).patch.rule.effect}
+    fits = {
+        "narrow": version.patch.rule.effect != "edit_graph",
+        "priority": effects <= {"set_args", "replace"},  # no priority lifts a rewrite over a guard
+        "supersede": True,
+    }
+    return {"other": others[0], "ways": [way for way, fit in fits.items() if fit]}
+
+
+def _origin(desk: Desk, version: Version, number: int) -> dict[str, Any]:
+    """One of the corrections behind the patch, of those whose episodes are still kept."""
+    ids = set(version.provenance.corrections)
+    behind = [stored for stored in corrections.every(desk) if stored.id in ids] if ids else []
+    sides = {s.id: {str(side) for side in (s.correction.wrong, s.correction.right) if side} for s in behind}
+    kept = episodes.known(desk, set().union(*sides.values())).keys()
+    behind = [stored for stored in behind if sides[stored.id] <= kept]
+    number = max(1, min(number, len(behind)))
+    return {"comparison": compare(desk, behind[number - 1]) if behind else None, "number": number, "of": len(behind)}

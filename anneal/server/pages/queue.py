@@ -1,0 +1,32 @@
+"""The lists of patches. They show stored assessments, and so replay nothing."""
+
+from fastapi import Response
+
+from anneal.server.pages.routing import Routes
+from anneal.server.pages.visit import Visit
+from anneal.store.patches import RELEASED
+from anneal.workspace import browsing
+
+routes = Routes()
+PAGE = 25
+SHELVES = {
+    "pending": ("To review", ("pending",)),
+    "approved": ("Approved", ("approved",)),
+    "released": ("Released", RELEASED),
+    "closed": ("Closed", ("rejected", "rolled_back", "retired")),
+    "draft": ("Drafts", ("draft",)),
+    "archived": ("Archived", ("archived",)),
+}
+
+
+@routes.page("/")
+def queue_page(visit: Visit) -> Response:
+    shelf = visit.asked("status") if visit.asked("status") in SHELVES else "pending"
+    page = visit.number("page", 1) or 1
+    with visit.reading() as desk:
+        found = browsing.page(
+            desk, SHELVES[shelf][1], containing=visit.asked("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
+        )
+        return visit.show(
+            "queue.html", desk, shelves=SHELVES, shelf=shelf, versions=found[:PAGE], page=page, more=len(found) > PAGE
+        )

@@ -1,0 +1,102 @@
+"""How long the review pages take to open in a large workspace.
+
+    python benchmarks/pages.py [--patches 1000] [--episodes 100000] [--requests 30]
+
+The episodes are generated. The patches are assessed on the first few of them, which keeps the set-up short and gives
+stored assessments of the usual size. `anneal serve` runs as a process of its own, and is asked over loopback.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import httpx
+
+from anneal.model.patch import Patch
+from anneal.store import episodes
+from anneal.store.database import chunks
+from anneal.store.patches import Provenance
+from anneal.workspace.desk import Workspace
+from anneal.workspace.mapping import mine_graph
+from anneal.workspace.proposing import propose
+
+TOOLS = 20
+ASSESSED_ON = 200
+PROPOSED_TOGETHER = 20
+
+
+def episode(number: int) -> dict:
+    messages = [{"role": "user", "content": f"Please look into order {number}. " * 20}]
+    for step in range(5):
+        function = {"name": f"tool_{(number + step) % TOOLS}", "arguments": json.dumps({"amount": number * 37 % 2000})}
+        messages.append({"role": "assistant", "tool_calls": [{"id": str(step), "function": function}]})
+        messages.append({"role": "tool", "tool_call_id": str(step), "content": json.dumps({"text": "Done. " * 30})})
+    return {"id": f"episode-{number}", "outcome": "success" if number % 5 else "failure", "messages": messages}
+
+
+def patch(number: int) -> Patch:
+    scope, when = {"tool": f"tool_{number % TOOLS}"}, f"args.amount > {number}"
+    return Patch.of({"id": f"limit-{number}", "scope": scope, "when": when, "do": {"block": "That is too much."}})
+
+
+def fill(folder: Path, patch_count: int, episode_count: int) -> None:
+    with Workspace(folder, create=True) as workspace, workspace.writing() as desk:
+        episodes.add(desk, [episode(number) for number in range(min(ASSESSED_ON, episode_count))])
+        mine_graph(desk)
+        for numbers in chunks(range(patch_count), PROPOSED_TOGETHER):
+            propose(desk, [(patch(number), Provenance()) for number in numbers])
+        for numbers in chunks(range(ASSESSED_ON, episode_count)):
+            episodes.add(desk, [episode(number) for number in numbers])
+
+
+def milliseconds(client: httpx.Client, path: str) -> float:
+    began = time.perf_counter()
+    client.get(path).raise_for_status()
+    return (time.perf_counter() - began) * 1000
+
+
+def measure(url: str, token: str, options: argparse.Namespace) -> None:
+    paths = {
+        "queue": "/",
+        "queue, last page": f"/?page={-(-options.patches // 25)}",
+        "queue, search": "/?q=tool_7",
+        "one patch": "/patches/limit-0@1",
+        "episodes": "/episodes",
+        "episodes, search with no match": "/episodes?q=nowhere",
+    }
+    with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+        [csrf] = re.findall(r'name="csrf" value="(\w+)"', client.get("/login").text)
+        client.post("/login", data={"csrf": csrf, "token": token})
+        print(f"{'ms':32}{'first':>8}{'median':>8}{'slowest':>8}")
+        for name, path in paths.items():
+            times = [milliseconds(client, path) for _ in range(options.requests)]
+            print(f"{name:32}{times[0]:8.0f}{statistics.median(times):8.0f}{max(times):8.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--patches", type=int, default=1000)
+    parser.add_argument("--episodes", type=int, default=100_000)
+    parser.add_argument("--requests", type=int, default=30)
+    options = parser.parse_args()
+    os.environ.pop("ANNEAL_DATABASE_URL", None)  # never fill a real database with these episodes
+    with TemporaryDirectory() as folder:
+        fill(Path(folder), options.patches, options.episodes)
+        serve = [sys.executable, "-m", "anneal", "serve", "--json", "--port", "0", "--workspace", folder]
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                started = json.loads("".join(server.stdout.readline() for _ in range(4)))
+                measure(started["url"], started["token"], options)
+            finally:
+                server.terminate()
+
+
+if __name__ == "__main__":
+    main()

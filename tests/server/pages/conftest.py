@@ -1,0 +1,100 @@
+import os
+import re
+import shutil
+import socket
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Thread
+
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+
+from anneal.server.app import create_app
+from anneal.workspace.access import create_token
+from anneal.workspace.desk import Workspace
+
+ROOT = Path(__file__).parents[3]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def token_for(workspace, role):
+    with workspace.writing() as desk:
+        return create_token(desk, role, role)
+
+
+class Visitor(TestClient):
+    """A browser with cookies, but no engine."""
+
+    def csrf(self):
+        return re.search(r'name="csrf" value="(\w+)"', self.get("/login").text)[1]
+
+    def submit(self, path, **fields):
+        return self.post(path, data={"csrf": self.csrf()} | fields)
+
+
+@pytest.fixture
+def visitor(anneal):
+    """Makes a visitor, logged in with this role or not at all. Each talks to a server of its own."""
+    with Workspace(anneal.workspace) as workspace:
+
+        def make(role=None):
+            client = Visitor(create_app(workspace, monitor=False))
+            if role:
+                client.token = token_for(workspace, role)
+                client.submit("/login", token=client.token)
+            return client
+
+        yield make
+
+
+@pytest.fixture
+def tickets(anneal):
+    """The README's help desk, before any correction."""
+    anneal("ingest", ROOT / "examples/tickets.jsonl")
+    anneal("graph", "mine")
+    return anneal
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    # Playwright keeps an event loop running in this thread, so it must not outlive the module that uses it.
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
+        yield browser
+
+
+@contextmanager
+def serving(workspace):
+    server = uvicorn.Server(uvicorn.Config(create_app(workspace, monitor=False), log_level="warning"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture
+def page(browser, anneal):
+    """Chromium, logged in as a reviewer. A script error or a breach of the security policy fails the test."""
+    faults = []
+    with Workspace(anneal.workspace) as workspace, serving(workspace) as url, browser.new_context(base_url=url) as tab:
+        page = tab.new_page()
+        page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.goto(f"/login#{token_for(workspace, 'reviewer')}")
+        page.keyboard.press("Enter")
+        page.wait_for_url(f"{url}/")
+        yield page
+    assert not faults
