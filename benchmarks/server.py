@@ -1,6 +1,6 @@
 """`anneal serve` on loopback: events a second while a fleet polls, and the time for a rollback to reach the fleet.
 
-    python benchmarks/server.py [--interceptors 200] [--seconds 10] [--batch 500] [--rate PER_SECOND] [--workers 1]
+    python benchmarks/server.py [--interceptors 200] [--seconds 10] [--batch 500] [--rate PER_SECOND]
 
 The server is started on its own, with its monitor on. Its CPU time is read from /proc, so this needs Linux.
 """
@@ -113,12 +113,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--batch", type=int, default=500)
     parser.add_argument("--rate", type=float, default=float("inf"), help="by default, as fast as the server answers")
-    parser.add_argument("--workers", default="1")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         serve = [sys.executable, "-m", "anneal", "serve", "--json", "--port", "0", "--workspace", f"{folder}/workspace"]
         os.environ.pop("ANNEAL_DATABASE_URL", None)  # never fill a real database with these events
-        with subprocess.Popen([*serve, "--workers", options.workers], stdout=subprocess.PIPE, text=True) as server:
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
             try:
                 started = json.loads("".join(server.stdout.readline() for _ in range(4)))
                 figures = measure(Path(folder), server.pid, started["url"], started["token"], options)

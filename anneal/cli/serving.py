@@ -22,7 +22,6 @@ def serve(
     host: Annotated[str, Option(envvar="ANNEAL_HOST", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(envvar="ANNEAL_PORT", min=0, max=65535, help="0 takes any free one.")] = 8700,
     monitor: Annotated[bool, Option(help="Advance and roll back canaries, as `anneal monitor` does.")] = True,
-    workers: Annotated[int, Option(min=0, max=32, help="Processes that store events; 0 does it on a thread.")] = 1,
 ) -> None:
     """Serve the review pages and the API. The first start makes an admin token, and prints it once."""
     from anneal.server import running
@@ -39,7 +38,7 @@ def serve(
                 say(f"Log in: {url}/login#{token}")
         print(end="", flush=True)
         with suppress(KeyboardInterrupt):
-            running.run(workspace, listener, monitor=monitor, workers=workers)
+            running.run(workspace, listener, monitor=monitor)
 
 
 @command(token_app)

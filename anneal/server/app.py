@@ -19,10 +19,10 @@ from anneal.workspace.access import identify
 from anneal.workspace.desk import Workspace
 
 
-def create_app(workspace: Workspace, *, monitor: bool = True, workers: int = 0) -> FastAPI:
-    """`workers` is the number of processes that store events. With none, a thread does."""
+def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = False) -> FastAPI:
+    """With `worker`, events are stored by a process of their own, and not by a thread."""
     counters = Counters()
-    intake = Intake(workspace, counters, workers)
+    intake = Intake(workspace, counters, worker)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 
 from anneal.server.metrics import Counters
 from anneal.server.receiving import Receipt, receive
-from anneal.server.workers import Workers
+from anneal.server.worker import Worker
 from anneal.workspace.desk import Workspace
 
 BYTES_PER_TRANSACTION = 2**20  # a rollback waits for the transaction in progress, so that must be short
@@ -23,25 +23,23 @@ class _Batch:
 class Intake:
     """Batches that arrive during one commit share the next. They wait on the event loop, so they hold no thread."""
 
-    def __init__(self, workspace: Workspace, counters: Counters, workers: int) -> None:
+    def __init__(self, workspace: Workspace, counters: Counters, worker: bool) -> None:
         self._workspace, self._counters = workspace, counters
-        self._workers = Workers(workspace, workers) if workers else None
-        self._lanes = workers or 1
+        self._worker = Worker(workspace) if worker else None
         self._waiting: list[_Batch] = []
-        self._draining: set[asyncio.Task[None]] = set()
+        self._draining: asyncio.Task[None] | None = None
 
     async def take(self, process: str | None, body: bytes) -> Receipt:
         self._waiting.append(batch := _Batch(process, body))
-        self._draining = {task for task in self._draining if not task.done()}
-        if len(self._draining) < self._lanes:
-            self._draining.add(asyncio.create_task(self._drain()))
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
         receipt = await asyncio.shield(batch.receipt)
         self._counters.events.update({("accepted",): receipt.accepted, ("rejected",): receipt.rejected})
         return receipt
 
     def close(self) -> None:
-        if self._workers:
-            self._workers.close()
+        if self._worker:
+            self._worker.close()
 
     async def _drain(self) -> None:
         while self._waiting:
@@ -68,6 +66,6 @@ class Intake:
         return group
 
     async def _receive(self, process: str | None, bodies: list[bytes]) -> list[Receipt]:
-        if self._workers:
-            return await self._workers.receive(process, bodies)
+        if self._worker:
+            return await self._worker.receive(process, bodies)
         return await run_in_threadpool(receive, self._workspace, process, bodies)

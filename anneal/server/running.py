@@ -24,12 +24,12 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def run(workspace: Workspace, listener: socket.socket, *, monitor: bool, workers: int) -> None:
+def run(workspace: Workspace, listener: socket.socket, *, monitor: bool) -> None:
     """Serve until interrupted."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("anneal").setLevel(logging.INFO)
     config = uvicorn.Config(
-        create_app(workspace, monitor=monitor, workers=workers),
+        create_app(workspace, monitor=monitor, worker=True),
         log_config=None,
         access_log=False,
         server_header=False,

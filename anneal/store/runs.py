@@ -129,3 +129,18 @@ def take_held(tx: Transaction, ids: Collection[str]) -> list[OutcomeEvent]:
     taking = (table.delete().where(table.c.process == tx.process, table.c.id.in_(part)) for part in chunks(ids))
     bodies = [body for query in taking for body in tx.db.scalars(query.returning(table.c.body))]
     return [OutcomeEvent.model_validate(json.loads(body)) for body in bodies]
+
+
+def encounter(tx: Transaction, run: int, key: str) -> Row[Any] | None:
+    return tx.db.execute(select(encounters).where(encounters.c.run == run, encounters.c.patch == key)).first()
+
+
+def latest(tx: Transaction, keys: Collection[str] | None, limit: int, skip: int = 0) -> list[dict[str, Any]]:
+    """Newest first: all runs, or those in which one of these patch versions matched."""
+    query = select(runs.c.id, runs.c.episode, runs.c.started, runs.c.outcome).where(runs.c.process == tx.process)
+    if keys is not None:
+        query = query.join(encounters).add_columns(encounters.c.patch, encounters.c.matched, encounters.c.stopped)
+        query = query.where(encounters.c.process == tx.process, encounters.c.patch.in_(keys), encounters.c.matched > 0)
+    return [
+        dict(row) for row in tx.db.execute(query.order_by(runs.c.started.desc()).limit(limit).offset(skip)).mappings()
+    ]

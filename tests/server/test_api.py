@@ -80,6 +80,19 @@ def test_a_bad_event_costs_only_itself(api):
     assert stored(api).keys() == {"a", "b"}
 
 
+def test_intake_bundles_and_tokens_on_postgresql(support, postgres):
+    support("init")
+    support.release(VIP, percent=50)
+    with api_of(support) as api:
+        api.post("decide", start={"id": "t", "context": CONTEXT}, steps=[ASSIGN, {"method": "finish"}])
+        for _ in range(2):
+            receipt = api.report(run_event("a"), run_event("nul\0"), run_event("b"))
+            assert (receipt["accepted"], receipt["rejected"], stored(api).keys()) == (2, 1, {"t", "a", "b"})
+        assert api.send("GET", "bundle").json()["releases"][0]["percent"] == 50
+        assert 'status="canary"} 1' in api.send("GET", "metrics").text
+        assert len(api.send("DELETE", "tokens/agent").json()["revoked"]) == 1
+
+
 def test_nothing_is_acknowledged_while_the_database_fails(api, monkeypatch):
     def full(*_):
         raise StoreError("the database failed: disk is full", place="where")

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from anneal import Interceptor
-from anneal.server.workers import Workers
+from anneal.server.worker import Worker
 from anneal.store import episodes
 from anneal.store.database import StoreError
 from anneal.workspace.desk import Workspace
@@ -67,13 +67,13 @@ def test_a_kill_during_intake_loses_and_doubles_no_acknowledged_event(support):
 
 def test_a_worker_that_dies_is_replaced(anneal):
     with Workspace(anneal.workspace) as workspace:
-        before, workers = set(active_children()), Workers(workspace, 1)
-        with closing(workers):
-            [worker] = set(active_children()) - before
-            worker.kill()
+        before, worker = set(active_children()), Worker(workspace)
+        with closing(worker):
+            [child] = set(active_children()) - before
+            child.kill()
             with pytest.raises(StoreError, match="has died"):
-                asyncio.run(workers.receive(None, [lines([run_event("a")]).encode()]))
-            [receipt] = asyncio.run(workers.receive(None, [lines([run_event("b")]).encode()]))
+                asyncio.run(worker.receive(None, [lines([run_event("a")]).encode()]))
+            [receipt] = asyncio.run(worker.receive(None, [lines([run_event("b")]).encode()]))
     assert (receipt.accepted, stored_ids(anneal)) == (1, ["b"])
 
 

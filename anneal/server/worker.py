@@ -1,4 +1,7 @@
-"""Processes that store events. On a thread, that work would share one core with the polls that carry a rollback."""
+"""The process that stores events. On a thread, that work would share one core with the polls that carry a rollback.
+
+There is only one. SQLite's lock is not fair, so two that took turns at it would keep a rollback waiting for seconds.
+"""
 
 import asyncio
 import gc
@@ -17,32 +20,29 @@ from anneal.workspace.desk import Workspace
 from anneal.workspace.settings import Settings
 
 
-class Workers:
-    def __init__(self, workspace: Workspace, count: int) -> None:
-        self._home, self._count = (workspace.folder.absolute(), workspace.settings), count
+class Worker:
+    def __init__(self, workspace: Workspace) -> None:
+        self._home = workspace.folder.absolute(), workspace.settings
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        pool = ProcessPoolExecutor(self._count, multiprocessing.get_context("spawn"), _begin)
-        for _ in range(self._count):
-            pool.submit(os.getpid)  # start them now, so that the first batch does not wait
+        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin)
+        pool.submit(os.getpid)  # start it now, so that the first batch does not wait
         return pool
 
     async def receive(self, process: str | None, bodies: Sequence[bytes]) -> list[Receipt]:
-        pool = self._pool
         try:
-            return await asyncio.wrap_future(pool.submit(_receive, *self._home, process, bodies))
+            return await asyncio.wrap_future(self._pool.submit(_receive, *self._home, process, bodies))
         except BrokenExecutor:
-            if self._pool is pool:
-                self._pool = self._new_pool()
-            raise StoreError("a process that stores events has died", hint="send them again") from None
+            self._pool = self._new_pool()
+            raise StoreError("the process that stores events has died", hint="send them again") from None
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
 
 def _begin() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends its workers, once it has answered its requests
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends its worker, once it has answered its requests
     Thread(target=_end_with_server, daemon=True).start()
     gc.freeze()  # a batch is many short-lived objects, which would set off scans of all that is imported
     gc.set_threshold(100_000)
