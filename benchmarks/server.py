@@ -89,8 +89,8 @@ def measure(folder: Path, pid: int, url: str, token: str, options: argparse.Name
             stop.set()
         sent = sum(sender.result() for sender in senders)
     seconds, spent = time.monotonic() - began, cpu_seconds(pid) - cpu
-    for member in fleet:
-        member.close()
+    with ThreadPoolExecutor(50) as pool:
+        list(pool.map(Interceptor.close, fleet))
     with Workspace(folder / "workspace") as workspace, workspace.reading() as desk:
         stored = episodes.count(desk)
     return {

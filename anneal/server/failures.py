@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 from starlette.types import Scope
 
@@ -78,6 +79,10 @@ def explain_failures(api: FastAPI) -> None:
             return failure(request.scope, 400, cause.message, place=place, hint=cause.hint)
         message = fault["msg"][0].lower() + fault["msg"][1:]
         return failure(request.scope, 400, message, place=place, hint=f"{API}/openapi.json describes the request")
+
+    @api.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
+        return failure(request.scope, 400, "the request was cut off")  # nobody hears it, but it is no fault to log
 
     @api.exception_handler(Exception)
     async def unforeseen(request: Request, error: Exception) -> Response:
