@@ -1,5 +1,6 @@
 import json
 import os
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -111,15 +112,23 @@ def scripted_model(monkeypatch):
 
 
 @pytest.fixture
-def postgres(monkeypatch):
-    """Point the workspace at an empty schema of the database that ANNEAL_TEST_POSTGRES names."""
+def new_postgres(monkeypatch):
+    """A function that points the workspace at a new schema of the database that ANNEAL_TEST_POSTGRES names."""
     if not (url := os.environ.get("ANNEAL_TEST_POSTGRES")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("ANNEAL_TEST_POSTGRES names no database")
     import psycopg
 
-    schema = f"test_{uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as db:
-        db.execute(f"CREATE SCHEMA {schema}")
-        monkeypatch.setenv("ANNEAL_DATABASE_URL", f"{url}?options=-csearch_path%3D{schema}")
-        yield
-        db.execute(f"DROP SCHEMA {schema} CASCADE")
+    with psycopg.connect(url, autocommit=True) as db, ExitStack() as clean_up:
+
+        def switch():
+            schema = f"test_{uuid4().hex}"
+            db.execute(f"CREATE SCHEMA {schema}")
+            clean_up.callback(db.execute, f"DROP SCHEMA {schema} CASCADE")
+            monkeypatch.setenv("ANNEAL_DATABASE_URL", f"{url}?options=-csearch_path%3D{schema}")
+
+        yield switch
+
+
+@pytest.fixture
+def postgres(new_postgres):
+    new_postgres()

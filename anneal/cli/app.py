@@ -8,9 +8,12 @@ import typer
 from anneal.cli import (
     checking,
     demo,
+    explaining,
     exporting,
+    forgetting,
     graphs,
     history,
+    importing,
     learning,
     mirroring,
     operating,
@@ -22,15 +25,15 @@ from anneal.cli import (
 from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
 
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
-for part in (demo, history, learning, patches, checking, releasing):
+for part in (demo, history, learning, patches, checking, releasing, operating, serving, proxying):
     app.add_typer(part.app)
-app.add_typer(operating.app)
-app.add_typer(serving.app)
-app.add_typer(proxying.app)
+for part in (explaining, forgetting):
+    app.add_typer(part.app)
 app.add_typer(graphs.app, name="graph")
 app.add_typer(mirroring.app, name="neo4j")
 app.add_typer(serving.token_app, name="token")
 app.add_typer(exporting.app, name="export")
+app.add_typer(importing.app, name="import")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """Commands that write patches out for other systems."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
@@ -8,9 +9,9 @@ from anneal.cli.common import Options, command, new_app
 from anneal.cli.terminal import counted, emit, say
 from anneal.govern import durable
 from anneal.store import patches
-from anneal.workspace import assessing, browsing
+from anneal.workspace import assessing, browsing, transfer
 
-app = new_app("Write patches out for other systems.")
+app = new_app("Write out patches for git or another engine, or a backup.")
 
 
 @command(app, "durable-rules")
@@ -28,3 +29,26 @@ def durable_rules(
     for id, reason in exported["left_out"].items():
         say(("left out: ", "yellow"), f"{id}: {reason}", error=True)
     say(f"Exported {len(exported['rulesets']):,} of {counted(len(chosen), 'patch')}.", error=True)
+
+
+@command(app, "patches")
+def patch_files(
+    options: Options,
+    folder: Path,
+    ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="By default, all approved or released.")] = None,
+) -> None:
+    """Write patches with their provenance as YAML, one file each, for git."""
+    with options.reading() as desk:
+        files = transfer.export_patches(desk, ids or (), folder)
+    if not options.printed({"files": list(map(str, files))}):
+        say(f"Wrote {counted(len(files), 'patch')} to {folder}.")
+
+
+@command(app)
+def workspace(options: Options, file: Path) -> None:
+    """Back up the whole workspace into one file. It holds the workspace's keys."""
+    options.collect()
+    with options.reading() as desk:
+        rows = transfer.back_up(desk, file)
+    if not options.printed({"file": str(file), "rows": rows}):
+        say(f"Wrote {counted(rows, 'row')} to {file}.")

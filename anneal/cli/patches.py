@@ -10,6 +10,7 @@ from typer import Argument, Option
 from anneal.cli import views
 from anneal.cli.common import Options, command, new_app
 from anneal.cli.terminal import counted, say, table
+from anneal.model.documents import as_yaml
 from anneal.model.english import sentence
 from anneal.model.errors import InputError, did_you_mean
 from anneal.runtime.sources import read_patches
@@ -71,6 +72,10 @@ def patches(
     options: Options,
     status: Annotated[list[str] | None, Option(help="Only versions with this status; may be repeated.")] = None,
     every: Annotated[bool, Option("--all", help="Earlier versions too.")] = False,
+    search: Annotated[str, Option(metavar="WORDS", help="Only those whose text or provenance has all of these.")] = "",
+    tool: Annotated[str | None, Option(help="Only those with this tool in their scope.")] = None,
+    effect: Annotated[str | None, Option(help="Only those with this effect, such as block.")] = None,
+    source: Annotated[str | None, Option(help="Only those from this source, such as correction.")] = None,
 ) -> None:
     """List the patches."""
     wanted = [name.lower() for name in status or ()]
@@ -78,10 +83,18 @@ def patches(
         raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, MOVES))
     with options.reading() as desk:
         versions = stored.having(desk, wanted or MOVES) if wanted or every else browsing.current(desk)
+    versions = [
+        version
+        for version in versions
+        if tool in (None, *version.patch.rule.tools)
+        and effect in (None, version.patch.rule.effect)
+        and source in (None, version.provenance.source)
+        and all(word in f"{summary(version)} {version.provenance}".lower() for word in search.lower().split())
+    ]
     if options.printed([summary(version) for version in versions]):
         return
     if not versions:
-        say("There are no patches. `anneal learn` and `anneal propose FILE` make them.")
+        say("There is no such patch. `anneal learn` and `anneal propose FILE` make them.")
         return
     table(["patch", "status", "what it does"], ([v.key, views.status(v), sentence(v.patch.rule)] for v in versions))
 
@@ -101,7 +114,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     for noun, ids in (("correction", origin.corrections), ("episode", origin.episodes)):
         source += [f"{counted(len(ids), noun)}: {', '.join(ids[:5])}{', ...' * (len(ids) > 5)}"] if ids else []
     sections = {
-        "Patch": views.as_yaml(version.patch.to_data()).splitlines(),
+        "Patch": as_yaml(version.patch.to_data()).splitlines(),
         "Source": source,
         "Conditions that fit as well": origin.alternatives,
         "Replay": dossier.assessment.impact.summary(),

@@ -2,15 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from io import StringIO
 from typing import Any
-
-from ruamel.yaml import YAML
 
 from anneal.cli.terminal import Piece, say
 from anneal.govern.explain import Reasoning
 from anneal.model.calls import call_text
 from anneal.model.decide import Decision
+from anneal.model.documents import as_yaml as as_yaml
 from anneal.model.english import sentence
 from anneal.model.finding import Finding
 from anneal.model.patch import Example
@@ -35,13 +33,6 @@ def status(version: Version) -> Piece:
 def brief(value: Any, width: int = 100) -> str:
     text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)).split())
     return text if len(text) <= width else f"{text[: width - 3]}..."
-
-
-def as_yaml(data: Any) -> str:
-    yaml, out = YAML(typ="safe", pure=True), StringIO()
-    yaml.sort_base_mapping_type_on_output, yaml.width = False, 1000  # type: ignore[assignment]
-    yaml.dump(data, out)
-    return out.getvalue().rstrip()
 
 
 def findings(found: Sequence[Finding], indent: int = 0) -> None:

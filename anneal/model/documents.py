@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
+from io import StringIO
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -30,6 +31,14 @@ def _yaml() -> YAML:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _JsonLike
     return yaml
+
+
+def as_yaml(data: Any) -> str:
+    yaml, out = YAML(typ="safe", pure=True), StringIO()
+    yaml.sort_base_mapping_type_on_output, yaml.width = False, 1000  # type: ignore[assignment]
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump(data, out)
+    return out.getvalue().rstrip()
 
 
 @dataclass(frozen=True)

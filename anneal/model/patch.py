@@ -150,6 +150,19 @@ class Watch(Format):
         return worst + score * (best - worst)
 
 
+class Origin(Format):
+    """Where an exported patch came from. It is no part of the patch itself."""
+
+    source: Name = "written"
+    author: Name | None = None
+    proposed: str | None = None
+    approved_by: Name | None = None
+    note: str | None = None
+    corrections: list[Name] = []
+    episodes: list[Name] = []
+    alternatives: list[Condition] = []
+
+
 class Patch(Format):
     """A scope, a condition and an effect."""
 
@@ -165,8 +178,9 @@ class Patch(Format):
     excludes: list[PatchId] = []
     supersedes: list[PatchId] = []
     essential: bool = Field(default=False, description="Stays in force while the process is paused.")
-    watch: Watch = Watch()
+    watch: Watch = Field(default_factory=Watch)
     examples: list[Example] = []
+    provenance: Origin | None = Field(default=None, exclude=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -120,7 +120,7 @@ class Database:
                 yield bool(db.scalar(select(func.pg_try_advisory_xact_lock(_lock_id(f"job {job}")))))
 
     def _upgrade(self) -> None:
-        known = sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("*.py"))
+        known = known_revisions()
         with self.transaction(write=False) as db:
             is_new = not inspect(db).has_table("alembic_version")
             current = None if is_new else db.scalar(text("SELECT version_num FROM alembic_version"))
@@ -128,17 +128,32 @@ class Database:
             return  # without importing Alembic, which would slow down every command
         if current and current not in known:
             raise InputError("a newer version of ANNEAL wrote this workspace", place=self.name, hint="upgrade ANNEAL")
-        from alembic import command
-        from alembic.config import Config
-
-        config = Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.transaction(write=True) as db:
-            config.attributes["connection"] = db
-            command.upgrade(config, "head")
+            migrate(db, "head")
+
+    def scrub(self) -> None:
+        """Take what was deleted out of SQLite's log as well. PostgreSQL's vacuum does the like in its own time."""
+        if self.is_sqlite:
+            with self._failing_clearly(), self.engine.connect() as db:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def known_revisions() -> list[str]:
+    return sorted(path.name.split("_")[0] for path in (MIGRATIONS / "versions").glob("*.py"))
+
+
+def migrate(db: Connection, revision: str) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    config.attributes["connection"] = db
+    command.upgrade(config, revision)
 
 
 def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.isolation_level = None  # the driver's own BEGIN comes too late, and never before DDL
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA foreign_keys=ON")
+    connection.execute("PRAGMA secure_delete=ON")  # so that what is forgotten is gone from the file

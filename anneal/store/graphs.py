@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from anneal.model.graph import Graph
 from anneal.store import audit, processes
@@ -25,6 +25,12 @@ def get(tx: Transaction, version: int | None = None) -> GraphVersion | None:
 
 def current(tx: Transaction) -> Graph | None:
     return latest.graph if (latest := get(tx)) else None
+
+
+def as_of(tx: Transaction, time: str) -> Graph | None:
+    query = select(func.max(graphs.c.version)).where(graphs.c.process == tx.process, graphs.c.stored_at <= time)
+    found = get(tx, version) if (version := tx.db.scalar(query)) else None
+    return found.graph if found else None
 
 
 def add(tx: Transaction, graph: Graph) -> tuple[int, bool]:

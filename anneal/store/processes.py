@@ -19,7 +19,7 @@ def default(db: Connection) -> str:
 
 def ensure(db: Connection, name: str) -> None:
     if name not in names(db):
-        db.execute(processes.insert().values(name=name, is_default=False, paused=False, revision=1, published=0))
+        db.execute(processes.insert().values(name=name, is_default=False, paused=False, revision=1))
 
 
 def make_default(db: Connection, name: str) -> None:
@@ -47,11 +47,3 @@ def is_paused(tx: Transaction) -> bool:
 def set_paused(tx: Transaction, paused: bool) -> None:
     tx.db.execute(processes.update().where(processes.c.name == tx.process).values(paused=paused))
     touch(tx)
-
-
-def unpublished(db: Connection) -> list[str]:
-    return list(db.scalars(select(processes.c.name).where(processes.c.published < processes.c.revision)))
-
-
-def mark_published(tx: Transaction) -> None:
-    tx.db.execute(processes.update().where(processes.c.name == tx.process).values(published=processes.c.revision))

@@ -11,7 +11,6 @@ processes = Table(
     Column("name", Text, primary_key=True),
     Column("is_default", Boolean, nullable=False),
     Column("revision", Integer, nullable=False),  # goes up with every change to what interceptors should do
-    Column("published", Integer, nullable=False),  # the revision in the bundle file
     Column("paused", Boolean, nullable=False),
 )
 

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from anneal.model.errors import AnnealError, RefusedError
 from anneal.store import audit, fleet, patches, processes
 from anneal.store.patches import Version
-from anneal.workspace import emergencies, releasing
+from anneal.workspace import emergencies, forgetting, releasing
 from anneal.workspace.alerting import deliver
 from anneal.workspace.assessing import errors
 from anneal.workspace.collecting import collect
@@ -46,7 +46,7 @@ def watch(workspace: Workspace) -> list[Move]:
     """One pass over every process. A step that fails is reported as a `fault`, and the other steps go on."""
     with workspace.reading() as desk:
         names = processes.names(desk.db)
-    steps = [(step, name) for name in names for step in (collect, _expire, _judge)]
+    steps = [(step, name) for name in names for step in (collect, _expire, _forget, _judge)]
     moves: list[Move] = []
     for step, process in [*steps, *((deliver, name) for name in names)]:
         moves += _guarded(step, workspace, process)
@@ -69,6 +69,15 @@ def _expire(workspace: Workspace, process: str) -> Iterator[Move]:
         expired = emergencies.expired(desk)
     for version in expired:
         yield from _act(workspace, process, version, _retire, version)
+
+
+def _forget(workspace: Workspace, process: str) -> Iterator[Move]:
+    with workspace.reading(process) as desk:
+        ids = forgetting.expired(desk)
+    if ids:
+        with workspace.writing(process, actor=ACTOR) as desk:
+            forgetting.forget(desk, ids, "expired")
+        yield Move(process, "expired", None, f"{len(ids):,} episodes have expired, and were erased.")
 
 
 def _judge(workspace: Workspace, process: str) -> Iterator[Move]:

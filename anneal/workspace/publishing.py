@@ -77,4 +77,3 @@ def publish(tx: Transaction, folder: Path, settings: Settings) -> None:
     path.parent.mkdir(exist_ok=True)
     write_atomically(path, encode(bundle_data(tx, settings)).encode())
     write_atomically(default_pointer(folder), processes.default(tx.db).encode())
-    processes.mark_published(tx)

@@ -55,6 +55,9 @@ class Settings(Format):
     masked_fields: list[Name] = Field(
         default=list(DEFAULT_FIELDS), description="The values of fields whose names end so are masked everywhere."
     )
+    keep_episodes_days: float | None = Field(
+        default=None, gt=0, le=36500, description="The monitor erases episodes that were stored longer ago."
+    )
     gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
     rollout: Policy = Field(default_factory=Policy, description="When the monitor moves a canary.")
     tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")

@@ -33,7 +33,7 @@ def _governance() -> None:
         "processes",
         sa.Column("name", sa.Text, primary_key=True),
         *_required(sa.Boolean, "is_default", "paused"),
-        *_required(sa.Integer, "revision", "published"),
+        *_required(sa.Integer, "revision"),
     )
     op.create_table(
         "episodes",

@@ -1,0 +1,45 @@
+"""Removing episodes, with all that was stored because of them."""
+
+import json
+from collections.abc import Collection
+
+from sqlalchemy import select
+
+from anneal.store import runs
+from anneal.store.database import Transaction, chunks
+from anneal.store.tables import alerts, corrections, early_outcomes, episodes
+from anneal.store.tables import runs as runs_table
+
+
+def stored_before(tx: Transaction, time: str) -> list[str]:
+    return list(
+        tx.db.scalars(select(episodes.c.id).where(episodes.c.process == tx.process, episodes.c.stored_at < time))
+    )
+
+
+def stopped_calls(tx: Transaction, containing: str) -> list[str]:
+    """The episodes of runs whose decisions hold this JSON text. A stopped call is in no episode."""
+    holding = runs_table.c.decisions.icontains(containing, autoescape=True)
+    return list(tx.db.scalars(select(runs_table.c.episode).where(runs_table.c.process == tx.process, holding)))
+
+
+def erase(tx: Transaction, ids: Collection[str]) -> int:
+    """Returns how many corrections went with the episodes."""
+    doomed, run_ids = set(ids), set(ids)
+    for part in chunks(ids):
+        query = select(runs_table.c.seq, runs_table.c.id).where(runs_table.c.process == tx.process)
+        found = tx.db.execute(query.where(runs_table.c.episode.in_(part))).all()
+        runs.remove(tx, [row.seq for row in found])
+        run_ids |= {row.id for row in found}
+        tx.db.execute(episodes.delete().where(episodes.c.process == tx.process, episodes.c.id.in_(part)))
+    removed = {}
+    for table, keys, names in (
+        (corrections, ("wrong", "right"), doomed),
+        (alerts, ("run",), run_ids),
+        (early_outcomes, ("id",), run_ids),
+    ):
+        rows = tx.db.execute(select(table.c.seq, table.c.body).where(table.c.process == tx.process)).all()
+        removed[table] = [seq for seq, body in rows if any(json.loads(body).get(key) in names for key in keys)]
+        for seqs in chunks(removed[table]):
+            tx.db.execute(table.delete().where(table.c.seq.in_(seqs)))
+    return len(removed[corrections])
