@@ -12,7 +12,9 @@ from anneal.runtime.snapshot import as_json, snapshot
 
 DEFAULT_FIELDS = ("password", "passwd", "passphrase", "secret", "token", "api_key", "secret_key", "authorization")
 WHOLE_WORD_BELOW = 8  # a shorter secret is looked for only as a whole word, since it may be a part of any other
-_FRAME = {"role", "type", "name", "tool_call_id", "time", "uid", "outcome", "kind", "moment", "tool", "id", "task"}
+SPREAD_FROM = 4  # a still shorter one is masked only in its field: elsewhere "2" is far more likely a quantity
+_CURSOR = r"(page|next|continuation|pagination|sync)[-_ ]?token$"  # these say where a list goes on, and open nothing
+_FRAME = {"role", "type", "name", "tool_call_id", "time", "uid", "outcome", "kind", "moment", "tool", "id"}
 _FRAMES = {"episode", "messages", "tool_calls", "function", "decisions", "instead", "call"}
 _NO_SECRETS = {"patches", "by", "unknown", "arms", "metrics", "deviations", "wrong", "right"}
 
@@ -23,7 +25,7 @@ class Masker:
         self._key = key.encode()
         names = "|".join("[-_ ]?".join(map(re.escape, re.split(r"[-_ ]", name))) for name in fields) or "(?!)"
         self._anywhere = re.compile(names, re.IGNORECASE)
-        self._field = re.compile(rf"(?:{names})$", re.IGNORECASE)
+        self._field = re.compile(rf"^(?!.*{_CURSOR}).*(?:{names})$", re.IGNORECASE | re.DOTALL)
         # In text that is not JSON, such as broken arguments or a command: "password": "x", or password=x.
         self._assigned = re.compile(rf"""(?:{names})(?:["']?\s*[:=]\s*["']([^"'\n]+)|=([^\s&"']+))""", re.IGNORECASE)
 
@@ -39,6 +41,7 @@ class Masker:
         secrets = sorted({s for s in self._secrets(record, False) if s and not MASKED.fullmatch(s)}, key=len)[::-1]
         if not secrets:
             return record
+        secrets = [secret for secret in secrets if len(secret) >= SPREAD_FROM]
         options = (re.escape(s) if len(s) >= WHOLE_WORD_BELOW else rf"(?<!\w){re.escape(s)}(?!\w)" for s in secrets)
         record.update(self._frame(record, re.compile("|".join([MASKED.pattern, *options]))))
         if "messages" in (episode := record.get("episode", record)):
@@ -87,7 +90,7 @@ class Masker:
             return {self._key_of(key, found): self._data(part, found, key, is_secret) for key, part in value.items()}
         if isinstance(value, list):
             return [self._data(part, found, "", is_secret) for part in value]
-        if is_secret and is_number(value):
+        if is_secret and (is_number(value) or (isinstance(value, str) and 0 < len(value) < SPREAD_FROM)):
             return self.token(str(value))
         if not isinstance(value, str):
             return value

@@ -132,7 +132,8 @@ def _search(entries: list[_Entry]) -> Search:
     ]
 
     def search(facts: Facts) -> Hits:
-        rows, doubtful, holders, hits = [*unfiled], (), [], []
+        rows, holders, hits = [*unfiled], [], []
+        doubtful: tuple[Row, ...] = ()
         for fetch, columns in groups:
             if not isinstance(holder := fetch(facts), dict):
                 holder = {}

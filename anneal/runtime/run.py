@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -11,6 +12,7 @@ from typing import Any
 from anneal.model.decide import STOPS, Decision, Matches, decide
 from anneal.model.errors import InputError
 from anneal.model.facts import Facts, Step, updated
+from anneal.model.trajectory import ERROR_PATTERN
 from anneal.model.values import MISSING, UNKNOWN, read_args, read_result
 from anneal.runtime.guidance import guidance
 from anneal.runtime.history import IndexedHistory
@@ -81,10 +83,13 @@ class Run:
             return decision
 
     def after_tool(
-        self, tool: str, args: Args, result: Any = None, error: bool = False, *, call_id: str | None = None
+        self, tool: str, args: Args, result: Any = None, error: bool | None = None, *, call_id: str | None = None
     ) -> None:
-        """Record what really ran, whether it was allowed or not."""
+        """Record what really ran, allowed or not. Unless `error` is given, the error pattern tells from the result."""
         args, result = snapshot(args), snapshot(result)
+        if error is None:
+            pattern = self._book.bundle.settings.get("error_pattern", ERROR_PATTERN)
+            error = isinstance(result, str) and re.search(pattern, result) is not None
         with self._lock:
             asked_at = self._history.land(call_id, tool, self._book.typed(tool, read_args(args)))
             self._note(("result", tool, args, result, bool(error), asked_at))

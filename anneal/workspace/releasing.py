@@ -95,6 +95,9 @@ def plan_withdrawal(desk: Desk, name: str, status: str, *, with_dependants: bool
     if dependants:
         message = f"{', '.join(version.id for version in dependants)} would be left without {versions[0].id}"
         raise FindingsError(message, errors(findings), hint="--with-dependants takes them out too")
+    # What comes back was approved beside other patches than those that stand now.
+    if back := effective([patches.find(desk, key) for key in restored]):
+        findings += errors(check(back, effective(staying), graphs.current(desk)))
     return Plan(versions, findings)
 
 

@@ -132,3 +132,11 @@ def test_importing_the_interceptor_loads_no_heavy_library():
     )
     assert "anneal" in loaded
     assert not loaded & {"pydantic", "z3", "sqlalchemy", "networkx", "litellm", "ruamel", "rich"}
+
+
+def test_error_text_meets_no_requirement_unless_the_host_says_it_is_none():
+    run = start({"do": {"require": {"tool": "get"}}})
+    run.after_tool("get", {}, "Error: no such thing")
+    assert run.before_tool("act", {}).kind == "require"
+    run.after_tool("get", {}, "Error codes are listed below", error=False)
+    assert run.before_tool("act", {}).kind == "allow"

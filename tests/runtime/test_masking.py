@@ -70,3 +70,12 @@ def test_masking_is_idempotent_and_spares_the_frame():
         "user",
         {"password": MASKER.token("user"), "note": "a username"},
     )
+
+
+def test_cursors_and_tiny_secrets_do_not_spread_but_the_task_is_masked():
+    args = {"next_page_token": "abcdef", "password": "2", "count": "2", "secret": "swordfish"}
+    masked = MASKER.masked(episode("e", ("t", args), task="use swordfish"))
+    assert trajectory_of(masked).calls[0].args == args | {
+        key: MASKER.token(args[key]) for key in ("password", "secret")
+    }
+    assert masked["task"] == f"use {MASKER.token('swordfish')}"

@@ -202,3 +202,12 @@ def test_a_bad_database_url_is_one_line_without_its_password(anneal, monkeypatch
         line = anneal.error("patches")
         assert message in line
         assert "hidden" not in line
+
+
+def test_a_rollback_tells_of_a_conflict_that_it_brings_back(support):
+    support.release(to_group("old", "B"))
+    support.release(to_group("new", "B", "context.amount < 5", supersedes="old"))
+    support.release(to_group("third", "finance", "context.amount > 500"))
+    assert [(f["check"], set(f["patches"])) for f in support.json("rollback", "new")["findings"]] == [
+        ("conflict", {"old", "third"})
+    ]
