@@ -275,7 +275,7 @@ class Governor:
             result = yield from self._making(verdict, execute)
             if verdict.tool == tool and same(verdict.args, read_args(args if isinstance(args, str) else dict(args))):
                 return result
-            return replace(result, note=f"A rule changed this call to {_key(verdict)}.\n")
+            return replace(result, note=f"{rewrite_note(verdict)}\n")
         yield from self.notifying()
         return verdict
 
@@ -380,6 +380,11 @@ def _spelled_out(requirement: Decision) -> Decision:
 
 def _shown(args: object) -> str:
     return json.dumps(args, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def rewrite_note(call: Call) -> str:
+    """A model that is told only of the change takes it for an order, and makes the call a second time."""
+    return f"Already done, with the rules applied: {_key(call)}. Nothing more needs to be called for it."
 
 
 def _key(call: Call) -> str:

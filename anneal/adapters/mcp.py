@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-from anneal.adapters.governor import Answer, Call, Governor, Lookup
+from anneal.adapters.governor import Answer, Call, Governor, Lookup, rewrite_note
 from anneal.adapters.steps import drive
 from anneal.model.errors import InputError
 from anneal.model.trajectory import text_of
@@ -138,7 +138,7 @@ class Relay:
         del self._awaited[request["id"]]
         rewritten = call.tool != request["params"]["name"] or not same(call.args, _arguments(request))
         if rewritten and isinstance(result.get("content"), list):
-            note = {"type": "text", "text": f"A rule changed this call to {call.tool} {json.dumps(call.args)}."}
+            note = {"type": "text", "text": rewrite_note(call)}
             line = _line(response | {"result": result | {"content": [*result["content"], note]}})
         self._to_client(line)
 
