@@ -1,6 +1,6 @@
 """How long the review pages take to open in a large workspace.
 
-    python benchmarks/pages.py [--patches 1000] [--episodes 100000] [--requests 30]
+    python benchmarks/pages.py [--patches 1000] [--episodes 100000] [--requests 20]
 
 The episodes are generated. The patches are assessed on the first few of them, which keeps the set-up short and gives
 stored assessments of the usual size. `anneal serve` runs as a process of its own, and is asked over loopback.
@@ -84,7 +84,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patches", type=int, default=1000)
     parser.add_argument("--episodes", type=int, default=100_000)
-    parser.add_argument("--requests", type=int, default=30)
+    parser.add_argument("--requests", type=int, default=20)
     options = parser.parse_args()
     os.environ.pop("ANNEAL_DATABASE_URL", None)  # never fill a real database with these episodes
     with TemporaryDirectory() as folder:

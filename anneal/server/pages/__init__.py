@@ -7,6 +7,7 @@ from fastapi.staticfiles import StaticFiles
 
 from anneal.server.pages import corrections, deciding, episodes, login, patch, queue, rollouts
 from anneal.server.pages.cookies import Cookies
+from anneal.server.pages.visit import compile_templates
 from anneal.store import keys
 
 
@@ -14,6 +15,7 @@ def install(app: FastAPI) -> None:
     """Add the pages to an app that has `app.state.workspace`."""
     with app.state.workspace.database.transaction(write=True) as db:
         app.state.cookies = Cookies(keys.secret(db, "pages"))
+    compile_templates()
     for module in (login, queue, patch, deciding, episodes, corrections, rollouts):
         app.include_router(module.routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -52,7 +52,7 @@ def check_again(visit: Visit) -> Response:
 def edit(visit: Visit) -> Response:
     with visit.writing() as desk:
         version = _latest(desk, visit)
-        origin = replace(version.provenance, alternatives=(), note=f"edited from version {version.version}")
+        origin = replace(version.provenance, alternatives=(), note=f"made from version {version.version}")
         proposed = proposing.propose(desk, [(editing.edited(version.patch, visit.form), origin)])
     return _go_to(visit, proposed)
 

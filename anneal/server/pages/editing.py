@@ -1,9 +1,6 @@
 """A patch as the two forms that edit it: a few plain fields, or the whole of it as YAML."""
 
 from collections.abc import Mapping
-from io import StringIO
-
-from ruamel.yaml import YAML
 
 from anneal.model.documents import Document, patches_in
 from anneal.model.errors import InputError
@@ -14,13 +11,6 @@ from anneal.server.pages.fields import Field, fields_of, values_of
 def effect_fields(patch: Patch) -> list[Field]:
     """A change to the graph has a shape of its own, and is edited as YAML."""
     return [] if patch.do.edit_graph else fields_of("do", patch.do.to_data(), {})
-
-
-def as_yaml(patch: Patch) -> str:
-    yaml, out = YAML(), StringIO()
-    yaml.width = 10_000  # a condition reads best on one line
-    yaml.dump(patch.to_data(), out)
-    return out.getvalue()
 
 
 def edited(patch: Patch, form: Mapping[str, str]) -> Patch:

@@ -28,7 +28,12 @@ class Field:
 
     @property
     def label(self) -> str:
-        return " / ".join(str(key + 1) if isinstance(key, int) else key for key in self.path)
+        return " / ".join(str(key + 1) if isinstance(key, int) else key.replace("_", " ") for key in self.path)
+
+    @property
+    def is_spare(self) -> bool:
+        """A mined schema holds every nested key that any model ever made up, so these are folded away."""
+        return self.value is MISSING and len(self.path) > 1
 
     @property
     def kind(self) -> str | None:

@@ -7,6 +7,7 @@ from fastapi import Response
 
 from anneal.govern.checks import boundary_cases
 from anneal.graphs.drawing import svg
+from anneal.model.documents import as_yaml
 from anneal.model.errors import InputError
 from anneal.server.pages import editing
 from anneal.server.pages.chart import chart
@@ -51,7 +52,7 @@ def _show(visit: Visit, tried: Trial | None) -> Response:
             box=moment and box_for(moment, graph),
             tried=tried,
             effect=editing.effect_fields(version.patch),
-            yaml=editing.as_yaml(version.patch),
+            yaml=as_yaml(version.patch.to_data()),
             trial=trial,
             chart=trial and chart(trial),
             story=audit.entries(desk, [each.key for each in versions]),

@@ -30,6 +30,12 @@ _templates = Environment(
 _templates.filters.update(wording.FILTERS)
 
 
+def compile_templates() -> None:
+    """At start-up, so that no visitor waits for it."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 @dataclass(frozen=True)
 class Visit:
     request: Request

@@ -123,6 +123,14 @@ def test_the_whole_patch_can_be_edited_as_text(tickets, visitor):
     assert client.submit("/patches/vip@1/edit", yaml=text.replace("blok", "block")).url.path == "/patches/vip@2"
 
 
+def test_a_rejected_patch_can_be_proposed_again(tickets, visitor):
+    tickets.propose(VIP)
+    tickets("reject", "vip")
+    visitor("contributor").submit("/patches/vip@1/edit")
+    [again] = tickets.json("patches")
+    assert (again["version"], again["status"], again["patch"]) == (2, "pending", VIP)
+
+
 def test_a_rollback_that_has_grown_is_shown_again(tickets, visitor):
     tickets.release(VIP)
     client, path = visitor("reviewer"), "/patches/vip@1/rollback"

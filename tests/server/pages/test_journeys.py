@@ -84,12 +84,12 @@ def test_find_label_and_correct_an_episode(bank, page):
     expect(page.get_by_role("button", name="It failed")).to_have_attribute("aria-pressed", "true")
 
     page.locator(".step", has_text="transfer_funds").first.get_by_role("link").click()
-    page.get_by_label("Note").fill("Only five were asked for")
+    page.get_by_role("textbox", name="Note").fill("Only five were asked for")
     page.locator(".for-values").get_by_label("amount").fill("five")
     press(page, "Save the correction")
     expect(page.get_by_role("alert")).to_have_text("Amount must be a number, not 'five'")
     expect(page.get_by_role("alert")).to_be_focused()
-    expect(page.get_by_label("Note")).to_have_value("Only five were asked for")
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("Only five were asked for")
 
     page.get_by_label("Another call first").check()
     page.get_by_label("The call to make").select_option("get_account_balance")
