@@ -1,39 +1,77 @@
 """`anneal graph ...`"""
 
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Exit, Option
 
 from anneal.cli import views
-from anneal.cli.common import Options, command, new_app
+from anneal.cli.common import SAYS_NO, Options, command, new_app
 from anneal.cli.terminal import counted, say
+from anneal.graphs.comparing import differences
+from anneal.graphs.definitions import starter, tools_in
+from anneal.graphs.drafting import described
+from anneal.graphs.drawing import drawn
 from anneal.graphs.drawing.outline import outline
+from anneal.graphs.mining import NOISE
+from anneal.model.documents import Document, as_yaml
+from anneal.model.errors import InputError, did_you_mean
+from anneal.model.graph import Graph, Tool
+from anneal.runtime.files import read_text, write_atomically
+from anneal.runtime.llm import Model, model_named
 from anneal.runtime.sources import read_graph
 from anneal.workspace import mapping
+from anneal.workspace.assessing import approved_patches
 
-app = new_app("Mine, load and show the process graph.")
+app = new_app("Mine, write, compare and draw the process graph.")
+FORMATS = ("text", "yaml", "svg", "mermaid", "dot")
+SUFFIXES = {".yaml": "yaml", ".yml": "yaml", ".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
+MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
+SHOWN_REASONS = 3  # for each patch; --json has them all
+ANSWER_SECONDS, ANSWER_TOKENS = 300, 8000  # a graph of a hundred nodes, from a slow model
+
+ModelName = Annotated[str, Option(help="A litellm model.")]
+NewFile = Annotated[Path, Option(help="A new file to write the graph to.")]
 
 
-def _report(options: Options, process: str, loaded: mapping.Loaded) -> None:
+def _report(options: Options, process: str, loaded: mapping.Loaded, more: Mapping[str, Any] = {}) -> None:
     sizes = {"node": len(loaded.graph.nodes), "edge": len(loaded.graph.edges), "tool": len(loaded.graph.tools)}
-    data = {"process": process, "version": loaded.version, "new": loaded.is_new}
+    data = {"process": process, "version": loaded.version, "new": loaded.is_new, "flagged": loaded.flagged, **more}
     data |= {f"{noun}s": size for noun, size in sizes.items()}
     if not options.printed(data | {"findings": [finding.to_data() for finding in loaded.findings]}):
         lead = f"The graph of {process} is {'now' if loaded.is_new else 'still'} version {loaded.version}"
         say(f"{lead}: {', '.join(counted(size, noun) for noun, size in sizes.items())}.")
         views.findings(loaded.findings)
+        for id, reasons in loaded.flagged.items():
+            rest = [f"and {len(reasons) - SHOWN_REASONS} more"] * (len(reasons) > SHOWN_REASONS)
+            say((id, "bold"), " needs another look: ", "; ".join(r.rstrip(".") for r in reasons[:SHOWN_REASONS] + rest))
 
 
 @command(app)
 def mine(
     options: Options,
+    noise: Annotated[float, Option(help="Leave out routes that a smaller share of the cases take.")] = NOISE,
     replace: Annotated[bool, Option("--replace", help="Take the place of a written graph.")] = False,
 ) -> None:
-    """Infer states, actions and schemas from the stored episodes."""
+    """Infer states, actions, judgments and schemas from the stored episodes."""
     with options.writing() as desk:
-        loaded = mapping.mine_graph(desk, replace_written=replace)
-    _report(options, desk.process, loaded)
+        loaded, (graph, left_out, fit) = mapping.mine_graph(desk, replace_written=replace, noise=noise)
+    judgments = {name: node.when for name, node in graph.nodes.items() if node.when}
+    more = {"judgments": judgments, "routes_left_out": left_out, "held_back": asdict(fit) if fit else None}
+    _report(options, desk.process, loaded, more)
+    if options.as_json:
+        return
+    for name, when in judgments.items():
+        say(f"{name}: {when}", indent=2)
+    if left_out:
+        say(f"Left out {counted(left_out, 'rare route')}; --noise 0 keeps all.")
+    if fit:
+        say(f"Mined without {counted(fit.cases, 'held-back case')}, it replays {fit.replayed:.1%} of them.")
+        anything = f"{fit.unseen_if_all_allowed:.1%} for a graph that allows everything"
+        say(f"Of the next steps that it allows them, {fit.unseen:.1%} were never seen ({anything}).")
 
 
 @command(app)
@@ -46,13 +84,119 @@ def load(options: Options, file: Path) -> None:
 
 
 @command(app)
+def tools(
+    options: Options,
+    file: Path,
+    output: Annotated[Path | None, Option(help="Store nothing, and write a starter graph to this new file.")] = None,
+) -> None:
+    """Merge OpenAI or MCP tool definitions into the graph, or start a graph from them."""
+    if output:
+        _hand_over(options, starter(_definitions(file)), _unused(output))
+        return
+    with options.writing() as desk:
+        loaded = mapping.load_tools(desk, _definitions(file))
+    _report(options, desk.process, loaded)
+
+
+@command(app)
+def draft(
+    options: Options,
+    policy: Path,
+    model: ModelName,
+    output: NewFile,
+    tools: Annotated[Path | None, Option(help="Tool definitions; the draft may use no others.")] = None,
+) -> None:
+    """Have a model draft a graph from a policy in prose, for you to edit and load."""
+    _unused(output)
+    found = mapping.draft_graph(read_text(policy), _definitions(tools) if tools else {}, _model(model))
+    _hand_over(options, found.graph, output, {"repairs": found.repairs, "faults": found.faults})
+    for fault in found.faults:
+        say(("still wrong: ", "yellow"), fault, error=True)
+    if found.faults:
+        raise Exit(SAYS_NO)
+
+
+@command(app)
+def describe(options: Options, model: ModelName, output: NewFile) -> None:
+    """Have a model describe the graph's nodes, for you to edit and load."""
+    _unused(output)
+    with options.reading() as desk:
+        graph = mapping.stored_graph(desk).graph
+    _hand_over(options, described(graph, _model(model)), output)
+
+
+@command(app)
+def diff(
+    options: Options,
+    old: Annotated[str | None, Argument(help="A version or a file.")] = None,
+    new: Annotated[str | None, Argument(help="A version or a file.")] = None,
+) -> None:
+    """Compare two graphs: by default the last two versions, or one that is named with the current one."""
+
+    def named(name: str | None) -> Graph:
+        if name and not name.isdecimal():
+            return read_graph(name)
+        with options.reading() as desk:
+            return mapping.stored_graph(desk, int(name[:9]) if name else None).graph
+
+    if old is None:
+        with options.reading() as desk:
+            old = str(max(1, mapping.stored_graph(desk).version - 1))
+    is_proposal = new is None and not old.isdecimal()
+    found = differences(named(None), named(old)) if is_proposal else differences(named(old), named(new))
+    if options.printed([difference.to_data() for difference in found]):
+        return
+    for difference in found:
+        sides = [json.dumps(side, ensure_ascii=False) for side in difference[1:] if side is not None]
+        say(MARKS[difference.change], f" {difference.name}  ", (" → ".join(sides) * (sides != ["{}"]), "dim"))
+    if not found:
+        say("The graphs do not differ.")
+
+
+@command(app)
 def show(
     options: Options,
     version: Annotated[int | None, Option(help="An earlier version.")] = None,
-    format: Annotated[str, Option(help="text, or yaml to edit and load again.")] = "text",
+    format: Annotated[str | None, Option(help=f"{', '.join(FORMATS)}. [default: by the file's name, or text]")] = None,
+    output: Annotated[Path | None, Option(help="Write to this file.")] = None,
 ) -> None:
-    """Show the graph."""
+    """Show the graph. Pictures have its frequencies, and the approved patches."""
+    format = (format or SUFFIXES.get(output.suffix.lower() if output else "", "text")).lower()
+    if format not in FORMATS:
+        raise InputError(f"there is no format {format!r}", hint=did_you_mean(format, FORMATS))
     with options.reading() as desk:
-        graph = mapping.stored_graph(desk, version).graph
-    if not options.printed(graph.to_data()):
-        say(views.as_yaml(graph.to_data()) if format.lower() == "yaml" else outline(graph))
+        graph, patches = mapping.stored_graph(desk, version).graph, approved_patches(desk)
+    if format in ("text", "yaml"):
+        text = outline(graph) if format == "text" else as_yaml(graph.to_data())
+    else:
+        text = drawn(graph, patches, format)
+    if output:
+        write_atomically(output, f"{text}\n".encode())
+        if not options.printed({"format": format, "output": str(output)}):
+            say(f"Wrote {output}.")
+    elif not options.printed(graph.to_data() if format in ("text", "yaml") else {"format": format, "text": text}):
+        (say if format == "text" else print)(text)  # a terminal must not wrap what is to be parsed
+
+
+def _definitions(file: Path) -> dict[str, Tool]:
+    return tools_in(Document(str(file), read_text(file)))
+
+
+def _model(name: str) -> Model:
+    return model_named(name, timeout=ANSWER_SECONDS, max_tokens=ANSWER_TOKENS)
+
+
+def _unused(output: Path) -> Path:
+    """The file may hold a person's edits. This is asked before the model, whose answer costs money."""
+    if output.exists():
+        raise InputError("the file is there already", place=str(output), hint="name another, or remove it")
+    if not output.parent.is_dir():
+        raise InputError("there is no such folder", place=str(output.parent), hint="make it first")
+    return output
+
+
+def _hand_over(options: Options, graph: Graph, output: Path, more: Mapping[str, Any] = {}) -> None:
+    data = graph.to_data()
+    write_atomically(output, f"{json.dumps(data, indent=2) if output.suffix == '.json' else as_yaml(data)}\n".encode())
+    if not options.printed({"output": str(output), "nodes": len(graph.nodes), **more}):
+        say(f"Wrote {counted(len(graph.nodes), 'node')} to {output}. Edit it, then `anneal graph load {output}`.")

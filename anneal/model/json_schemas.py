@@ -6,10 +6,15 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from anneal.model.episode import Correction, Episode
-from anneal.model.graph import Graph
+from anneal.model.modules import GraphFile
 from anneal.model.patch import Patch
 
-FORMATS: dict[str, Any] = {"episode": Episode, "correction": Correction, "graph": Graph, "patch": Patch | list[Patch]}
+FORMATS: dict[str, Any] = {
+    "episode": Episode,
+    "correction": Correction,
+    "graph": GraphFile,
+    "patch": Patch | list[Patch],
+}
 
 
 def schema_files() -> dict[str, str]:

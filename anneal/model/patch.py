@@ -37,6 +37,7 @@ Arguments = Annotated[
 class Scope(Format):
     """Where a patch applies: a state, one or more tools, or both; or to replies; or at the finish."""
 
+    module: Name | None = Field(default=None, description="Only in the states of this included graph.")
     state: Name | None = None
     tool: Name | Annotated[list[Name], Field(min_length=1)] | None = None
     reply: bool = False
@@ -197,7 +198,7 @@ class Patch(Format):
         if do.edit_graph:
             if self.when:
                 raise InputError("an edit_graph patch has no `when`", hint="put the condition on an edge or a judgment")
-        elif not (scope.state or scope.tool or scope.reply or scope.finish):
+        elif not (scope.module or scope.state or scope.tool or scope.reply or scope.finish):
             raise InputError("the patch needs a scope", hint="such as scope: {tool: NAME}, a state, reply or finish")
         elif (scope.reply or scope.finish) and (do.set_args or do.replace or do.skip):
             raise InputError("only a call can be rewritten or skipped", hint="use block, escalate, require or hint")

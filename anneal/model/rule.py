@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from anneal.model.condition import TRUE, And, Compare, Const, Expr, Fact, Items, Record
+from anneal.model.condition import TRUE, And, Apply, Compare, Const, Expr, Fact, Items, Record, both
 from anneal.model.parse import parse
 
 GUARDS = ("block", "escalate", "require")
@@ -59,10 +59,13 @@ def rule_from(patch: Mapping[str, Any]) -> Rule:
     tools = scope.get("tool", ())
     call = detail if effect in ("replace", "require") else {}
     args = detail if effect == "set_args" else call.get("args", {})
+    when = parse(patch["when"]) if "when" in patch else TRUE
+    if "module" in scope:  # a flattened graph has a class of each module's states
+        when = both(Apply("is_a", (Fact("state"), Const(scope["module"]))), when)
     return Rule(
         id=patch["id"],
         effect=effect,
-        when=parse(patch["when"]) if "when" in patch else TRUE,
+        when=when,
         fires_if_unknown=patch["if_unknown"] == "fire" if "if_unknown" in patch else effect in GUARDS,
         priority=patch.get("priority", 0),
         moment="reply" if scope.get("reply") else "finish" if scope.get("finish") else "tool",

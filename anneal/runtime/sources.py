@@ -2,17 +2,21 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from anneal.model.documents import Document, Located, graph_in, patches_in
 from anneal.model.edits import edited
 from anneal.model.errors import InputError
+from anneal.model.formats import validate
 from anneal.model.graph import Graph
+from anneal.model.modules import GraphFile, flattened
 from anneal.model.patch import Patch
 from anneal.runtime.bundle import Bundle, Release, building
 from anneal.runtime.files import read_text
 
 PathLike = str | os.PathLike[str]
+MAX_INCLUDE_DEPTH = 8  # a node's name holds every level, and is hard to read well before this
 
 
 def read_patches(paths: Iterable[PathLike]) -> list[Located]:
@@ -26,7 +30,30 @@ def read_patches(paths: Iterable[PathLike]) -> list[Located]:
 
 
 def read_graph(path: PathLike) -> Graph:
-    return graph_in(Document(str(path), read_text(path)))
+    """The graph in a file, with the modules that it includes flattened into it."""
+    return _with_modules(Path(path), (), {})
+
+
+def _with_modules(path: Path, within: tuple[Path, ...], read: dict[Path, Graph]) -> Graph:
+    document = Document(str(path), read_text(path))
+    if not (len(document.roots) == 1 and isinstance(root := document.roots[0], dict) and "includes" in root):
+        return graph_in(document)
+    outer = validate(GraphFile, root, lambda keys: document.place((0, *keys)))
+    within, modules = (*within, path.resolve()), {}
+    for name, relative in outer.includes.items():
+        file, place = path.parent / relative, document.place((0, "includes", name))
+        if not file.is_file():
+            raise InputError(f"there is no file {relative!r}", place=place, hint="a path is relative to this file")
+        if (real := file.resolve()) in within:
+            circle = " -> ".join(step.name for step in (*within[within.index(real) :], real))
+            raise InputError(f"the includes go round in a circle: {circle}", place=place, hint="use an edge to go back")
+        if len(within) > MAX_INCLUDE_DEPTH:
+            raise InputError(f"includes may nest {MAX_INCLUDE_DEPTH} deep", place=place, hint="include it higher up")
+        modules[name] = read[real] = read.get(real) or _with_modules(file, within, read)
+    try:
+        return Graph.of(flattened(outer, modules))
+    except InputError as error:
+        raise InputError(error.message, place=document.name, hint=error.hint) from None
 
 
 def bundle_of(patches: Iterable[Patch], graph: Graph | None) -> Bundle:

@@ -10,9 +10,11 @@ from typing import Any
 import networkx as nx
 
 from anneal.model.calls import call_text
+from anneal.model.condition import Not, spell
 from anneal.model.edits import edited
 from anneal.model.errors import InputError
 from anneal.model.graph import Graph
+from anneal.model.parse import parse
 from anneal.model.patch import Patch
 
 ARROWS_PER_BOX = 1.5  # beyond this a picture of a mined graph turns into a tangle
@@ -60,9 +62,12 @@ def picture_of(graph: Graph, patches: Sequence[Patch] = (), *, focus: bool = Fal
         state = patch.rule.state
         actions = [name for name, node in after["nodes"].items() if node.get("tool") in patch.rule.tools]
         from_state = [arrow.target for arrow in picture.arrows if arrow.source == state and arrow.target in actions]
+        inside = [name for name in after["nodes"] if patch.scope.module and name.startswith(f"{patch.scope.module}.")]
+        actions = [name for name in actions if name in inside] or inside or actions
         for box in filter(None, map(picture.boxes.get, from_state or actions or [state or ""])):
             box.change, box.patches = box.change or "patched", [*box.patches, patch.id]
     if graph.mined:
+        _gather_branches(picture, after)
         _fold_states(picture)
     boxes, arrows = len(picture.boxes), len(picture.arrows)
     if focus and boxes > FOCUS_ABOVE:
@@ -106,6 +111,24 @@ def _arrows(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Arrow]:
     ]
 
 
+def _gather_branches(picture: Picture, graph: Mapping[str, Any]) -> None:
+    """A mined state's routes that depend on its judgment are drawn from that judgment, as yes and no."""
+    for way_in in [arrow for arrow in picture.arrows if picture.boxes[arrow.target].kind == "judgment"]:
+        state, judgment = way_in.source, way_in.target
+        if way_in.change or picture.boxes[judgment].change:
+            continue
+        when = parse(graph["nodes"][judgment]["when"])
+        words = {spell(when): "yes", spell(Not(when)): "no"}
+        if routes := [arrow for arrow in picture.arrows if arrow.source == state and arrow.label in words]:
+            drawn = {state, *(arrow.target for arrow in routes)}
+            picture.arrows = [a for a in picture.arrows if not (a.source == judgment and a.target in drawn)]
+            for arrow in routes:
+                arrow.source, arrow.label = judgment, words[arrow.label]
+            way_in.count = sum(arrow.count or 0 for arrow in routes) or None
+            if picture.boxes[state].kind == "final":  # in an open graph every state is
+                picture.boxes[state].kind = "start" if state == picture.start else "state"
+
+
 def _fold_states(picture: Picture) -> None:
     """A mined state says only "after this action", so it is drawn as that action."""
     ways_in, ways_out = (Counter(getattr(arrow, end) for arrow in picture.arrows) for end in ("target", "source"))
@@ -120,7 +143,7 @@ def _fold_states(picture: Picture) -> None:
     picture.arrows = [arrow for arrow in picture.arrows if arrow.target not in folded]
     for arrow in picture.arrows:
         arrow.source = folded.get(arrow.source, arrow.source)
-        if arrow.count:
+        if arrow.count and picture.boxes[arrow.target].kind != "judgment":
             picture.boxes[arrow.target].count = (picture.boxes[arrow.target].count or 0) + arrow.count
 
 

@@ -10,18 +10,19 @@ from anneal.graphs.drawing.layout import Size, Spot, lay_out
 from anneal.graphs.drawing.picture import Arrow, Box, Picture
 
 COLOURS = {"added": "#1a9850", "removed": "#e0463c", "changed": "#d98a00", "patched": "#d98a00"}
-ACTION = "#4a86e8"
+ACTION, INK, PAPER = "#4a86e8", "#1f2328", "#ffffff"
 LETTER, SMALL_LETTER, LINE, MARGIN, LOOP = 7.3, 6.3, 16, 12, 20
 MAX_PATCH_NAMES = 2
 
-_NOT_XML = re.compile("[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def svg_of(picture: Picture) -> str:
+def svg_of(picture: Picture, *, alone: bool = False) -> str:
+    """One that stands `alone` has no page to take its colours from, and brings its own."""
     loops = {arrow.source: arrow for arrow in picture.arrows if arrow.source == arrow.target}
     sizes = {name: _size(box) for name, box in picture.boxes.items()}
     roomy = {name: (w, h + 2 * LOOP * (name in loops)) for name, (w, h) in sizes.items()}
-    labels = [_label(arrow) for arrow in picture.arrows]
+    labels = [arrow_lines(arrow) for arrow in picture.arrows]
     layout = lay_out(picture.start, roomy, picture.arrows, [_extent(lines, SMALL_LETTER) for lines in labels])
     most = max((arrow.count or 0 for arrow in picture.arrows), default=0) or 1
     parts = [
@@ -33,6 +34,9 @@ def svg_of(picture: Picture) -> str:
     height = layout.height + 2 * MARGIN + 1.5 * LINE * bool(picture.note)
     if picture.note:
         parts.append(_text([picture.note], 0, layout.height + LINE, 'font-size="11" opacity=".7" text-anchor="start"'))
+    if alone:
+        paper = f'<rect x="{-MARGIN}" y="{-MARGIN}" width="100%" height="100%" fill="{PAPER}"/>'
+        parts = [paper, f'<g color="{INK}" fill="{INK}">', *parts, "</g>"]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height:.0f}" role="img" '
         f'viewBox="{-MARGIN} {-MARGIN} {width:.0f} {height:.0f}" aria-label="The process graph" fill="currentColor" '
@@ -45,7 +49,7 @@ def _extent(lines: Sequence[str], letter: float) -> Size:
     return max(widths, default=0), LINE * len(lines)
 
 
-def _footnotes(box: Box) -> list[str]:
+def footnotes(box: Box) -> list[str]:
     names = box.patches if len(box.patches) <= MAX_PATCH_NAMES else [f"{len(box.patches)} patches"]
     return [name if len(name) <= 34 else f"{name[:33]}…" for name in names] + [str(box.change)] * (
         box.change in ("added", "removed", "changed")
@@ -53,21 +57,21 @@ def _footnotes(box: Box) -> list[str]:
 
 
 def _size(box: Box) -> Size:
-    (width, height), (small_width, more) = _extent(_lines(box), LETTER), _extent(_footnotes(box), SMALL_LETTER)
+    (width, height), (small_width, more) = _extent(box_lines(box), LETTER), _extent(footnotes(box), SMALL_LETTER)
     return max(width, small_width) + (34 if box.kind == "judgment" else 20), height + more + 12
 
 
-def _lines(box: Box) -> list[str]:
+def box_lines(box: Box) -> list[str]:
     return [*box.lines[:-1], box.lines[-1] + (f" · {box.count:,}" if box.count else "")]
 
 
-def _label(arrow: Arrow) -> list[str]:
+def arrow_lines(arrow: Arrow) -> list[str]:
     return wrap(arrow.label, 22, max_lines=3) + ([f"{arrow.count:,}"] if arrow.count else [])
 
 
 def _text(lines: Sequence[str], x: float, top: float, attributes: str = "") -> str:
     return "".join(
-        f'<text x="{x:.1f}" y="{top + LINE * number + 12:.1f}" {attributes}>{escape(_NOT_XML.sub("?", line))}</text>'
+        f'<text x="{x:.1f}" y="{top + LINE * number + 12:.1f}" {attributes}>{escape(UNPRINTABLE.sub("?", line))}</text>'
         for number, line in enumerate(lines)
     )
 
@@ -85,9 +89,9 @@ def _box(box: Box, spot: Spot, size: Size) -> str:
     else:
         radius = 4 if box.kind == "action" else 14
         shape = f'<rect x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height}" rx="{radius}" {paint}/>'
-    notes = _text(_footnotes(box), spot.x, top + 6 + LINE * len(box.lines), f'font-size="11" fill="{colour}"')
+    notes = _text(footnotes(box), spot.x, top + 6 + LINE * len(box.lines), f'font-size="11" fill="{colour}"')
     tooltip = f"<title>{escape(', '.join(box.patches))}</title>" if box.patches else ""
-    return f"<g>{tooltip}{shape}{_text(_lines(box), spot.x, top + 6)}{notes}</g>"
+    return f"<g>{tooltip}{shape}{_text(box_lines(box), spot.x, top + 6)}{notes}</g>"
 
 
 def _stroke(arrow: Arrow, path: str, head: str, thickness: float) -> str:
