@@ -14,7 +14,7 @@ from anneal.model.finding import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
-from anneal.store import corrections, episodes, graphs, patches
+from anneal.store import corrections, episodes, graphs, patches, recent
 from anneal.store.patches import APPROVED, Version
 from anneal.workspace.correcting import demonstrations
 from anneal.workspace.desk import Desk
@@ -88,9 +88,11 @@ def replay(
     since: Mapping[str, date],
     workers: int | None = None,
     scheduler: str | None = None,
+    rows: Sequence[int] | None = None,
 ) -> Replay:
-    """Play the stored episodes under what is approved, with the candidates and without them."""
-    baseline, total = [patch for patch in approved_patches(desk) if patch not in candidates], episodes.count(desk)
+    """Play the stored episodes, or these rows of them, under what is approved, with the candidates and without."""
+    baseline = [patch for patch in approved_patches(desk) if patch not in candidates]
+    total = episodes.count(desk) if rows is None else len(rows)
     if workers is None and scheduler is None and total > WORTH_A_POOL:
         workers = min(os.cpu_count() or 1, MAX_WORKERS)
     corrected = {shown.wrong.id: Corrected(shown.step, shown.right, shown.since) for shown in demonstrations(desk)}
@@ -99,7 +101,7 @@ def replay(
             candidates,
             baseline,
             graphs.current(desk),
-            episodes.bodies(desk),
+            episodes.bodies(desk) if rows is None else recent.bodies(desk, rows),
             corrected=corrected,
             since=since,
             error_pattern=desk.settings.error_pattern,
@@ -115,7 +117,11 @@ def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:
         return []
     candidates, graph = [version.patch for version in versions], graphs.current(desk)
     findings = findings_for(candidates, approved_patches(desk), graph, desk.progress)
-    impacts = replay(desk, candidates, policy_changes(desk, versions)).each
+    # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
+    behind = {id for version in versions for id in version.provenance.episodes}
+    behind |= {str(stored.correction.wrong) for stored in corrections.every(desk)}
+    rows = recent.newest_and(desk, desk.settings.scorecard_episodes, behind)
+    impacts = replay(desk, candidates, policy_changes(desk, versions), rows=rows).each
     return [
         Assessment(
             version,

@@ -67,8 +67,9 @@ class Absence:
 class _Recording:
     """A stored run, from which the facts at any of its moments can be rebuilt."""
 
-    def __init__(self, desk: Desk, name: str) -> None:
-        run = runs.latest_by_id(desk, [name]).get(name) or runs.of_episode(desk, name)
+    def __init__(self, desk: Desk, name: str, exact: bool) -> None:
+        """`name` is that of the latest run with this id, or if `exact`, of one run's episode."""
+        run = (None if exact else runs.latest_by_id(desk, [name]).get(name)) or runs.of_episode(desk, name)
         if run is None:
             is_episode = bool(episodes.known(desk, [name]))
             hint = (
@@ -97,8 +98,8 @@ def _what(moment: str, tool: str | None, judged: Any) -> str:
     return {"model": "the turn before a model call", "reply": f"the reply{said}", "finish": f"the finish{said}"}[moment]
 
 
-def why(desk: Desk, name: str) -> Account:
-    recording = _Recording(desk, name)
+def why(desk: Desk, name: str, *, exact: bool = False) -> Account:
+    recording = _Recording(desk, name, exact)
     keys = dict.fromkeys(key for decided in recording.decisions for key in (*decided.patches, *decided.unknown))
     versions = {version.key: version for key in keys for version in patches.versions_of(desk, key.partition("@")[0])}
     steps = [_step(recording, decided, versions) for decided in recording.decisions]
@@ -147,9 +148,9 @@ def _backing(desk: Desk, version: Version) -> Backing:
     )
 
 
-def why_not(desk: Desk, name: str, patch: str) -> Absence:
+def why_not(desk: Desk, name: str, patch: str, *, exact: bool = False) -> Absence:
     """Of a patch's versions, the one that was out when the run started is meant, or else the latest."""
-    recording = _Recording(desk, name)
+    recording = _Recording(desk, name, exact)
     named = [patches.find(desk, patch)] if "@" in patch else patches.versions_of(desk, patches.find(desk, patch).id)
     statuses = {version.key: _status_at(desk, version, recording.started) for version in named}
     version = ([v for v in named if statuses[v.key] in patches.RELEASED] or named)[-1]

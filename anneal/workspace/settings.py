@@ -58,6 +58,9 @@ class Settings(Format):
     keep_episodes_days: float | None = Field(
         default=None, gt=0, le=36500, description="The monitor erases episodes that were stored longer ago."
     )
+    scorecard_episodes: int = Field(
+        default=3000, ge=1, description="A scorecard is of this many newest episodes, and those behind the patch."
+    )
     gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
     rollout: Policy = Field(default_factory=Policy, description="When the monitor moves a canary.")
     tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")

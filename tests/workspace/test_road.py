@@ -211,3 +211,14 @@ def test_a_rollback_tells_of_a_conflict_that_it_brings_back(support):
     assert [(f["check"], set(f["patches"])) for f in support.json("rollback", "new")["findings"]] == [
         ("conflict", {"old", "third"})
     ]
+
+
+def test_a_scorecard_is_of_the_newest_episodes_and_replay_of_all(support):
+    support(
+        "ingest", support.write("e.jsonl", [episode(f"e{n}", ("assign_ticket", TO_A), context=VIP) for n in range(5)])
+    )
+    support("correct", "e0", "--step", 0, "--instead", "none")
+    support.write(".anneal/settings.yaml", "scorecard_episodes: 2")
+    [proposed] = support.propose(to_group("p", "B"))["proposed"]
+    assert [flip["episode"] for flip in proposed["impact"]["flips"]] == ["e0", "e3", "e4"]
+    assert support.json("replay")["whole"]["episodes"] == 5

@@ -4,8 +4,9 @@ from fastapi import Response
 
 from anneal.server.pages.routing import Routes
 from anneal.server.pages.visit import Visit
-from anneal.store import corrections, episodes
-from anneal.workspace import history
+from anneal.store import corrections, episodes, patches, runs
+from anneal.workspace import explaining, history
+from anneal.workspace.desk import Desk
 
 routes = Routes()
 PAGE = 40
@@ -28,7 +29,17 @@ def episode_page(visit: Visit) -> Response:
     with visit.reading() as desk:
         episode = history.trajectory(desk, visit.asked("id"))
         corrected = [stored for stored in corrections.every(desk) if stored.correction.wrong == episode.id]
-        return visit.show("episode.html", desk, episode=episode, corrected=corrected)
+        return visit.show(
+            "episode.html", desk, episode=episode, corrected=corrected, **_explained(visit, desk, episode.id)
+        )
+
+
+def _explained(visit: Visit, desk: Desk, id: str) -> dict[str, object]:
+    if not runs.of_episode(desk, id):
+        return {"account": None}
+    absence = explaining.why_not(desk, id, visit.asked("not"), exact=True) if visit.asked("not") else None
+    ids = sorted({version.id for version in patches.having(desk)})
+    return {"account": explaining.why(desk, id, exact=True), "absence": absence, "patch_ids": ids}
 
 
 @routes.action("/episode/label", role="contributor", back=episode_page)

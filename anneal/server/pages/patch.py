@@ -16,7 +16,7 @@ from anneal.server.pages.trying import box_for
 from anneal.server.pages.visit import Visit
 from anneal.store import audit, corrections, episodes, graphs, patches
 from anneal.store.patches import RELEASED, Version
-from anneal.workspace import asking
+from anneal.workspace import asking, explaining
 from anneal.workspace.comparing import compare
 from anneal.workspace.desk import Desk
 from anneal.workspace.monitoring import trial_of
@@ -25,6 +25,7 @@ from anneal.workspace.sampling import sample
 from anneal.workspace.trying import Trial, try_call
 
 routes = Routes()
+RUNS_SHOWN = 10
 
 
 @routes.page("/patches/{key}")
@@ -53,6 +54,9 @@ def _show(visit: Visit, tried: Trial | None) -> Response:
             tried=tried,
             effect=editing.effect_fields(version.patch),
             yaml=as_yaml(version.patch.to_data()),
+            runs_page=(page := visit.number("runs", 1) or 1),
+            runs_shown=RUNS_SHOWN,
+            touched=explaining.touched(desk, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN),
             trial=trial,
             chart=trial and chart(trial),
             story=audit.entries(desk, [each.key for each in versions]),

@@ -1,0 +1,15 @@
+from anneal import Interceptor
+from tests.making import VIP, to_group
+
+
+def test_a_patch_lists_its_runs_and_a_run_explains_itself(support, visitor):
+    support.release(to_group("vip", "B"))
+    with Interceptor.load(support.workspace) as interceptor:
+        for id, tier in (("<first>", "VIP"), ("second", "basic")):
+            interceptor.start(id, VIP | {"tier": tier}).before_tool("assign_ticket", {"ticket": "T", "group": "A"})
+    support("collect")
+    reader = visitor("contributor")
+    listed = reader.get("/patches/vip").text.split('id="runs"')[1].split("</section>")[0]
+    assert ("&lt;first&gt;" in listed, "second" in listed) == (True, False)
+    assert "Approved by tester" in reader.get("/episode", params={"id": "<first>"}).text
+    assert "Its condition did not hold." in reader.get("/episode", params={"id": "second", "not": "vip"}).text
