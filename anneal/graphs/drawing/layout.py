@@ -50,8 +50,8 @@ def lay_out(start: str, sizes: Mapping[str, Size], arrows: Sequence[Arrow], labe
         first, last = 2 * ranks[arrow.source], 2 * ranks[arrow.target]
         between = range(first + 1, last) if first < last else range(first - 1, last, -1)
         points = [Spot(*label) if column == between[0] else Spot(0, 0) for column in between]
-        for column, point in zip(between, points, strict=True):
-            columns[column].append(point)
+        for index, point in zip(between, points, strict=True):
+            columns[index].append(point)
         routes.append(route := [boxes[arrow.source], *points, boxes[arrow.target]] if points else [])
         for a, b in pairwise(route if first < last else route[::-1]):
             weight = 1 + (arrow.count or 0) ** 0.3
@@ -82,7 +82,11 @@ def _ranks(start: str, names: list[str], arrows: Sequence[Arrow]) -> dict[str, i
             backward = arrow.target == start or nx.has_path(forward, arrow.target, arrow.source)
             if not (backward and nx.has_path(forward, arrow.source, arrow.target)):
                 forward.add_edge(*((arrow.target, arrow.source) if backward else (arrow.source, arrow.target)))
-    return {name: rank for rank, layer in enumerate(nx.topological_generations(forward)) for name in layer}
+    ranks = {name: rank for rank, layer in enumerate(nx.topological_generations(forward)) for name in layer}
+    for name in names:  # a detour whose way in was turned round belongs beside its step, not beside the start
+        if name != start and not forward.in_degree(name):
+            ranks[name] = min((ranks[onward] for onward in forward[name]), default=1) - 1
+    return ranks
 
 
 def _place(columns: list[list[Spot]]) -> None:

@@ -20,7 +20,7 @@ from anneal.model.patch import Patch
 ARROWS_PER_BOX = 1.5  # beyond this a picture of a mined graph turns into a tangle
 FOCUS_ABOVE = 12  # boxes
 NEIGHBOURS = 5
-LINE_WIDTH = 30
+LINE_WIDTH = 22  # letters; a picture runs from left to right, so height is cheaper than width
 
 
 @dataclass
@@ -91,7 +91,7 @@ def _boxes(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Box
         old, new = before["nodes"].get(name), after["nodes"].get(name)
         change = None if old == new else "removed" if new is None else "added" if old is None else "changed"
         boxes[name] = Box(
-            kind, wrap(text, LINE_WIDTH, max_lines=4, break_long_words=len(text) > 60) or [""], change=change
+            kind, wrap(text, LINE_WIDTH, max_lines=5, break_long_words=len(text) > 60) or [""], change=change
         )
     return boxes
 
