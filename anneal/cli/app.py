@@ -8,6 +8,7 @@ import typer
 from anneal.cli import (
     checking,
     demo,
+    evaluating,
     explaining,
     exporting,
     forgetting,
@@ -27,7 +28,7 @@ from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOptio
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
 for part in (demo, history, learning, patches, checking, releasing, operating, serving, proxying):
     app.add_typer(part.app)
-for part in (explaining, forgetting):
+for part in (evaluating, explaining, forgetting):
     app.add_typer(part.app)
 app.add_typer(graphs.app, name="graph")
 app.add_typer(mirroring.app, name="neo4j")

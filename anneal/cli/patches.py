@@ -119,6 +119,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         "Conditions that fit as well": origin.alternatives,
         "Replay": dossier.assessment.impact.summary(),
         "Scorecard": dossier.assessment.scorecard.summary(),
+        "Evaluation": dossier.evaluation.summary() if dossier.evaluation else [],
         "Boundary cases, since there is little history": [views.example(case) for case in dossier.boundary_cases],
         "History": [views.audit_line(entry) for entry in dossier.story],
     }

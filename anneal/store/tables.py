@@ -79,6 +79,16 @@ standings = Table(
     Column("assessment", Text),  # the latest findings and scorecard, for listings
 )
 
+evaluations = Table(
+    "evaluations",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("patch", Serial, ForeignKey("patches.seq"), nullable=False),
+    Column("stored_at", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("evaluations_by_patch", "patch", "seq"),
+)
+
 audit = Table(
     "audit",
     metadata,

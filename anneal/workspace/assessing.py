@@ -8,14 +8,15 @@ from typing import Any
 
 from anneal.govern import evidence
 from anneal.govern.checks import check
+from anneal.govern.evaluation import Evaluation
 from anneal.govern.evidence import Corrected, Impact, Replay, Scorecard, executor_for, run_examples, scorecard
 from anneal.model.documents import Located
 from anneal.model.finding import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
-from anneal.store import corrections, episodes, graphs, patches, recent
-from anneal.store.patches import APPROVED, Version
+from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
+from anneal.store.patches import APPROVED, UNDECIDED, Version
 from anneal.workspace.correcting import demonstrations
 from anneal.workspace.desk import Desk
 
@@ -111,6 +112,28 @@ def replay(
         )
 
 
+def evaluation_of(desk: Desk, version: Version) -> Evaluation | None:
+    """The latest evaluation of exactly this version."""
+    stored = evaluations.latest(desk, version)
+    return Evaluation(**stored) if stored else None
+
+
+def want_of_evaluation(desk: Desk, version: Version) -> list[str]:
+    """How a version that awaits a decision misses the gate's `evaluation` setting."""
+    demand = desk.settings.gate.evaluation
+    if demand == "optional" or version.status not in UNDECIDED:
+        return []
+    if not (evaluation := evaluation_of(desk, version)):
+        return ["it has not been evaluated, and the gate asks for that"]
+    losses = evaluation.losses() if demand == "no_worse" else []
+    return [f"in its evaluation {' and '.join(losses)}, and the gate asks that it be no worse"] if losses else []
+
+
+def _scorecard(desk: Desk, version: Version, impact: Impact, graph: Graph | None) -> Scorecard:
+    card = scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=desk.settings.gate)
+    return replace(card, objections=[*card.objections, *want_of_evaluation(desk, version)])
+
+
 def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:
     """Judge versions of distinct patches together with each other and with all that is approved."""
     if not versions:
@@ -127,7 +150,7 @@ def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:
             version,
             [finding for finding in findings if version.id in finding.patches],
             impact := impacts[version.id],
-            scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=desk.settings.gate),
+            _scorecard(desk, version, impact, graph),
         )
         for version in versions
     ]

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from anneal.govern.checks import boundary_cases
+from anneal.govern.evaluation import Evaluation
 from anneal.model.documents import Located
 from anneal.model.english import sentence
 from anneal.model.patch import Example, Patch
 from anneal.runtime.sources import read_patches
 from anneal.store import audit, graphs, listings, patches
 from anneal.store.patches import APPROVED, UNDECIDED, Version
-from anneal.workspace.assessing import Assessment, assess
+from anneal.workspace.assessing import Assessment, assess, evaluation_of
 from anneal.workspace.desk import Desk
 
 
@@ -43,18 +44,21 @@ class Dossier(NamedTuple):
     boundary_cases: list[Example]
     story: list[dict[str, Any]]
     """The audit entries of all the patch's versions."""
+    evaluation: Evaluation | None
 
     def to_data(self) -> dict[str, Any]:
         version = self.assessment.version
         cases = [case.to_data() for case in self.boundary_cases]
         extras = {"provenance": asdict(version.provenance), "boundary_cases": cases, "history": self.story}
-        return summary(version) | self.assessment.to_data() | extras
+        evaluation = self.evaluation and self.evaluation.to_data()
+        return summary(version) | self.assessment.to_data() | extras | {"evaluation": evaluation}
 
 
 def dossier(desk: Desk, name: str) -> Dossier:
     [assessment] = assess(desk, [version := patches.find(desk, name)])
     cases = boundary_cases(version.patch, graphs.current(desk)) if assessment.scorecard.little_history else []
-    return Dossier(assessment, cases, audit.entries(desk, [v.key for v in patches.versions_of(desk, version.id)]))
+    story = audit.entries(desk, [v.key for v in patches.versions_of(desk, version.id)])
+    return Dossier(assessment, cases, story, evaluation_of(desk, version))
 
 
 class Selection(NamedTuple):

@@ -8,7 +8,15 @@ from anneal.model.errors import RefusedError
 from anneal.model.finding import Finding
 from anneal.store import graphs, patches
 from anneal.store.patches import UNDECIDED, Version
-from anneal.workspace.assessing import Assessment, approved_patches, assess, errors, findings_for, remember
+from anneal.workspace.assessing import (
+    Assessment,
+    approved_patches,
+    assess,
+    errors,
+    findings_for,
+    remember,
+    want_of_evaluation,
+)
 from anneal.workspace.desk import Desk
 
 
@@ -32,13 +40,16 @@ def may_approve(desk: Desk, version: Version) -> bool:
 def approve(desk: Desk, names: Sequence[str], *, waive: str | None = None, note: str | None = None) -> Review:
     """Approve all of these or none. A person may overrule the gate, which is logged, but never an error finding.
 
-    `waive` is the reason for accepting what the solver left undecided.
+    Nor can a demand for an evaluation be overruled. `waive` is the reason for accepting what the solver left undecided.
     """
     versions = [patches.find(desk, name, prefer=UNDECIDED) for name in dict.fromkeys(names)]
     for version in versions:
         patches.expect_move(version, "approved")
         if not may_approve(desk, version):
             raise RefusedError(f"{version.key} is your own, and self_approval is off", hint="ask another reviewer")
+        for want in want_of_evaluation(desk, version):
+            hint = f"anneal eval --agent MODULE:FUNCTION --tasks FILE --candidate {version.key}"
+            raise RefusedError(want, place=version.key, hint=hint)
     assessments = assess(desk, versions)
     faults = errors(list({id(f): f for assessment in assessments for f in assessment.findings}.values()))
     if blocking := [fault for fault in faults if not (waive and fault.check == "undecided")]:

@@ -15,6 +15,7 @@ from anneal.model.rule import Rule
 
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+SEVERAL = 2  # the fewest tasks which show that a lesson is not peculiar to one
 
 
 class Gate(Format):
@@ -38,6 +39,19 @@ class Gate(Format):
     little_history: Count = Field(
         default=20, description="With fewer past decisions in its scope, boundary cases are shown as well."
     )
+    retention: Literal["lenient", "strict"] = Field(
+        default="lenient", description="Strict asks for support from several tasks, whatever `min_tasks` says."
+    )
+    evaluation: Literal["optional", "required", "no_worse"] = Field(
+        default="optional", description="What any approval asks of `anneal eval`. Naming a patch does not overrule it."
+    )
+
+    @property
+    def tasks_needed(self) -> int:
+        return max(self.min_tasks, SEVERAL if self.retention == "strict" else 0)
+
+    def asks_support(self, patch: Patch, *, learned: bool) -> bool:
+        return patch.rule.effect != "hint" and (learned or self.support_for_handwritten)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +106,7 @@ def scorecard(patch: Patch, impact: Impact, graph: Graph | None, *, learned: boo
     consistency = Rate(impact.helped, impact.helped + impact.disturbed)
     objections: list[str] = []
     if patch.rule.effect != "hint":  # a hint changes no decision, so history can say nothing for or against it
-        if learned or gate.support_for_handwritten:
+        if gate.asks_support(patch, learned=learned):
             objections += _want_of_support(impact, consistency, gate)
         objections += _excesses(impact, writes, gate)
     return Scorecard(
@@ -120,8 +134,8 @@ def _want_of_support(impact: Impact, consistency: Rate, gate: Gate) -> Iterator[
             f"it would have intervened in time or stopped a call that erred in {helped}, "
             f"and the gate asks for {gate.min_support}"
         )
-    elif impact.tasks < gate.min_tasks:
-        yield f"its support comes from {counted(impact.tasks, 'task')}, and the gate asks for {gate.min_tasks}"
+    elif impact.tasks < gate.tasks_needed:
+        yield f"its support comes from {counted(impact.tasks, 'task')}, and the gate asks for {gate.tasks_needed}"
     if impact.disturbed and consistency.part <= gate.min_consistency * consistency.of:
         yield (
             f"it helps in {helped} and disturbs {impact.disturbed:,}, "

@@ -66,6 +66,13 @@ def _governance() -> None:
         sa.Column("assessment", sa.Text),
     )
     op.create_table(
+        "evaluations",
+        sa.Column("seq", SERIAL, primary_key=True),
+        sa.Column("patch", SERIAL, sa.ForeignKey("patches.seq"), nullable=False),
+        *_required(sa.Text, "stored_at", "body"),
+    )
+    op.create_index("evaluations_by_patch", "evaluations", ["patch", "seq"])
+    op.create_table(
         "audit",
         sa.Column("seq", SERIAL, primary_key=True, autoincrement=False),
         *_required(sa.Text, "process", "at", "actor", "action", "subject", "detail", "hash"),
