@@ -7,7 +7,7 @@ from starlette.concurrency import run_in_threadpool
 
 from anneal.server.metrics import Counters
 from anneal.server.receiving import Receipt, receive
-from anneal.server.worker import Worker
+from anneal.server.worker import PROCESSES, Worker
 from anneal.workspace.desk import Workspace
 
 BYTES_PER_TRANSACTION = 2**20  # a rollback waits for the transaction in progress, so that must be short
@@ -27,12 +27,13 @@ class Intake:
         self._workspace, self._counters = workspace, counters
         self._worker = Worker(workspace) if worker else None
         self._waiting: list[_Batch] = []
-        self._draining: asyncio.Task[None] | None = None
+        self._draining: list[asyncio.Task[None]] = []
 
     async def take(self, process: str | None, body: bytes) -> Receipt:
         self._waiting.append(batch := _Batch(process, body))
-        if self._draining is None or self._draining.done():
-            self._draining = asyncio.create_task(self._drain())
+        self._draining = [task for task in self._draining if not task.done()]
+        if len(self._draining) < (PROCESSES if self._worker else 1):
+            self._draining.append(asyncio.create_task(self._drain()))
         receipt = await asyncio.shield(batch.receipt)
         self._counters.events.update({("accepted",): receipt.accepted, ("rejected",): receipt.rejected})
         return receipt

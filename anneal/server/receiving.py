@@ -12,7 +12,8 @@ from sqlalchemy.exc import DataError
 from anneal.model.errors import InputError
 from anneal.model.events import Event, event_from
 from anneal.store.database import StoreError
-from anneal.workspace.collecting import take
+from anneal.store.runs import Ready
+from anneal.workspace.collecting import prepared, take
 from anneal.workspace.desk import Desk, Workspace
 
 MAX_REPORTED = 20
@@ -35,7 +36,7 @@ class Receipt:
 
 
 class _Line(NamedTuple):
-    event: Event
+    event: Event | Ready
     number: int
     receipt: Receipt
 
@@ -49,7 +50,7 @@ def receive(workspace: Workspace, process: str | None, bodies: Sequence[bytes]) 
         for number, text in enumerate(body.splitlines(), 1):
             try:
                 if text.strip():
-                    lines.append(_Line(read(text.decode()), number, receipt))
+                    lines.append(_Line(prepared(read(text.decode())), number, receipt))
             except UNFIT as error:
                 receipt.reject(number, str(error) if isinstance(error, InputError) else f"not readable JSON: {error}")
     _store(workspace, process, lines)

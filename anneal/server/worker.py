@@ -1,7 +1,4 @@
-"""The process that stores events. On a thread, that work would share one core with the polls that carry a rollback.
-
-There is only one. SQLite's lock is not fair, so two that took turns at it would keep a rollback waiting for seconds.
-"""
+"""The processes that store events. On threads, that work would share one core with the polls that carry a rollback."""
 
 import asyncio
 import gc
@@ -19,6 +16,9 @@ from anneal.store.database import StoreError
 from anneal.workspace.desk import Workspace
 from anneal.workspace.settings import Settings
 
+# Each holds the write lock for about a third of its time. The lock is not fair, so more would starve a rollback.
+PROCESSES = 2
+
 
 class Worker:
     def __init__(self, workspace: Workspace) -> None:
@@ -26,15 +26,18 @@ class Worker:
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _begin)
-        pool.submit(os.getpid)  # start it now, so that the first batch does not wait
+        pool = ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), _begin)
+        for _ in range(PROCESSES):
+            pool.submit(os.getpid)  # start them now, so that the first batch does not wait
         return pool
 
     async def receive(self, process: str | None, bodies: Sequence[bytes]) -> list[Receipt]:
+        pool = self._pool
         try:
-            return await asyncio.wrap_future(self._pool.submit(_receive, *self._home, process, bodies))
+            return await asyncio.wrap_future(pool.submit(_receive, *self._home, process, bodies))
         except BrokenExecutor:
-            self._pool = self._new_pool()
+            if self._pool is pool:
+                self._pool = self._new_pool()
             raise StoreError("the process that stores events has died", hint="send them again") from None
 
     def close(self) -> None:

@@ -23,6 +23,8 @@ WAIT_SECONDS = 120  # for another writer, such as a long ingest
 CONNECT_SECONDS = 5
 MAX_CONNECTIONS = 45  # a server has 40 threads, and its monitor holds two
 
+_ENCODERS = [json.JSONEncoder(separators=(",", ":"), sort_keys=order).encode for order in (False, True)]
+
 
 class StoreError(AnnealError):
     """The database is busy, full, damaged or out of reach."""
@@ -42,7 +44,7 @@ def now() -> str:
 
 
 def encode(value: Any, sort_keys: bool = False) -> str:
-    return json.dumps(value, separators=(",", ":"), sort_keys=sort_keys)
+    return _ENCODERS[sort_keys](value)
 
 
 def digest(value: Any) -> str:

@@ -1,16 +1,18 @@
 """Live runs: which patches bore on each, and how it ended. A run's messages are stored as an episode."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Table, func, select
 
 from anneal.model.decide import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
+from anneal.store import episodes
 from anneal.store.database import Transaction, chunks, encode, now
 from anneal.store.tables import early_outcomes, encounters, runs
+from anneal.store.tables import episodes as episodes_table
 
 ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement again
 
@@ -30,34 +32,45 @@ def of_episode(tx: Transaction, episode: str) -> Row[Any] | None:
     return tx.db.execute(select(runs).where(runs.c.process == tx.process, runs.c.episode == episode)).first()
 
 
-def add(tx: Transaction, events: Sequence[RunEvent], episode_ids: Mapping[str, str]) -> None:
-    """`episode_ids` is by uid."""
-    if not events:
-        return
-    stored_at = now()
-    rows = [
-        {
-            "uid": event.uid,
-            "length": event.length,
-            "finished": event.finished,
-            "revision": event.revision,
-            "outcome": event.outcome,
-            "judged": event.judged,
-            "errors": event.errors,
-            "process": tx.process,
-            "id": event.episode.id,
-            "episode": episode_ids[event.uid],
-            "started": event.episode.time.timestamp() if event.episode.time else 0,
-            "stored_at": stored_at,
-            "outcome_time": 0,
-            "metrics": encode(event.metrics) if event.metrics else "{}",
-            "decisions": encode([decision.model_dump(exclude_defaults=True) for decision in event.decisions]),
-            "deviations": len(event.deviations),
-        }
-        for event in events
-    ]
-    seqs = dict(_insert(tx, runs, rows, returning="uid, seq"))
-    _insert(tx, encounters, [row for event in events for row in _encounters(event, seqs[event.uid], tx.process)])
+class Ready(NamedTuple):
+    """A run's rows, but for what only the transaction can tell. Making them is most of the work, and needs no lock."""
+
+    event: RunEvent
+    run: dict[str, Any]
+    encounters: list[dict[str, Any]]
+    episode: dict[str, Any]
+
+
+def ready(event: RunEvent, episode_id: str | None = None) -> Ready:
+    episode = episodes.row_of(
+        event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome}
+    )
+    run = {
+        "uid": event.uid,
+        "length": event.length,
+        "finished": event.finished,
+        "revision": event.revision,
+        "outcome": event.outcome,
+        "judged": event.judged,
+        "errors": event.errors,
+        "id": event.episode.id,
+        "episode": episode["id"],
+        "started": event.episode.time.timestamp() if event.episode.time else 0,
+        "outcome_time": 0,
+        "metrics": encode(event.metrics) if event.metrics else "{}",
+        "decisions": encode([decision.model_dump(exclude_defaults=True) for decision in event.decisions]),
+        "deviations": len(event.deviations),
+    }
+    return Ready(event, run, _encounters(event), episode)
+
+
+def add(tx: Transaction, batch: Sequence[Ready]) -> None:
+    """Store the runs with their episodes."""
+    shared = {"process": tx.process, "stored_at": now()}
+    _insert(tx, episodes_table, [each.episode | shared for each in batch])
+    seqs = dict(_insert(tx, runs, [each.run | shared for each in batch], returning="uid, seq"))
+    met = [row | {"run": seqs[each.event.uid], "process": tx.process} for each in batch for row in each.encounters]
+    _insert(tx, encounters, met)
 
 
 def _insert(tx: Transaction, table: Table, rows: Sequence[dict[str, Any]], returning: str | None = None) -> list[Any]:
@@ -75,17 +88,9 @@ def _insert(tx: Transaction, table: Table, rows: Sequence[dict[str, Any]], retur
     return returned
 
 
-def _encounters(event: RunEvent, run: int, process: str) -> Iterable[dict[str, Any]]:
+def _encounters(event: RunEvent) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
-    blank = {
-        "run": run,
-        "process": process,
-        "enforced": True,
-        "percent": None,
-        "matched": 0,
-        "stopped": 0,
-        "unknown": 0,
-    }
+    blank = {"enforced": True, "percent": None, "matched": 0, "stopped": 0, "unknown": 0}
 
     def row(key: str) -> dict[str, Any]:
         return rows.get(key) or rows.setdefault(key, blank | {"patch": key})
@@ -99,11 +104,14 @@ def _encounters(event: RunEvent, run: int, process: str) -> Iterable[dict[str, A
             row(key)["stopped"] += 1
     for key, (enforced, percent) in event.arms.items():
         row(key).update(enforced=enforced, percent=percent)
-    return rows.values()
+    return list(rows.values())
 
 
 def remove(tx: Transaction, seqs: Collection[int]) -> None:
+    """Remove the runs with their episodes."""
     for part in chunks(seqs):
+        theirs = episodes_table.c.id.in_(select(runs.c.episode).where(runs.c.seq.in_(part)))
+        tx.db.execute(episodes_table.delete().where(episodes_table.c.process == tx.process, theirs))
         tx.db.execute(encounters.delete().where(encounters.c.run.in_(part)))
         tx.db.execute(runs.delete().where(runs.c.seq.in_(part)))
 

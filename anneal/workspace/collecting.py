@@ -11,6 +11,7 @@ from anneal.model.events import EscalationEvent, Event, OutcomeEvent, RunEvent, 
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundle import spool_path
 from anneal.store import episodes, fleet, runs
+from anneal.store.runs import Ready
 from anneal.traces.records import records
 from anneal.workspace.desk import Desk, Workspace
 
@@ -24,11 +25,17 @@ class Collected:
     invalid: int = 0
 
 
-def take(desk: Desk, events: Sequence[Event], tally: Collected | None = None) -> Collected:
+def prepared(event: Event) -> Event | Ready:
+    """Do before the writing transaction what can be done without it."""
+    return runs.ready(event) if isinstance(event, RunEvent) else event
+
+
+def take(desk: Desk, events: Sequence[Event | Ready], tally: Collected | None = None) -> Collected:
     tally = tally or Collected()
-    stored = _take_runs(desk, [event for event in events if isinstance(event, RunEvent)])
+    events = [event if isinstance(event, Ready) else prepared(event) for event in events]
+    stored = _take_runs(desk, [event for event in events if isinstance(event, Ready)])
     outcomes = [event for event in events if isinstance(event, OutcomeEvent)]
-    _take_outcomes(desk, [*runs.take_held(desk, {event.episode.id for event in stored}), *outcomes])
+    _take_outcomes(desk, [*runs.take_held(desk, stored), *outcomes])
     for event in events:
         if isinstance(event, StatusEvent):
             fleet.note_status(desk, event)
@@ -40,27 +47,27 @@ def take(desk: Desk, events: Sequence[Event], tally: Collected | None = None) ->
     return tally
 
 
-def _take_runs(desk: Desk, events: Sequence[RunEvent]) -> list[RunEvent]:
-    longest = {event.uid: event for event in sorted(events, key=lambda event: event.length)}
+def _take_runs(desk: Desk, batch: Sequence[Ready]) -> list[str]:
+    """Returns the ids of the runs that were new or longer than before."""
+    longest = {each.event.uid: each for each in sorted(batch, key=lambda each: each.event.length)}
     known = runs.by_uid(desk, longest)
-    fresh = [event for uid, event in longest.items() if uid not in known or event.length > known[uid].length]
-    fresh.sort(key=lambda event: event.episode.time.timestamp() if event.episode.time else 0)
-    outdated = [known[event.uid] for event in fresh if event.uid in known]
+    fresh = [each for uid, each in longest.items() if uid not in known or each.event.length > known[uid].length]
+    fresh.sort(key=lambda each: each.run["started"])
+    outdated = [known[each.event.uid] for each in fresh if each.event.uid in known]
     names = {row.uid: row.episode for row in outdated}
-    taken = set(episodes.known(desk, {event.episode.id for event in fresh}))
-    for event in fresh:  # a run whose id is in use, such as a ticket's second attempt, is kept under another
+    taken = set(episodes.known(desk, {each.run["id"] for each in fresh}))
+    for at, (event, *_) in enumerate(fresh):
+        # A run whose id is in use, such as a ticket's second attempt, is kept under another.
         id = event.episode.id
-        taken.add(names.setdefault(event.uid, f"{id[:280]}~{event.uid[:12]}" if id in taken else id))
-    bodies = {e.uid: e.episode.to_data() | {"id": names[e.uid], "outcome": e.outcome} for e in fresh}
-    episodes.add(desk, [body for uid, body in bodies.items() if uid not in known])
+        taken.add(name := names.get(event.uid) or (f"{id[:280]}~{event.uid[:12]}" if id in taken else id))
+        if name != id:
+            fresh[at] = runs.ready(event, name)
     runs.remove(desk, [row.seq for row in outdated])
-    runs.add(desk, fresh, names)
-    for row in outdated:
-        episodes.overwrite(desk, bodies[row.uid])
+    runs.add(desk, fresh)
     # A late outcome outranks the run's own, so it is given again to the new record.
     late = [(row.id, row.outcome_time, row.outcome, json.loads(row.metrics)) for row in outdated if row.outcome_time]
     runs.hold(desk, [OutcomeEvent(type="outcome", id=i, time=t, outcome=o, metrics=m) for i, t, o, m in late])
-    return fresh
+    return [each.run["id"] for each in fresh]
 
 
 def _take_outcomes(desk: Desk, events: Sequence[OutcomeEvent]) -> None:
@@ -79,7 +86,7 @@ def collect(workspace: Workspace, process: str | None = None, progress: Progress
     tally, done = Collected(), 0
     for group in _groups(segments):
         progress("Collecting runs", done, len(segments))
-        events = [event for segment in group for event in _events(segment, tally)]
+        events = [prepared(event) for segment in group for event in _events(segment, tally)]
         with workspace.writing(process) as desk:
             take(desk, events, tally)
         for segment in group:

@@ -69,7 +69,7 @@ def test_a_worker_that_dies_is_replaced(anneal):
     with Workspace(anneal.workspace) as workspace:
         before, worker = set(active_children()), Worker(workspace)
         with closing(worker):
-            [child] = set(active_children()) - before
+            child, _ = set(active_children()) - before
             child.kill()
             with pytest.raises(StoreError, match="has died"):
                 asyncio.run(worker.receive(None, [lines([run_event("a")]).encode()]))
