@@ -18,7 +18,11 @@ from anneal.model.trajectory import trajectory_of
 from anneal.traces.reading import episodes_in
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-LOGS = ("processes/helpdesk.xes.gz", "processes/receipt.csv", "sop/bank/train.jsonl")
+LOGS = (
+    "processes/helpdesk.xes.gz",
+    "processes/receipt.csv",
+    *(f"sop/{d}/train.jsonl" for d in ("bank", "dmv", "library")),
+)
 
 
 def print_fit(log: Path) -> None:
