@@ -40,11 +40,15 @@ class Clause:
 
     @property
     def procedural(self) -> bool:
-        """Whether it only says that a call was left out, or answered no."""
-        match self.expr:
-            case c.Not(c.Past()) | c.Compare("!=", c.Past(), c.Const(True)):
-                return True
-        return False
+        return is_procedural(self.expr)
+
+
+def is_procedural(expr: c.Expr) -> bool:
+    """Whether a clause only says that a call was left out, or answered no."""
+    match expr:
+        case c.Not(c.Past()) | c.Compare("!=", c.Past(), c.Const(True)):
+            return True
+    return False
 
 
 def opposite(expr: c.Expr) -> c.Expr:

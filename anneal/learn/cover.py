@@ -73,6 +73,12 @@ def worth(credit: Mapping[Case, float], settled: Mapping[Case, float] = {}) -> f
     return sum(value * (1 + REPEAT * math.log(runs[key])) for key, value in best.items())
 
 
+def profit(chosen: Sequence[Candidate], settled: Mapping[Case, float]) -> float:
+    """What some rules are worth together, less what they cost."""
+    credit = {case: share for each in chosen for case, share in each.credit.items()}
+    return worth(credit, settled) - sum(each.cost + DISTURBANCE * each.disturbed for each in chosen)
+
+
 def cover(candidates: Sequence[Candidate], settled: dict[Case, float]) -> list[Candidate]:
     """Take the most profitable candidate for as long as one pays, and note in `settled` what it deals with."""
     siblings: dict[object, list[int]] = defaultdict(list)

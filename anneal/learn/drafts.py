@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from anneal.learn.clauses import CONSENT, opposite
 from anneal.learn.cover import Candidate
 from anneal.learn.evidence import complaint
-from anneal.learn.guards import requirement_of
+from anneal.learn.guards import prerequisite_of
 from anneal.learn.lessons import Proposal
 from anneal.learn.moments import Case
 from anneal.learn.names import slug
 from anneal.learn.search import MOST_ALTERNATIVES, all_of
 from anneal.learn.terms import look_ups_of
+from anneal.learn.weigh import only_asks_for_a_call
 from anneal.model import condition as c
 from anneal.model.patch import Patch
 
@@ -54,17 +55,35 @@ def _draft(group: Sequence[Candidate]) -> Draft:
     )
     seen = {case.source for case in cases}
     source = "model" if first.suggestion else next((each for each in SOURCES if each in seen), "correction")
-    others = [each for each in first.alternatives if set(each) != set(first.clauses)]
-    others = [each for each in others if all(each in other.alternatives for other in group)]
-    alternatives = [c.spell(all_of(each)) for each in others] if patch.when else []
+    alternatives = [c.spell(all_of(each)) for each in _alternatives(group)] if patch.when else []
     proposal = Proposal(
         patch,
         source,
         sorted({case.correction for case in cases if case.correction}),
         sorted({case.episode for case in cases if case.episode}),
-        list(dict.fromkeys(alternatives))[:MOST_ALTERNATIVES],
+        alternatives[:MOST_ALTERNATIVES],
     )
     return Draft(proposal, cases)
+
+
+def _alternatives(group: Sequence[Candidate]) -> list[tuple[c.Expr, ...]]:
+    """The other conditions that fit on every tool, each once, whatever the order of its clauses."""
+    first = group[0]
+    shared = set.intersection(*({frozenset(other) for other in each.alternatives} for each in group))
+    distinct = {frozenset(each): each for each in first.alternatives}
+    others = [each for parts, each in distinct.items() if parts in shared and parts != set(first.clauses)]
+    if prerequisite := prerequisite_of(first):
+        rules = [replace(first, clauses=each) for each in others if len(each) > 1 and prerequisite[1] in each]
+        return [_occasion(each, *prerequisite) for each in rules]
+    return others
+
+
+def _occasion(rule: Candidate, past: c.Past, test: c.Expr) -> tuple[c.Expr, ...]:
+    """When a prerequisite applies. A `require` acts even if its arguments are unknown, unlike a lenient rule."""
+    rest = tuple(clause for clause in rule.clauses if clause != test)
+    if rule.fires_if_unknown or not rest:
+        return rest
+    return (*rest, *(c.Apply("has", (value,)) for _, value in past.where))
 
 
 def _body(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> dict[str, Any]:
@@ -76,14 +95,8 @@ def _body(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> dict[
         body = {"id": _id(name), "description": description, "if_unknown": "skip", "do": rule.rewrite}
         return body | ({"when": c.spell(when)} if rule.clauses else {})
     refusal = _refusal(cases)
-    if past := requirement_of(rule):
-        call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": c.spell(value)} for key, value in past.where}}
-        description, name = f"Call {_call(past)} first.", slug(subject, "needs", past.tool)
-        if not (isinstance(when, c.Not) and isinstance(when.operand, c.Past)):
-            call["expect"] = c.spell(opposite(when))
-            description += f" Go on only if {phrase(opposite(when))}; otherwise tell the user why you cannot."
-            name = slug(name, *_topic(when, past)[:1])
-        return {"id": _id(name), "description": description + refusal, "if_unknown": "fire", "do": {"require": call}}
+    if prerequisite := prerequisite_of(rule):
+        return _requiring(rule, *prerequisite, subject, refusal)
     return {
         "id": _id(slug(subject, "blocked", "on", *_topic(when)[:3])),
         "description": f"Stops {', '.join(tools)} when {phrase(when)}.",
@@ -93,12 +106,30 @@ def _body(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> dict[
     }
 
 
+def _requiring(rule: Candidate, past: c.Past, test: c.Expr, subject: str, refusal: str) -> dict[str, Any]:
+    call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": c.spell(value)} for key, value in past.where}}
+    occasion, name = _occasion(rule, past, test), slug(subject, "needs", past.tool)
+    description = f"Call {_call(past)} first" + (f" when {phrase(all_of(occasion))}." if occasion else ".")
+    if not only_asks_for_a_call([test]):
+        call["expect"] = c.spell(opposite(test))
+        description += f" Go on only if {phrase(opposite(test))}; otherwise tell the user why you cannot."
+        name = slug(name, *_topic(test, past)[:1])
+    return {
+        "id": _id(name),
+        "description": description + refusal,
+        **({"when": c.spell(all_of(occasion))} if occasion else {}),
+        "if_unknown": "fire" if rule.fires_if_unknown or not occasion else "skip",
+        "do": {"require": call},
+    }
+
+
 def _rewriting(do: Mapping[str, Any], subject: str) -> tuple[str, str]:
     if "replace" in do:
         tool, args = do["replace"]["tool"], do["replace"]["args"]
         if tool == subject:
             return slug(subject, "fix-arguments"), f"Send only the arguments {', '.join(args)}"
-        return slug(tool, "instead", "of" * bool(subject), subject), f"Call {tool} instead"
+        given = f"only {', '.join(args)}" if args else "no arguments"
+        return slug(tool, "instead", "of" * bool(subject), subject), f"Call {tool} (with {given}) instead"
     values = {
         key: value["expr"] if isinstance(value, dict) else c.spell(c.Const(value))
         for key, value in do["set_args"].items()
@@ -167,6 +198,8 @@ def phrase(expr: c.Expr) -> str:
             return f"{phrase(operand)} is missing"
         case c.Apply("has", (operand,)):
             return f"{phrase(operand)} is given"
+        case c.Over("all", c.Compare("in", _, c.Items(items)), _, c.Fact("args"), None):
+            return f"the arguments are {', '.join(map(phrase, items))}"
         case c.Over("any" | "all" as fold, element, var, source, None):
             return f"for {'some' if fold == 'any' else 'every'} {var} in {phrase(source)}, {phrase(element)}"
         case c.Apply("len", (operand,)):

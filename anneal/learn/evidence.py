@@ -82,6 +82,10 @@ class _Gatherer:
         for standing in material.standing:
             if standing.status in LIVE:
                 self.evidence.cases += self._examples(standing.patch)
+        early = {moment for case in self.evidence.cases if case.missing for moment in case.moments}
+        self.evidence.edited = {
+            moment for case in self.evidence.cases if case.edited for moment in case.moments
+        } - early
 
     def _moments(self, run: Trajectory) -> list[Moment]:
         time = instant(run.time)
@@ -103,17 +107,19 @@ class _Gatherer:
                 shown.right.outcome is None or max(self.runs_of[task], self.usual_runs) <= FEW_RUNS
             )
             self._vouch(shown, right, firm=edited)
-            if edited and not found:
-                yield from self._untimely(trusted, wrong, right)
-            elif edited:
-                yield from self._pointed(trusted, wrong, found)
+            cases: list[Case] = []
+            if edited:
+                cases += self._pointed(trusted, wrong, found) if found else self._untimely(trusted, wrong, right)
             elif found:
                 case.shown = {moment.tool: 1.0 for moment in right} | self.blame.shown(task)
                 if len(found) == 1 and self._is_swap(found[0]):
-                    yield replace(case, moments={wrong[found[0].position]: 1.0}, instead=found[0].right)
+                    cases.append(replace(case, moments={wrong[found[0].position]: 1.0}, instead=found[0].right))
                 else:
-                    yield replace(case, moments=self.blame.suspects(wrong))
-            yield from self._declined(case, wrong, DECLINED * (TRUSTED if edited else CORRECTED))
+                    cases.append(replace(case, moments=self.blame.suspects(wrong)))
+            yield from cases
+            held = self.blame.held_back(wrong)
+            if held and not any(each.edited and held in each.moments for each in cases):
+                yield from self._declined(case, held, DECLINED * (TRUSTED if edited else CORRECTED))
         elif shown.step is None:
             yield replace(case, moments=self.blame.suspects(wrong))
         elif shown.step < len(wrong):
@@ -182,10 +188,9 @@ class _Gatherer:
         first = next((moment for moment in moments if moment.tool not in self.looks), moments[0])
         return {moment: 1.0 if moment is first else OTHER_CALL for moment in moments}
 
-    def _declined(self, case: Case, wrong: Sequence[Moment], weight: float) -> Iterator[Case]:
+    def _declined(self, case: Case, moment: Moment, weight: float) -> Iterator[Case]:
         """The call that good runs held back, set where they ended: what they had found out is the reason."""
-        moment = self.blame.held_back(wrong)
-        if moment is None or (moment.task, moment.tool) in self.declined:
+        if (moment.task, moment.tool) in self.declined:
             return
         self.declined.add((moment.task, moment.tool))
         ends = [

@@ -21,6 +21,8 @@ class Ground:
     good: int
     firm: int
     """The good rows that a person vouches for."""
+    edited: int
+    """The rows that a person changed, and so did not want stopped."""
     excused: int
     accepted: int
     """The rows that the tool answered without an error, in any episode."""
@@ -58,6 +60,7 @@ def ground_of(vocabulary: Vocabulary, evidence: Evidence, cases: Sequence[Case],
         Ledger(table, cases),
         good,
         firm=good & table.where(lambda moment: moment.firm),
+        edited=table.where(evidence.edited.__contains__),
         excused=table.where(lambda moment: moment in evidence.excused),
         accepted=table.where(lambda moment: moment.episode is not None and moment.call.succeeded),
         real=table.where(lambda moment: moment.episode is not None),

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from anneal.learn.clauses import is_procedural
 from anneal.learn.cover import Candidate, cover, worth
 from anneal.learn.ground import Ground
 from anneal.learn.moments import Case
@@ -41,6 +42,19 @@ def requirement_of(guard: Candidate) -> c.Past | None:
     if len(pasts) != 1 or pasts[0].tool == guard.tool or isinstance(guard.clauses[0], c.Past):
         return None
     return pasts[0] if guard.fires_if_unknown or only_asks_for_a_call(guard.clauses) else None
+
+
+def prerequisite_of(guard: Candidate) -> tuple[c.Past, c.Expr] | None:
+    """The call that a guard insists on wherever its other clauses hold, and the clause that does so.
+
+    Two checks left out are a choice between them, and neither is a prerequisite.
+    """
+    asking = list(filter(is_procedural, guard.clauses)) or [each for each in guard.clauses if look_ups_of([each])]
+    if len(asking) != 1:
+        return None
+    past = requirement_of(replace(guard, clauses=(asking[0],)))
+    others = look_ups_of([each for each in guard.clauses if each != asking[0]])
+    return (past, asking[0]) if past and past not in others else None
 
 
 def _habits(
@@ -94,7 +108,8 @@ def _widened(
             credit, stopped = ground.ledger.credit(rows), rows & ground.good
             if stopped and not (common and stopped.bit_count() <= min(ground.tolerance, worth(credit, settled))):
                 continue
-            if (false & ground.good).bit_count() >= (FEW_CALLS if common else HABIT) and not rows & ground.firm:
+            vouched = rows & (ground.firm | ground.edited)
+            if (false & ground.good).bit_count() >= (FEW_CALLS if common else HABIT) and not vouched:
                 have.add((tool, model.idea))
                 found.append(replace(model, tool=tool, credit=credit, disturbed=ground.episodes_in(stopped)))
     return found
@@ -125,7 +140,7 @@ def _refreshed(chosen: Sequence[Candidate], grounds: Mapping[str, Ground]) -> li
         for tool in writers:
             test = c.Compare(op, c.at(c.Past("result", tool, where), key), value)
             true, _ = ground.table.split(test)
-            if not true & ground.good:
+            if not true & (ground.good | ground.edited):
                 tests.append(test)
                 rows |= true
         if tests:
@@ -176,6 +191,8 @@ def _without_loops(chosen: Sequence[Candidate]) -> list[Candidate]:
     for each in chosen:
         strict = each.fires_if_unknown and len(each.clauses) == 1 and not isinstance(each.clauses[0], c.Past)
         needed = {past.tool for past in look_ups_of(each.clauses)} if strict else set()
+        if prerequisite := prerequisite_of(each):
+            needed.add(prerequisite[0].tool)
         if not any(reaches(tool, each.tool) for tool in needed):
             waits_for.setdefault(each.tool, set()).update(needed)
             kept.append(each)

@@ -44,6 +44,11 @@ class Hints:
         branching = any(isinstance(part, c.Get) and part in self._branching for part in parts)
         return IN_A_NOTE ** min(named, 2) * (IN_THE_GRAPH if branching else 1.0)
 
+    def cuts(self, term: c.Expr) -> list[c.Expr]:
+        """The comparisons of a term with a number on which a hand-written graph branches."""
+        tests = (part for part in self._branching if isinstance(part, c.Compare) and part.left == term)
+        return sorted((test for test in tests if isinstance(test.right, c.Const)), key=c.spell)
+
     def choices(self, term: c.Expr) -> list[str]:
         """The values that a hand-written schema lists for a term."""
         root, keys = c.path_of(term)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from anneal.learn.clauses import PLAIN
-from anneal.learn.cover import Candidate, Ledger, cover
+from anneal.learn.cover import Candidate, Ledger
 from anneal.learn.drafts import drafts_of
 from anneal.learn.evidence import gather
 from anneal.learn.ground import Ground, ground_of
@@ -13,7 +13,7 @@ from anneal.learn.guards import learn_guards
 from anneal.learn.hints import Hints
 from anneal.learn.lessons import Lessons, Material
 from anneal.learn.moments import Case, Evidence, Moment
-from anneal.learn.rewrites import rewrite_candidates
+from anneal.learn.rewrites import learn_rewrites
 from anneal.learn.standing import Bench, reconcile, verdicts
 from anneal.learn.table import Table
 from anneal.learn.vocabulary import vocabulary
@@ -38,9 +38,8 @@ def learn(material: Material, progress: Progress = quiet) -> Lessons:
         cases = policies[since]
         grounds = dict(_grounds(material, evidence, cases, since, progress))
         rivals = [each for patch in material.suggestions for each in _suggested(patch, grounds, bench)]
-        rewrites = [each for ground in grounds.values() for each in rewrite_candidates(ground, cases)]
         settled: dict[Case, float] = {}
-        chosen += cover([*(each for each in rivals if each.rewrite), *rewrites], settled)
+        chosen += learn_rewrites(grounds, cases, [each for each in rivals if each.rewrite], settled)
         chosen += learn_guards(grounds, [each for each in rivals if not each.rewrite], settled)
     proposals = reconcile(drafts_of(chosen), material.standing, bench)
     return Lessons(proposals, verdicts(material, evidence, proposals, bench))

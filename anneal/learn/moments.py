@@ -7,6 +7,7 @@ from typing import Any
 
 from anneal.model.facts import Facts, Log, Step
 from anneal.model.trajectory import Attempt
+from anneal.model.values import same
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +62,15 @@ class Case:
     shown: Mapping[str, float] | None = None
     """The share of the task's good runs that called each tool, where known: only those can have been missed."""
 
+    @property
+    def edited(self) -> bool:
+        """Whether a person kept the step and changed the call. Another tool with none of its values is another step."""
+        if not (self.trusted and self.instead):
+            return False
+        [moment] = self.moments
+        values = self.instead.args.values() if isinstance(self.instead.args, dict) else ()
+        return self.instead.tool == moment.tool or any(same(old, new) for old in moment.args.values() for new in values)
+
 
 @dataclass(slots=True)
 class Evidence:
@@ -72,6 +82,8 @@ class Evidence:
     """For each correction, the calls of its wrong episode."""
     excused: list[Moment] = field(default_factory=list)
     """Examples in which a standing patch must do nothing. They say nothing of other patches."""
+    edited: set[Moment] = field(default_factory=set)
+    """Calls that a person changed and would not have had wait. To stop one is to defeat its correction."""
     good_episodes: int = 0
     preparatory: frozenset[str] = frozenset()
     """Tools that only look things up on the way to something else."""

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anneal.learn import names
-from anneal.learn.clauses import PLAIN, RELATION, UNUSUAL, Clause
-from anneal.learn.cover import Candidate, Ledger
+from anneal.learn.clauses import ARBITRARY, PLAIN, RELATION, UNUSUAL, Clause
+from anneal.learn.cover import Candidate, Ledger, cover, profit
 from anneal.learn.ground import Ground
 from anneal.learn.moments import Case, Moment
 from anneal.learn.search import all_of, conjunctions
@@ -23,6 +23,7 @@ from anneal.model.values import MISSING, is_gap, is_number, same
 MOST_SOURCES = 3  # places that a value may have come from, tried for each argument
 LONGEST_AFFIX = 4  # a sigil or a short code; longer text around a value is another value
 REWRITE = 0.2  # on top of the condition: changing a call takes a little more evidence than stopping it
+CROSSING = ARBITRARY  # on top, for a condition that also holds where another correction's value was the right one
 
 
 @dataclass(slots=True)
@@ -35,17 +36,160 @@ class Fix:
     """The new values come from the run, so the change may be right wherever the trigger holds."""
     cases: list[Case] = field(default_factory=list)
 
+    def widened(self) -> "Fix | None":
+        """The same change from any other value, if it is a change from one label to another."""
+        match self.trigger:
+            case [c.Compare("==", c.Get(_, c.Const(name)) as own, _)]:
+                return replace(self, trigger=(c.Compare("!=", own, c.Const(self.do["set_args"][name])),), cases=[])
+        return None
 
-def rewrite_candidates(ground: Ground, cases: Sequence[Case]) -> Iterator[Candidate]:
-    table = ground.table
-    mine = [(case, moment) for case in cases if case.instead for moment in case.moments if moment.tool == table.tool]
-    fixes: dict[str, Fix] = {}
-    for case, moment in mine:
-        for fix in _fixes(case, moment, ground.vocabulary):
-            fixes.setdefault(json.dumps(fix.do, sort_keys=True) + repr(fix.trigger), fix).cases.append(case)
-    for fix in fixes.values():
-        if len(fix.cases) > 1 or fix.cases[0].source != "tool_error":
-            yield from _conditions(fix, ground, mine)
+
+def learn_rewrites(
+    grounds: Mapping[str, Ground], cases: Sequence[Case], rivals: Sequence[Candidate], settled: dict[Case, float]
+) -> list[Candidate]:
+    """The rewrites that pay. Where two hold at one call, the later is meant to win."""
+    edits = {tool: _Edits(ground, cases) for tool, ground in grounds.items()}
+    candidates = [each for tool in edits.values() for change in tool.fixes for each in tool.candidates(change)]
+    chosen = cover([*rivals, *candidates], {})
+    for tool in edits.values():
+        chosen = tool.layered(chosen)
+    for each in chosen:
+        settled.update(each.credit)
+        if not each.suggestion:
+            # A rewrite also accounts for the unexplained failures at which it fires. A guard there would defeat it.
+            ground = grounds[each.tool]
+            credit = ground.ledger.credit(ground.table.split(all_of(each.clauses))[0])
+            settled.update({case: 1.0 for case in credit if case.source in ("contrast", "declined")})
+    return chosen
+
+
+class _Edits:
+    """The changes shown for one tool's calls, and the conditions under which to make them."""
+
+    def __init__(self, ground: Ground, cases: Sequence[Case]) -> None:
+        self.ground, self.table = ground, ground.table
+        self.shown = [
+            (case, moment)
+            for case in cases
+            if case.instead
+            for moment in case.moments
+            if moment.tool == self.table.tool
+        ]
+        found: dict[str, dict[tuple[c.Expr, ...], Fix]] = {}
+        for case, moment in self.shown:
+            for fix in _fixes(case, moment, ground.vocabulary):
+                found.setdefault(_key(fix.do), {}).setdefault(fix.trigger, fix).cases.append(case)
+        self.fixes = {change: _generalised(list(fixes.values())) for change, fixes in found.items()}
+        self.taught = [change for change, fixes in self.fixes.items() if any(e.trusted for f in fixes for e in f.cases)]
+        self.agreeing = 0
+        """The good rows that have a label which some correction sets."""
+        for change in self.taught:
+            for wider in filter(None, map(Fix.widened, self.fixes[change])):
+                self.agreeing |= ground.good & self.table.split(all_of(wider.trigger))[1]
+
+    def layered(self, chosen: Sequence[Candidate]) -> list[Candidate]:
+        """Let a rule yield to the others where that shortens it: "finance if large, else B if VIP"."""
+        rest, yielding = list(chosen), list[Candidate]()
+        for change in sorted(self.taught, key=lambda change: -self._behind(change, chosen)[0]):
+            gain, shorter = self._behind(change, rest, yielding)
+            if gain > 0:
+                rest = [each for each in rest if not self._makes(each, change)]
+                yielding += shorter
+        return yielding + rest
+
+    def _behind(
+        self, change: str, rules: Sequence[Candidate], below: Sequence[Candidate] = ()
+    ) -> tuple[float, list[Candidate]]:
+        """What a change gains if the other rules go first, and its rules in that case."""
+        own = [each for each in rules if self._makes(each, change)]
+        others = [each for each in rules if each not in own]
+        do = self.fixes[change][0].do
+        ahead = [each for each in others if each.tool == self.table.tool and _overrides(each, do)]
+        if not ahead:
+            return 0, own
+        settled = {case: share for each in [*others, *below] for case, share in each.credit.items()}
+        shorter = cover(list(self.candidates(change, ahead)), dict(settled))
+        return round(profit(shorter, settled) - profit(own, settled), 6), shorter
+
+    def _makes(self, rule: Candidate, change: str) -> bool:
+        return rule.tool == self.table.tool and not rule.suggestion and _key(rule.rewrite) == change
+
+    def candidates(self, change: str, ahead: Sequence[Candidate] = ()) -> Iterator[Candidate]:
+        """With rules `ahead` of it, a condition need not spare the calls that they take."""
+        for fix in self.fixes[change]:
+            if len(fix.cases) > 1 or fix.cases[0].source != "tool_error":
+                yield from self._conditions(fix, ahead)
+
+    def _conditions(self, fix: Fix, ahead: Sequence[Candidate]) -> Iterator[Candidate]:
+        ground, table = self.ground, self.table
+        within = table.split(all_of(fix.trigger))[0]
+        helped = [case for case, moment in self.shown if case.instead and achieves(fix.do, moment, case.instead)]
+        ledger = Ledger(table, helped)
+        taken = {moment for case in [*helped, *(e for rule in ahead for e in rule.credit)] for moment in case.moments}
+        otherwise = {moment for case, moment in self.shown if case.trusted} - taken
+        firm = within & (ground.firm | ground.excused | table.where(otherwise.__contains__))
+        errors_only = all(case.source == "tool_error" for case in helped)
+        spared = firm | within & (ground.good | ground.accepted * errors_only)
+        wanted, foreign = within & ledger.rows, self._foreign(fix, ahead) & ~within
+
+        def candidate(clauses: tuple[c.Expr, ...], rows: int, cost: float) -> Candidate:
+            disturbed = ground.episodes_in(rows & spared)
+            cost += REWRITE + CROSSING * bool(foreign and foreign & table.split(all_of(clauses))[0])
+            return Candidate(table.tool, (*clauses, *fix.trigger), False, cost, ledger.credit(rows), disturbed, fix.do)
+
+        if not spared and wanted:
+            # With no counterexample, only the choice between a blanket rule and a guess at the circumstance is left.
+            blanket = fix.derived or errors_only
+            yield candidate((), within, PLAIN if blanket else UNUSUAL)
+            if blanket:
+                return
+        if errors_only and look_ups_of(fix.trigger):
+            return  # an error does not warrant putting a looked-up value in place of one that the tool has accepted
+        triggering = {part for clause in fix.trigger for part in c.walk(clause) if isinstance(part, c.Get)}
+        clauses = [
+            clause
+            for clause in ground.vocabulary.clauses
+            if triggering.isdisjoint(c.walk(clause.expr)) and (spared or foreign or _is_circumstance(clause))
+        ]
+        for also in dict.fromkeys((foreign, 0)):
+            for each in conjunctions(
+                clauses, within | also, wanted, spared | also, tolerance=ground.tolerance, fires_if_unknown=False
+            ):
+                if not each.rows & firm:
+                    chosen = candidate(each.exprs, each.rows & within, each.cost)
+                    chosen.alternatives = [(*other, *fix.trigger) for other in each.alternatives()]
+                    if not spared and fix.trigger:
+                        chosen.alternatives.append(fix.trigger)
+                    yield chosen
+
+    def _foreign(self, fix: Fix, ahead: Sequence[Candidate]) -> int:
+        """The good rows with another correction's label, but for those that a rule `ahead` accounts for."""
+        if not (wider := fix.widened()):
+            return 0
+        rows = self.agreeing & self.table.split(all_of(wider.trigger))[0]
+        changed = {c.at(ARGS, name) for name in fix.do["set_args"]}
+        for rule in ahead:
+            rows &= ~self.table.split(all_of([each for each in rule.clauses if changed.isdisjoint(c.walk(each))]))[0]
+        return rows
+
+
+def _key(do: Mapping[str, Any] | None) -> str:
+    return json.dumps(do, sort_keys=True)
+
+
+def _generalised(fixes: list[Fix]) -> list[Fix]:
+    """One change made from several labels is also tried as a change from any label."""
+    narrow = [fix for fix in fixes if fix.widened()]
+    if len(narrow) > 1 and (wider := narrow[0].widened()):
+        return [replace(wider, cases=[case for fix in narrow for case in fix.cases]), *fixes]
+    return fixes
+
+
+def _overrides(rule: Candidate, do: Mapping[str, Any]) -> bool:
+    """Whether nothing is left of a change where a learned rule outranks it. `set_args` on different keys merge."""
+    first = rule.rewrite or {}
+    merge = "set_args" in first and "set_args" in do and not do["set_args"].keys() <= first["set_args"].keys()
+    return not (merge or rule.suggestion)
 
 
 def outcome(do: Mapping[str, Any], moment: Moment) -> tuple[str, dict[str, Any]] | None:
@@ -62,46 +206,6 @@ def achieves(do: Mapping[str, Any], moment: Moment, instead: Attempt) -> bool:
         return False
     given = do["replace"].get("args", {}) if "replace" in do else do["set_args"]
     return all(same(made[1][name], instead.args.get(name, MISSING)) for name in given)
-
-
-def _conditions(fix: Fix, ground: Ground, shown: Sequence[tuple[Case, Moment]]) -> Iterator[Candidate]:
-    table = ground.table
-    within = table.split(all_of(fix.trigger))[0]
-    helped = [case for case, moment in shown if case.instead and achieves(fix.do, moment, case.instead)]
-    ledger = Ledger(table, helped)
-    otherwise = {moment for case, moment in shown if case.trusted} - {m for case in helped for m in case.moments}
-    firm = within & (ground.firm | ground.excused | table.where(otherwise.__contains__))
-    errors_only = all(case.source == "tool_error" for case in helped)
-    spared = firm | within & (ground.good | ground.accepted * errors_only)
-    wanted = within & ledger.rows
-
-    def candidate(clauses: tuple[c.Expr, ...], rows: int, cost: float) -> Candidate:
-        disturbed = ground.episodes_in(rows & spared)
-        clauses = (*clauses, *fix.trigger)
-        return Candidate(table.tool, clauses, False, cost + REWRITE, ledger.credit(rows), disturbed, fix.do)
-
-    if not spared and wanted:
-        # With no counterexample, only the choice between a blanket rule and a guess at the circumstance is left.
-        blanket = fix.derived or errors_only
-        yield candidate((), within, PLAIN if blanket else UNUSUAL)
-        if blanket:
-            return
-    if errors_only and look_ups_of(fix.trigger):
-        return  # an error does not warrant putting a looked-up value in place of one that the tool has accepted
-    triggering = {part for clause in fix.trigger for part in c.walk(clause) if isinstance(part, c.Get)}
-    clauses = [
-        clause
-        for clause in ground.vocabulary.clauses
-        if triggering.isdisjoint(c.walk(clause.expr)) and (spared or _is_circumstance(clause))
-    ]
-    found = conjunctions(clauses, within, wanted, spared, tolerance=ground.tolerance, fires_if_unknown=False)
-    for each in found:
-        if not each.rows & firm:
-            chosen = candidate(each.exprs, each.rows, each.cost)
-            chosen.alternatives = [(*other.exprs, *fix.trigger) for other in each.equals]
-            if not spared and fix.trigger:
-                chosen.alternatives.append(fix.trigger)
-            yield chosen
 
 
 def _is_circumstance(clause: Clause) -> bool:
@@ -149,9 +253,14 @@ def _replacements(moment: Moment, tool: str, args: dict[str, Any], vocabulary: V
             values[name] = _written(found[0])
         else:
             return
-    dropped = sorted(moment.args.keys() - args.keys()) if tool == moment.tool else []
-    trigger = tuple(c.Apply("has", (c.at(ARGS, name),)) for name in dropped[:1])
-    yield Fix({"replace": {"tool": tool, "args": values}}, trigger, derived=bool(dropped))
+    trigger = _exactly(sorted(moment.args)) if tool == moment.tool else ()
+    yield Fix({"replace": {"tool": tool, "args": values}}, trigger, derived=bool(trigger))
+
+
+def _exactly(arguments: Sequence[str]) -> tuple[c.Expr, ...]:
+    """That a call has these arguments and no others. A `replace` lists what it sends, and would lose the rest."""
+    listed = c.Compare("in", c.Var("name"), c.Items(tuple(map(c.Const, arguments))))
+    return c.Compare("==", c.Apply("len", (ARGS,)), c.Const(len(arguments))), c.Over("all", listed, "name", ARGS)
 
 
 def _sources(name: str, value: Any, moment: Moment, vocabulary: Vocabulary) -> list[c.Expr]:

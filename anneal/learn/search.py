@@ -22,10 +22,22 @@ class Conjunction:
     cost: float
     equals: list["Conjunction"] = field(default_factory=list)
     """Dearer ones that fire at the very same rows."""
+    parts: tuple["Conjunction", ...] = ()
+    """Where it has several clauses, each of them alone."""
 
     @property
     def exprs(self) -> tuple[c.Expr, ...]:
         return tuple(clause.expr for clause in self.clauses)
+
+    def alternatives(self) -> list[tuple[c.Expr, ...]]:
+        """Its equals, and itself with one clause exchanged for an equal of that clause."""
+        exprs = self.exprs
+        exchanged = [
+            (*exprs[:place], *other.exprs, *exprs[place + 1 :])
+            for place, part in enumerate(self.parts)
+            for other in part.equals
+        ]
+        return [*(other.exprs for other in self.equals), *exchanged][:MOST_ALTERNATIVES]
 
 
 def all_of(exprs: Sequence[c.Expr]) -> c.Expr:
@@ -60,6 +72,7 @@ def conjunctions(
                 if rows & wanted and rows & spared not in (first.rows & spared, second.rows & spared):
                     cost = first.cost + second.cost + EACH_AND
                     both = Conjunction(first.clauses + second.clauses, fires_if_unknown, rows, cost)
+                    both.parts = (*(first.parts or (first,)), second)
                     _keep(longer if rows & spared else found, both)
         frontier = list(longer.values())
     return list(found.values())
@@ -67,9 +80,8 @@ def conjunctions(
 
 def _keep(known: dict[int, Conjunction], new: Conjunction) -> None:
     old = known.setdefault(new.rows, new)
-    if old is new or (
-        len(old.clauses) == len(new.clauses) > 1 and set(map(id, old.clauses)) == set(map(id, new.clauses))
-    ):
+    clauses = set(map(id, new.clauses))
+    if any(set(map(id, each.clauses)) == clauses for each in (old, *old.equals)):
         return
     if new.cost < old.cost:
         known[new.rows], new.equals, old.equals = new, [old, *old.equals][:MOST_ALTERNATIVES], []

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date
+from typing import Any
 
 from anneal.learn.align import differences
 from anneal.learn.drafts import Draft
@@ -11,10 +11,11 @@ from anneal.learn.evidence import LIVE
 from anneal.learn.lessons import Demonstration, Material, Proposal, Standing, Verdict
 from anneal.learn.moments import Case, Evidence, Moment
 from anneal.model import condition as c
-from anneal.model.decide import Decision, decide, scan
+from anneal.model.decide import STOPS, Decision, decide, scan
 from anneal.model.facts import Facts, fits
 from anneal.model.patch import Patch
 from anneal.model.situation import facts_of
+from anneal.model.trajectory import Attempt
 from anneal.model.values import same
 
 RELEASED = ("shadow", "canary", "active")
@@ -26,6 +27,8 @@ class Bench:
 
     def __init__(self, material: Material, evidence: Evidence) -> None:
         self.machine = material.graph.machine if material.graph else None
+        self.edited = evidence.edited
+        self.edits = [case for case in evidence.cases if case.trusted and case.instead]
         self.good: dict[str, list[Moment]] = defaultdict(list)
         for moment in evidence.moments:
             if moment.good:
@@ -40,15 +43,29 @@ class Bench:
         return self.decision(patch, moment.tool, moment.facts).kind != "allow"
 
     def handles(self, patch: Patch, case: Case) -> bool:
-        """Whether it stops one of the case's calls, or rewrites it as it was shown."""
+        """Whether it rewrites one of the case's calls as it was shown, or stops one that was not to be edited."""
         for moment in case.moments:
             made = self.decision(patch, moment.tool, moment.facts)
             if made.kind == "rewrite" and case.instead and case.source != "tool_error":
                 if not _goes_astray(made, moment, case):
                     return True
-            elif made.kind != "allow" and case.missing in (None, *_asked_about(patch)):
+            elif made.kind != "allow" and not case.edited and case.missing in (None, *_asked_about(patch)):
                 return True
         return False
+
+    def defeats(self, patch: Patch, case: Case) -> bool:
+        """Whether it stops a call that was to be changed, or changes it in another way."""
+        for moment in case.moments if case.instead else ():
+            made = self.decision(patch, moment.tool, moment.facts)
+            if made.kind in STOPS and moment in self.edited:
+                return True
+            if made.kind == "rewrite" and _goes_astray(made, moment, case):
+                return True
+        return False
+
+    def must_precede(self, first: Patch, second: Patch) -> bool:
+        """Whether some corrected call comes out right only if the first rewrite outranks the second."""
+        return any(self.handles(first, case) and self.defeats(second, case) for case in self.edits)
 
     def disturbed(self, patch: Patch) -> set[Moment]:
         tools = patch.rule.tools or self.good
@@ -81,7 +98,9 @@ def reconcile(drafts: Sequence[Draft], standing: Sequence[Standing], bench: Benc
         ]
         news = any(not any(bench.handles(each.patch, case) for each in live) for case in cases)
         gentler = any(
-            not bench.keeps_examples(each.patch) or bench.disturbed(each.patch) - bench.disturbed(patch)
+            not bench.keeps_examples(each.patch)
+            or bench.disturbed(each.patch) - bench.disturbed(patch)
+            or any(bench.defeats(each.patch, case) and not bench.defeats(patch, case) for case in bench.edits)
             for each in twins
         )
         if not (news or gentler):
@@ -96,12 +115,22 @@ def reconcile(drafts: Sequence[Draft], standing: Sequence[Standing], bench: Benc
             taken.add(name)
             outdated = [each.patch.id for each in live if _is_outdated(each.patch, cases, bench)]
             more: dict[str, object] = {"supersedes": outdated} if outdated else {}
-            peers = [each.patch for each in live if each.patch.id not in outdated] + [each.patch for each in proposals]
-            if rivals := [peer.priority for peer in peers if _could_clash(peer, patch)]:
-                more["priority"] = max(rivals) + 1
             proposal = replace(draft.proposal, patch=patch.changed(id=name, **more))
-        proposals.append(proposal)
+        peers = {each.patch.id: each.patch for each in live} | {each.patch.id: each.patch for each in proposals}
+        gone = {proposal.patch.id, *proposal.patch.supersedes}
+        rivals = [peer for name, peer in peers.items() if name not in gone and _could_clash(peer, patch)]
+        proposals.append(replace(proposal, patch=_ranked(proposal.patch, rivals, bench, new=not twins)))
     return proposals
+
+
+def _ranked(patch: Patch, rivals: Sequence[Patch], bench: Bench, *, new: bool) -> Patch:
+    """Order a rewrite among those that it could meet as the corrections demand; else the newer lesson is put first."""
+    over = [rival.priority + 1 for rival in rivals if new or bench.must_precede(patch, rival)]
+    under = [rival.priority - 1 for rival in rivals if bench.must_precede(rival, patch)]
+    priority = min([max(over if new and over else [patch.priority, *over]), *under])
+    while any(rival.priority == priority for rival in rivals):
+        priority += -1 if under else 1
+    return patch if priority == patch.priority else patch.changed(priority=priority)
 
 
 def _names(name: str) -> Iterator[str]:
@@ -128,7 +157,7 @@ def _alike(one: Patch, other: Patch) -> bool:
 
 
 def _could_clash(one: Patch, other: Patch) -> bool:
-    """Whether two rewrites would disagree on a call that met both conditions. The newer lesson is put first."""
+    """Whether two rewrites would disagree on a call that met both conditions."""
     first, second = one.rule, other.rule
     if {first.effect, second.effect} - {"set_args", "replace"} or set(first.tools).isdisjoint(second.tools):
         return False
@@ -211,6 +240,7 @@ def verdicts(material: Material, evidence: Evidence, proposals: Sequence[Proposa
     cases: dict[str | None, list[Case]] = defaultdict(list)
     for case in evidence.cases:
         cases[case.correction].append(case)
+    released = [each.patch for each in material.standing if each.status in RELEASED]
     found = []
     for shown in material.demonstrations:
         mine, rights = cases[shown.id], evidence.rights.get(shown.id, ())
@@ -220,17 +250,57 @@ def verdicts(material: Material, evidence: Evidence, proposals: Sequence[Proposa
             if name not in gone and any(bench.handles(patch, case) for case in mine)
         ]
         contradicts = [
-            each.patch.id
-            for each in material.standing
-            if each.status in RELEASED
-            and (
-                any(bench.intervenes(each.patch, moment) for moment in rights)
-                or _is_outdated(each.patch, [replace(case, since=date.min) for case in mine], bench)
-            )
+            patch.id
+            for patch in released
+            if any(bench.intervenes(patch, moment) for moment in rights)
+            or any(bench.defeats(patch, case) and not _is_overruled(patch, case, released, bench) for case in mine)
         ]
-        reason = None if covered else _why_not(shown, mine, material.standing, bench)
+        reason = None if covered else _clash(mine, released, bench) or _why_not(shown, mine, material.standing, bench)
         found.append(Verdict(shown.id, covered, reason, sorted(contradicts)))
     return found
+
+
+def _is_overruled(patch: Patch, case: Case, released: Sequence[Patch], bench: Bench) -> bool:
+    """Whether a rewrite of higher priority deals with the case before this one can."""
+    return any(
+        other.priority > patch.priority and _could_clash(other, patch) and bench.handles(other, case)
+        for other in released
+    )
+
+
+def _clash(cases: Sequence[Case], released: Sequence[Patch], bench: Bench) -> str | None:
+    """The released patches and the other corrections that want something else of an edited call."""
+    edits = [case for case in cases if case.edited]
+    patches = [patch.id for patch in released if any(bench.defeats(patch, case) for case in edits)]
+    corrections = {
+        f"correction {other.correction}"
+        for other in bench.edits
+        if other.correction and any(_disagree(case, other) for case in edits)
+    }
+    if not (patches or corrections):
+        return None
+    return (
+        f"it contradicts {' and '.join([*sorted(patches), *sorted(corrections)])}, and no short condition tells the "
+        "cases apart; add a note with the deciding field, or give `since` if the policy has changed"
+    )
+
+
+def _disagree(one: Case, other: Case) -> bool:
+    """Whether two edits change the same thing differently, in the same context and under the same policy."""
+    [first], [second] = one.moments, other.moments
+    if first.tool != second.tool or one.since != other.since or not same(first.facts.context, second.facts.context):
+        return False
+    assert one.instead and other.instead
+    mine, theirs = _changes(first, one.instead), _changes(second, other.instead)
+    return one.instead.tool != other.instead.tool or any(
+        same(first.args.get(name), second.args.get(name)) and not same(mine[name], theirs[name])
+        for name in mine.keys() & theirs.keys()
+    )
+
+
+def _changes(moment: Moment, instead: Attempt) -> dict[str, Any]:
+    args = instead.args if isinstance(instead.args, dict) else {}
+    return {name: value for name, value in args.items() if not same(moment.args.get(name), value)}
 
 
 def _why_not(shown: Demonstration, cases: Sequence[Case], standing: Sequence[Standing], bench: Bench) -> str:

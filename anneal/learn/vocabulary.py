@@ -21,6 +21,7 @@ from anneal.learn.clauses import (
     UNUSUAL,
     Clause,
     Idea,
+    opposite,
 )
 from anneal.learn.hints import Hints
 from anneal.learn.relations import is_limit, relations, size_of
@@ -149,10 +150,12 @@ def _shapes(term: Term) -> Iterator[Idea]:
 
 
 def _thresholds(term: Term, table: Table, suspect: int, hints: Hints) -> Iterator[Idea]:
-    """Cuts at a number that a note gives, or at the roundest one between a good value and a suspect one."""
+    """Cuts at a number from a note or the graph, or at the roundest one between a good value and a suspect one."""
     if term.kind not in ("number", "list") or names.is_personal(term.name) or is_limit(term):
         return
     expr = size_of(term)
+    for cut in hints.cuts(expr):
+        yield from (Idea(cut, RELATION), Idea(opposite(cut), RELATION))
     for number in hints.numbers:
         for op in (">", "<"):
             yield Idea(c.Compare(op, expr, c.Const(number)), PLAIN + NUDGE * (term.origin != "args"), natural=True)

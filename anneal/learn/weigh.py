@@ -34,7 +34,7 @@ def guard_candidates(ground: Ground) -> Iterator[Candidate]:
         return  # there may be no such tool
     for strict in (True, False):
         if ground.good:
-            wanted, spared = ground.ledger.rows, ground.good
+            wanted, spared = ground.ledger.rows & ~ground.edited, ground.good | ground.edited
             found = conjunctions(
                 clauses, table.everything, wanted, spared, tolerance=ground.tolerance, fires_if_unknown=strict
             )
@@ -48,7 +48,7 @@ def guard_candidates(ground: Ground) -> Iterator[Candidate]:
         equals: dict[int, list[tuple[c.Expr, ...]]] = {}
         for group in groups:
             others = equals.setdefault(group[0].rows, [])
-            others += [each.exprs for each in group][: MOST_ALTERNATIVES + 1 - len(others)]
+            others += [group[0].exprs, *group[0].alternatives()][: MOST_ALTERNATIVES + 1 - len(others)]
             asked: list[list[c.Past]] = []
             for each in group:
                 # Two calls that are always left out together are two requirements, not two ways to state one.
@@ -65,7 +65,7 @@ def _weighed(conjunction: Conjunction, ground: Ground) -> Candidate | None:
     rows, exprs, strict = conjunction.rows, conjunction.exprs, conjunction.fires_if_unknown
     waits = only_asks_for_a_call(exprs)
     seen = 0 if waits else reduce(and_, (clause.true for clause in conjunction.clauses))
-    if rows & ground.firm or seen & ground.excused or (waits and not strict):
+    if rows & (ground.firm | ground.edited) or seen & ground.excused or (waits and not strict):
         return None
     credit = _credit(conjunction, ground)
     if not any(case.episode and share >= CULPABLE for case, share in credit.items()):
@@ -148,7 +148,8 @@ def _credit(conjunction: Conjunction, ground: Ground) -> dict[Case, float]:
     return {
         case: share
         for case, share in ground.ledger.credit(rows).items()
-        if (case.missing is None or case.missing in asked)
+        if not case.edited
+        and (case.missing is None or case.missing in asked)
         and (case.source != "tool_error" or (refused and (case in plain or not blind)))
         and (case in plain or case.shown is None or not asked.isdisjoint(case.shown))
     }
