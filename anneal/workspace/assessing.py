@@ -1,6 +1,7 @@
 """What the checks and the history say about a patch."""
 
 import os
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -61,6 +62,11 @@ def approved_patches(desk: Desk) -> list[Patch]:
     return effective(patches.having(desk, APPROVED))
 
 
+def enforced(desk: Desk) -> list[Version]:
+    """The versions that are released to some runs or to all."""
+    return [v for v in patches.having(desk, ("canary", "active")) if not v.expires or v.expires > time.time()]
+
+
 def findings_for(
     candidates: Sequence[Patch], approved: Sequence[Patch], graph: Graph | None, progress: Progress = quiet
 ) -> list[Finding]:
@@ -114,8 +120,13 @@ def replay(
 
 def evaluation_of(desk: Desk, version: Version) -> Evaluation | None:
     """The latest evaluation of exactly this version."""
-    stored = evaluations.latest(desk, version)
-    return Evaluation(**stored) if stored else None
+    if not (stored := evaluations.latest(desk, version)):
+        return None
+    evaluation, released = Evaluation(**stored), {each.key for each in enforced(desk)}
+    then = {key for keys in evaluation.patches.values() for key in keys}
+    if released <= then and released.issuperset(evaluation.patches["released"]):
+        return evaluation
+    return replace(evaluation, notes=[*evaluation.notes, "The released patches have changed since."])
 
 
 def want_of_evaluation(desk: Desk, version: Version) -> list[str]:

@@ -1,6 +1,5 @@
 """Evaluating an agent: from episodes that it left, or by running it with one set of patches and another."""
 
-import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -22,7 +21,7 @@ from anneal.store import evaluations, graphs, patches
 from anneal.store.database import digest
 from anneal.store.patches import UNDECIDED, Version
 from anneal.traces.reading import episodes_in
-from anneal.workspace.assessing import assess, effective, remember
+from anneal.workspace.assessing import assess, effective, enforced, remember
 from anneal.workspace.browsing import select
 from anneal.workspace.desk import Desk
 from anneal.workspace.rehearsing import Agent, Trial, rehearse
@@ -106,7 +105,7 @@ def in_force(versions: Sequence[Version]) -> dict[str, Patch]:
 
 def plan(desk: Desk, candidates: Sequence[str]) -> Plan:
     """No patches, the released ones, and those with the candidates. A canary counts in full, a shadow not at all."""
-    released = [v for v in patches.having(desk, ("canary", "active")) if not v.expires or v.expires > time.time()]
+    released = enforced(desk)
     if not candidates:
         return plan_of(desk, {"released": in_force(released)})
     subjects, files = select(desk, candidates)

@@ -32,7 +32,7 @@ def plan(desk: Desk) -> Plan:
     }
     notes = [f"Strict drops {key}, which has support from {counted(tasks, 'task')}." for key, tasks in thin.items()]
     arms = {"lenient": in_force(kept), "strict": in_force(_without(kept, set(thin)))}
-    return plan_of(desk, arms, notes=notes or ["Strict drops no patch, so the two are the same."])
+    return plan_of(desk, arms, notes=notes)
 
 
 def _without(versions: Sequence[Version], keys: set[str]) -> list[Version]:

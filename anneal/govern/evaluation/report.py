@@ -82,7 +82,9 @@ class Evaluation:
     def remarks(self) -> list[str]:
         """All that the table leaves out."""
         lines = [f"In {name}: {named(keys)}" for name, keys in self.patches.items() if keys]
-        lines += [line for comparison in self.comparisons for line in comparison.summary()]
+        for each in self.comparisons:
+            same = self.patches and self.patches[each.before] == self.patches[each.after]
+            lines += [f"{each.after} is the same as {each.before}, and shares its trials."] if same else each.summary()
         if len(self.trial_counts) > 1:
             lines.append("Trial counts are uneven, so pass^k covers only the tasks with k trials or more.")
         return [*lines, *self.notes]
