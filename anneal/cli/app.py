@@ -22,13 +22,14 @@ from anneal.cli import (
     proxying,
     releasing,
     serving,
+    tidying,
 )
 from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
 
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
 for part in (demo, history, learning, patches, checking, releasing, operating, serving, proxying):
     app.add_typer(part.app)
-for part in (evaluating, explaining, forgetting):
+for part in (evaluating, explaining, forgetting, tidying):
     app.add_typer(part.app)
 app.add_typer(graphs.app, name="graph")
 app.add_typer(mirroring.app, name="neo4j")

@@ -11,6 +11,7 @@ from anneal.govern import evidence
 from anneal.govern.checks import check
 from anneal.govern.evaluation import Evaluation
 from anneal.govern.evidence import Corrected, Impact, Replay, Scorecard, executor_for, run_examples, scorecard
+from anneal.govern.upkeep import SOURCE, Prover
 from anneal.model.documents import Located
 from anneal.model.finding import Finding
 from anneal.model.graph import Graph
@@ -156,7 +157,7 @@ def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:
     behind |= {str(stored.correction.wrong) for stored in corrections.every(desk)}
     rows = recent.newest_and(desk, desk.settings.scorecard_episodes, behind)
     impacts = replay(desk, candidates, policy_changes(desk, versions), rows=rows).each
-    return [
+    assessments = [
         Assessment(
             version,
             [finding for finding in findings if version.id in finding.patches],
@@ -165,6 +166,17 @@ def assess(desk: Desk, versions: Sequence[Version]) -> list[Assessment]:
         )
         for version in versions
     ]
+    if not any(version.provenance.source == SOURCE for version in versions):
+        return assessments
+    prover = Prover(approved_patches(desk), graph)
+    return [_as_merge(each, prover) if each.version.provenance.source == SOURCE else each for each in assessments]
+
+
+def _as_merge(assessment: Assessment, prover: Prover) -> Assessment:
+    """A merge does nothing that its parts do not do already, so a proof of that takes the place of the gate."""
+    proved = prover.is_equivalent(assessment.version.patch)
+    objections = [] if proved else ["it is not proved to decide as the patches that it would replace do now"]
+    return replace(assessment, scorecard=replace(assessment.scorecard, objections=objections))
 
 
 def remember(desk: Desk, assessments: Sequence[Assessment]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from anneal.govern.upkeep import held_out
 from anneal.model.graph import Graph
 from anneal.runtime.bundle import FORMAT, bundle_path, default_pointer
 from anneal.runtime.files import write_atomically
@@ -25,11 +26,13 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     by_id: dict[str, list[Version]] = {}
     for version in released:
         by_id.setdefault(version.id, []).append(version)
+    spared = held_out([version.patch for version in released], graph, settings.tidy)
+    holdout = {v.key for v in released if v.id in spared and v.status == "active" and not v.expires}
     releases = [
         {
             "patch": {key: value for key, value in version.patch.to_data().items() if key != "examples"},
             "version": version.version,
-            "percent": version.percent,
+            "percent": version.percent - settings.tidy.holdout_percent * (version.key in holdout),
             **({"expires": version.expires} if version.expires else {}),
             "replaces": [
                 old.key

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from anneal.govern.checks import check, check_removal
+from anneal.govern.upkeep import SOURCE
 from anneal.model.errors import InputError, RefusedError
 from anneal.model.finding import Finding
 from anneal.store import fleet, graphs, patches
@@ -52,6 +53,7 @@ def plan_rollout(desk: Desk, names: Sequence[str] | None, percent: float) -> Pla
         patches.expect_move(version, _stage(percent))
     if percent == 0 or not versions:
         return Plan(versions, [])
+    _expect_unchanged_parts(desk, [version for version in versions if version.provenance.source == SOURCE])
     enforced = patches.having(desk, ENFORCED)
     everywhere = {patch.id for patch in effective([*(v for v in enforced if v.percent == 100), *versions])}
     if percent < 100:
@@ -62,6 +64,18 @@ def plan_rollout(desk: Desk, names: Sequence[str] | None, percent: float) -> Pla
             raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
     findings = check(effective(versions), effective(enforced), graphs.current(desk), progress=desk.progress)
     return Plan(versions, [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"])
+
+
+def _expect_unchanged_parts(desk: Desk, merges: Sequence[Version]) -> None:
+    """A merge stands for its parts as they were when it was proved, and would silently undo a later change."""
+    versions = patches.having(desk) if merges else []
+    for merge in merges:
+        for part in (version for version in versions if version.id in (merge.id, *merge.patch.supersedes)):
+            is_newer = part.seq > merge.seq and part.id != merge.id and part.status in APPROVED
+            is_withdrawn = part.status in ("rolled_back", "retired") and part.changed_at > merge.stored_at
+            if is_newer or is_withdrawn:
+                hint = f"`anneal reject {merge.key}`, or roll it back if it is out"
+                raise RefusedError(f"{part.id} has changed since {merge.key} was proved to stand for it", hint=hint)
 
 
 def rollout(desk: Desk, versions: Sequence[Version], percent: float, **why: Any) -> list[Version]:

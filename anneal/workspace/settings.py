@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from anneal.govern.evidence import Gate
 from anneal.govern.rollout import Policy, Tripwire
+from anneal.govern.upkeep import Upkeep
 from anneal.model.documents import Document
 from anneal.model.errors import InputError
 from anneal.model.formats import Format, Name, validate
@@ -64,6 +65,7 @@ class Settings(Format):
     gate: Gate = Field(default_factory=Gate, description="What `approve --all-passing` asks of a patch.")
     rollout: Policy = Field(default_factory=Policy, description="When the monitor moves a canary.")
     tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")
+    tidy: Upkeep = Field(default_factory=Upkeep, description="What `anneal tidy` takes as evidence.")
     webhook: Webhook | None = Field(default=None, description="Where the monitor posts alerts.")
     self_approval: bool = Field(default=True, description="Whether the author of a version may approve it.")
     server: ServerLimits = Field(default_factory=ServerLimits)

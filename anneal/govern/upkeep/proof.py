@@ -1,0 +1,106 @@
+"""Proofs that a change to a bundle changes no decision.
+
+Two decisions are the same if they have the same kind, call and hints. Where several patches of one kind and priority
+match, whose wording the model hears is an accident of their order, and is not held fixed.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from anneal.govern.checks.calls import REWRITES
+from anneal.govern.checks.change import graph_with, shared_tools
+from anneal.govern.solver.claims import Claim, all_of, any_of, fires, true_of, untrue, with_conditions
+from anneal.govern.solver.search import Solver
+from anneal.govern.solver.substitute import ARGS, UNKNOWABLE
+from anneal.model import condition as c
+from anneal.model.facts import Facts
+from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.rule import Rule
+
+REFUSALS = ("block", "escalate", "skip")
+"""The effects that settle a moment whenever they fire, strongest first."""
+
+
+def action(rule: Rule) -> object:
+    """What a rule does once it fires. A hint is nothing but its words."""
+    return rule.effect, rule.target, frozenset(rule.args), rule.expect, rule.text if rule.effect == "hint" else None
+
+
+def outdoes(strong: Rule, weak: Rule) -> bool:
+    """Whether `strong` has all of `weak`'s tools in its scope, and leaves it nothing to add where both fire."""
+    if strong.edits or weak.edits or strong.moment != weak.moment:
+        return False
+    if strong.tools and not (weak.tools and set(weak.tools) <= set(strong.tools)):
+        return False
+    if strong.effect == weak.effect:
+        if action(strong) != action(weak):
+            return False
+        if weak.effect in (*REFUSALS, "hint"):
+            return strong.priority >= weak.priority
+        # A whole state's requirement lets the required call itself through, which one on a tool does not.
+        return strong.rank >= weak.rank and (weak.effect != "require" or bool(strong.tools) == bool(weak.tools))
+    # Hints are given beside any decision, and a state's replacement acts before there is a call to refuse.
+    if strong.effect not in REFUSALS or weak.effect == "hint" or weak.covers("model", None):
+        return False
+    acts_as = "block" if weak.expect else weak.effect
+    return acts_as not in REFUSALS or REFUSALS.index(strong.effect) <= REFUSALS.index(acts_as)
+
+
+def are_rivals(one: Rule, other: Rule) -> bool:
+    """Whether only their order in the bundle says what happens where both fire."""
+    if one.rank != other.rank or not shared_tools(one, other) or action(one) == action(other):
+        return False
+    if one.effect == other.effect == "set_args":
+        theirs = dict(other.args)
+        return any(theirs.get(name, value) != value for name, value in one.args)
+    return one.effect == other.effect == "require" or (one.effect in REWRITES and other.effect in REWRITES)
+
+
+class Prover:
+    """Proves things of one bundle. Every answer is False where the solver cannot tell."""
+
+    def __init__(self, bundle: Sequence[Patch], graph: Graph | None) -> None:
+        self.bundle = bundle
+        self.position = {patch.id: position for position, patch in enumerate(bundle)}
+        # Guards exist for calls that break the rules, so no proof may lean on a schema: mined ones are ignored.
+        edited = graph_with(graph, [patch.rule for patch in bundle])
+        self._solver = Solver(Graph.of(edited.to_data() | {"mined": True}) if edited else None)
+        self._sightings: dict[str, list[Facts]] = defaultdict(list)
+
+    def never(self, claim: Claim) -> bool:
+        """Whether the claim is false at every moment, even one whose arguments are broken JSON."""
+        if not self._solver.refutes(claim, None):
+            return False
+        broken = with_conditions(claim, lambda condition: c.substituted(condition, {ARGS: UNKNOWABLE}))
+        return self._solver.refutes(broken, None) is True
+
+    def covers(self, strong: Patch, weak: Patch) -> bool:
+        """Whether `strong` fires wherever `weak` does, and outdoes it. Their order is for the caller to weigh."""
+        if (weak.essential and not strong.essential) or not outdoes(strong.rule, weak.rule):
+            return False
+        # A moment that told `weak` from one patch tells it from most others, and evaluating is cheaper than solving.
+        alone, sightings = all_of(untrue(fires(strong.rule)), fires(weak.rule)), self._sightings[weak.id]
+        if any(true_of(alone, facts) for facts in sightings):
+            return False
+        possible, witness = self._solver.find(alone, next(iter(weak.rule.tools), None))
+        if witness is not None:
+            sightings.append(self._solver.facts(witness))
+        return possible is False and self.never(alone)
+
+    def is_equivalent(self, successor: Patch) -> bool:
+        """Whether `successor`, put at the end of the bundle, decides just as the patches that it replaces."""
+        new, ids = successor.rule, {successor.id, *successor.supersedes}
+        gone = [patch for patch in self.bundle if patch.id in ids]
+        if not all(outdoes(new, old.rule) and (successor.essential or not old.essential) for old in gone):
+            return False
+        twins = [old.rule for old in gone if outdoes(old.rule, new)]
+        fires_less = all_of(any_of(*(fires(old.rule) for old in gone)), untrue(fires(new)))
+        fires_more = all_of(fires(new), untrue(any_of(*map(fires, twins))))
+        rivals = [patch.rule for patch in self.bundle if patch.id not in ids and are_rivals(new, patch.rule)]
+        overtakes = (all_of(fires(new), fires(rival), self._leads(rival, twins)) for rival in rivals)
+        return all(map(self.never, (fires_less, fires_more))) and all(map(self.never, overtakes))
+
+    def _leads(self, rival: Rule, rules: Sequence[Rule]) -> Claim:
+        """None of the rules that come after `rival`, and so beat it, fires."""
+        return untrue(any_of(*(fires(rule) for rule in rules if self.position[rule.id] > self.position[rival.id])))
