@@ -6,6 +6,7 @@ from typing import Any
 from fastapi import Response
 
 from anneal.govern.checks import boundary_cases
+from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
 from anneal.model.documents import as_yaml
 from anneal.model.errors import InputError
@@ -17,6 +18,7 @@ from anneal.server.pages.visit import Visit
 from anneal.store import audit, corrections, episodes, graphs, patches
 from anneal.store.patches import RELEASED, Version
 from anneal.workspace import asking, explaining
+from anneal.workspace.assessing import evaluation_of
 from anneal.workspace.comparing import compare
 from anneal.workspace.desk import Desk
 from anneal.workspace.monitoring import trial_of
@@ -57,6 +59,8 @@ def _show(visit: Visit, tried: Trial | None) -> Response:
             runs_page=(page := visit.number("runs", 1) or 1),
             runs_shown=RUNS_SHOWN,
             touched=explaining.touched(desk, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN),
+            evaluation=(evaluation := evaluation_of(desk, version)),
+            evaluation_plot=evaluation and plot(evaluation),
             trial=trial,
             chart=trial and chart(trial),
             story=audit.entries(desk, [each.key for each in versions]),

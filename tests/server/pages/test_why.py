@@ -13,3 +13,13 @@ def test_a_patch_lists_its_runs_and_a_run_explains_itself(support, visitor):
     assert ("&lt;first&gt;" in listed, "second" in listed) == (True, False)
     assert "Approved by tester" in reader.get("/episode", params={"id": "<first>"}).text
     assert "Its condition did not hold." in reader.get("/episode", params={"id": "second", "not": "vip"}).text
+
+
+def test_a_stored_evaluation_is_on_its_patchs_page(support, visitor, monkeypatch):
+    monkeypatch.syspath_prepend(support.folder)
+    support.write("always_right.py", "def agent(task, run):\n    return True\n")
+    support.propose(to_group("vip", "B"))
+    reader, tasks = visitor("contributor"), support.write("tasks.jsonl", [{"id": "a"}, {"id": "b"}])
+    assert 'id="evaluation"' not in reader.get("/patches/vip").text
+    support("eval", "--agent", "always_right:agent", "--tasks", tasks, "--candidate", "vip")
+    assert "<svg" in reader.get("/patches/vip").text.split('id="evaluation"')[1].split("</section>")[0]
