@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from anneal.learn.names import only_looks, stems
 from anneal.model.trajectory import Attempt
 from anneal.model.values import same
 
@@ -21,14 +22,16 @@ class Difference:
 
 
 def differences(wrong: Sequence[Attempt], right: Sequence[Attempt]) -> list[Difference]:
-    """The fewest edits from one list to the other. A lone call facing a lone call of another tool is a change."""
+    """The fewest edits from one list to the other. A lone call facing others is changed into the most akin."""
     found: list[Difference] = []
     i = j = 0
     for next_i, next_j in [*_pairs(wrong, right), (len(wrong), len(right))]:
         extra, missing = wrong[i:next_i], right[j:next_j]
         if len(extra) == 1 and missing:
-            found += [Difference(i, None, call) for call in missing[:-1]]
-            found.append(Difference(i, extra[0], missing[-1]))
+            place = max(range(len(missing)), key=lambda place: (*_kinship(extra[0], missing[place]), place))
+            found += [Difference(i, None, call) for call in missing[:place]]
+            found.append(Difference(i, extra[0], missing[place]))
+            found += [Difference(i + 1, None, call) for call in missing[place + 1 :]]
         else:
             found += [Difference(i + offset, call, None) for offset, call in enumerate(extra)]
             found += [Difference(i, None, call) for call in missing]
@@ -55,6 +58,11 @@ def _pairs(wrong: Sequence[Attempt], right: Sequence[Attempt]) -> list[tuple[int
         else:
             j += 1
     return pairs
+
+
+def _kinship(wrong: Attempt, right: Attempt) -> tuple[bool, int]:
+    """How likely one call is to stand in for another: both act or both look, and their names share words."""
+    return only_looks(wrong.tool) == only_looks(right.tool), len(stems(wrong.tool) & stems(right.tool))
 
 
 def _likeness(wrong: Attempt, right: Attempt) -> int:

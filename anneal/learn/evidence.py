@@ -166,11 +166,18 @@ class _Gatherer:
             each.wrong for each in found if each.wrong and not (each.right and each.right.tool == each.wrong.tool)
         ]
         acted = any(call.tool not in looks for call in dropped)
+        replaced = {
+            each.position: each.right
+            for each in found
+            if each.wrong in dropped and each.right and each.right.tool not in looks
+        }
         for each in found:
             later = wrong[each.position :]
             if each.wrong is None:
                 assert each.right is not None
-                if later:
+                if call := replaced.get(each.position):
+                    yield replace(case, moments={self._imagined(call, later[0]): 1.0}, missing=each.right.tool)
+                elif later:
                     yield replace(case, moments=self._by_harm(later), missing=each.right.tool)
             elif each.wrong.tool in looks and each.wrong in dropped and acted:
                 continue  # a look-up that only served the action which was dropped
@@ -183,6 +190,12 @@ class _Gatherer:
                 yield replace(case, moments={later[0]: 1.0}, missing=each.right.tool)
             else:
                 yield replace(case, moments={later[0]: 1.0}, instead=each.right)
+
+    def _imagined(self, call: Attempt, at: Moment) -> Moment:
+        """A replacement as it would be judged in the place of the wrong call, with nothing put before it."""
+        args = self.machine.typed(call.tool, call.args) if self.machine else call.args
+        self.evidence.moments.append(moment := Moment(call, replace(at.facts, args=args), at.task))
+        return moment
 
     def _by_harm(self, moments: Sequence[Moment]) -> dict[Moment, float]:
         first = next((moment for moment in moments if moment.tool not in self.looks), moments[0])

@@ -253,8 +253,10 @@ def _replacements(moment: Moment, tool: str, args: dict[str, Any], vocabulary: V
             values[name] = _written(found[0])
         else:
             return
-    trigger = _exactly(sorted(moment.args)) if tool == moment.tool else ()
-    yield Fix({"replace": {"tool": tool, "args": values}}, trigger, derived=bool(trigger))
+    removed = [c.Apply("has", (c.at(ARGS, name),)) for name in sorted(moment.args.keys() - args.keys())]
+    trigger = (*removed, *_exactly(sorted(moment.args))) if tool == moment.tool else ()
+    derived = bool(trigger) and all(isinstance(value, dict) for value in values.values())
+    yield Fix({"replace": {"tool": tool, "args": values}}, trigger, derived)
 
 
 def _exactly(arguments: Sequence[str]) -> tuple[c.Expr, ...]:

@@ -106,6 +106,24 @@ def test_removing_an_argument_loses_no_other():
     assert [last_call(lessons, each, context=DRY).kind for each in others] == ["allow"] * 3
 
 
+def test_a_value_set_beside_a_removal_keeps_its_condition():
+    lessons = taught(
+        instead(failed("w", ship(90, rush=True), context=FROZEN), 0, ship(90, "air")[:2]), history=DRY_RUNS
+    )
+    assert [last_call(lessons, ship(77, rush=True), context=each).kind for each in (FROZEN, DRY)] == [
+        "rewrite",
+        "allow",
+    ]
+
+
+def test_of_several_new_calls_the_most_akin_is_the_replacement_and_waits_for_those_before_it():
+    right = run("r", call("inspect", 90), call("ship_cold", 90), call("notify", 90), context=FROZEN)
+    lessons = taught(pair(failed("w", ship(90), context=FROZEN), right), history=DRY_RUNS)
+    assert last_call(lessons, ship(77), context=FROZEN).tool == "inspect"
+    assert last_call(lessons, call("inspect", 77), ship(77), context=FROZEN).tool == "ship_cold"
+    assert last_call(lessons, ship(77), context=DRY).kind == "allow"
+
+
 def routed(wrong, right, *facts):
     shown = failed("-".join(map(str, facts)), assign(wrong), context=ticket(*facts))
     return instead(shown, 0, assign(right)[:2])
