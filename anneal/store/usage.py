@@ -23,7 +23,7 @@ def run_count(tx: Transaction, since: float) -> int:
 
 
 def first_run(tx: Transaction) -> float | None:
-    return tx.db.scalar(select(func.min(runs.c.started)).where(runs.c.process == tx.process))
+    return _time(tx, select(func.min(runs.c.started)).where(runs.c.process == tx.process))
 
 
 def uses(tx: Transaction, since: float, key: str | None = None) -> dict[str, Use]:
@@ -41,14 +41,14 @@ def uses(tx: Transaction, since: float, key: str | None = None) -> dict[str, Use
 
 def last_call(tx: Transaction, tools: Sequence[str]) -> float | None:
     """The latest run that called one of the tools; with none given, the latest of all."""
-    return tx.db.scalar(_latest(tx).where(_calls(tools)))
+    return _time(tx, _latest(tx).where(_calls(tools)))
 
 
 def last_known(tx: Transaction, key: str, tools: Sequence[str]) -> float | None:
     """The latest run in which the version was evaluated, and was never unknown. A false answer leaves no encounter."""
     met = select(encounters.c.run).where(encounters.c.run == runs.c.seq, encounters.c.patch == key)
     unsettled = met.where((encounters.c.unknown > 0) | ~encounters.c.enforced)
-    return tx.db.scalar(_latest(tx).where(~unsettled.exists(), met.exists() | _calls(tools)))
+    return _time(tx, _latest(tx).where(~unsettled.exists(), met.exists() | _calls(tools)))
 
 
 def graph_history(tx: Transaction) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -60,6 +60,11 @@ def graph_history(tx: Transaction) -> Iterator[tuple[str, dict[str, Any]]]:
 def logged(tx: Transaction, action: str) -> set[str]:
     """The subjects of the audit log's entries with this action."""
     return set(tx.db.scalars(select(audit.c.subject).where(audit.c.process == tx.process, audit.c.action == action)))
+
+
+def _time(tx: Transaction, query: Select[Any]) -> float | None:
+    found: float | None = tx.db.scalar(query)
+    return found
 
 
 def _latest(tx: Transaction) -> Select[Any]:

@@ -3,6 +3,7 @@
 Each step keeps all three values, so the result is unknown just where the plain `or` of the conditions would be.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import TypeGuard
@@ -12,6 +13,7 @@ from anneal.model import condition as c
 from anneal.model.values import is_number
 
 MAX_CASES = 8  # a reviewer can still take in an `or` of this many
+CEILINGS, FLOORS, CHOICES = ("<", "<="), (">", ">="), ("==", "in")
 
 Case = tuple[c.Expr, ...]
 """The terms of one `and`."""
@@ -21,7 +23,7 @@ Never = Callable[[Claim], bool]
 def either(conditions: Iterable[c.Expr], never: Never) -> c.Expr | None:
     """The `or` of the conditions, or None if it would be too long to read."""
     cases = [case for condition in conditions for case in _cases(condition)]
-    cases = _joined(_joined(cases, ("<", "<="), (">", ">=")), ("==", "in"))
+    cases = _joined(_spanned(_joined(cases, CEILINGS, FLOORS)), CHOICES)
     kept: list[Case] = []
     for case in sorted(cases, key=len):
         if not _adds_nothing(case, kept, never):
@@ -60,6 +62,34 @@ def _joined(cases: list[Case], *kinds: Sequence[str]) -> list[Case]:
     return cases
 
 
+def _spanned(cases: list[Case]) -> list[Case]:
+    """Make one of the cases that differ only in a range, where those ranges overlap or touch."""
+    ranges: dict[object, list[tuple[c.Compare, c.Compare, Case]]] = defaultdict(list)
+    spanned = []
+    for case in cases:
+        floors, ceilings = ([term for term in case if _is_test(term, ops)] for ops in (FLOORS, CEILINGS))
+        if ends := next(((low, high) for low in floors for high in ceilings if low.left == high.left), None):
+            ranges[ends[0].left, frozenset(case) - {*ends}].append((*ends, case))
+        else:
+            spanned.append(case)
+    for alike in ranges.values():
+        top: c.Compare | None = None
+        for low, high, case in sorted(alike, key=lambda span: _reach(span[0]), reverse=True):
+            if top and _meet(top, low):
+                wider = _wider(top, high)
+                spanned[-1], top = tuple(wider if term == top else term for term in spanned[-1]), wider
+            else:
+                spanned.append(case)
+                top = high
+    return spanned
+
+
+def _meet(ceiling: c.Compare, floor: c.Compare) -> bool:
+    """Whether every number is under the one or over the other."""
+    (up_to, takes_top), (down_to, takes_bottom) = _reach(ceiling), _reach(floor)
+    return (up_to, takes_top or takes_bottom) > (-down_to, False)
+
+
 def _is_test(term: c.Expr, ops: Sequence[str]) -> TypeGuard[c.Compare]:
     if not (isinstance(term, c.Compare) and term.op in ops):
         return False
@@ -69,13 +99,14 @@ def _is_test(term: c.Expr, ops: Sequence[str]) -> TypeGuard[c.Compare]:
 
 
 def _wider(one: c.Compare, other: c.Compare) -> c.Compare:
-    if one.op not in ("==", "in"):
+    if one.op not in CHOICES:
         return max(one, other, key=_reach)
     values = tuple(dict.fromkeys(value for test in (one, other) for value in c.parts(test.right) or [test.right]))
     return c.Compare("in", one.left, c.Items(values)) if len(values) > 1 else other if one.right == c.Items(()) else one
 
 
 def _reach(bound: c.Compare) -> tuple[float, bool]:
+    """Of two bounds that face one way, the greater lets more through."""
     assert isinstance(bound.right, c.Const) and is_number(bound.right.value)
     return bound.right.value if "<" in bound.op else -bound.right.value, "=" in bound.op
 
@@ -96,7 +127,7 @@ def _factored(cases: Sequence[Case]) -> c.Expr:
 
 
 def _all(terms: Iterable[c.Expr]) -> c.Expr:
-    return reduce(c.both, terms, c.TRUE)
+    return reduce(c.both, [c.TRUE, *terms])
 
 
 def _any(cases: Sequence[Case]) -> c.Expr:
