@@ -14,6 +14,8 @@ from anneal.model.episode import Correction
 from anneal.model.errors import InputError
 from anneal.store import corrections as stored_corrections
 from anneal.store import episodes as stored_episodes
+from anneal.traces.cells import DateOrder, DecimalMark
+from anneal.traces.reading import FORMATS, Choices
 from anneal.workspace import correcting, history
 from anneal.workspace.desk import Workspace
 
@@ -32,18 +34,50 @@ def init(options: Options) -> None:
 @command(app)
 def ingest(
     options: Options,
-    files: Annotated[list[Path], Argument(help="Episodes as JSON Lines.")],
+    files: Annotated[list[Path], Argument(help="Traces, event logs or a CSV of id,outcome: files, folders or -.")],
+    format: Annotated[str | None, Option(help=f"Found by shape unless given: {', '.join(FORMATS)}.")] = None,
+    context: Annotated[
+        list[str] | None, Option(metavar="KEY=PATH", help="Fill a context key from the trace's metadata; repeat it.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(metavar="NAME", help="The score that gives the outcome, or a test such as 'quality>=0.8'.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="ROLE=NAME", help="A CSV log's case, activity or time column; repeat it.")
+    ] = None,
+    dates: Annotated[DateOrder | None, Option(help="How a CSV log means 01/02/2024.")] = None,
+    decimal: Annotated[DecimalMark | None, Option(help="A CSV log's decimal mark, which settles 1,234.")] = None,
     skip_invalid: Annotated[bool, Option("--skip-invalid", help="Store the rest where some cannot be read.")] = False,
 ) -> None:
-    """Store recorded episodes."""
+    """Store recorded episodes, or their outcomes."""
+    choices = Choices(
+        format=format and format.lower(),
+        context=_pairs(context),
+        score=score,
+        columns=_pairs(column),
+        dates=dates,
+        decimal=decimal,
+    )
     with options.writing() as desk:
-        tally = history.ingest(desk, files, skip_invalid=skip_invalid)
+        tally = history.ingest(desk, files, choices, skip_invalid=skip_invalid)
     for problem in tally.problems:
         say(("skipped: ", "yellow"), problem, error=True)
+    if tally.unknown_arguments:
+        calls = counted(tally.unknown_arguments, "tool call")
+        advice = "turn on content capture in the tracer to learn from them"
+        say(
+            ("note: ", "yellow"), f"the arguments of {calls} were left out, and count as unknown ({advice})", error=True
+        )
     if not options.printed(asdict(tally)):
         extras = {"known already": tally.known, "given a new outcome": tally.relabelled, "skipped": tally.invalid}
         rest = "".join(f"; {count:,} {what}" for what, count in extras.items() if count)
         say(f"Stored {counted(tally.episodes, 'episode')} with {counted(tally.tool_calls, 'tool call')}{rest}.")
+
+
+def _pairs(given: list[str] | None) -> dict[str, str]:
+    """`a=b`; and `a` alone stands for `a=a`."""
+    parted = (text.partition("=") for text in given or ())
+    return {key.strip(): value.strip() or key.strip() for key, _, value in parted}
 
 
 @command(app)

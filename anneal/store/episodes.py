@@ -27,20 +27,24 @@ def known(tx: Transaction, ids: Iterable[str]) -> dict[str, tuple[str, str | Non
     return {row.id: (row.digest, row.outcome) for query in queries for row in tx.db.execute(query)}
 
 
-def _columns(episode: Mapping[str, Any]) -> dict[str, Any]:
+def row_of(episode: Mapping[str, Any]) -> dict[str, Any]:
     copied = {name: episode.get(name) for name in ("id", "outcome", "task")}
     return copied | {"digest": content_digest(episode), "calls": call_count(episode), "body": encode(episode)}
 
 
 def add(tx: Transaction, batch: Sequence[Mapping[str, Any]]) -> None:
-    if batch:
+    add_rows(tx, [row_of(episode) for episode in batch])
+
+
+def add_rows(tx: Transaction, rows: Sequence[dict[str, Any]]) -> None:
+    if rows:
         shared = {"process": tx.process, "stored_at": now()}
-        tx.db.execute(episodes.insert(), [_columns(episode) | shared for episode in batch])
+        tx.db.execute(episodes.insert(), [row | shared for row in rows])
 
 
 def overwrite(tx: Transaction, episode: Mapping[str, Any]) -> None:
     this = (episodes.c.process == tx.process) & (episodes.c.id == episode["id"])
-    tx.db.execute(episodes.update().where(this).values(_columns(episode)))
+    tx.db.execute(episodes.update().where(this).values(row_of(episode)))
 
 
 def set_outcome(tx: Transaction, id: str, outcome: str) -> None:

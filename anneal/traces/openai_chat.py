@@ -4,6 +4,8 @@ from typing import Any
 
 from anneal.traces.building import Data, Imported, call, fingerprint, first, present
 
+_TELL_APART = ("task", "trial", "model", "time", "context", "metadata")
+
 
 def fits(record: Data) -> bool:
     return "messages" in record or "choices" in record
@@ -16,9 +18,6 @@ def read(record: Data) -> Imported:
     messages = [modern(message) for message in record["messages"]]
     name = {} if "id" in record else {"id": f"chat-{fingerprint([messages, *map(record.get, _TELL_APART)])}"}
     return Imported(name | record | {"messages": messages}, record)
-
-
-_TELL_APART = ("task", "trial", "model", "time", "context", "metadata")
 
 
 def conversation(request: Data, response: Data) -> list[Data]:

@@ -23,6 +23,7 @@ from anneal.traces.shapes import Origin
 from anneal.traces.tables import Table
 
 _SHAPES = {shape.name: shape for shape in shapes.SHAPES}
+_SHAPES["openinference"] = _SHAPES["otel"]  # a trace may mix the two, so each span is read by its own conventions
 FORMATS = (*sorted(_SHAPES), "xes", "csv", "outcomes")
 _KNOWN = f"known formats: {', '.join(FORMATS)}"
 

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from anneal.traces import anthropic, claude_code, exchanges, openai_chat, openai_responses, swe_agent, tau_bench
+from anneal.traces import (
+    anthropic,
+    claude_code,
+    exchanges,
+    langfuse,
+    openai_chat,
+    openai_responses,
+    otlp,
+    swe_agent,
+    tau_bench,
+)
 from anneal.traces.building import Data, Imported
 
 Piece = Imported | tuple[str, Any]
@@ -44,6 +54,8 @@ SHAPES = (
     Shape("tau-bench", tau_bench.fits, lambda record, _: [tau_bench.read(record)]),
     Shape("tau2-bench", tau_bench.fits_second, lambda record, at: [tau_bench.read_second(record, at.envelope)]),
     Shape("swe-agent", swe_agent.fits, lambda record, at: [swe_agent.read(record, at.file)]),
+    Shape("otel", otlp.fits, lambda record, at: otlp.parts_of(record, at.envelope), otlp.read),
+    Shape("langfuse", langfuse.fits, lambda record, _: langfuse.parts_of(record), langfuse.read),
     Shape("claude-code", claude_code.fits, lambda record, _: claude_code.parts_of(record), claude_code.read),
     _api("anthropic", anthropic.fits, anthropic.conversation, anthropic.read),
     _api("openai-responses", openai_responses.fits, openai_responses.conversation),

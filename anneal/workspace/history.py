@@ -2,20 +2,22 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from anneal.model.episode import Episode
 from anneal.model.errors import InputError
 from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.store import episodes, runs
-from anneal.traces.records import Record, records
+from anneal.traces.outcomes import Label
+from anneal.traces.reading import Choices, contents
+from anneal.traces.records import Record
 from anneal.workspace.desk import Desk
 
 BATCH = 200
+BATCH_BYTES = 8 * 2**20
 MAX_REPORTED = 20
 
 
@@ -23,6 +25,8 @@ MAX_REPORTED = 20
 class Ingested:
     episodes: int = 0
     tool_calls: int = 0
+    unknown_arguments: int = 0
+    """Those of the tool calls whose arguments the trace left out."""
     known: int = 0
     relabelled: int = 0
     invalid: int = 0
@@ -30,9 +34,24 @@ class Ingested:
     """The first few of the invalid ones."""
 
 
-def ingest(desk: Desk, paths: Iterable[Path], *, skip_invalid: bool = False) -> Ingested:
-    """Store the episodes that are new. One that is stored already may bring a new outcome, but no other change."""
-    tally = Ingested()
+class _Arrival(NamedTuple):
+    place: str
+    row: dict[str, Any]
+    unknown_arguments: int
+
+
+Fault = Callable[[InputError], None]
+
+
+def ingest(
+    desk: Desk, paths: Iterable[Path], choices: Choices | None = None, *, skip_invalid: bool = False
+) -> Ingested:
+    """Store the episodes that are new. One that is stored already may bring a new outcome, but no other change.
+
+    Tables of outcomes are applied last, so they may come before, after or without the episodes that they judge.
+    """
+    tally, batch, held = Ingested(), [], 0
+    labels: dict[str, Record] = {}
 
     def fault(error: InputError) -> None:
         if not skip_invalid:
@@ -41,40 +60,64 @@ def ingest(desk: Desk, paths: Iterable[Path], *, skip_invalid: bool = False) -> 
         tally.invalid += 1
         tally.problems += [str(error)] * (tally.invalid <= MAX_REPORTED)
 
-    def valid(found: Iterable[Record]) -> Iterator[Record]:
-        for place, value in found:
-            try:
-                if isinstance(value, InputError):
-                    raise value
-                yield Record(place, desk.masked(Episode.of(value, place).to_data()))
-            except InputError as error:
-                fault(error)
+    for place, value in contents(paths, choices or Choices(), desk.progress):
+        if isinstance(value, Label):
+            labels[value.id] = Record(place, value.outcome)
+            continue
+        try:
+            batch.append(_arrival(desk, place, value))
+        except InputError as error:
+            fault(error)
+            continue
+        held += len(batch[-1].row["body"])
+        if len(batch) == BATCH or held > BATCH_BYTES:
+            _store(desk, batch, tally, fault)
+            batch, held = [], 0
+    _store(desk, batch, tally, fault)
 
-    stream = valid(record for path in paths for record in records(path))
-    while batch := list(islice(stream, BATCH)):
-        known = episodes.known(desk, (episode["id"] for _, episode in batch))
-        new, relabelled = [], []
-        for place, episode in batch:
-            content, outcome = episodes.content_digest(episode), episode.get("outcome")
-            if episode["id"] not in known:
-                new.append(episode)
-            elif known[episode["id"]][0] != content:
-                fault(InputError(f"another episode has the id {episode['id']!r}", place=place, hint="ids must differ"))
-                continue
-            elif outcome in (None, known[episode["id"]][1]):
-                tally.known += 1
-                continue
-            else:
-                relabelled.append(episode)
-            known[episode["id"]] = content, outcome
-        episodes.add(desk, new)
-        for episode in relabelled:
-            episodes.overwrite(desk, episode)
-        tally.episodes += len(new)
-        tally.tool_calls += sum(map(episodes.call_count, new))
-        tally.relabelled += len(relabelled)
-        desk.progress("Storing episodes", tally.episodes + tally.known, None)
+    known = episodes.known(desk, labels)
+    for id, (place, outcome) in labels.items():
+        if id not in known:
+            hint = "ingest its trace first; --skip-invalid applies the other outcomes"
+            fault(InputError(f"there is no episode {id!r}", place=place, hint=hint))
+        elif known[id][1] != outcome:
+            label(desk, id, outcome)
+            tally.relabelled += 1
     return tally
+
+
+def _arrival(desk: Desk, place: str, value: Any) -> _Arrival:
+    if isinstance(value, InputError):
+        raise value
+    episode = desk.masked(Episode.of(value, place).to_data())
+    calls = (call for m in episode["messages"] if m["role"] == "assistant" for call in m.get("tool_calls") or ())
+    return _Arrival(place, episodes.row_of(episode), sum(call["function"].get("arguments") is None for call in calls))
+
+
+def _store(desk: Desk, batch: list[_Arrival], tally: Ingested, fault: Fault) -> None:
+    known = episodes.known(desk, (arrival.row["id"] for arrival in batch))
+    new, relabelled = [], []
+    for place, row, unknown_arguments in batch:
+        id, outcome = row["id"], row["outcome"]
+        if id not in known:
+            new.append(row)
+            tally.tool_calls += row["calls"]
+            tally.unknown_arguments += unknown_arguments
+        elif known[id][0] != row["digest"]:
+            hint = "ids must differ within a --process; --skip-invalid keeps the first"
+            fault(InputError(f"another episode has the id {id!r}", place=place, hint=hint))
+            continue
+        elif outcome in (None, known[id][1]):
+            tally.known += 1
+            continue
+        else:
+            relabelled.append((id, outcome))
+        known[id] = row["digest"], outcome
+    episodes.add_rows(desk, new)
+    for id, outcome in relabelled:
+        episodes.set_outcome(desk, id, outcome)
+    tally.episodes += len(new)
+    tally.relabelled += len(relabelled)
 
 
 def label(desk: Desk, id: str, outcome: str) -> None:
