@@ -8,7 +8,6 @@ from anneal.cli.terminal import Piece, say
 from anneal.govern.explain import Reasoning
 from anneal.model.calls import call_text
 from anneal.model.decide import Decision
-from anneal.model.documents import as_yaml as as_yaml
 from anneal.model.english import sentence
 from anneal.model.finding import Finding
 from anneal.model.patch import Example

@@ -24,13 +24,15 @@ class Masker:
         """A field is secret if its name ends with one of `fields`, whatever its case and separators."""
         self._key = key.encode()
         names = "|".join("[-_ ]?".join(map(re.escape, re.split(r"[-_ ]", name))) for name in fields) or "(?!)"
-        self._anywhere = re.compile(names, re.IGNORECASE)
+        self._words = {max(re.split("[-_ ]", name), key=len).casefold() for name in fields}
         self._field = re.compile(rf"^(?!.*{_CURSOR}).*(?:{names})$", re.IGNORECASE | re.DOTALL)
         # In text that is not JSON, such as broken arguments or a command: "password": "x", or password=x.
         self._assigned = re.compile(rf"""(?:{names})(?:["']?\s*[:=]\s*["']([^"'\n]+)|=([^\s&"']+))""", re.IGNORECASE)
 
     def may_concern(self, text: str) -> bool:
-        return self._anywhere.search(text) is not None
+        """A quick first look, many times faster than a pattern: no field can match without its longest word."""
+        folded = text.casefold()
+        return any(word in folded for word in self._words)
 
     def token(self, secret: str) -> str:
         return f"<masked:{hmac.digest(self._key, secret.encode(errors='surrogatepass'), 'sha256')[:8].hex()}>"

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -60,13 +59,10 @@ def receive(workspace: Workspace, process: str | None, bodies: Sequence[bytes]) 
 def _reader(desk: Desk) -> Callable[[str], Event]:
     """Python's interceptor has masked its events already; a sender in another language has not."""
     masker = desk.masker
-    # The masker's own search would take a quarter of an event's time. It cannot match without one of these words.
-    words = {max(re.split("[-_ ]", name), key=len).casefold() for name in desk.settings.masked_fields}
 
     def read(text: str) -> Event:
-        event, lower = event_from(data := json.loads(text)), text.lower()
-        is_plain = text.isascii() and not any(word in lower for word in words)
-        return event if is_plain or not masker.may_concern(text) else event_from(masker.masked(data))
+        event = event_from(data := json.loads(text))
+        return event_from(masker.masked(data)) if masker.may_concern(text) else event
 
     return read
 
