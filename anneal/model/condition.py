@@ -12,6 +12,7 @@ from anneal.model.values import same
 
 FACTS = ("args", "context", "state", "user_text", "reply", "now")
 ARITY = {"len": 1, "abs": 1, "has": 1, "values": 1, "matches": 2, "days_between": 2, "is_a": 2, "similar": 2}
+ARITY |= {"runs": 2, "writes": 2, "glob": 2}
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -30,6 +30,9 @@ _TESTS = {
     "matches": ("{} matches the pattern {}", "{} does not match the pattern {}"),
     "is_a": ("{} is a kind of {}", "{} is not a kind of {}"),
     "similar": ("{} is similar to {}", "{} is not similar to {}"),
+    "runs": ("{} runs {}", "{} does not run {}"),
+    "writes": ("{} writes to {}", "{} does not write to {}"),
+    "glob": ("{} has a path like {}", "{} has no path like {}"),
 }
 _MEASURES = {
     "len": "the length of {}",

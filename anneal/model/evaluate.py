@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from anneal.model import coding
 from anneal.model import condition as c
 from anneal.model import values as v
 from anneal.model.facts import Facts
@@ -15,6 +16,9 @@ PURE_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "values": v.values_of,
     "matches": v.matches,
     "days_between": v.days_between,
+    "runs": coding.runs,
+    "writes": coding.writes,
+    "glob": coding.glob,
 }
 
 

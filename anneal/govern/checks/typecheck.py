@@ -22,6 +22,7 @@ _SIGNATURES = {
     "has": (set(), "boolean"),
     "values": ({"object"}, "array"),
     "days_between": (TEXT, "number"),
+    "glob": (TEXT | {"array"}, "boolean"),
 }
 _BOUNDS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
 

@@ -258,6 +258,8 @@ class Moment:
                 )
             case "matches", c.Const():
                 return self._test(texts, self._unmodelled(expr, "matches", "Bool"))
+            case "glob", _:
+                texts = f"(and {first.among('text', 'list')} {last.among('text')})"
         # A pattern that is only known at run time may be malformed, and similarity may be out of service.
         works = self.symbols.free((expr.function, "works"), "Bool", [first, last])
         return self._test(f"(and {texts} {works})", self._unmodelled(expr, expr.function, "Bool"))
