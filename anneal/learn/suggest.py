@@ -41,7 +41,7 @@ class Suggestions:
 def suggest(material: Material, model: Model, progress: Progress = quiet) -> Suggestions:
     """Corrections with a note come first, and the latest first among them."""
     found = Suggestions()
-    chosen = sorted(material.demonstrations[::-1], key=lambda shown: not shown.note)[:MAX_CORRECTIONS]
+    chosen = sorted(material.demonstrations, key=lambda shown: bool(shown.note))[::-1][:MAX_CORRECTIONS]
     for done, shown in enumerate(chosen):
         progress("Asking the model", done, len(chosen))
         try:
