@@ -129,7 +129,8 @@ class Governor:
     """Governs every adapted agent and tool that is called inside its `with` block, as part of one run.
 
     A refusal that is given in `max_refusals` model turns escalates. After an escalation nothing more is done until
-    the user speaks again or the host calls `resume`, and the user is told `handover`.
+    the user speaks again or the host calls `resume`, and the user is told `handover`. `model` and `view` choose
+    how a procedure is shown, as in `Run.before_model`.
     """
 
     def __init__(
@@ -140,6 +141,8 @@ class Governor:
         max_refusals: int = 3,
         guidance_tokens: int = 300,
         handover: str = HANDOVER,
+        model: str | None = None,
+        view: str | None = None,
     ) -> None:
         if max_refusals < 1:
             raise InputError("must be at least 1", place="max_refusals")
@@ -147,6 +150,7 @@ class Governor:
         self.escalation: Escalation | None = None
         self._on_escalate, self._max_refusals = on_escalate, max_refusals
         self._guidance_tokens, self._handover = guidance_tokens, handover
+        self._model, self._view = model, view
         self._lock = RLock()
         self._unreported: list[Escalation] = []
         self._refusals: Counter[Hashable] = Counter()
@@ -183,7 +187,7 @@ class Governor:
             self._refused_this_turn = set()
             if self.escalation:
                 return self.hand_over()
-            decision = self.run.before_model()
+            decision = self.run.before_model(model=self._model, view=self._view)
             if may_decide and decision.kind == "rewrite" and decision.tool in tools:
                 call = Call(str(decision.tool), decision.args or {})
                 if _key(call) not in self._tried:

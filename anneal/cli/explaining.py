@@ -45,6 +45,8 @@ def why(
         say((f"\n{key}", "bold"), f"  {backing.sentence}")
         for line in backing.lines:
             say(line, indent=2)
+    for deviation in answer.deviations:
+        say(("Off the procedure: ", "yellow"), f"{deviation['text']}.")
     if not answer.steps:
         say(f"No patch matched. `anneal why {answer.run} --not ID` tells why one did not.")
 

@@ -91,10 +91,10 @@ def tools(
 ) -> None:
     """Merge OpenAI or MCP tool definitions into the graph, or start a graph from them."""
     if output:
-        _hand_over(options, starter(_definitions(file)), _unused(output))
+        _hand_over(options, starter(definitions(file)), unused(output))
         return
     with options.writing() as desk:
-        loaded = mapping.load_tools(desk, _definitions(file))
+        loaded = mapping.load_tools(desk, definitions(file))
     _report(options, desk.process, loaded)
 
 
@@ -107,8 +107,8 @@ def draft(
     tools: Annotated[Path | None, Option(help="Tool definitions; the draft may use no others.")] = None,
 ) -> None:
     """Have a model draft a graph from a policy in prose, for you to edit and load."""
-    _unused(output)
-    found = mapping.draft_graph(read_text(policy), _definitions(tools) if tools else {}, _model(model))
+    unused(output)
+    found = mapping.draft_graph(read_text(policy), definitions(tools) if tools else {}, drafting_model(model))
     _hand_over(options, found.graph, output, {"repairs": found.repairs, "faults": found.faults})
     for fault in found.faults:
         say(("still wrong: ", "yellow"), fault, error=True)
@@ -119,10 +119,10 @@ def draft(
 @command(app)
 def describe(options: Options, model: ModelName, output: NewFile) -> None:
     """Have a model describe the graph's nodes, for you to edit and load."""
-    _unused(output)
+    unused(output)
     with options.reading() as desk:
         graph = mapping.stored_graph(desk).graph
-    _hand_over(options, described(graph, _model(model)), output)
+    _hand_over(options, described(graph, drafting_model(model)), output)
 
 
 @command(app)
@@ -178,15 +178,15 @@ def show(
         (say if format == "text" else print)(text)  # a terminal must not wrap what is to be parsed
 
 
-def _definitions(file: Path) -> dict[str, Tool]:
+def definitions(file: Path) -> dict[str, Tool]:
     return tools_in(Document(str(file), read_text(file)))
 
 
-def _model(name: str) -> Model:
+def drafting_model(name: str) -> Model:
     return model_named(name, timeout=ANSWER_SECONDS, max_tokens=ANSWER_TOKENS)
 
 
-def _unused(output: Path) -> Path:
+def unused(output: Path) -> Path:
     """The file may hold a person's edits. This is asked before the model, whose answer costs money."""
     if output.exists():
         raise InputError("the file is there already", place=str(output), hint="name another, or remove it")

@@ -8,12 +8,14 @@ from pydantic import TypeAdapter
 from anneal.model.episode import Correction, Episode
 from anneal.model.modules import GraphFile
 from anneal.model.patch import Patch
+from anneal.model.procedure_file import ProcedureFile
 
 FORMATS: dict[str, Any] = {
     "episode": Episode,
     "correction": Correction,
     "graph": GraphFile,
     "patch": Patch | list[Patch],
+    "procedure": ProcedureFile,
 }
 
 

@@ -18,7 +18,7 @@ def guidance(book: Rulebook, unit: str, facts: Facts, tools: Iterable[str] | Non
     lines, room = [], max_tokens * BYTES_PER_TOKEN - len(HEADING)
     for position in sorted(hits, key=lambda at: (hits[at] is True, book.rules[at].rank, at), reverse=True):
         rule = book.rules[position]
-        if book.is_on(position, unit):
+        if book.is_on(position, unit) and not (book.program and book.program.owns(rule.id)):  # its view tells those
             is_plain = rule.effect == "hint" and hits[position] is True and not rule.tools
             line = f"- {rule.text if is_plain else sentence(rule)}"
             if line not in lines and (size := len(line.encode(errors="replace")) + 1) <= room:

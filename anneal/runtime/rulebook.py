@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from anneal.model import condition as c
@@ -20,6 +20,9 @@ from anneal.runtime.embeddings import similarity
 from anneal.runtime.matcher import Hits, Matcher
 from anneal.runtime.perception import Perceive, Perception
 
+if TYPE_CHECKING:
+    from anneal.model.program import Program
+
 
 class Rulebook:
     @building()
@@ -33,6 +36,7 @@ class Rulebook:
         self.edits = [position for position, rule in enumerate(self.rules) if rule.effect == "edit_graph"]
         if self.edits and not self.machine:
             raise InputError(f"the patch {self.rules[self.edits[0]].id} edits a graph, but there is no graph")
+        self.program = _released_program(bundle)
 
         positions = {release.key: position for position, release in enumerate(bundle.releases)}
         self._successors: dict[int, list[int]] = {}
@@ -153,6 +157,16 @@ class Rulebook:
             amended = replace(elder.bundle, releases=[*kept, *added])
             self._amended[elder] = Rulebook(amended, self._perceive) if changed else None
         return self._amended[elder] or elder
+
+
+def _released_program(bundle: Bundle) -> Program | None:
+    """A procedure reaches runs once a person has let one of its patches out, be it only in shadow."""
+    if not (bundle.graph and "program" in bundle.graph):
+        return None
+    from anneal.model.program import program_from
+
+    program = program_from(bundle.graph["program"])
+    return program if any(program.owns(release.rule.id) for release in bundle.releases) else None
 
 
 def _all_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:

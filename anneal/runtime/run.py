@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anneal.model.decide import STOPS, Decision, Matches, decide
 from anneal.model.errors import InputError
@@ -23,6 +23,9 @@ from anneal.runtime.snapshot import snapshot
 from anneal.runtime.station import Station
 from anneal.runtime.trail import Trail, checked_outcome
 
+if TYPE_CHECKING:
+    from anneal.runtime.stack import Deviation, StackMachine
+
 Args = Mapping[str, Any] | str
 log = logging.getLogger("anneal")
 
@@ -30,13 +33,26 @@ log = logging.getLogger("anneal")
 class Run:
     """Made by `Interceptor.start`. Its methods may be called from any thread."""
 
-    __slots__ = ("__weakref__", "_book", "_facts", "_history", "_lock", "_now", "_route", "_seen", "_station", "_trail")
+    __slots__ = (
+        "__weakref__",
+        "_book",
+        "_facts",
+        "_history",
+        "_lock",
+        "_now",
+        "_route",
+        "_seen",
+        "_stack",
+        "_station",
+        "_trail",
+    )
 
     def __init__(self, station: Station, trail: Trail, now: Any = None) -> None:
         """`now` stops the clock, for replay."""
         self._station, self._trail, self._now = station, trail, now
         self._book = self._seen = book = trail.book
         self._lock = Lock()
+        self._stack: StackMachine | None = None
         self._history = IndexedHistory(trail.in_flight)
         self._facts = Facts(context=trail.context, history=self._history, classes=book.classes, similar=book.similar)
         self._route = Route(book.machine, book.edited_graph(trail.unit) if book.edits else None)
@@ -66,10 +82,21 @@ class Run:
         """Name the state that the run is in, whatever the graph would have inferred."""
         self._tell("enter", state)
 
-    def before_model(self) -> Decision:
-        """Ask before a model call. `rewrite` gives the call to make without asking the model."""
+    def before_model(self, *, model: str | None = None, view: str | None = None) -> Decision:
+        """Ask before a model call. `rewrite` gives the call to make without asking the model.
+
+        Under a procedure the last of `hints` is a view of it: `view`, or the one enabled for `model`, or the flat one.
+        """
         with self._lock:
-            return self._judge("model", None, MISSING, MISSING)
+            decision = self._judge("model", None, MISSING, MISSING)
+            if program := self._trail.book.program and self._book.program:  # it had one, and that is not withdrawn
+                decision.hints = [*decision.hints, self._view(view or program.views.get(model or "", "flat"))]
+            return decision
+
+    def deviations(self) -> "list[Deviation]":
+        """Where the run has strayed from its procedure so far. They go into its record too."""
+        with self._lock:
+            return self._trail.deviations()
 
     def before_tool(self, tool: str, args: Args, *, call_id: str | None = None) -> Decision:
         """Judge a call. If it may go ahead it counts as in flight, until `after_tool` or `cancel`."""
@@ -141,6 +168,16 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
+
+    def _view(self, name: str) -> str:
+        from anneal.runtime.frames import view
+
+        book, trail = self._book, self._trail
+        self._stack = machine = self._stack or trail.stack_machine()
+        assert machine is not None
+        machine.follow(trail.entries)
+        others = [at for at, rule in enumerate(book.rules) if not machine.program.owns(rule.id)]
+        return view(machine, name, [book.rules[at] for at in others if book.is_on(at, trail.unit)])
 
     def _tell(self, *entry: Any) -> None:
         with self._lock:

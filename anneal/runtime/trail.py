@@ -4,16 +4,20 @@ import math
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from anneal.model.decide import Decision
 from anneal.model.errors import InputError
+from anneal.model.facts import Facts
 from anneal.model.values import UNKNOWN, Gap, is_number
 from anneal.runtime.history import Flying
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import as_json
+
+if TYPE_CHECKING:
+    from anneal.runtime.stack import Deviation, StackMachine
 
 SAVED_FORMAT = 1
 _SAVED = ("id", "unit", "context", "uid", "started", "judged", "errors", "arms", "outcome", "metrics", "finished")
@@ -57,6 +61,24 @@ class Trail:
     def length(self) -> int:
         """Grows with all that happens, so that of two records of one run the later can be told."""
         return len(self.entries) + self.judged + self.finished
+
+    def stack_machine(self) -> "StackMachine | None":
+        """A new machine at the start of the run, if it has a procedure."""
+        if not (program := self.book.program):
+            return None
+        from anneal.runtime.stack import StackMachine
+
+        now = datetime.fromtimestamp(self.started, UTC).isoformat()
+        facts = Facts(context=self.context, now=now, classes=self.book.classes, similar=self.book.similar)
+        return StackMachine(program, facts, self.book.typed)
+
+    def deviations(self) -> "list[Deviation]":
+        if not (machine := self.stack_machine()):
+            return []
+        machine.follow(list(self.entries))
+        if self.finished:
+            machine.finish()
+        return machine.deviations
 
     def saved(self) -> str:
         entries = [self._plain(entry) for entry in self.entries]
@@ -115,15 +137,18 @@ class Trail:
                 case "deviation", tool:
                     deviations.append(tool)
         started = datetime.fromtimestamp(self.started, UTC).isoformat(timespec="milliseconds")
+        episode = {"id": self.id, "time": started, "context": self.context, "messages": messages}
+        if strayed := self.deviations():
+            episode["deviations"] = [asdict(deviation) | {"text": str(deviation)} for deviation in strayed]
         return {
             "type": "run",
             **{name: getattr(self, name) for name in ("uid", "length", "outcome", "metrics", "judged", "errors")},
             "finished": bool(self.finished),
             "revision": self.book.bundle.revision,
             "arms": dict(self.arms),
-            "episode": {"id": self.id, "time": started, "context": self.context, "messages": messages},
+            "episode": episode,
             "decisions": decisions,
-            "deviations": deviations,
+            "deviations": [*deviations, *map(str, strayed)],
         }
 
 

@@ -55,6 +55,8 @@ class Account:
     judged: int
     steps: list[Step]
     patches: dict[str, Backing]
+    deviations: list[Any]
+    """From the procedure, if the process has one."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,10 @@ def why(desk: Desk, name: str, *, exact: bool = False) -> Account:
     steps = [_step(recording, decided, versions) for decided in recording.decisions]
     backing = {key: _backing(desk, versions[key]) for key in keys if key in versions}
     run = recording.run
-    return Account(run.id, run.episode, recording.started, run.outcome, run.revision, run.judged, steps, backing)
+    noted = recording.episode.get("deviations")  # it comes from another machine, so it may be anything
+    deviations = [row for row in noted if isinstance(row, dict) and "text" in row] if isinstance(noted, list) else []
+    head = (run.id, run.episode, recording.started, run.outcome, run.revision, run.judged)
+    return Account(*head, steps, backing, deviations)
 
 
 def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Version]) -> Step:
