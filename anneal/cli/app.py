@@ -19,9 +19,12 @@ from anneal.cli import (
     mirroring,
     operating,
     patches,
+    procedures,
     proxying,
     releasing,
+    repairing,
     serving,
+    telling,
     tidying,
 )
 from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
@@ -31,7 +34,11 @@ for part in (demo, history, learning, patches, checking, releasing, operating, s
     app.add_typer(part.app)
 for part in (evaluating, explaining, forgetting, tidying):
     app.add_typer(part.app)
+app.add_typer(telling.app)
+app.add_typer(telling.hook_app, name="hook")
 app.add_typer(graphs.app, name="graph")
+app.add_typer(procedures.app, name="sop")
+app.add_typer(repairing.app, name="repair")
 app.add_typer(mirroring.app, name="neo4j")
 app.add_typer(serving.token_app, name="token")
 app.add_typer(exporting.app, name="export")

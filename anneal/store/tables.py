@@ -195,3 +195,33 @@ tokens = Table(
     Column("stored_at", Text, nullable=False),
     Column("revoked_at", Text),
 )
+
+experiences = Table(
+    "experiences",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("process", Text, ForeignKey("processes.name"), nullable=False),
+    Column("id", Text, nullable=False),  # also that of its hint patch
+    Column("stored_at", Text, nullable=False),
+    Column("shape", Text, nullable=False),  # only experiences of one shape can merge
+    Column("tried", Integer, nullable=False),
+    Column("worked", Integer, nullable=False),
+    Column("pitfalls", Text, nullable=False),
+    Column("doubt", Text),
+    Index("experiences_by_id", "process", "id", unique=True),
+    Index("experiences_by_shape", "process", "shape", "seq"),
+)
+
+fixes = Table(  # rows are only ever added
+    "fixes",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("process", Text, ForeignKey("processes.name"), nullable=False),
+    Column("id", Text, nullable=False),
+    Column("stored_at", Text, nullable=False),
+    Column("experience", Serial, ForeignKey("experiences.seq"), nullable=False),
+    Column("entry", Text, nullable=False),  # its embedding and terms, in base64
+    Column("body", Text, nullable=False),
+    Index("fixes_by_id", "process", "id", unique=True),
+    Index("fixes_by_experience", "experience"),
+)

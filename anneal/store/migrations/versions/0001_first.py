@@ -26,6 +26,7 @@ def _owned() -> list[sa.Column[Any]]:
 def upgrade() -> None:
     _governance()
     _operations()
+    _repairs()
 
 
 def _governance() -> None:
@@ -129,3 +130,23 @@ def _operations() -> None:
         sa.Column("revoked_at", sa.Text),
         *_required(sa.Text, "name", "role", "stored_at"),
     )
+
+
+def _repairs() -> None:
+    op.create_table(
+        "experiences",
+        *_owned(),
+        sa.Column("doubt", sa.Text),
+        *_required(sa.Text, "shape", "pitfalls"),
+        *_required(sa.Integer, "tried", "worked"),
+    )
+    op.create_index("experiences_by_id", "experiences", ["process", "id"], unique=True)
+    op.create_index("experiences_by_shape", "experiences", ["process", "shape", "seq"])
+    op.create_table(
+        "fixes",
+        *_owned(),
+        sa.Column("experience", SERIAL, sa.ForeignKey("experiences.seq"), nullable=False),
+        *_required(sa.Text, "entry", "body"),
+    )
+    op.create_index("fixes_by_id", "fixes", ["process", "id"], unique=True)
+    op.create_index("fixes_by_experience", "fixes", ["experience"])

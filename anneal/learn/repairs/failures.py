@@ -1,0 +1,61 @@
+"""Reading a failure, be it test output or prose: its error types, paths, lines and names."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+MAX_CHARACTERS = 6000
+MAX_LINE = 400  # which also bounds the work of the expressions below
+
+ERROR = re.compile(r"\b(?:[A-Z]\w*)?(?:Error|Exception|Warning)\b|\bStopIteration\b")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_FRAME = re.compile(r'(?<![\w./-])([\w./-]+\.py)\b(?:(?::|", line )(\d{1,7}))?')
+_NAME = re.compile(r"\b(?:\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*|\w+(?=\())|(?<=[.'`])[A-Za-z_]\w+|(?<=, in )\w+")
+_VERDICT = re.compile(r"^(?:E  +\S|(?:FAILED|FAIL:|ERROR:?) |[\w.]*(?:Error|Exception)\b)")
+_VOLATILE = re.compile(r"0x[0-9a-f]+|(?<=line )\d+|(?<=\.py:)\d+|\d+(?:\.\d+)?m?s\b|(?<![\w.])/\S*/")
+
+
+@dataclass(frozen=True)
+class Failure:
+    text: str
+    errors: tuple[str, ...]
+    frames: tuple[tuple[str, int], ...]
+    """Paths as they were written, each with its line, or 0."""
+    names: tuple[str, ...]
+    verdicts: tuple[str, ...]
+    """The lines in which a test runner says what went wrong."""
+
+    @property
+    def headline(self) -> str:
+        first = next(iter(self.verdicts), None) or self.text.strip().partition("\n")[0]
+        return first.removeprefix("E ").strip()[:200]
+
+    @property
+    def gist(self) -> str:
+        """For a model that reads only the start of a text, where test output has nothing but its banner."""
+        return "\n".join([*self.verdicts[:4], self.text])
+
+    @property
+    def signature(self) -> frozenset[str]:
+        """Equal for two runs that fail in the same way."""
+        return frozenset(_VOLATILE.sub("", line) for line in self.verdicts or self.text.splitlines())
+
+
+def failure_in(output: str) -> Failure:
+    plain = _COLOUR.sub("", output).encode(errors="replace").decode().replace("\0", "")
+    text = "\n".join(line[:MAX_LINE] for line in plain.splitlines())
+    if len(text) > MAX_CHARACTERS:  # prose says it first, and a test runner last
+        text = f"{text[: MAX_CHARACTERS // 2]}\n...\n{text[-MAX_CHARACTERS // 2 :]}"
+    return Failure(
+        text,
+        errors=tuple(dict.fromkeys(ERROR.findall(text))),
+        frames=tuple(dict.fromkeys((path, int(line or 0)) for path, line in _FRAME.findall(text))),
+        names=tuple(dict.fromkeys(name for name in _NAME.findall(text) if name != "py")),
+        verdicts=tuple(dict.fromkeys(line for line in text.splitlines() if _VERDICT.match(line))),
+    )
+
+
+def is_test(path: str) -> bool:
+    file = PurePosixPath(path)
+    named_so = file.stem.startswith("test_") or file.stem.endswith(("_test", ".test", ".spec"))
+    return named_so or file.stem in ("conftest", "tests") or "tests" in file.parts[:-1]

@@ -1,0 +1,186 @@
+"""Keeping fixes as experiences, finding them again, and doubting them. This module needs the `repairs` extra."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anneal.learn.repairs import index, project
+from anneal.learn.repairs.diffs import changed_lines, diff_of
+from anneal.learn.repairs.edits import edits_in
+from anneal.learn.repairs.failures import failure_in
+from anneal.learn.repairs.fixes import Change, Fix
+from anneal.learn.repairs.hints import hint_for
+from anneal.learn.repairs.patterns import Pattern, distinct, outline, patterns_of
+from anneal.learn.repairs.steps import repair_in
+from anneal.runtime.files import replacing
+from anneal.store import experiences, patches
+from anneal.store.database import digest
+from anneal.store.experiences import Experience
+from anneal.store.patches import APPROVED, UNDECIDED, Provenance
+from anneal.workspace import history
+from anneal.workspace.desk import Desk
+from anneal.workspace.proposing import propose
+
+FIXING = r"\b(fix(es|ed)?|bug|bugfix|crash(es)?|repair(s|ed)?|regression)\b"
+MAX_EDITS = 6  # patterns from one fix
+MAX_DIFF = 20_000  # characters
+MAX_COMPARED = 50  # experiences that a new fix may merge into
+MAX_EXAMPLES = 12  # behind one pattern: the first ones, so that what covers them goes on covering them
+MAX_UNCACHED = 500  # fixes that a search reads from the database, before the index file is written again
+POOR_SCORE = 0.2  # reached by failing four times and never working
+
+
+class Learned(NamedTuple):
+    new: list[str]
+    merged: list[str]
+    known: int
+
+
+def fix_of(source: str, origin: str, problem: str, changes: Sequence[Change], **more: Any) -> Fix | None:
+    diff, paths = diff_of(changes), list(dict.fromkeys(change.path for change in changes))
+    if not any(change.before for change in changes) or not 0 < len(diff) <= MAX_DIFF:
+        return None
+    edits = distinct([edit for change in changes for edit in edits_in(change)])[:MAX_EDITS]
+    return Fix(source, origin, failure_in(problem).text, diff, paths, edits=edits, **more)
+
+
+def from_commits(desk: Desk, root: Path, revisions: Sequence[str]) -> list[Fix | None]:
+    """With no revisions, the commits whose messages speak of a fix."""
+    commits = project.commits(root, revisions or ["HEAD"], None if revisions else FIXING)
+    identity, found = project.identity(root), []
+    for done, commit in enumerate(commits):
+        desk.progress("Reading commits", done, len(commits))
+        changes = project.changes_in(root, commit)
+        steps = [("edit", ", ".join(change.path for change in changes)[:200])]
+        found.append(fix_of("commit", commit, project.message_of(root, commit), changes, project=identity, steps=steps))
+    return found
+
+
+def from_episodes(desk: Desk) -> list[Fix | None]:
+    repairs = ((t.id, repair_in(t)) for t in history.trajectories(desk) if t.outcome == "success")
+    return [fix_of("episode", id, r.problem, r.changes, steps=r.steps, pitfalls=r.pitfalls) for id, r in repairs]
+
+
+def fixes_of(experience: Experience) -> list[Fix]:
+    return [Fix.of(body) for body in experience.fixes]
+
+
+def patterns_in(experience: Experience) -> list[Pattern]:
+    return patterns_of([fix.edits for fix in fixes_of(experience)[:MAX_EXAMPLES]])
+
+
+def status_of(desk: Desk, experience: Experience) -> str:
+    return patches.find(desk, experience.id, prefer=APPROVED).status
+
+
+def withdrawn(desk: Desk) -> set[int]:
+    """The experiences whose hint a person or the monitor has turned down or taken out."""
+    gone = experiences.with_patch(desk, ("rejected", "retired", "rolled_back"))
+    return gone - experiences.with_patch(desk, (*UNDECIDED, *APPROVED), among=gone)
+
+
+def keep(desk: Desk, fixes: Sequence[Fix]) -> Learned:
+    """Store each fix, with an experience that it generalises with if there is one, and propose the hints."""
+    new, touched, known = list[str](), dict[str, None](), 0
+    for done, raw in enumerate(fixes):
+        desk.progress("Generalising", done, len(fixes))
+        fix = Fix.of(desk.masked({"fix": asdict(raw)})["fix"])
+        fix = replace(fix, edits=distinct(fix.edits))  # a masked secret may have left an edit unreadable
+        # The same change counts once, whether it was observed, recorded or committed.
+        id = digest([[Path(path).name for path in fix.paths], changed_lines(fix.diff)])
+        if experiences.knows_fix(desk, id):
+            known += 1
+            continue
+        shape = digest(outline(fix.edits))
+        if home := _home(desk, fix, shape):
+            seq, name = home.seq, home.id
+        else:
+            new.append(name := f"repair-{id[:10]}")
+            seq = experiences.add(desk, name, shape)
+        experiences.add_fix(desk, seq, id, asdict(fix), index.entry_for(fix))
+        experiences.record_use(desk, name, pitfalls=fix.pitfalls)
+        touched[name] = None
+    _propose_hints(desk, touched)
+    return Learned(new, [name for name in touched if name not in new], known)
+
+
+def _home(desk: Desk, fix: Fix, shape: str) -> Experience | None:
+    """The experience whose patterns lose least by covering this fix too."""
+    homes, gone = [], withdrawn(desk)
+    for known in experiences.shaped(desk, shape, MAX_COMPARED) if fix.edits else ():
+        examples = [*(old.edits for old in fixes_of(known)[:MAX_EXAMPLES]), fix.edits]
+        if known.seq not in gone and (patterns := patterns_of(examples)):
+            homes.append((sum(hole.is_open for pattern in patterns for hole in pattern.holes.values()), known))
+    return min(homes, key=lambda home: home[0])[1] if homes else None
+
+
+def _propose_hints(desk: Desk, ids: Iterable[str]) -> None:
+    hints = []
+    for experience in (found for id in ids for found in experiences.named(desk, [id])):
+        fixes = fixes_of(experience)
+        note = "learned from " + ", ".join(f"{fix.source} {fix.origin[:40]}" for fix in fixes[-MAX_EXAMPLES:])
+        provenance = Provenance("repair", episodes=[fix.origin for fix in fixes if fix.source == "episode"], note=note)
+        hints.append((hint_for(experience.id, fixes, patterns_in(experience), experience.pitfalls), provenance))
+    if hints:
+        propose(desk, hints)
+
+
+def recall(
+    desk: Desk, query: index.Query, count: int, among: Collection[int] | None = None
+) -> list[tuple[Experience, float]]:
+    """The nearest experiences that are not withdrawn, each with its likeness, ranked by that and by their record."""
+    likeness = index.nearest(_index(desk), query, count, among, withdrawn(desk) if among is None else ())
+    found = [(experience, likeness[experience.seq]) for experience in experiences.numbered(desk, likeness)]
+    return sorted(found, key=lambda pair: -pair[1] * pair[0].score * (0.5 if pair[0].doubt else 1))
+
+
+def _index(desk: Desk) -> list[index.Rows]:
+    """A file of the older fixes, mapped into memory, and the newer ones from the database.
+
+    Fixes are only ever added, so the file is good for as long as the database has its last one. Its name says which.
+    """
+    folder = desk.folder / "repairs" / digest(desk.process)[:16]
+    files, cached = list(folder.glob("*.npy")), index.rows_of([])
+    for file in files:
+        with suppress(OSError, ValueError, EOFError, IndexError):
+            rows = np.load(file, mmap_mode="r")
+            if rows.dtype == index.ROW and experiences.fix_id(desk, int(rows["fix"][-1])) == file.stem:
+                cached = rows
+    recent = index.rows_of(experiences.entries(desk, int(cached["fix"][-1]) if len(cached) else 0))
+    if len(recent) > MAX_UNCACHED:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in files:
+            file.unlink(missing_ok=True)
+        with replacing(folder / f"{experiences.fix_id(desk, int(recent['fix'][-1]))}.npy") as target:
+            np.save(target, np.concatenate([cached, recent]))
+    return [cached, recent]
+
+
+def review(desk: Desk, root: Path) -> list[Experience]:
+    """Mark the experiences that keep failing, or whose fixes are gone from this project, and clear the others."""
+    identity, gone, doubted = project.identity(root), withdrawn(desk), []
+    known = [experience for experience in experiences.latest(desk) if experience.seq not in gone]
+    for done, experience in enumerate(known):
+        desk.progress("Reviewing", done, len(known))
+        own = [fix for fix in fixes_of(experience) if identity and fix.project == identity]
+        doubt = experience.doubt
+        if experience.score < POOR_SCORE:
+            doubt = f"it worked {experience.worked} of {experience.tried} times"
+        elif own:
+            is_gone = not any(_stands(fix, root) for fix in own)
+            doubt = f"what it changed in {', '.join(own[-1].paths)} has changed again" if is_gone else None
+        if doubt != experience.doubt:
+            experiences.set_doubt(desk, experience.seq, doubt)
+        doubted += [replace(experience, doubt=doubt)] if doubt else []
+    return doubted
+
+
+def _stands(fix: Fix, root: Path) -> bool:
+    """Whether its files still hold at least half of the lines that it added."""
+    present = {f"+ {line.strip()}" for path in fix.paths for line in project.read(root, path).splitlines()}
+    added = changed_lines(fix.diff, "+")
+    return bool(present) and 2 * sum(line in present for line in added) >= len(added)
