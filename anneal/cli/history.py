@@ -47,6 +47,7 @@ def ingest(
     ] = None,
     dates: Annotated[DateOrder | None, Option(help="How a CSV log means 01/02/2024.")] = None,
     decimal: Annotated[DecimalMark | None, Option(help="A CSV log's decimal mark, which settles 1,234.")] = None,
+    prefix: Annotated[str, Option(help="Put this before every id, where sources share ids.")] = "",
     skip_invalid: Annotated[bool, Option("--skip-invalid", help="Store the rest where some cannot be read.")] = False,
 ) -> None:
     """Store recorded episodes, or their outcomes."""
@@ -57,6 +58,7 @@ def ingest(
         columns=_pairs(column),
         dates=dates,
         decimal=decimal,
+        prefix=prefix,
     )
     with options.writing() as desk:
         tally = history.ingest(desk, files, choices, skip_invalid=skip_invalid)
@@ -69,7 +71,12 @@ def ingest(
             ("note: ", "yellow"), f"the arguments of {calls} were left out, and count as unknown ({advice})", error=True
         )
     if not options.printed(asdict(tally)):
-        extras = {"known already": tally.known, "given a new outcome": tally.relabelled, "skipped": tally.invalid}
+        extras = {
+            "known already": tally.known,
+            "extended": tally.extended,
+            "given a new outcome": tally.relabelled,
+            "skipped": tally.invalid,
+        }
         rest = "".join(f"; {count:,} {what}" for what, count in extras.items() if count)
         say(f"Stored {counted(tally.episodes, 'episode')} with {counted(tally.tool_calls, 'tool call')}{rest}.")
 

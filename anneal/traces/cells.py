@@ -2,6 +2,7 @@
 
 import calendar
 import re
+import unicodedata
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -29,6 +30,10 @@ _NUMBERS = {
     )
     for mark, point, group in (("point", ".", ","), ("comma", ",", "."))
 }
+_WIDE_SIGNS = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
+_CURRENCY = re.compile(r"(?<!\d)[$€£¥₹]\s?|\s?[$€£¥₹](?!\d)")
+_LEDGER_NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")
+_NO_NUMBER = re.compile(r"nan|n/?a|null|none|-|-?inf(inity)?|#[a-z/0]+[!?]?", re.IGNORECASE)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _SPREADSHEET_DAYS = 20_000, 80_000  # 1954 to 2119
 _UNIX_SECONDS = 1e8, 1e11  # 1973 to 5138; anything larger counts in thousandths
@@ -41,18 +46,27 @@ class Spelling:
         self._dates, self._decimal, self._separator = dates, decimal, separator
         self._orders: set[str] = set()
         self._marks: defaultdict[int, set[str]] = defaultdict(set)
+        self._currencies: defaultdict[int, set[str]] = defaultdict(set)
+        self._numeric: set[int] = set()
+        self._worded: set[int] = set()
 
     def note(self, column: int, text: str) -> None:
-        if not text[-1:].isalnum() or text[0].isalpha():
+        if not text or _NO_NUMBER.fullmatch(text):
             return
-        if len(numbers := _numbers(text)) == 1:
-            self._marks[column].update(numbers)
-        elif not numbers and text[4:5] != "-" and len(dates := _dates(text)) == 1:
+        if numbers := _numbers(text):
+            self._numeric.add(column)
+            self._currencies[column].update(map(str.strip, _CURRENCY.findall(text)))
+            self._marks[column].update(numbers if len(numbers) == 1 else ())
+            return
+        self._worded.add(column)
+        if text[0].isdigit() and text[4:5] != "-" and len(dates := _dates(text)) == 1:
             self._orders.update(dates)
 
     def value(self, column: int, text: str) -> Any:
-        """A number, a boolean, a date in ISO 8601, or else the text."""
-        if numbers := _numbers(text):
+        """A number, a boolean, a date in ISO 8601, or else the text. None for a gap in a column of numbers."""
+        if column in self._numeric and column not in self._worded and _NO_NUMBER.fullmatch(text):
+            return None
+        if len(self._currencies[column]) <= 1 and (numbers := _numbers(text)):
             marks = self._marks[column] or set().union(*self._marks.values())
             if not marks and "," not in text and self._separator != ";":
                 marks = {"point"}
@@ -71,7 +85,7 @@ class Spelling:
         raise InputError(f"{text[:40]!r} is not a time", hint="write it like 2024-01-31 14:30:00")
 
     def _date(self, text: str) -> datetime | None:
-        if not (dates := _dates(text)):
+        if not (dates := _dates(text, self._dates)):
             return None
         orders = {self._dates} if self._dates else self._orders - {"any"}
         if "any" not in dates and (len(orders) > 1 or (orders and not orders & dates.keys())):
@@ -91,7 +105,11 @@ def _chosen(readings: dict[str, Any], likely: set[Any], text: str, option: str) 
 
 def _numbers(text: str) -> dict[str, int | float]:
     readings: dict[str, int | float] = {}
-    text = text.replace("\u2212", "-")
+    if text[0].isalpha():
+        return readings
+    if not text.isascii():
+        text = "".join(str(unicodedata.decimal(c, c)) for c in text).translate(_WIDE_SIGNS)
+    text = _LEDGER_NEGATIVE.sub(r"-\1\2", _CURRENCY.sub("", text, count=1))
     for mark, pattern in _NUMBERS.items():
         if pattern.fullmatch(text):
             digits = re.sub(f"[{_SPACES}{',' if mark == 'point' else '.'}]", "", text).replace(",", ".")
@@ -100,7 +118,7 @@ def _numbers(text: str) -> dict[str, int | float]:
     return readings
 
 
-def _dates(text: str) -> dict[str, datetime]:
+def _dates(text: str, given: DateOrder | None = None) -> dict[str, datetime]:
     """Each order in which the text is a date; `any` where its form allows only one."""
     if not (found := _DATE.fullmatch(text)):
         return {}
@@ -111,7 +129,7 @@ def _dates(text: str) -> dict[str, datetime]:
         return {}  # a telephone number, or a version
     elif len(a) == 4:
         orders = {"any": (a, b, c)}
-    elif found["mark"] == ".":
+    elif found["mark"] == "." and given != "month-first":
         orders = {"any": (c, b, a)}
     else:
         orders = {"day-first": (c, b, a), "month-first": (c, a, b)}

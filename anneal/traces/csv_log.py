@@ -71,12 +71,14 @@ def _case(rows: list[tuple[str, list[str]]], header: Header, spelling: Spelling)
         attributes: Data = {}
         try:
             if not (activity := cells[roles["activity"]]):
-                raise InputError(f"{header.names[roles['activity']]!r} is empty")
+                hint = "each row below the header must be an event; --skip-invalid leaves out this case"
+                raise InputError(f"{header.names[roles['activity']]!r} is empty", hint=hint)
             stamp = cells[roles["time"]] if "time" in roles else ""
             events.append(Event(activity, spelling.time(stamp) if stamp else None, attributes))
             for column, of_case, name in others:
                 if cells[column] and name not in (owner := context if of_case else attributes):
-                    owner[name] = spelling.value(column, cells[column])
+                    value = spelling.value(column, cells[column])
+                    owner |= {} if value is None else {name: value}
         except InputError as error:
             raise InputError(error.message, place=place, hint=error.hint) from None
     return episode_of(rows[0][1][roles["case"]], context, events)

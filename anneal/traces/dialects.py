@@ -5,6 +5,7 @@ import json
 import warnings
 from typing import Any
 
+from anneal.model.trajectory import text_of
 from anneal.model.values import read_result
 from anneal.traces import anthropic, openai_chat, openai_responses
 from anneal.traces.building import Data, call, first, result, said, turn
@@ -109,3 +110,14 @@ def result_in(value: Any) -> Any:
     if isinstance(inner, dict):
         inner = first(inner, "data", "kwargs") or inner
     return inner.get("content") if isinstance(inner, dict) and {"tool_call_id", "content"} <= inner.keys() else value
+
+
+def out_of_mcp(content: Any, error: bool | None) -> tuple[Any, bool | None]:
+    """An MCP result as a live run reads it. Its failure is a flag inside, and the span around it ends well."""
+    inner = read_result(content)
+    if not (isinstance(inner, dict) and "isError" in inner and isinstance(inner.get("content"), list)):
+        return content, error
+    value = inner.get("structuredContent")
+    if isinstance(value, dict) and value.keys() == {"result"}:
+        value = value["result"]
+    return text_of(inner["content"]) if value is None else value, bool(inner["isError"]) or error

@@ -40,6 +40,8 @@ class Choices:
     """The names of a table's `case`, `activity` and `time` columns."""
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
+    prefix: str = ""
+    """Goes before every id."""
 
 
 def episodes_in(
@@ -62,10 +64,18 @@ def contents(paths: Iterable[Path], choices: Choices, progress: Progress = quiet
     mapper = Mapper(choices.context, Score.of(choices.score) if choices.score else None)
     for place, value in _imported(list(sources.files_in(paths)), choices, progress):
         try:
-            yield Record(place, mapper.episode(value) if isinstance(value, Imported) else value)
+            mapped = mapper.episode(value) if isinstance(value, Imported) else value
+            yield Record(place, _prefixed(mapped, choices.prefix) if choices.prefix else mapped)
         except InputError as error:
             yield Record(place, InputError(error.message, place=place, hint=error.hint))
     mapper.finish()
+
+
+def _prefixed(value: Any, prefix: str) -> Any:
+    if isinstance(value, Label):
+        return value._replace(id=prefix + value.id)
+    has_id = isinstance(value, dict) and type(value.get("id")) in (str, int)
+    return value | {"id": f"{prefix}{value['id']}"} if has_id else value
 
 
 def _imported(files: list[Path], choices: Choices, progress: Progress) -> Iterator[Record]:

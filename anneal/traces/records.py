@@ -21,6 +21,12 @@ WINDOW = 2**20
 _SPACE = re.compile(r"[\s\ufeff]*")  # `cat` leaves byte order marks between files
 _GOES_ON = re.compile(r'[\[{ \t]*\n|.*\n[ \t"\]}]')  # an indented document, as opposed to one line of many
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
+_SLIPS = {
+    **dict.fromkeys("]}", "look for a comma too many, or an unmatched bracket"),
+    **dict.fromkeys("/#", "JSON has no comments"),
+    "`": "remove the Markdown fence",
+    "'": "JSON needs double quotes",
+}
 _decode = json.JSONDecoder().raw_decode
 
 Wraps = Callable[[Mapping[str, Any], str], bool]
@@ -119,9 +125,9 @@ class _Text:
                     raise _TooLongError(f"a record may have {MAX_RECORD >> 20} MB", place=self.place) from None
                 if not (cut_off and self._extend()):
                     line = self.line + self.buffer.count("\n", self.at, error.pos)
-                    raise InputError(
-                        f"not JSON: {error.msg.removesuffix(' at')}", place=f"{self.name}:{line}"
-                    ) from None
+                    hint = _SLIPS.get(self.buffer[error.pos : error.pos + 1]) if "Expecting" in error.msg else None
+                    message = f"not JSON: {error.msg.removesuffix(' at')}"
+                    raise InputError(message, place=f"{self.name}:{line}", hint=hint) from None
             except ValueError:
                 raise InputError("a number has too many digits", place=self.place) from None
             except RecursionError:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from anneal.model.values import instant, read_args
 from anneal.traces.building import Data, call, delegated, present, result
+from anneal.traces.dialects import out_of_mcp
 
 Kind = Literal["model", "tool", "agent", "other"]
 
@@ -162,7 +163,7 @@ class _Talk:
         texts: Counter[tuple[str, str]] = Counter()
         claimed: set[_Call] = set()
         unanswered: list[_Call] = []
-        for message in messages:
+        for message in self._with_briefs(messages):
             if message["role"] == "tool":
                 id = message.get("tool_call_id")
                 if asked := next((c for c in unanswered if not id or c.given_id in (id, None)), None):
@@ -192,6 +193,17 @@ class _Talk:
                     voice.of({"role": message["role"], "content": text} | present(tool_calls=new or None))
                 )
 
+    def _with_briefs(self, messages: Sequence[Data]) -> Sequence[Data]:
+        """A workflow's later stage has instructions of its own, and quotes the user in a prompt made by a program."""
+        opening = next((m["content"] for m in self.messages if m["role"] == "system"), None)
+        instructions = [m["content"] for m in messages if m["role"] == "system"]
+        asked = [str(m["content"]).strip() for m in messages if m["role"] == "user"]
+        if not instructions or opening in instructions or len(asked) != 1 or ("user", asked[0]) in self.texts:
+            return messages
+        if not any(role == "user" and text in asked[0] for role, text in self.texts):
+            return messages
+        return [m | {"role": "developer"} if m["role"] == "user" else m for m in messages]
+
     def run(self, span: Span, voice: _Voice) -> _Call:
         """A framework may fill in defaults, so a waiting call with other arguments is still better than none."""
         tool, id = span.name or "unknown", span.call_id
@@ -208,6 +220,7 @@ class _Talk:
         return found
 
     def answer(self, asked: _Call, content: Any, error: bool | None) -> None:
+        content, error = out_of_mcp(content, error)
         if not asked.answer:
             asked.answer = asked.voice.of(result(asked.made["id"], content, error))
             self.messages.append(asked.answer)

@@ -37,6 +37,11 @@ def _steps(steps: list[Data], history: list[Data]) -> Iterator[Data]:
         if not (action := (step.get("action") or "").strip()):
             yield turn(step.get("thought"), [])
             continue
-        function = named.get(action) or {"name": action.split()[0], "arguments": {"command": action}}
+        tool = action.split()[0]
+        # The history ends before the last call, which is usually a bare `submit`.
+        function = named.get(action) or {
+            "name": tool,
+            "arguments": {} if named and action == tool else {"command": action},
+        }
         yield turn(step.get("thought"), [call(f"step-{number}", function["name"], function.get("arguments"))])
         yield result(f"step-{number}", step.get("observation") or "")

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -84,4 +85,4 @@ class Table:
         for number, line in enumerate(iter(lambda: file.readline(MAX_ROW), ""), 1):
             if len(line) == MAX_ROW:
                 raise InputError(f"a row may have {MAX_ROW >> 20} MB", place=f"{self.name}:{number}")
-            yield line
+            yield unicodedata.normalize("NFC", line)

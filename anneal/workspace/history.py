@@ -11,6 +11,8 @@ from anneal.model.episode import Episode
 from anneal.model.errors import InputError
 from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.store import episodes, runs
+from anneal.traces.building import present
+from anneal.traces.growth import extends
 from anneal.traces.outcomes import Label
 from anneal.traces.reading import Choices, contents
 from anneal.traces.records import Record
@@ -28,6 +30,8 @@ class Ingested:
     unknown_arguments: int = 0
     """Those of the tool calls whose arguments the trace left out."""
     known: int = 0
+    extended: int = 0
+    """Stored ones that a later export has added to."""
     relabelled: int = 0
     invalid: int = 0
     problems: list[str] = field(default_factory=list)
@@ -46,7 +50,7 @@ Fault = Callable[[InputError], None]
 def ingest(
     desk: Desk, paths: Iterable[Path], choices: Choices | None = None, *, skip_invalid: bool = False
 ) -> Ingested:
-    """Store the episodes that are new. One that is stored already may bring a new outcome, but no other change.
+    """Store the episodes that are new. One that is stored already may grow or bring a new outcome, but not change.
 
     Tables of outcomes are applied last, so they may come before, after or without the episodes that they judge.
     """
@@ -90,34 +94,58 @@ def _arrival(desk: Desk, place: str, value: Any) -> _Arrival:
     if isinstance(value, InputError):
         raise value
     episode = desk.masked(Episode.of(value, place).to_data())
+    return _Arrival(place, episodes.row_of(episode), _unknown_arguments(episode))
+
+
+def _unknown_arguments(episode: dict[str, Any]) -> int:
     calls = (call for m in episode["messages"] if m["role"] == "assistant" for call in m.get("tool_calls") or ())
-    return _Arrival(place, episodes.row_of(episode), sum(call["function"].get("arguments") is None for call in calls))
+    return sum(call["function"].get("arguments") is None for call in calls)
 
 
 def _store(desk: Desk, batch: list[_Arrival], tally: Ingested, fault: Fault) -> None:
     known = episodes.known(desk, (arrival.row["id"] for arrival in batch))
-    new, relabelled = [], []
-    for place, row, unknown_arguments in batch:
-        id, outcome = row["id"], row["outcome"]
-        if id not in known:
+    new, again = [], []
+    for arrival in batch:
+        row = arrival.row
+        if row["id"] not in known:
             new.append(row)
+            known[row["id"]] = row["digest"], row["outcome"]
             tally.tool_calls += row["calls"]
-            tally.unknown_arguments += unknown_arguments
-        elif known[id][0] != row["digest"]:
-            hint = "ids must differ within a --process; --skip-invalid keeps the first"
-            fault(InputError(f"another episode has the id {id!r}", place=place, hint=hint))
-            continue
+            tally.unknown_arguments += arrival.unknown_arguments
+        else:
+            again.append(arrival)
+    episodes.add_rows(desk, new)
+    tally.episodes += len(new)
+
+    for arrival in again:
+        id, outcome = arrival.row["id"], arrival.row["outcome"]
+        if known[id][0] != arrival.row["digest"]:
+            _reconcile(desk, arrival, tally, fault)
+            known |= episodes.known(desk, [id])
         elif outcome in (None, known[id][1]):
             tally.known += 1
-            continue
         else:
-            relabelled.append((id, outcome))
-        known[id] = row["digest"], outcome
-    episodes.add_rows(desk, new)
-    for id, outcome in relabelled:
-        episodes.set_outcome(desk, id, outcome)
-    tally.episodes += len(new)
-    tally.relabelled += len(relabelled)
+            episodes.set_outcome(desk, id, outcome)
+            known[id] = known[id][0], outcome
+            tally.relabelled += 1
+
+
+def _reconcile(desk: Desk, arrival: _Arrival, tally: Ingested, fault: Fault) -> None:
+    """Of two exports of one episode, keep the fuller. Two episodes under one id are a fault."""
+    arrived, stored = json.loads(arrival.row["body"]), episodes.get(desk, arrival.row["id"])
+    if extends(arrived, stored):
+        episodes.overwrite(desk, arrived | present(outcome=arrived.get("outcome") or stored.get("outcome")))
+        tally.extended += 1
+        tally.tool_calls += arrival.row["calls"] - episodes.call_count(stored)
+        tally.unknown_arguments += arrival.unknown_arguments - _unknown_arguments(stored)
+    elif not extends(stored, arrived):
+        hint = "if the sources share ids, give one a --prefix or its own --process; --skip-invalid keeps the first"
+        fault(InputError(f"another episode has the id {stored['id']!r}", place=arrival.place, hint=hint))
+    elif arrived.get("outcome") not in (None, stored.get("outcome")) and arrived["messages"] == stored["messages"]:
+        episodes.set_outcome(desk, stored["id"], arrived["outcome"])
+        tally.relabelled += 1
+    else:
+        tally.known += 1
 
 
 def label(desk: Desk, id: str, outcome: str) -> None:

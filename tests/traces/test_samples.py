@@ -4,7 +4,17 @@ from pathlib import Path
 
 import pytest
 
+from anneal.model.episode import Episode
+from anneal.model.trajectory import trajectory_of
+from anneal.traces.reading import episodes_in
+
 DATA = Path(__file__).parents[3] / "shared/data"
+
+
+def recorded(name):
+    if not (DATA / name).exists():
+        pytest.skip("the recorded data is not beside the repository")
+    return [trajectory_of(Episode.of(value).to_data()) for _, value in episodes_in([DATA / name])]
 
 
 @pytest.mark.parametrize(
@@ -26,11 +36,19 @@ DATA = Path(__file__).parents[3] / "shared/data"
         ("processes/receipt.csv", 1434, 8577),
     ],
 )
-def test_a_real_export_gives_its_counts(anneal, name, episodes, tool_calls):
-    if not (DATA / name).exists():
-        pytest.skip("the recorded data is not beside the repository")
-    tally = anneal.json("ingest", DATA / name)
-    assert (tally["episodes"], tally["tool_calls"]) == (episodes, tool_calls)
+def test_a_real_export_gives_its_counts(name, episodes, tool_calls):
+    found = recorded(name)
+    assert (len({each.id for each in found}), sum(len(each.calls) for each in found)) == (episodes, tool_calls)
+
+
+def test_a_real_workflow_has_one_turn_by_the_user():
+    [run] = recorded("traces/langfuse_research.json")
+    assert [what[:25] for kind, what in run.events if kind == "user"] == ["Rank all available cities"]
+
+
+def test_a_real_session_has_its_errors():
+    [run] = recorded("traces/claude_code.jsonl")
+    assert [(call.index, call.tool) for call in run.calls if call.error] == [(4, "Task"), (12, "Bash"), (17, "Edit")]
 
 
 def test_a_table_of_outcomes_judges_stored_episodes(anneal):

@@ -1,0 +1,113 @@
+"""Event logs and tables of outcomes."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from anneal.model.trajectory import trajectory_of
+from anneal.traces import csv_log
+from anneal.traces.cells import Spelling
+from anneal.traces.reading import episodes_in
+from anneal.traces.tables import SEPARATORS, Table
+from tests.making import episode
+
+CELLS = st.text("ab é,;\t|\"'\n", min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+def steps(anneal, id):
+    return [(call.tool, call.args) for call in trajectory_of(anneal.json("episodes", id)).calls]
+
+
+@settings(max_examples=50)
+@given(
+    st.lists(st.tuples(st.sampled_from(["1", "02", "x,y"]), CELLS, CELLS), max_size=8),
+    st.sampled_from(SEPARATORS),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    st.sampled_from(["\n", "\r\n", "\n\n"]),
+    st.sampled_from(["", "Export of cases, March\n\n"]),
+)
+def test_any_way_of_writing_a_table_gives_its_rows(rows, separator, quoting, ending, title):
+    writer = csv.writer(file := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator=ending)
+    writer.writerows([("Case ID", "ACTIVITY", "note"), *rows])
+    table = Table(io.StringIO(title + file.getvalue(), newline=None), "f")
+    cases = csv_log.read(table, csv_log.header_of(table, {}), Spelling(separator, None, None))
+    found = {
+        case.episode["id"]: [(c.tool, c.args["note"]) for c in trajectory_of(case.episode).calls] for _, case in cases
+    }
+    assert found == {id: [row[1:] for row in rows if row[0] == id] for id, _, _ in rows}
+
+
+def test_csv_and_xes_give_the_same_episode(anneal):
+    rows = "7,pay,2024-01-02T00:00Z,2.5,VIP\n7,open,2024-01-01T00:00Z,,VIP\n"
+    anneal("ingest", anneal.write("log.csv", "case,activity,time,amount,case:tier\n" + rows))
+    assert steps(anneal, "7") == [("open", {}), ("pay", {"amount": 2.5})]
+    log = """<log><trace><string key="concept:name" value="7"/><string key="tier" value="VIP"/>
+      <event><string key="concept:name" value="open"/><date key="time:timestamp" value="2024-01-01T00:00Z"/></event>
+      <event><string key="concept:name" value="pay"/><date key="time:timestamp" value="2024-01-02T00:00Z"/>
+        <float key="amount" value="2.5"/></event></trace></log>"""
+    assert anneal.json("ingest", anneal.write("log.xes", log))["known"] == 1
+
+
+def test_columns_can_be_named(anneal):
+    file = anneal.write("log.csv", "Ticket,Schritt,Wann\n7,pay,2024-01-02\n7,open,2024-01-01\n")
+    assert "--column" in anneal.error("ingest", file)
+    assert "found: Ticket, Schritt, Wann" in anneal.error("ingest", file, "--column", "case=Tiket")
+    assert "did you mean 'case'" in anneal.error("ingest", file, "--column", "cases=Ticket")
+    anneal("ingest", file, "--column", "case=ticket", "--column", "activity=Schritt", "--column", "time=Wann")
+    assert steps(anneal, "7") == [("open", {}), ("pay", {})]
+
+
+@pytest.mark.parametrize(("mark", "amount"), [("point", 1234), ("comma", 1.234)])
+def test_an_ambiguous_number_needs_its_decimal_mark(anneal, mark, amount):
+    file = anneal.write("log.csv", "case;activity;amount;zip\n7;pay;1,234;01234\n")
+    assert "log.csv:2: '1,234' can be read in two ways" in anneal.error("ingest", file)
+    anneal("ingest", file, "--decimal", mark)
+    assert steps(anneal, "7") == [("pay", {"amount": amount, "zip": "01234"})]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["(7.5)", "7.5-", "\u22127.5", "\uff17\uff0e\uff15"], [-7.5, -7.5, -7.5, 7.5]),
+        (["$1,250.50", "-$3", "($2)"], [1250.5, -3, -2]),
+        (["1.250,50 €", "3 €"], [1250.5, 3]),
+        (["$3", "€3"], ["$3", "€3"]),
+        (["1", "n/a", "NaN", "#DIV/0!"], [1, None, None, None]),
+        (["EU", "NA", "1"], ["EU", "NA", 1]),
+        (["Jose\u0301", "01.02.2024"], ["José", "2024-01-02"]),
+    ],
+)
+def test_cells_are_read_as_a_spreadsheet_means_them(tmp_path, cells, values):
+    rows = "".join(f"1\tpay\t{cell}\n" for cell in cells)
+    (file := tmp_path / "log.tsv").write_text("case\tactivity\tx\n" + rows, encoding="utf-8")
+    [(_, case)] = episodes_in([file], dates="month-first")
+    assert [call.args.get("x") for call in trajectory_of(case).calls] == values
+
+
+def test_one_plain_cell_settles_the_others(anneal):
+    anneal("ingest", anneal.write("log.csv", "case;activity;time;n\n7;a;01/02/2024;1,234\n8;a;01/31/2024;0,5\n"))
+    assert anneal.json("episodes", "7")["time"].startswith("2024-01-02")
+    assert steps(anneal, "7") == [("a", {"n": 1.234})]
+
+
+def test_logs_that_share_case_ids_are_told_the_way_out(anneal):
+    anneal("ingest", anneal.write("a.csv", "case,activity\n1,open\n"))
+    other = anneal.write("b.csv", "case,activity\n1,pay\n")
+    assert "--prefix or its own --process" in anneal.error("ingest", other)
+    anneal("ingest", other, anneal.write("o.csv", "id,outcome\n1,pass\n"), "--prefix", "b-")
+    assert {row["id"]: row["outcome"] for row in anneal.json("episodes")} == {"1": None, "b-1": "success"}
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [("b,maybe", "'maybe' is not an outcome"), ("a,no", "'a' is both"), ("c,yes", "there is no episode 'c'")],
+)
+def test_a_faulty_outcome_applies_none(anneal, row, message):
+    anneal("ingest", anneal.write("e.jsonl", [episode("a"), episode("b")]))
+    file = anneal.write("o.csv", f"ID,Outcome\na,TRUE\nb,\n{row}\n")
+    assert f"o.csv:4: {message}" in anneal.error("ingest", file)
+    assert anneal.json("episodes", "--outcome", "success") == []
+    assert anneal.json("ingest", file, "--skip-invalid")["relabelled"] == 1
