@@ -49,6 +49,7 @@ def release(procedure: Path, history: Path, folder: str) -> Counter[str]:
 def replay(interceptor: Interceptor, episode: dict[str, Any], tally: Tally) -> Iterator[tuple[str, list[str]]]:
     """Each call, with the patches that would have stopped it. The views are measured wherever the model spoke."""
     run = interceptor.start(episode["id"], episode.get("context"))
+    flat = len(run.before_model(view="flat").hints[-1])
     waiting: list[dict[str, Any]] = []
     for message in episode["messages"]:
         text = message.get("content") or ""
@@ -56,7 +57,7 @@ def replay(interceptor: Interceptor, episode: dict[str, Any], tally: Tally) -> I
             run.user_said(text)
         elif message["role"] == "assistant":
             tally.paged.append(len(run.before_model(view="paged").hints[-1]))
-            tally.flat.append(len(run.before_model(view="flat").hints[-1]))
+            tally.flat.append(flat)
             for call in message.get("tool_calls") or ():
                 waiting.append(call)
                 yield (
