@@ -85,7 +85,8 @@ def knows_fix(tx: Transaction, id: str) -> bool:
 
 
 def fix_id(tx: Transaction, seq: int) -> str | None:
-    return tx.db.scalar(select(fixes.c.id).where(fixes.c.seq == seq))
+    id: str | None = tx.db.scalar(select(fixes.c.id).where(fixes.c.seq == seq))
+    return id
 
 
 def entries(tx: Transaction, after: int) -> Iterable[Sequence[Any]]:

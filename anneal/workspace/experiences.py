@@ -16,6 +16,7 @@ from anneal.learn.repairs.fixes import Change, Fix
 from anneal.learn.repairs.hints import hint_for
 from anneal.learn.repairs.patterns import Pattern, distinct, outline, patterns_of
 from anneal.learn.repairs.steps import repair_in
+from anneal.model.errors import InputError
 from anneal.runtime.files import replacing
 from anneal.store import experiences, patches
 from anneal.store.database import digest
@@ -31,6 +32,7 @@ MAX_DIFF = 20_000  # characters
 MAX_COMPARED = 50  # experiences that a new fix may merge into
 MAX_EXAMPLES = 12  # behind one pattern: the first ones, so that what covers them goes on covering them
 MAX_UNCACHED = 500  # fixes that a search reads from the database, before the index file is written again
+MAX_LISTED = 200
 POOR_SCORE = 0.2  # reached by failing four times and never working
 
 
@@ -73,8 +75,20 @@ def patterns_in(experience: Experience) -> list[Pattern]:
     return patterns_of([fix.edits for fix in fixes_of(experience)[:MAX_EXAMPLES]])
 
 
-def status_of(desk: Desk, experience: Experience) -> str:
-    return patches.find(desk, experience.id, prefer=APPROVED).status
+def described(desk: Desk, id: str | None = None) -> list[dict[str, Any]]:
+    """The experience with this id, or else the newest ones."""
+    found = experiences.named(desk, [id]) if id else experiences.latest(desk, MAX_LISTED)
+    if id and not found:
+        raise InputError(f"there is no experience {id!r}", hint="`anneal repair list` lists them")
+    return [
+        {
+            **{name: getattr(known, name) for name in ("id", "tried", "worked", "score", "doubt", "pitfalls", "fixes")},
+            "status": patches.find(desk, known.id, prefer=APPROVED).status,
+            "problem": failure_in(known.fixes[-1]["problem"]).headline,
+            "patterns": [pattern.to_data() for pattern in patterns_in(known)],
+        }
+        for known in found
+    ]
 
 
 def withdrawn(desk: Desk) -> set[int]:

@@ -49,6 +49,15 @@ def parsed(source: str) -> ast.Module | None:
         return None
 
 
+def compiles(source: str) -> bool:
+    """Stricter than parsing: it also refuses a repeated keyword, or a `return` outside a function. Nothing is run."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return bool(compile(source, "", "exec", dont_inherit=True))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+
+
 def completed(change: Change) -> Change | None:
     """The change as two modules: as much of its context as parses, inside the blocks that its indentation implies."""
     if parsed(change.before) and parsed(change.after):

@@ -37,7 +37,7 @@ def edits_in(change: Change) -> list[Edit]:
     edits = []
     for swap in swaps:
         names = names_in(swap.old + swap.new)
-        needed = [imports[name] for name in names_in(swap.new) if name in imports]
+        needed = [imports[name] for name in names[len(names_in(swap.old)) :] if name in imports]
         edit = Edit(code(swap.old), code(swap.new), swap.place, [name for name in names if name in variables], needed)
         edits += [edit] if max(edit.before.count("\n"), edit.after.count("\n")) <= MAX_LINES else []
     return edits
@@ -105,7 +105,8 @@ def _within(old: Any, new: Any, role: str) -> list[_Swap] | None:
             return inner
     if not (isinstance(old, cst.BaseExpression) and isinstance(new, cst.BaseExpression)):
         return None
-    is_slight = isinstance(old, (cst.Name, *LITERALS)) or role == "Call.func"
+    is_wrapped = isinstance(old, cst.Attribute) and not isinstance(new, cst.Attribute)
+    is_slight = isinstance(old, (cst.Name, *LITERALS)) or is_wrapped or role == "Call.func"
     return None if is_slight and role not in HEADS else [_Swap((old,), (new,), role)]
 
 

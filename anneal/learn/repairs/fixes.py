@@ -26,7 +26,7 @@ class Edit:
     variables: Sequence[str] = ()
     """The names in it that its author was free to choose."""
     imports: Sequence[str] = ()
-    """The import statements that `after` relies on."""
+    """The import statements for the names that `after` brings in."""
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ def generalise(edits: Sequence[Edit]) -> Pattern | None:
 def _tree(source: str, place: str) -> Nodes | None:
     module = None if PLACEHOLDER.search(source) else trees.module_of(source if place == BLOCK else f"({source})")
     if module is None or place == BLOCK:
-        return module and tuple(module.body)
+        return tuple(module.body) if module else None
     match module.body:
         case [cst.SimpleStatementLine(body=[cst.Expr(value=value)])]:
             return (value.with_changes(lpar=value.lpar[1:], rpar=value.rpar[:-1]),)

@@ -6,7 +6,7 @@ from typing import Any
 import libcst as cst
 import libcst.matchers as m
 
-from anneal.learn.repairs.diffs import parsed
+from anneal.learn.repairs.diffs import compiles, parsed
 from anneal.learn.repairs.edits import imports_in
 from anneal.learn.repairs.fixes import BLOCK
 from anneal.learn.repairs.matching import Bindings, Match, Source
@@ -45,9 +45,9 @@ def rewritten(source: Source, match: Match) -> str | None:
         while parent in source.parents:
             parent, changed = source.parents[parent], _with_child(source.parents[parent], parent, changed)
         text = _importing(cst.ensure_type(changed, cst.Module), match.pattern.imports).code
-    except (cst.CSTValidationError, cst.CSTCodegenError, cst.ParserSyntaxError, RecursionError):
+    except (cst.CSTValidationError, cst.ParserSyntaxError, RecursionError):
         return None
-    return text if parsed(text) else None
+    return text if compiles(text) or (parsed(text) and not compiles(source.module.code)) else None
 
 
 def _with_child(parent: Node, old: Node, new: Node) -> Node:
@@ -102,6 +102,8 @@ def _laid_out(old: Any, new: Any) -> Any:
         return old
     if isinstance(old, tuple) and isinstance(new, tuple):
         return tuple(map(_laid_out, old, new)) if len(old) == len(new) else new
+    if isinstance(old, cst.BaseBinaryOp) and isinstance(new, cst.BaseBinaryOp):
+        return new.with_changes(**{side: getattr(old, side) for side in ("whitespace_before", "whitespace_after")})
     if not isinstance(old, Node) or type(old) is not type(new):
         return new
     mine = parts(old)
@@ -109,9 +111,11 @@ def _laid_out(old: Any, new: Any) -> Any:
     if any(mine[field] is None or parts(new)[field] is None for field in differing):
         return new  # a part that comes or goes takes its punctuation with it
     changes = {field: _laid_out(mine[field], parts(new)[field]) for field in differing}
-    if isinstance(old, cst.Call) and old.args and len(new.args) not in (0, len(old.args)):
+    if isinstance(old, cst.Call) and isinstance(new, cst.Call) and old.args and len(new.args) not in (0, len(old.args)):
         changes["args"] = _separated(old, new.args)
-    return old.with_changes(**changes | ({"lpar": new.lpar, "rpar": new.rpar} if getattr(new, "lpar", ()) else {}))
+    if isinstance(new, cst.BaseExpression) and new.lpar:
+        changes |= {"lpar": new.lpar, "rpar": new.rpar}
+    return old.with_changes(**changes)
 
 
 def _separated(call: cst.Call, args: Sequence[cst.Arg]) -> list[cst.Arg]:

@@ -62,14 +62,15 @@ def _intent(call: Attempt, command: str) -> str | None:
 
 
 def _named(steps: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """A run verifies if it follows the last edit. An earlier one reproduces, as does writing a script before it."""
+    """A run reproduces until the code has been edited, and then verifies. Writing its script is a part of it."""
     intents = [intent for intent, _ in steps]
-    last_edit = max((n for n, intent in enumerate(intents) if intent == "edit"), default=0)
-    first_run = intents.index("run") if "run" in intents[:last_edit] else 0
-    for number, (intent, what) in enumerate(steps):
+    first = intents.index("run") if "run" in intents else 0
+    written = {word for intent, what in steps[:first] if intent == "edit" for word in what.split()}
+    is_scripted = bool(written) and not written.isdisjoint(steps[first][1].split()) and "edit" in intents[first:]
+    for number, intent in enumerate(intents):
         if intent == "run":
-            intents[number] = "verify" if number > last_edit else "reproduce"
-        elif intent == "edit" and number < first_run and not is_source(what):
+            intents[number] = "verify" if "edit" in intents[:number] else "reproduce"
+        elif intent == "edit" and number < first and is_scripted:
             intents[number] = "reproduce"
     runs = groupby(zip(intents, (what for _, what in steps), strict=True), key=lambda step: step[0])
     return [list(run)[-1] for _, run in runs][-MAX_STEPS:]
