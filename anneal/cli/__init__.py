@@ -5,6 +5,13 @@ from io import TextIOWrapper
 
 
 def main() -> None:
+    if sys.argv[1:3] == ["hook", "run"]:
+        from anneal.cli import hook
+
+        if hook.takes(sys.argv[3:]):
+            flags = dict(zip(sys.argv[3::2], sys.argv[4::2], strict=True))
+            sys.exit(hook.run(flags.get("--workspace"), flags.get("--process")))
+
     from anneal.cli.app import app
 
     if isinstance(sys.stdout, TextIOWrapper):

@@ -73,13 +73,12 @@ def _written(command: Command) -> Iterator[str]:
     yield from command.outputs
     name, *rest = command.words or [""]
     name, operands = program(name), [word for word in rest if not word.startswith("-")]
+    in_place = name in ("sed", "perl") and any(re.match("-[Ernp]*i|--in-place", word) for word in rest)
     if name in _CHANGE_ALL:
         yield from operands
     elif name in _CHANGE_LAST:
         yield from operands[-1:]
-    elif name in ("sed", "perl") and any(re.match("-[Ernp]*i|--in-place", word) for word in rest):
-        yield from operands[1:]
-    elif name == "git" and operands[:1] in (["rm"], ["mv"]):
+    elif in_place or (name == "git" and operands[:1] in (["rm"], ["mv"])):
         yield from operands[1:]
     elif name == "dd":
         yield from (word[3:] for word in operands if word.startswith("of="))

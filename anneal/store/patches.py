@@ -34,7 +34,7 @@ UNDECIDED = ("draft", "pending")
 @dataclass(frozen=True)
 class Provenance:
     source: str = "written"
-    """`written` by a person, or what the learner learned it from."""
+    """`written` by a person, said by one in `chat`, or what the learner learned it from."""
     corrections: Sequence[str] = ()
     episodes: Sequence[str] = ()
     alternatives: Sequence[str] = ()
@@ -42,7 +42,7 @@ class Provenance:
 
     @property
     def learned(self) -> bool:
-        return self.source != "written"
+        return self.source not in ("written", "chat")
 
     def noting(self, note: str) -> "Provenance":
         return replace(self, note=note)

@@ -49,6 +49,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
         "revision": processes.revision(tx),
         "settings": {
             "error_pattern": settings.error_pattern,
+            "returns": settings.chat.returns,
             "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
         },
         "withdrawn": withdrawn,

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 from anneal.govern.evidence import Gate
 from anneal.govern.rollout import Policy, Tripwire
 from anneal.govern.upkeep import Upkeep
+from anneal.learn.chat.checks import Chat
 from anneal.model.documents import Document
 from anneal.model.errors import InputError
 from anneal.model.formats import Format, Name, validate
@@ -66,6 +67,7 @@ class Settings(Format):
     rollout: Policy = Field(default_factory=Policy, description="When the monitor moves a canary.")
     tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")
     tidy: Upkeep = Field(default_factory=Upkeep, description="What `anneal tidy` takes as evidence.")
+    chat: Chat = Field(default_factory=Chat, description="How corrections in chat apply to an agent.")
     webhook: Webhook | None = Field(default=None, description="Where the monitor posts alerts.")
     self_approval: bool = Field(default=True, description="Whether the author of a version may approve it.")
     server: ServerLimits = Field(default_factory=ServerLimits)

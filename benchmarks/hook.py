@@ -1,0 +1,82 @@
+"""How long a hook's process takes with 200 rules, in a git repository of 2,000 files: python benchmarks/hook.py"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from anneal.learn.chat.checks import Chat
+from anneal.learn.chat.compiling import read
+from anneal.store import patches
+from anneal.workspace.desk import Workspace
+
+RULES, FILES, EDITED, REPEATS = 200, 2000, 10, 15
+FORMS = (
+    *("never run `tool{} deploy`", "use `new{0}` rather than `npm old{0}`", "never run `git push remote{}`"),
+    *("do not touch generated{}/", "leave no .tmp{} files", "never add `MARK{}`", "never call legacy{}()"),
+)
+CALL = {"tool_name": "Bash", "tool_input": {"command": "cd src && sudo env A=1 tool0 deploy | tee out"}}
+EVENTS = {
+    "UserPromptSubmit": ({"prompt": "Add a flag, and never use sudo."}, "standing rules"),
+    "PreToolUse": (CALL, "deny"),
+    "PostToolUse": (CALL | {"tool_response": {}}, ""),
+    "Stop": ({"stop_hook_active": False, "last_assistant_message": "Done."}, "left.tmp0"),
+}
+
+
+def prepare(root: Path) -> None:
+    for number in range(FILES):
+        (folder := root / f"src/part{number % 40}").mkdir(parents=True, exist_ok=True)
+        (folder / f"file{number}.py").write_text("value = compute(1)\n" * 100)
+    for command in ("init", "add .", "-c user.name=a -c user.email=a@example.com commit -m start"):
+        subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
+    rules = read([form.format(number) for number in range(RULES // len(FORMS)) for form in FORMS], Chat()).rules[:RULES]
+    assert len(rules) == RULES and all(rule.check.kind != "hint" for rule in rules)
+    with Workspace(root / ".anneal", create=True, private=True) as workspace, workspace.writing() as desk:
+        for rule in rules:
+            version = patches.add(desk, rule.patch, patches.Provenance())
+            patches.move(desk, patches.move(desk, version, "approved"), "active", 100)
+
+
+def work(root: Path) -> None:
+    (root / "left.tmp0").touch()
+    for number in range(EDITED):
+        (root / f"src/part{number}/file{number}.py").write_text("value = compute(1)\n" * 100 + "other = call(2)\n" * 20)
+
+
+def timed(arguments: list[str], root: Path, event: str = "", expected: str = "") -> tuple[float, float]:
+    """Milliseconds on the clock, and of CPU with git's included. Bytecode is cached, as in any installation."""
+    own = {"HOME": str(root), "PATH": os.environ["PATH"], "PYTHONPYCACHEPREFIX": str(root / ".anneal/bytecode")}
+    before, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, *arguments], input=event, capture_output=True, text=True, env=own, check=True
+    )
+    wall, cpu = time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    assert expected in done.stdout, done.stdout
+    return wall * 1000, cpu * 1000
+
+
+def main() -> None:
+    times: dict[str, list[tuple[float, float]]] = {}
+    with TemporaryDirectory() as folder:
+        prepare(root := Path(folder))
+        for _ in range(REPEATS + 1):
+            times.setdefault("import anneal", []).append(timed(["-c", "import anneal"], root))
+            for name, (fields, expected) in EVENTS.items():
+                event = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": folder} | fields)
+                times.setdefault(name, []).append(timed(["-P", "-m", "anneal", "hook", "run"], root, event, expected))
+                if name == "UserPromptSubmit":
+                    work(root)
+    print(f"{RULES} rules; medians of {REPEATS}; {os.cpu_count()} cores at load {os.getloadavg()[0]:.1f}")
+    for name, (_, *samples) in times.items():
+        walls, cpus = zip(*samples, strict=True)
+        print(f"{name:18} {median(walls):4.0f} ms (best {min(walls):.0f}), CPU {median(cpus):4.0f} ms")
+
+
+if __name__ == "__main__":
+    main()
