@@ -1,43 +1,15 @@
-"""Checking a coding agent's work: the finish of a run, with the facts about its project filled in."""
+"""For any agent that works on files: the finish, with the facts about its project filled in."""
 
 import math
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from anneal.model import condition as c
-from anneal.model.coding import glob
-from anneal.model.decide import STOPS, Decision
-from anneal.model.evaluate import evaluate
-from anneal.model.facts import Facts
-from anneal.model.rule import Rule
-from anneal.model.values import UNKNOWN
+from anneal.model.decide import Decision
 from anneal.runtime.project import Project
 from anneal.runtime.run import Run
-
-MAX_PLACES = 10
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    patch: str
-    reason: str
-    places: list[str]
-    """The files and lines at fault, or what a command printed."""
-
-    def __str__(self) -> str:
-        more = [f"and {len(self.places) - MAX_PLACES} more"] if len(self.places) > MAX_PLACES else []
-        return "\n  ".join([f"{self.reason} [{self.patch}]", *self.places[:MAX_PLACES], *more])
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    decision: Decision
-    failures: list[Failure]
-    unchecked: list[str]
-    """The patches that lacked a fact, such as which commands were run."""
+from anneal.runtime.verifying import verify
 
 
 def before_finish(
@@ -50,40 +22,3 @@ def before_finish(
     commands = None if ran is None else [(math.inf, command) for command in ran]
     verdict = verify(run, Project(Path(folder), commands=commands), reply)
     return replace(verdict.decision, reason="\n".join(map(str, verdict.failures)) or verdict.decision.reason)
-
-
-def in_force(run: Run) -> list[Rule]:
-    """Not those in shadow, nor those that have expired: a command of theirs must not be run."""
-    run._catch_up()
-    book, clock = run._book, Facts(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, datetime.now(UTC).isoformat())
-    rules = [rule for at, rule in enumerate(book.rules) if book.is_on(at, run._trail.unit)]
-    return [rule for rule in rules if not (book.reads_now and _has_ended(rule, clock))]
-
-
-def _has_ended(rule: Rule, clock: Facts) -> bool:
-    timed = [term for term in rule.terms if not any(isinstance(part, c.Past) for part in c.walk(term))]
-    return any(evaluate(term, clock) is False for term in timed)
-
-
-def verify(run: Run, project: Project, reply: str | None = None) -> Verdict:
-    rules = {rule.id: rule for rule in in_force(run) if rule.moment == "finish" and rule.effect in STOPS}
-    run.update_context(context := project.context(rules.values()))
-    decision, facts = run.before_finish(reply), Facts(context=context)
-    failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != "require"]
-    failures = [Failure(rule.id, rule.text, list(dict.fromkeys(_places(rule, facts, project)))) for rule in failed]
-    if decision.kind in STOPS and not failures:
-        failures = [Failure(", ".join(decision.by), decision.reason or "", [])]
-    return Verdict(decision, failures, [id for id in decision.unknown if id in rules and id not in decision.patches])
-
-
-def _places(rule: Rule, facts: Facts, project: Project) -> Iterator[str]:
-    for term in rule.terms:
-        match term:
-            case c.Apply("glob", (paths, c.Const(pattern))) if isinstance(listed := evaluate(paths, facts), list):
-                yield from (path for path in listed if glob(path, pattern) is True)
-            case c.Over("any", test, name, source) if isinstance(listed := evaluate(source, facts), list):
-                for each in listed:
-                    if isinstance(each, dict) and "path" in each and evaluate(test, facts, {name: each}) is True:
-                        yield ":".join(str(each[key]) for key in ("path", "line") if key in each)
-            case c.Not(c.Get(_, c.Const(str(key)))) if project.outputs.get(key):
-                yield project.outputs[key]

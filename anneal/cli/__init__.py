@@ -1,16 +1,20 @@
 """The command line: a thin front on `anneal.workspace`."""
 
+import gc
 import sys
 from io import TextIOWrapper
 
 
 def main() -> None:
     if sys.argv[1:3] == ["hook", "run"]:
+        gc.disable()  # a hook is over in a moment, and its caller is waiting
+        gc.freeze()
         from anneal.cli import hook
 
         if hook.takes(sys.argv[3:]):
             flags = dict(zip(sys.argv[3::2], sys.argv[4::2], strict=True))
             sys.exit(hook.run(flags.get("--workspace"), flags.get("--process")))
+        gc.enable()
 
     from anneal.cli.app import app
 

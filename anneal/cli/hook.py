@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from anneal.adapters.claude_code import Hook
+from anneal.cli.claude_code import Hook
 from anneal.model.errors import AnnealError, InputError
 
 FLAGS = ("--workspace", "--process")

@@ -10,15 +10,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from anneal.adapters import coding
-from anneal.adapters.claude_code import bundles_for
 from anneal.cli import hook, views
+from anneal.cli.claude_code import bundles_for
 from anneal.cli.common import SAYS_NO, Options, command, new_app
 from anneal.cli.terminal import counted, say
 from anneal.learn.chat import compiling, detect
 from anneal.model.english import sentence
 from anneal.model.errors import InputError
-from anneal.runtime import sessions
+from anneal.runtime import sessions, verifying
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.llm import model_named
 from anneal.runtime.project import Project, commit_of
@@ -143,7 +142,7 @@ def verify(
         raise InputError(f"git knows no commit {base!r} here", hint="give a branch, a tag or a hash")
     project = Project(Path.cwd(), commit)
     runs = [Interceptor(bundle).start("verify") for bundle in bundles_for(options.folder, options.process)]
-    verdicts = [coding.verify(run, project) for run in runs]
+    verdicts = [verifying.verify(run, project) for run in runs]
     failures = [failure for verdict in verdicts for failure in verdict.failures]
     unchecked = [id for verdict in verdicts for id in verdict.unchecked]
     if not options.printed({"ok": not failures, "failures": list(map(asdict, failures)), "unchecked": unchecked}):

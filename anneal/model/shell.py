@@ -85,9 +85,7 @@ class _Reader:
                 self.at += 1
             elif letter == "#":
                 self._until("\n")
-                self.at -= 1
-                if self.text[self.at : self.at + 1] != "\n":
-                    self.at = len(self.text)
+                self.at -= 1  # the line's end still ends the command
             elif redirection := _REDIRECTION.match(self.text, self.at):
                 self._redirect(redirection, words, outputs, documents, folder, depth)
             elif letter in ";&|()\n":  # the end of the text too

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
-CLASS_HEADER = re.compile(r"^[ \t]*class[ \t]+(\w+)(?:\[[^\]\n]*\])?\(([^)]*)\)", re.MULTILINE)
+_TELLING = (ast.Call, ast.Import, ast.ImportFrom, ast.Raise, ast.ExceptHandler)
+_CLASS_HEADER = re.compile(r"^[ \t]*class[ \t]+(\w+)(?:\[[^\]\n]*\])?\(([^)]*)\)", re.MULTILINE)
 
 
 def bases_in(source: str) -> dict[str, list[str]]:
     """Each class's bases by their last names. A pattern finds them, since parsing a whole project takes seconds."""
-    return {name: re.findall(r"(\w+)\s*(?:,|\[|$)", bases) for name, bases in CLASS_HEADER.findall(source)}
+    return {name: re.findall(r"(\w+)\s*(?:,|\[|$)", bases) for name, bases in _CLASS_HEADER.findall(source)}
 
 
 def constructs(
@@ -27,10 +28,17 @@ def constructs(
     known = {**bases, **bases_in(source)}
     return [
         {"path": path, "line": node.lineno, "kind": kind, "names": names}
-        for node in ast.walk(tree)
-        if isinstance(node, ast.stmt | ast.expr | ast.ExceptHandler) and (lines is None or node.lineno in lines)
+        for statement in tree.body
+        if lines is None or any(line in lines for line in _span(statement))
+        for node in ast.walk(statement)
+        if isinstance(node, _TELLING) and (lines is None or node.lineno in lines)
         for kind, names in _named(node, known)
     ]
+
+
+def _span(statement: ast.stmt) -> range:
+    first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    return range(first, (statement.end_lineno or first) + 1)
 
 
 def _named(node: ast.AST, bases: Mapping[str, list[str]]) -> Iterator[tuple[str, list[str]]]:

@@ -38,7 +38,7 @@ class Repository:
 
     def hook(self, name, **fields):
         """In this process, which is quicker."""
-        from anneal.adapters.claude_code import Hook
+        from anneal.cli.claude_code import Hook
         from anneal.learn.chat.detect import lasting
 
         return Hook(self.event(name, fields), self.root, self.anneal.workspace).answer(lasting)

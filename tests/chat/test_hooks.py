@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from anneal.adapters import claude_code
+from anneal.cli import claude_code
 
 
 def test_from_a_sentence_to_a_blocked_and_then_a_passing_finish(repo):
@@ -136,4 +136,4 @@ def test_a_bad_event_fails_in_one_line_without_refusing_and_the_hook_loads_littl
     done = subprocess.run(command, input="{", capture_output=True, text=True)
     [line] = [line for line in done.stderr.splitlines() if not line.startswith("import time")]
     assert (done.returncode, line.startswith("error: ")) == (1, True)
-    assert not [name for name in ("pydantic", "typer", "sqlalchemy", "z3") if f" {name}\n" in done.stderr]
+    assert not [name for name in ("pydantic", "typer", "sqlalchemy", "z3", "asyncio") if f" {name}\n" in done.stderr]

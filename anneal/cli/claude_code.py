@@ -1,6 +1,7 @@
 """Claude Code's hooks: one event in, one answer out.
 
-An answer never says "allow", which would skip the user's own permission prompts.
+An answer never says "allow", which would skip the user's own permission prompts. This file is not among the
+adapters because their package loads asyncio, which would add a fifth to the time of every hook.
 """
 
 import json
@@ -14,7 +15,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from anneal.adapters.coding import in_force, verify
 from anneal.model.coding import TEST_COMMANDS, runs
 from anneal.model.decide import STOPS
 from anneal.model.errors import InputError
@@ -25,6 +25,7 @@ from anneal.runtime.feeds import FileFeed
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.project import Project, commit_of
 from anneal.runtime.run import Run
+from anneal.runtime.verifying import in_force, verify
 
 Answer = dict[str, Any]
 RETURNS = 3
