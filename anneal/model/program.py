@@ -61,6 +61,10 @@ class Goal:
     when: c.Expr | None
 
     @property
+    def requirements(self) -> tuple[Need, ...]:
+        return self.needs.members if self.needs.kind == "all" else (self.needs,)
+
+    @property
     def lookups(self) -> list[c.Past]:
         return [lookup for check in checks(self.needs) for recipe in check.recipes for lookup in recipe.lookups]
 

@@ -42,8 +42,7 @@ def listing(program: Program, context: Any = None, patches: Sequence[Rule] = ())
     lines = [f"Procedure {program.name}. {HOW_TO_READ}"]
     for goal in program.goals.values():
         lines += ["", f"goal {goal.tool}:  # {goal.says}"]
-        steps = goal.needs.members if goal.needs.kind != "any" else [goal.needs]
-        lines += [f"  require {_formula(need)}, else refuse" for need in steps]
+        lines += [f"  require {_formula(need)}, else refuse" for need in goal.requirements]
         lines += [f"  {line}" for line in _touching(patches, goal.tool)]
         lines += [f"  call {goal.tool}, then stop"]
     for name, rule in program.rules.items():

@@ -8,8 +8,9 @@ from anneal.graphs.procedures.arranging import arranged
 from anneal.model import condition as c
 from anneal.model.graph import Graph, Tool
 from anneal.model.patch import Patch
+from anneal.model.procedure import MAX_CHECKS
 from anneal.model.procedure_file import ProcedureFile
-from anneal.model.program import Check, Goal, Group, Need, Program, checks, patch_prefix, program_from
+from anneal.model.program import Check, Group, Need, Program, checks, patch_prefix, program_from
 from anneal.runtime.frames import wording
 
 FALSE = c.Const(False)
@@ -58,34 +59,30 @@ def _wanted(need: Need) -> Iterator[tuple[c.Past, c.Expr]]:
         yield from ((lookup, _every([when, unsettled])) for lookup, when in _wanted(member))
 
 
-def requirements(goal: Goal) -> list[Need]:
-    return list(goal.needs.members) if goal.needs.kind != "any" else [goal.needs]
-
-
 def label(need: Need) -> str:
     """A name for a requirement, which stays the same while other parts of the procedure change."""
     if need.name:
         return f"not-{need.name}" if need.denied else need.name
     assert isinstance(need, Group)
-    digest = blake2b(f"{need.kind} {[label(member) for member in need.members]}".encode(), digest_size=2).hexdigest()
+    digest = blake2b(f"{need.kind} {[label(member) for member in need.members]}".encode(), digest_size=4).hexdigest()
     return f"{need.kind}-{next(checks(need)).name}-{digest}"
 
 
 def _patches(program: Program) -> Iterator[Patch]:
     """For each requirement, on all the goals that have it: a refusal, and a demand for each piece of evidence."""
-    guarded: dict[Need, list[str]] = {}
+    guarded: dict[str, tuple[Need, list[str]]] = {}
     for goal in program.goals.values():
-        for need in requirements(goal):
-            guarded.setdefault(need, []).append(goal.tool)
-    for need, tools in guarded.items():
-        id, scope = patch_prefix(program.name) + label(need), {"tool": list(dict.fromkeys(tools))}
+        for need in goal.requirements:
+            guarded.setdefault(label(need), (need, []))[1].append(goal.tool)
+    for name, (need, tools) in guarded.items():
+        id, scope = patch_prefix(program.name) + name, {"tool": list(dict.fromkeys(tools))}
         refusal = {"block": f"This is allowed only if {wording(need)}."}
         yield Patch.of({"id": id, "scope": scope, "when": c.spell(shown(need, False)), "do": refusal})
         demands: dict[c.Past, list[c.Expr]] = {}
         for lookup, when in _wanted(need):
             demands.setdefault(lookup, []).append(when)
         for number, (lookup, occasions) in enumerate(demands.items(), 1):
-            args = {name: {"expr": c.spell(value)} for name, value in lookup.where}
+            args = {arg: {"expr": c.spell(value)} for arg, value in lookup.where}
             yield Patch.of(
                 {
                     "id": f"{id}.evidence-{number}",
@@ -99,11 +96,10 @@ def _patches(program: Program) -> Iterator[Patch]:
 
 
 def _urgency(program: Program, need: Need) -> int:
-    """Identity checks are demanded first, and among them those that the fewest others must precede."""
-    if not (isinstance(need, Check) and need.identity):
-        return 0
-    places = [needs.index(need) for goal in program.goals.values() if need in (needs := requirements(goal))]
-    return 1000 - 10 * max(places)
+    """Evidence is demanded in the program's order. Goals share a patch, so a requirement's latest place counts."""
+    places = [goal.requirements.index(need) for goal in program.goals.values() if need in goal.requirements]
+    is_identity = isinstance(need, Check) and need.identity
+    return MAX_CHECKS * (MAX_CHECKS * is_identity - max(places))
 
 
 def _flow(program: Program, tools: Mapping[str, Any]) -> dict[str, Any]:
@@ -112,7 +108,7 @@ def _flow(program: Program, tools: Mapping[str, Any]) -> dict[str, Any]:
     links = [("done", "start")]
     for tool, goal in program.goals.items():
         state, action = f"goal.{tool}", f"do.{tool}"
-        judgments = {f"{tool}.{label(need)}": need for need in requirements(goal)}
+        judgments = {f"{tool}.{label(need)}": need for need in goal.requirements}
         row = [*judgments, action]
         nodes[state] = {"kind": "state", "description": goal.says}
         for lookup in dict.fromkeys(call.tool for call in goal.lookups):

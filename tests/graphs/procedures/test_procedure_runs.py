@@ -144,6 +144,7 @@ def test_a_large_group_becomes_a_named_function():
 
 def test_a_chain_has_an_order():
     run = released(small({"chain": ["a", "b"]})).start("r", {"goal": "act"})
+    assert run.before_tool("act", {}).tool == "ask_a"
     run.after_tool("ask_b", {}, True)
     assert strayed(run) == [("out_of_order", "a")]
 
