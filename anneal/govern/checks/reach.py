@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import networkx as nx
@@ -11,7 +12,7 @@ from anneal.govern.checks.routes import Flow, Routes, Spot, Step
 from anneal.govern.solver.claims import Claim, all_of, any_of, untrue
 from anneal.govern.solver.contexts import ContextSearch, Oracle, World
 from anneal.govern.solver.search import Solver
-from anneal.govern.solver.smt import conjoin, disjoin
+from anneal.govern.solver.smt import OutOfBudgetError, conjoin, disjoin
 
 
 class Trap(NamedTuple):
@@ -82,6 +83,13 @@ class Explorer:
             search.session.require(search.term(claim))
             return bool(search.find(lambda world: world.allows(claim) or None))
 
+    def _world_where(self, claim: Claim) -> World | None:
+        """None proves nothing: the solver may only have given up."""
+        with suppress(OutOfBudgetError), self._search() as search:
+            search.session.require(search.term(claim))
+            return search.find(lambda world: world if world.allows(claim) else None)
+        return None
+
     def trap(self, routes: Routes, baseline: Routes | None, given: Claim = True) -> Trap | None:
         """A spot where a run is stuck, in a world where it would not be stuck there under `baseline`."""
 
@@ -116,6 +124,18 @@ class Explorer:
             return {
                 a for a in left if any(s in reached and world.allows(when) for s, when in routes.attempts[a])
             } or None
+
+        # Ranks are hard on the solver where nearly every step lies on a cycle, as in a mined graph. Any context in
+        # which a run takes an action clears it, so likely ones come first: one with every step open, then any in
+        # which one of the rest may be tried.
+        goal = all_of(*dict.fromkeys(step.when for step in routes.steps))
+        for first in chain([True], repeat(False)):
+            taken = (test(world) if (world := self._world_where(goal)) else None) or ()
+            if not (left := [action for action in left if action not in taken]):
+                return left
+            if not (taken or first):
+                break
+            goal = any_of(*dict.fromkeys(when for action in left for _, when in routes.attempts[action]))
 
         with self._search() as search:
             reached = _at_least(search, routes.reached, "reached")

@@ -1,5 +1,7 @@
 """Finding an episode, reading it and labelling it. An id may hold anything, so it goes in the query, not the path."""
 
+from typing import Any
+
 from fastapi import Response
 
 from anneal.server.pages.routing import Routes
@@ -34,7 +36,7 @@ def episode_page(visit: Visit) -> Response:
         )
 
 
-def _explained(visit: Visit, desk: Desk, id: str) -> dict[str, object]:
+def _explained(visit: Visit, desk: Desk, id: str) -> dict[str, Any]:
     if not runs.of_episode(desk, id):
         return {"account": None}
     absence = explaining.why_not(desk, id, visit.asked("not"), exact=True) if visit.asked("not") else None

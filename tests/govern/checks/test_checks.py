@@ -279,7 +279,7 @@ def test_awkward_conditions_get_an_answer(when: str) -> None:
 
 
 def test_what_is_too_large_to_work_out_is_undecided() -> None:
-    many = list(range(2000))
+    many = list(range(40))
     assert summary([patch("p", "refund", f"any(a + b + d < 0 for a in {many} for b in {many} for d in {many})")]) == [
         "E undecided p"
     ]
