@@ -165,8 +165,9 @@ def test_correct_learn_answer_and_try(tickets, page):
 
     follow(page, "Ask me a question")
     question = page.locator(".question").inner_text()
-    press(page, "Yes")
-    expect(page.locator("#origin")).to_contain_text(f"{question} Yes.")
+    answer = "No" if 'tier is "basic"' in question else "Yes"
+    press(page, answer)
+    expect(page.locator("#origin")).to_contain_text(f"{question} {answer}.")
 
     press(page, "Try it")
     expect(page.locator(".answer")).to_contain_text("Changed")
