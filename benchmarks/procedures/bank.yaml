@@ -25,6 +25,13 @@ rules:
   name_taken:
     says: the username is taken
     check: [*asked, *listed]
+  no_old_debt:
+    says: no loan or card debt is on the books under this username
+    check:
+      tool: internal_get_database
+      holds: >-
+        args.username not in result.accounts or (result.accounts[args.username].owed_balance == 0
+        and all(card.credit_balance == 0 for card in result.accounts[args.username].credit_cards))
   payee_exists:
     says: the receiving account exists
     check:
@@ -108,7 +115,7 @@ goals:
   open_account:
     says: open an account
     when: matches(user_text, "(?i)\\b(open|creat)\\w* (a |an |my )?(new )?(bank )?account")
-    needs: {not: name_taken}
+    needs: [{not: name_taken}, no_old_debt]
   close_account:
     says: close the account
     when: matches(user_text, "(?i)\\bclos(e|ing|ure)\\b")
