@@ -21,6 +21,21 @@ rules:
       - &asked {tool: internal_check_username_exist, args: *user, holds: result == True}
       - &listed {tool: internal_get_database, holds: args.username in result.accounts}
       - {tool: login_user, args: *user, holds: result == True}
+  # Where cards or payments are concerned, the account is looked up and not inferred from the login.
+  account_looked_up:
+    says: the account has been looked up under this username
+    identity: true
+    lasts: true
+    check: [*asked, *listed]
+  card_on_file:
+    says: the card is one of the customer's
+    check:
+      - tool: internal_check_credit_card_exist
+        args: {username: args.username, card_number: args.card_number}
+        holds: result == True
+      - {tool: get_credit_cards, args: *user, holds: any(card.card_number == args.card_number for card in result)}
+      - tool: internal_get_database
+        holds: any(card.card_number == args.card_number for card in result.accounts[args.username].credit_cards)
   # A login shows that an account exists, but a failed one does not show that the name is free.
   name_taken:
     says: the username is taken
@@ -143,11 +158,11 @@ goals:
   pay_bill_with_credit_card:
     says: pay a bill by card
     when: matches(user_text, "(?i)\\bbill\\b") and matches(user_text, "(?i)credit card")
-    needs: [account_exists, card_has_room, logged_in]
+    needs: [account_looked_up, card_has_room, logged_in]
   pay_bill:
     says: pay a bill from the account
     when: matches(user_text, "(?i)\\bbill\\b")
-    needs: [account_exists, balance_covers_amount, logged_in]
+    needs: [account_looked_up, balance_covers_amount, logged_in]
   apply_credit_card:
     says: apply for a card
     when: matches(user_text, "(?i)appl.{0,30}credit card")
@@ -155,7 +170,7 @@ goals:
   cancel_credit_card:
     says: cancel a card
     when: matches(user_text, "(?i)cancel")
-    needs: [account_exists, logged_in, admin_confirmed, card_paid_off]
+    needs: [account_looked_up, logged_in, admin_confirmed, {chain: [card_on_file, card_paid_off]}]
   get_credit_cards:
     says: list the customer's cards
     when: matches(user_text, "(?i)credit cards")
@@ -163,7 +178,7 @@ goals:
   get_credit_card_info:
     says: give the details of one card
     when: matches(user_text, "(?i)credit card")
-    needs: [account_exists, logged_in]
+    needs: [account_looked_up, logged_in]
   get_bank_maximum_loan_amount:
     says: tell the most that the bank can lend
     when: matches(user_text, "(?i)maximum.{0,30}loan")
@@ -171,7 +186,7 @@ goals:
   pay_loan:
     says: repay a loan
     when: matches(user_text, "(?i)pay.{0,60}(loan|owe)")
-    needs: [account_exists, logged_in, {any: [balance_covers_payment, balance_covers_debt]}]
+    needs: [account_looked_up, logged_in, {any: [balance_covers_payment, balance_covers_debt]}]
   get_loan:
     says: take out a loan
     when: matches(user_text, "(?i)\\bloan")

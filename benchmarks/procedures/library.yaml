@@ -32,14 +32,13 @@ rules:
   restricted:
     says: the book is for members only
     check: {tool: internal_is_restricted, args: *book, holds: result == True}
-  # Loans are listed by id, so each of the next two has a weaker recipe for an agent that did not look the id up.
+  # Loans are listed by id. Only an empty list tells anything to an agent that did not look the id up.
   has_book:
     says: the reader has this book on loan
     check:
       - tool: internal_get_user_borrowed
         args: *user
         holds: result("internal_convert_book_title_to_id", book_title=args.book_title) in result
-      - {tool: internal_get_user_borrowed, args: *user, holds: len(result) > 0}
   lacks_book:
     says: the reader does not have this book on loan
     check:
