@@ -162,7 +162,7 @@ def test_finished_runs_leave_nothing_behind(anneal):
             first, later = held_after(200), held_after(3000)
         finally:
             tracemalloc.stop()
-    assert later - first < 3000 * 10
+    assert later - first < 3000 * 100  # a run that stayed would hold over 1,000 bytes; other threads hold a few
 
 
 def test_a_run_becomes_the_episode_that_really_happened(support):
