@@ -37,18 +37,21 @@ def learn(
     expect_extra()
     from anneal.workspace import experiences
 
+    root = root_of(project) if revisions or not episodes else None
     with options.reading() as desk:
         found = experiences.from_episodes(desk) if episodes else []
-        if revisions or not episodes:
-            found += experiences.from_commits(desk, root_of(project), revisions or [])
+        found += experiences.from_commits(desk, root, revisions or []) if root else []
     with options.writing() as desk:
         learned = experiences.keep(desk, fixes := [fix for fix in found if fix])
+        doubted = experiences.review(desk, root) if root else []
     if options.printed(learned._asdict() | {"read": len(found), "skipped": len(found) - len(fixes)}):
         return
     say(f"Read {len(found):,}: {learned.known:,} known, {len(found) - len(fixes):,} with no small change to the code.")
     say(f"{counted(len(learned.new), 'new experience')}, and {len(learned.merged):,} made more general.")
     if learned.new or learned.merged:
         say("Their hints are pending. Next: anneal repair list, anneal approve ID")
+    if doubted:
+        say(f"{len(doubted):,} marked for another look; `anneal repair review` says why.")
 
 
 @command(app)

@@ -30,7 +30,7 @@ FIXING = r"\b(fix(es|ed)?|bug|bugfix|crash(es)?|repair(s|ed)?|regression)\b"
 MAX_EDITS = 6  # patterns from one fix
 MAX_DIFF = 20_000  # characters
 MAX_COMPARED = 50  # experiences that a new fix may merge into
-MAX_EXAMPLES = 12  # behind one pattern: the first ones, so that what covers them goes on covering them
+MAX_EXAMPLES = 12  # that shape a pattern; a later fix joins them only if the pattern covers it as it is
 MAX_UNCACHED = 500  # fixes that a search reads from the database, before the index file is written again
 MAX_LISTED = 200
 POOR_SCORE = 0.2  # reached by failing four times and never working
@@ -123,11 +123,13 @@ def keep(desk: Desk, fixes: Sequence[Fix]) -> Learned:
 
 
 def _home(desk: Desk, fix: Fix, shape: str) -> Experience | None:
-    """The experience whose patterns lose least by covering this fix too."""
+    """The experience whose patterns can cover this fix too, with the least left open."""
     homes, gone = [], withdrawn(desk)
     for known in experiences.shaped(desk, shape, MAX_COMPARED) if fix.edits else ():
         examples = [*(old.edits for old in fixes_of(known)[:MAX_EXAMPLES]), fix.edits]
-        if known.seq not in gone and (patterns := patterns_of(examples)):
+        if known.seq in gone or not (patterns := patterns_of(examples)):
+            continue
+        if len(examples) <= MAX_EXAMPLES or [p.identity for p in patterns] == [p.identity for p in patterns_in(known)]:
             homes.append((sum(hole.is_open for pattern in patterns for hole in pattern.holes.values()), known))
     return min(homes, key=lambda home: home[0])[1] if homes else None
 
@@ -152,26 +154,27 @@ def recall(
     return sorted(found, key=lambda pair: -pair[1] * pair[0].score * (0.5 if pair[0].doubt else 1))
 
 
-def _index(desk: Desk) -> list[index.Rows]:
+def _index(desk: Desk) -> list[index.Part]:
     """A file of the older fixes, mapped into memory, and the newer ones from the database.
 
     Fixes are only ever added, so the file is good for as long as the database has its last one. Its name says which.
     """
     folder = desk.folder / "repairs" / digest(desk.process)[:16]
-    files, cached = list(folder.glob("*.npy")), index.rows_of([])
+    files, cached = list(folder.glob("*.npy")), index.part_of([])
     for file in files:
         with suppress(OSError, ValueError, EOFError, IndexError):
-            rows = np.load(file, mmap_mode="r")
-            if rows.dtype == index.ROW and experiences.fix_id(desk, int(rows["fix"][-1])) == file.stem:
-                cached = rows
-    recent = index.rows_of(experiences.entries(desk, int(cached["fix"][-1]) if len(cached) else 0))
-    if len(recent) > MAX_UNCACHED:
-        folder.mkdir(parents=True, exist_ok=True)
-        for file in files:
-            file.unlink(missing_ok=True)
-        with replacing(folder / f"{experiences.fix_id(desk, int(recent['fix'][-1]))}.npy") as target:
-            np.save(target, np.concatenate([cached, recent]))
-    return [cached, recent]
+            part = np.load(file, mmap_mode="r")
+            cached = part if experiences.fix_id(desk, int(part["last"])) == file.stem else cached
+    recent = index.part_of(experiences.entries(desk, after=int(cached["last"])))
+    if len(recent["owners"]) <= MAX_UNCACHED:
+        return [cached, recent]
+    whole = index.part_of(experiences.entries(desk, after=0)) if cached["last"] else recent
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        file.unlink(missing_ok=True)
+    with replacing(folder / f"{experiences.fix_id(desk, int(whole['last']))}.npy") as target:
+        np.save(target, whole)
+    return [whole]
 
 
 def review(desk: Desk, root: Path) -> list[Experience]:

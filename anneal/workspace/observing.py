@@ -22,6 +22,7 @@ from anneal.runtime.files import read_text, replacing
 from anneal.runtime.rulebook import Rulebook
 from anneal.store import experiences
 from anneal.store.database import digest
+from anneal.store.experiences import Experience
 from anneal.workspace.desk import Desk, Workspace
 from anneal.workspace.releasing import ENFORCED
 
@@ -113,8 +114,16 @@ def _advice(desk: Desk, failure: Failure, unit: str) -> dict[str, str]:
     book = Rulebook(read_bundle(read_text(path), str(path)))
     hints = {rule.id: rule.text for at, rule in enumerate(book.rules) if rule.effect == "hint" and book.is_on(at, unit)}
     near = recall(desk, query_for(failure), 4 * MAX_HINTS, released)
-    ids = [known.id for known, likeness in near if likeness >= MIN_LIKENESS and known.id in hints]
+    ids = [
+        known.id for known, likeness in near if likeness >= MIN_LIKENESS and known.id in hints and _fits(known, failure)
+    ]
     return {id: hints[id] for id in ids[:MAX_HINTS]}
+
+
+def _fits(experience: Experience, failure: Failure) -> bool:
+    """Failures in one project read much alike, so where both name an error type, it must be the same."""
+    errors = {error for fix in experience.fixes for error in failure_in(fix["problem"]).errors}
+    return not (errors and failure.errors and errors.isdisjoint(failure.errors))
 
 
 def _capture(workspace: Workspace, process: str | None, root: Path, seen: Observation, case: _Case) -> list[str]:

@@ -53,6 +53,7 @@ def test_advice_comes_only_from_what_is_in_force(anneal, repo, captured):
     assert "+    if user is None:" in observe(repo, False, session="two")
     assert observe(repo, False, session="two") == ""
     assert observe(repo, False, session="unlike", output="ConnectionError: the database refused port 5432") == ""
+    assert observe(repo, False, session="other error", output=FAILURE.replace("AttributeError", "TypeError")) == ""
     repo.write({"other.py": "a = 3\n"})
     observe(repo, True, session="two")
     [row] = anneal.json("repair", "list", id)

@@ -45,6 +45,7 @@ LOCK = [
         (BOTH, "if p or q:\n\tgo(p or q)\n", ["if (p or q) and ready():\n\tgo(p or q)\n"]),
         (CLOSE, '"""Doc."""\nv = p == q\n', ['"""Doc."""\nimport math\nv = math.isclose(p, q)\n']),
         (LOCK, "a.acquire()\nx = '''\n y'''\na.release()\n", ["with a:\n    x = '''\n y'''\n"]),
+        (CLOSE, "import math\nif(p ==\n   q): f()\n", ["import math\nif(math.isclose(p, q)): f()\n"]),
         (LOCK, "a.acquire()\nf()\nb.release()\n", []),
     ],
 )
@@ -57,6 +58,7 @@ def test_fixes_of_any_kind_generalise(examples, source, expected):
     "examples",
     [
         [DEFAULT[0], FLOOR[0]],
+        [("f('a' 'b')", "g('a' 'b')"), ("f('c' 'd')", "h('c' 'd')")],
         [("x = a.keys()", "x = a.values()"), ("x = a.lower()", "x = a.upper()")],
         [("x = a + 1", "x = int(a + 1)"), ("x = b + 2", "x = abs(b + 2)")],
         [("x = a[0]", "x = a[1]"), ("x = a[5]", "x = a[7]")],

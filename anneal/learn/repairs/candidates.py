@@ -35,14 +35,12 @@ def candidates(patterns: Sequence[tuple[str, Pattern]], failure: Failure, texts:
     """`patterns` come best first, each with its experience. Sites that the failure points at come before others."""
     ranked = []
     for order, (path, lines) in enumerate(_suspects(failure, texts).items()):
-        if source := _source(texts[path]):
-            for rank, (experience, pattern) in enumerate(patterns):
-                found = sorted(
-                    ((_distance(match, source, lines, failure), match) for match in matches(pattern, source, failure)),
-                    key=lambda pair: pair[0],
-                )
-                # Patterns take turns, or one that fits everywhere would use up all the trials.
-                ranked += [((d, n + rank, order), experience, path, source, m) for n, (d, m) in enumerate(found)]
+        if (source := _source(texts[path])) is None:
+            continue
+        for rank, (experience, pattern) in enumerate(patterns):
+            # Patterns take turns, or one that fits everywhere would use up all the trials.
+            for turn, (distance, match) in enumerate(_nearest_first(pattern, source, lines, failure)):
+                ranked.append(((distance, turn + rank, order), experience, path, source, match))
     seen = set[Change]()
     for _, experience, path, source, match in sorted(ranked, key=lambda entry: entry[0]):
         text = rewritten(source, match)
@@ -75,6 +73,14 @@ def _suspects(failure: Failure, texts: Texts) -> dict[str, set[int]]:
     for path in sorted(filter(relevance.get, texts), key=lambda path: -relevance[path]):
         found.setdefault(path, set())
     return {path: found[path] for path in [path for path in found if not is_test(path)][:MAX_FILES]}
+
+
+def _nearest_first(pattern: Pattern, source: Source, lines: set[int], failure: Failure) -> list[tuple[int, Match]]:
+    try:
+        found = [(_distance(match, source, lines, failure), match) for match in matches(pattern, source, failure)]
+    except RecursionError:  # generated code, such as a sum of a thousand terms
+        return []
+    return sorted(found, key=lambda pair: pair[0])
 
 
 def _distance(match: Match, source: Source, lines: set[int], failure: Failure) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 MAX_CHARACTERS = 6000
+MAX_GIST = 500  # characters; embedding them is most of the time that a search takes
 MAX_LINE = 400  # which also bounds the work of the expressions below
 
 ERROR = re.compile(r"\b(?:[A-Z]\w*)?(?:Error|Exception|Warning)\b|\bStopIteration\b")
@@ -12,6 +13,11 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _FRAME = re.compile(r'(?<![\w./-])([\w./-]+\.py)\b(?:(?::|", line )(\d{1,7}))?')
 _NAME = re.compile(r"\b(?:\w+_\w+|[A-Za-z][a-z]+[A-Z]\w*|\w+(?=\())|(?<=[.'`])[A-Za-z_]\w+|(?<=, in )\w+")
 _VERDICT = re.compile(r"^(?:E  +\S|(?:FAILED|FAIL:|ERROR:?) |[\w.]*(?:Error|Exception)\b)")
+# What every run of a test runner prints would make all failures look alike.
+_CEREMONY = re.compile(
+    r"\s*[-=_^~ ]{3,}$|(={3,}|_{3,}|-{3,}) .*[-=_]{3}$|.*\[ *\d+%\]$|Traceback \(most|Ran \d+ tests? in |\d+ failed\b"
+    r"|(platform \w+ --|rootdir:|configfile:|cachedir:|plugins:|collected \d+) "
+)
 _VOLATILE = re.compile(r"0x[0-9a-f]+|(?<=line )\d+|(?<=\.py:)\d+|\d+(?:\.\d+)?m?s\b|(?<![\w.])/\S*/")
 
 
@@ -32,8 +38,8 @@ class Failure:
 
     @property
     def gist(self) -> str:
-        """For a model that reads only the start of a text, where test output has nothing but its banner."""
-        return "\n".join([*self.verdicts[:4], self.text])
+        """For a model that reads only the start of a text, whereas test output has its point at the end."""
+        return "\n".join([*self.verdicts[:4], self.text])[:MAX_GIST]
 
     @property
     def signature(self) -> frozenset[str]:
@@ -43,7 +49,8 @@ class Failure:
 
 def failure_in(output: str) -> Failure:
     plain = _COLOUR.sub("", output).encode(errors="replace").decode().replace("\0", "")
-    text = "\n".join(line[:MAX_LINE] for line in plain.splitlines())
+    lines = (line[:MAX_LINE] for line in plain.splitlines())
+    text = "\n".join(line for line in lines if not _CEREMONY.match(line))
     if len(text) > MAX_CHARACTERS:  # prose says it first, and a test runner last
         text = f"{text[: MAX_CHARACTERS // 2]}\n...\n{text[-MAX_CHARACTERS // 2 :]}"
     return Failure(

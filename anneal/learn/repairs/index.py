@@ -17,12 +17,12 @@ from anneal.runtime.embeddings import DEFAULT_MODEL, embedder
 
 DIMENSIONS = 384
 TERMS = 48  # kept for a fix
-BUCKETS = 1 << 20  # terms are hashed to these, and 0 is none
 MEANING = 0.5  # the embedding's share of a score
 _ENTRY = np.dtype([("vector", "i1", DIMENSIONS), ("terms", "<u4", TERMS)])
-ROW = np.dtype([("fix", "<i8"), ("experience", "<i8"), ("vector", "<f4", DIMENSIONS), ("terms", "<u4", TERMS)])
 
-Rows = NDArray[Any]
+Part = NDArray[Any]
+"""A part of the index: one record whose fields are whole arrays, so that a file of it can be mapped into memory."""
+
 log = logging.getLogger("anneal")
 
 
@@ -43,7 +43,7 @@ def _embedder() -> Callable[[str], Any]:
 def query_for(failure: Failure, paths: Sequence[str] = (), names: Sequence[str] = ()) -> Query:
     stems = [PurePosixPath(path).stem for path in (*paths, *(path for path, _ in failure.frames[-6:]))]
     terms = (*failure.errors[:4], *stems, *names, *failure.names)
-    hashed = dict.fromkeys(crc32(term.lower().encode()) % (BUCKETS - 1) + 1 for term in terms)
+    hashed = dict.fromkeys(crc32(term.lower().encode()) or 1 for term in terms)  # 0 pads an entry
     return Query(np.asarray(_embedder()(failure.gist), np.float32), list(hashed))
 
 
@@ -56,24 +56,32 @@ def entry_for(fix: Fix) -> str:
     return b64encode(entry.tobytes()).decode()
 
 
-def rows_of(stored: Iterable[Sequence[Any]]) -> Rows:
-    """From the number of each fix, that of its experience, and its entry."""
+def part_of(stored: Iterable[Sequence[Any]]) -> Part:
+    """From the number of each fix, that of its experience, and its entry. Sorted terms make an inverted index."""
     stored = list(stored)
     entries = np.frombuffer(b"".join(b64decode(entry) for _, _, entry in stored), _ENTRY)
-    rows = np.zeros(len(stored), ROW)
-    rows["fix"], rows["experience"] = [row[0] for row in stored], [row[1] for row in stored]
-    vectors = entries["vector"].astype(np.float32)
-    rows["vector"] = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1)
-    rows["terms"] = entries["terms"]
-    return rows
+    vectors, terms = entries["vector"].astype(np.float32), entries["terms"].ravel()
+    order = np.argsort(terms)[np.count_nonzero(terms == 0) :]
+    columns = {
+        "last": np.array(stored[-1][0] if stored else 0, np.int64),
+        "owners": np.array([owner for _, owner, _ in stored], np.int64),
+        "vectors": vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1),
+        "terms": terms[order],
+        "holders": (order // TERMS).astype(np.uint32),
+    }
+    part = np.zeros((), [(name, column.dtype, column.shape) for name, column in columns.items()])
+    for name, column in columns.items():
+        part[name] = column
+    return part
 
 
 def nearest(
-    parts: Sequence[Rows], query: Query, count: int, among: Collection[int] | None = None, but: Collection[int] = ()
+    parts: Sequence[Part], query: Query, count: int, among: Collection[int] | None = None, but: Collection[int] = ()
 ) -> dict[int, float]:
     """The nearest experiences, best first, each with the score of its nearest fix, which is at most 1."""
-    owners = np.concatenate([rows["experience"] for rows in parts])
-    meaning = np.concatenate([rows["vector"] @ query.vector for rows in parts])
+    owners = np.concatenate([part["owners"] for part in parts])
+    # Unlike `@`, einsum starts no threads, which gain nothing where memory is the limit.
+    meaning = np.concatenate([np.einsum("ij,j", part["vectors"], query.vector) for part in parts])
     overlap = _overlap(parts, query.terms, len(owners))
     scores = MEANING * meaning + (1 - MEANING) * overlap if query.vector.any() else overlap
     allowed = ~np.isin(owners, list(but)) & (True if among is None else np.isin(owners, list(among)))
@@ -85,12 +93,13 @@ def nearest(
     return found
 
 
-def _overlap(parts: Sequence[Rows], terms: list[int], total: int) -> NDArray[Any]:
-    """The share of the query's terms that each row has, where a rare term counts for more."""
-    wanted = np.zeros(BUCKETS, np.int16)
-    wanted[terms] = np.arange(1, len(terms) + 1)
-    marks = np.concatenate([wanted[rows["terms"]] for rows in parts]).ravel()
-    hits = np.flatnonzero(marks != 0)
-    frequency = np.bincount(marks[hits], minlength=len(terms) + 1)
-    weights = np.log1p(total / np.maximum(frequency, 1))
-    return np.bincount(hits // TERMS, weights[marks[hits]], total) / (weights[1:].sum() or 1)
+def _overlap(parts: Sequence[Part], terms: list[int], total: int) -> NDArray[Any]:
+    """The share of the query's terms that each fix has, where a rare term counts for more."""
+    wanted = np.array(terms, np.uint32)
+    spans = [[np.searchsorted(part["terms"], wanted, side) for side in ("left", "right")] for part in parts]
+    weights = np.log1p(total / np.maximum(sum(ends - starts for starts, ends in spans), 1))
+    shares = [np.zeros(len(part["owners"])) for part in parts]
+    for part, share, (starts, ends) in zip(parts, shares, spans, strict=True):
+        for start, end, weight in zip(starts, ends, weights, strict=True):
+            share[part["holders"][start:end]] += weight
+    return np.concatenate(shares) / float(weights.sum() or 1)

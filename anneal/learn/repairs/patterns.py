@@ -7,6 +7,7 @@ same one wherever the same values recur, before or after. That is what ties the 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -99,7 +100,7 @@ def generalise(edits: Sequence[Edit]) -> Pattern | None:
     unifier = _Unifier(edits, [tree or () for tree in befores], [tree or () for tree in afters])
     try:
         before, after = unifier.sides()
-    except (_UnlikeError, RecursionError):
+    except (_UnlikeError, cst.CSTValidationError, RecursionError):
         return None
     is_bare = all(map(hole_at, before))
     place = edits[0].place if len(places) == 1 and (is_bare or places <= {BLOCK, *HEADS}) else None
@@ -109,6 +110,7 @@ def generalise(edits: Sequence[Edit]) -> Pattern | None:
     return pattern if _says_something(pattern) and (place or not is_bare) else None
 
 
+@lru_cache(maxsize=4096)
 def _tree(source: str, place: str) -> Nodes | None:
     module = None if PLACEHOLDER.search(source) else trees.module_of(source if place == BLOCK else f"({source})")
     if module is None or place == BLOCK:
@@ -176,6 +178,8 @@ class _Unifier:
         first = nodes[0]
         if any(type(node) is not type(first) for node in nodes):
             raise _UnlikeError
+        if isinstance(first, cst.ConcatenatedString) and len(set(map(key, nodes))) > 1:
+            raise _UnlikeError  # its parts must be strings
         if isinstance(first, LITERALS):
             return first
         theirs = list(map(parts, nodes))

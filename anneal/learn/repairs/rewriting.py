@@ -32,22 +32,29 @@ def rewritten(source: Source, match: Match) -> str | None:
     """The module's new text, or None if that would not be Python."""
     parent = source.parents[match.nodes[0]]
     try:
-        new = _filled(match.pattern.after, match.bindings)
+        new = filled(match.pattern.after, match.bindings)
         if match.role == BLOCK:
             body = parts(parent)["body"]
             start = body.index(match.nodes[0])
             end = start + len(match.nodes)
             changed = parent.with_changes(body=(*body[:start], *_commented(match.nodes, new), *body[end:]))
         else:
-            changed = _with_child(
-                parent, match.nodes[0], _grouped(_laid_out(match.nodes[0], new[0]), parent, match.role)
-            )
+            changed = _with_child(parent, match.nodes[0], _grouped(_in_place(match, new[0]), parent, match.role))
         while parent in source.parents:
             parent, changed = source.parents[parent], _with_child(source.parents[parent], parent, changed)
         text = _importing(cst.ensure_type(changed, cst.Module), match.pattern.imports).code
     except (cst.CSTValidationError, cst.ParserSyntaxError, RecursionError):
         return None
     return text if compiles(text) or (parsed(text) and not compiles(source.module.code)) else None
+
+
+def _in_place(match: Match, new: Node) -> Node:
+    """The new expression inherits the old one's parentheses, unless those have gone along with a placeholder."""
+    old = cst.ensure_type(match.nodes[0], cst.BaseExpression)
+    are_its_own = isinstance(old, cst.Tuple | cst.GeneratorExp) or match.nodes in match.bindings.values()
+    if old.lpar and not are_its_own and not getattr(new, "lpar", ()):
+        new = new.with_changes(lpar=old.lpar, rpar=old.rpar)
+    return cst.ensure_type(_laid_out(old, new), Node)
 
 
 def _with_child(parent: Node, old: Node, new: Node) -> Node:
@@ -59,7 +66,7 @@ def _with_child(parent: Node, old: Node, new: Node) -> Node:
     raise LookupError("not a child of this node")
 
 
-def _filled(templates: Nodes, bindings: Bindings) -> Nodes:
+def filled(templates: Nodes, bindings: Bindings) -> Nodes:
     found: list[Node] = []
     for template in templates:
         if name := hole_at(template):
@@ -68,9 +75,9 @@ def _filled(templates: Nodes, bindings: Bindings) -> Nodes:
         changes: dict[str, Any] = {}
         for field, value in parts(template).items():
             if isinstance(value, tuple):
-                changes[field] = _filled(value, bindings)
+                changes[field] = filled(value, bindings)
             elif isinstance(value, Node):
-                changes[field] = _grouped(_filled((value,), bindings)[0], template, role_of(template, field))
+                changes[field] = _grouped(filled((value,), bindings)[0], template, role_of(template, field))
         found.append(template.with_changes(**changes))
     return tuple(found)
 
