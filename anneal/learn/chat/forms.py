@@ -14,7 +14,8 @@ from anneal.learn.chat.checks import THE_TESTS, Check
 from anneal.learn.chat.detect import MAX_SENTENCE
 
 _NEVER = (
-    r"(?:never(?: ever)?|(?:don'?t|do not)(?: ever)?|(?:must|should|may) ?(?:not|n't|never)|can(?:not|'t)|not to|stop"
+    r"(?:(?:i )?(?:don't|do not) want you to|不(?=用)|not(?= use| run)"
+    r"|never(?: ever)?|(?:don'?t|do not)(?: ever)?|(?:must|should|may) ?(?:not|n't|never)|can(?:not|'t)|not to|stop"
     r"|quit|avoid|no more|no|(?:are )?not allowed to|不要再?|别再?|不许|不准|禁止|严禁|不能|不得|不可以|绝不|勿"
     r"|不再|避免)"
 )
@@ -35,13 +36,14 @@ _DONE = (
     r"|代码)?(?:之?[前后]|以[前后]|时|的时候)?)"
 )
 _POLITE = (
-    r"(?:please|pls|ok(?:ay)?|hey|also|and|but|then|just|only|always|from now on|going forward|in (?:the )?future"
+    r"(?:(?:can|could|would) you"
+    r"|please|pls|ok(?:ay)?|hey|also|and|but|then|just|only|always|from now on|going forward|in (?:the )?future"
     r"|next time"
     r"|remember(?: to| that)?|(?:don't|do not|never) forget to|(?:make|be) sure (?:to|you)|you|we|i(?: would"
     r"|'d)?(?= prefer)"
     r"|i (?:already )?told you(?: to)?|i want you to|(?:should|must|need to|have to)(?! not| never)|no(?=,)|actually"
     r"|(?:in|for) this (?:repo|project|repository|codebase))\b"
-    r"|请你?|麻烦|你|我们|以后|今后|从现在(?:开始|起)|永远|千万|绝对|一定要?|务必|必须|记得|记住|别忘了|不要忘记"
+    r"|请你?|麻烦|你|我们|以后|今后|从现在(?:开始|起)|永远|千万|绝对|一定|务必|必须|记得|记住|别忘了|不要忘记"
     r"|总是|始终|每次|一律|统一|都|也|要|先(?![别不])"
     r"|并且|而且|另外|还有|在?这个(?:项目|仓库)[里中]?"
 )
@@ -49,7 +51,7 @@ _OPENING = re.compile(rf"(?i)^(?:(?:{_POLITE})[\s,:]*)+")
 _CLOSING = re.compile(
     r"(?i)(?:[\s,]+(?:please|again|any ?more|ever|here|directly|at all|by hand|manually|instead|thanks|from now on"
     r"|going forward|in (?:the )?future|(?:in|for) this (?:repo|project|repository|codebase)|behind|(?:lying )?around)"
-    r"|[\s,]*[了吧啊哦]|,?谢谢|(?<![\s.])\.|[!。！;；,])$"
+    r"|[\s,]*[了吧啊哦]|,?谢谢|(?<![\s.])\.|[!?。！;；,])$"
 )
 _REASON = re.compile(
     r"(?i)(?:,? (?:because|since) |(?:,| -+| —) ?(?:it's|it is|they're|they are|it \w+s) |,\s*(?:因为|它|太|会)).*"
@@ -132,14 +134,17 @@ def _named(kind: str) -> Reader:
 
 
 _RIGHT, _WRONG = _FIGURE.format("right"), _FIGURE.format("wrong")
-_X, _Y, _AGAIN = r"\s*(?P<x>.+?)\s*", r"\s*(?P<y>.+?)\s*", rf"[\s,]*(?:(?:{_POLITE})\s*)*"
+_X, _Y, _AGAIN = r"\s*(?P<x>.+?)\s*", r"\s*(?P<y>.+?)\s*", rf"[\s,了]*+(?:(?>{_POLITE})\s*){{0,6}}"
 _FORMS: list[tuple[str, Reader]] = [
     (
         rf"{_PREFER}{_X}{_PURPOSE},? ?(?:rather than|instead of|in place of|over|"
         rf"(?:and )?not|never|而不是|而非|代替|替代|取代|{_NEVER}\s*{_USE}){_Y}{_PURPOSE}",
         _instead,
     ),
-    (rf"{_NEVER}\s*{_USE}?{_Y}{_PURPOSE}(?:[,;.!。；]| -+| ?—)(?: instead)?{_AGAIN}{_PREFER}{_X}{_PURPOSE}", _instead),
+    (
+        rf"{_NEVER}\s*{_USE}?{_Y}{_PURPOSE}了?(?:[,;.!。；]| -+| ?—| and)(?: instead)?{_AGAIN}{_PREFER}{_X}{_PURPOSE}",
+        _instead,
+    ),
     (rf"instead of{_Y},?{_AGAIN}{_PREFER}{_X}", _instead),
     (rf"(?:replace|把){_Y}(?:with|换成|改成){_X}", _instead),
     (
@@ -175,6 +180,7 @@ _FORMS: list[tuple[str, Reader]] = [
         rf"{_X}(?: behind| around| in the repo)?(?:,? {_DONE})?",
         _paths("leave_no"),
     ),
+    (rf"no{_X} left", _paths("leave_no")),
     (rf"(?:there (?:must|should) (?:always )?be an?|必须有){_X}", _paths("must_exist")),
     (rf"(?:make sure )?{_X}(?:must exist|should exist|exists|必须存在)(?:,? {_DONE})?", _paths("must_exist")),
     (
@@ -220,6 +226,8 @@ def checks_in(sentence: str) -> list[Check]:
     """One for each atomic rule. A clause that fits no form becomes a hint."""
     if len(sentence) > MAX_SENTENCE:
         return [Check("hint", sentence, words=sentence)]
+    if sentence.endswith(("?", "？")) and not re.match("(?i)(?:can|could|would) you", sentence):
+        return []
     text = sentence.replace("’", "'").replace("，", ",").replace("：", ":")
     found = _read(text)
     if not found and not _CONDITIONAL.search(_trimmed(text)):

@@ -16,6 +16,7 @@ _PROGRAMS = re.compile(
 _PROSE = re.compile(
     r"(?i)a|an|the|my|our|your|any|it|this|that|these|those|them|on|in|at|to|for|from|with|without|if|when|while|unless"
     r"|until|before|after|except|during|inside|outside|against|as|by|of|and|or|but|not|is|are|so|too|more|twice|you|i"
+    r"|linters?|formatters?|checks|servers?|stuff|things|ahead|wild"
     r"|anything|everything|something|only|code|files?|tests|scripts?|commands?|\w+ly(?<!apply)|\w+ing(?<!ping)"
 )
 _QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|'([^']+)'|“([^”]+)”|「([^」]+)」")
@@ -60,7 +61,8 @@ def command(phrase: str, *, is_run: bool = False) -> str | None:
         return quoted or phrase
     if _PROGRAMS.fullmatch(words[0].lower()):
         return " ".join([words[0].lower(), *words[1:]])
-    return phrase if is_run and any(word.startswith("-") for word in words[1:]) else None
+    is_name = not _BARE_NAMES.fullmatch(phrase) and re.fullmatch(r"[a-z][\w-]+", phrase)
+    return phrase if is_run and (is_name or any(word.startswith("-") for word in words[1:])) else None
 
 
 def path(phrase: str) -> str | None:
