@@ -1,7 +1,7 @@
 """Applying a match. What the pattern does not change keeps its layout and comments."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import libcst as cst
 import libcst.matchers as m
@@ -50,11 +50,11 @@ def rewritten(source: Source, match: Match) -> str | None:
 
 def _in_place(match: Match, new: Node) -> Node:
     """The new expression inherits the old one's parentheses, unless those have gone along with a placeholder."""
-    old = cst.ensure_type(match.nodes[0], cst.BaseExpression)
+    old: Any = match.nodes[0]
     are_its_own = isinstance(old, cst.Tuple | cst.GeneratorExp) or match.nodes in match.bindings.values()
     if old.lpar and not are_its_own and not getattr(new, "lpar", ()):
         new = new.with_changes(lpar=old.lpar, rpar=old.rpar)
-    return cst.ensure_type(_laid_out(old, new), Node)
+    return cast(Node, _laid_out(old, new))
 
 
 def _with_child(parent: Node, old: Node, new: Node) -> Node:
