@@ -140,6 +140,8 @@ def _equal(left: Any, right: Any) -> Truth:
 
 def _contains(container: Any, item: Any) -> Truth:
     if isinstance(container, SEQUENCES):
+        if type(item) is str and Masked not in map(type, container):
+            return item in container  # between plain texts, Python's equality is ours
         return some(_equal(item, member) for member in container)
     if isinstance(container, dict):
         return isinstance(item, str) and item in container
