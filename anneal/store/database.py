@@ -11,7 +11,19 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    bindparam,
+    create_engine,
+    event,
+    func,
+    inspect,
+    make_url,
+    select,
+    text,
+)
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
 from anneal.model.errors import AnnealError, InputError
@@ -56,6 +68,11 @@ def chunks(values: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
     stream = iter(values)
     while chunk := list(islice(stream, size)):
         yield chunk
+
+
+def among(column: ColumnElement[Any], values: Iterable[Any]) -> Iterator[ColumnElement[bool]]:
+    """`IN` tests that together cover `values`. Each binds one list, since SQLAlchemy would look at every member."""
+    return (column.in_(bindparam(None, part, column.type, expanding=True)) for part in chunks(values))
 
 
 def postgres_url(given: str) -> URL:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import func, select
 
 from anneal.model.errors import InputError
-from anneal.store.database import Transaction, chunks, digest, encode, now
+from anneal.store.database import Transaction, among, digest, encode, now
 from anneal.store.tables import episodes
 
 
@@ -23,7 +23,7 @@ def call_count(episode: Mapping[str, Any]) -> int:
 def known(tx: Transaction, ids: Iterable[str]) -> dict[str, tuple[str, str | None]]:
     """The content digest and outcome of those of `ids` that are stored."""
     query = select(episodes.c.id, episodes.c.digest, episodes.c.outcome)
-    queries = (query.where(episodes.c.process == tx.process, episodes.c.id.in_(part)) for part in chunks(ids))
+    queries = (query.where(episodes.c.process == tx.process, test) for test in among(episodes.c.id, ids))
     return {row.id: (row.digest, row.outcome) for query in queries for row in tx.db.execute(query)}
 
 

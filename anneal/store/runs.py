@@ -10,7 +10,7 @@ from sqlalchemy import Row, Table, func, select
 from anneal.model.decide import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
 from anneal.store import episodes
-from anneal.store.database import Transaction, chunks, encode, now
+from anneal.store.database import Transaction, among, chunks, encode, now
 from anneal.store.tables import early_outcomes, encounters, runs
 from anneal.store.tables import episodes as episodes_table
 
@@ -19,12 +19,12 @@ ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement a
 
 def by_uid(tx: Transaction, uids: Collection[str]) -> dict[str, Row[Any]]:
     query = select(runs).where(runs.c.process == tx.process)
-    return {row.uid: row for part in chunks(uids) for row in tx.db.execute(query.where(runs.c.uid.in_(part)))}
+    return {row.uid: row for test in among(runs.c.uid, uids) for row in tx.db.execute(query.where(test))}
 
 
 def latest_by_id(tx: Transaction, ids: Collection[str]) -> dict[str, Row[Any]]:
     query = select(runs).where(runs.c.process == tx.process)
-    rows = [row for part in chunks(ids) for row in tx.db.execute(query.where(runs.c.id.in_(part)))]
+    rows = [row for test in among(runs.c.id, ids) for row in tx.db.execute(query.where(test))]
     return {row.id: row for row in sorted(rows, key=lambda row: (row.started, row.seq))}
 
 
@@ -134,7 +134,9 @@ def hold(tx: Transaction, events: Sequence[OutcomeEvent]) -> None:
 
 def take_held(tx: Transaction, ids: Collection[str]) -> list[OutcomeEvent]:
     table = early_outcomes
-    taking = (table.delete().where(table.c.process == tx.process, table.c.id.in_(part)) for part in chunks(ids))
+    if not tx.db.scalar(select(table.c.seq).limit(1)):
+        return []
+    taking = (table.delete().where(table.c.process == tx.process, test) for test in among(table.c.id, ids))
     bodies = [body for query in taking for body in tx.db.scalars(query.returning(table.c.body))]
     return [OutcomeEvent.model_validate(json.loads(body)) for body in bodies]
 

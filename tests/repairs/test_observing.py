@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -116,3 +117,35 @@ def test_the_index_file_is_only_a_cache(anneal, repo, captured, monkeypatch):
     assert anneal.json(*ask) == first
     file.write_bytes(b"damaged")
     assert anneal.json(*ask) == first
+
+
+def test_real_hook_processes_capture_a_repair(anneal, repo, tmp_path_factory):
+    def hook(name, **fields):
+        call = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
+        event = {"hook_event_name": name, "session_id": "s", "cwd": str(repo.folder)} | call | fields
+        command, own = [sys.executable, "-m", "anneal", "hook", "run"], {"HOME": str(tmp_path_factory.mktemp("home"))}
+        subprocess.run(command, input=json.dumps(event), text=True, env=os.environ | own, check=True)
+
+    repo.commit("Start", {"app.py": BROKEN})
+    hook("PostToolUseFailure", error=FAILURE)
+    repo.write({"app.py": FIXED})
+    hook("PostToolUse", tool_response={"stdout": "1 passed in 0.01s", "stderr": ""})
+    assert [row["fixes"][0]["paths"] for row in anneal.json("repair", "list")] == [["app.py"]]
+
+
+def test_experiences_move_to_postgresql_in_a_backup(
+    anneal, repo, captured, new_postgres, monkeypatch, tmp_path_factory
+):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    repo.write({"app.py": BROKEN})
+    ask = ("repair", "suggest", anneal.write("report.txt", FAILURE))
+    before = anneal.json(*ask)
+    anneal("export", "workspace", elsewhere / "backup.gz")
+    new_postgres()
+    monkeypatch.setenv("ANNEAL_WORKSPACE", str(elsewhere / "restored"))
+    anneal("import", "workspace", elsewhere / "backup.gz")
+    assert (anneal.json("repair", "list"), anneal.json(*ask)) == ([captured], before)
+    observe(repo, False, session="later")
+    repo.write({"app.py": FIXED})
+    observe(repo, True, session="later")
+    assert anneal.json("repair", "list")
