@@ -115,7 +115,7 @@ class Hook:
         commands = [(s["time"], s["args"].get("command", "")) for s in turn if s.get("tool") == "Bash"]
         project = Project(self.root, began.get("base"), began.get("time", 0), commands)
         reply = self.event.get("last_assistant_message") or _last_reply(self.event.get("transcript_path"))
-        failures = []
+        failures: list[str] = []
         for run in self._runs:
             failures += map(str, verify(run, project, reply).failures)
             if reply and (decision := run.before_reply(reply)).kind in STOPS:

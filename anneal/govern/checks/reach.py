@@ -130,8 +130,8 @@ class Explorer:
         # which one of the rest may be tried.
         goal = all_of(*dict.fromkeys(step.when for step in routes.steps))
         for first in chain([True], repeat(False)):
-            taken = (test(world) if (world := self._world_where(goal)) else None) or ()
-            if not (left := [action for action in left if action not in taken]):
+            taken = test(world) if (world := self._world_where(goal)) else None
+            if not (left := [action for action in left if action not in (taken or ())]):
                 return left
             if not (taken or first):
                 break
