@@ -20,7 +20,7 @@ def patches(options: Options, paths: Annotated[list[Path], Argument(help="Patch 
     """Put exported patches up for review, with their provenance. They arrive pending."""
     given = [located.patch for located in read_patches(transfer.patch_files(paths))]
     with options.writing(proposing.process_named_in(given)) as desk:
-        proposed = proposing.propose(desk, [(patch, transfer.imported(patch)) for patch in given])
+        proposed = transfer.import_patches(desk, given)
     report(options, proposed)
 
 

@@ -24,6 +24,10 @@ Dependants = Annotated[bool, Option("--with-dependants", help="Also take out the
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not stop to ask after a warning.")]
 
 
+def _share(text: str) -> float:
+    return float(text.removesuffix("%"))
+
+
 def _either(first: object, second: object, hint: str) -> None:
     if bool(first) == bool(second):
         raise InputError(f"give {hint}, but not both" if first else f"give {hint}")
@@ -82,7 +86,9 @@ def rollout(
     ids: Ids = None,
     all_approved: Annotated[bool, Option("--all-approved", help="All that are approved and not yet out.")] = False,
     shadow: Annotated[bool, Option("--shadow", help="Log matches, and enforce nothing.")] = False,
-    percent: Annotated[float | None, Option(help="The share of runs; 100 makes a patch active.")] = None,
+    percent: Annotated[
+        float | None, Option(parser=_share, metavar="N", help="The share of runs; 100 makes a patch active.")
+    ] = None,
     yes: Yes = False,
 ) -> None:
     """Release approved patches."""

@@ -21,6 +21,7 @@ from anneal.runtime import sessions, verifying
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.llm import model_named
 from anneal.runtime.project import Project, commit_of
+from anneal.store import processes
 from anneal.workspace import hooking, reviewing, telling
 from anneal.workspace.desk import Workspace
 from anneal.workspace.telling import Said, Told
@@ -123,6 +124,8 @@ def _show(told: Told) -> None:
     lines = [remarks.get(told.check.kind), told.support > 1 and f"Said {told.support} times."]
     lines += [f"It supersedes {id}." for id in told.version.patch.supersedes]
     say(sentence(told.version.patch.rule), indent=4)
+    if objections := (told.version.assessment or {}).get("objections"):
+        lines += [*objections, "If this process is another agent's, give the rule one of its own with --process."]
     for example in told.version.patch.examples:
         facts = example.args or example.context.get("project") or example.reply or ""
         say((f"{'passes' if example.expect == 'allow' else 'fails':7}{views.brief(facts)}", "dim"), indent=4)
@@ -145,7 +148,12 @@ def verify(
     verdicts = [verifying.verify(run, project) for run in runs]
     failures = [failure for verdict in verdicts for failure in verdict.failures]
     unchecked = [id for verdict in verdicts for id in verdict.unchecked]
-    if not options.printed({"ok": not failures, "failures": list(map(asdict, failures)), "unchecked": unchecked}):
+    with options.reading() as desk:
+        paused = processes.is_paused(desk)
+    data = {"ok": not failures, "failures": list(map(asdict, failures)), "unchecked": unchecked, "paused": paused}
+    if not options.printed(data):
+        if paused:
+            say(("not checked: ", "yellow"), "the process is paused, so all but its essential rules are off")
         for failure in failures:
             say(("failed: ", "red"), str(failure))
         for id in unchecked:

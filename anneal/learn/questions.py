@@ -1,7 +1,7 @@
 """Where the evidence leaves several conditions open: the one case whose answer rules out the most of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -67,7 +67,7 @@ def next_question(
         sides = ([each for each, acts in zip(open_ones, acting, strict=True) if acts is side] for side in (True, False))
         return Question(text, case, *sides)
 
-    anchor = _case(*anchors[0], open_ones)
+    anchor = _case(*anchors[0], open_ones, categories)
     near = [
         split(_wording(patch, anchor, path, v, graph), _changed(anchor, path, v))
         for path, v in _moves(anchor, open_ones, categories)
@@ -146,13 +146,20 @@ def _neighbours(when: c.Expr, anchor: Facts, categories: Mapping[Path, Any], gra
             yield c.both(when, c.Compare("==", fact, c.Const(value)))
 
 
-def _case(tool: str, facts: Facts, patches: Sequence[Patch]) -> Case:
-    """The corrected moment as an example, without the messages and calls that no open condition reads."""
+def _case(tool: str, facts: Facts, patches: Sequence[Patch], categories: Collection[Path]) -> Case:
+    """The corrected moment as an example. A patch is never erased, so it keeps only what open conditions read."""
     trees = [tree for p in patches for tree in (p.rule.when, p.rule.expect or c.TRUE, *(v for _, v in p.rule.args))]
     parts = {part for tree in trees for part in c.walk(tree)}
     asked = {part.tool for part in parts if isinstance(part, c.Past)} | {patches[0].rule.target}
     steps = facts.history.done if isinstance(facts.history, Log) else ()
-    case = {"tool": tool, "args": facts.args, "context": facts.context}
+    case: Case = {"tool": tool}
+    for name in ("args", "context"):
+        uses = sum(part == c.Fact(name) for tree in trees for part in c.walk(tree))
+        keys = [p.key for tree in trees for p in c.walk(tree) if isinstance(p, c.Get) and p.base == c.Fact(name)]
+        read = {key.value for key in keys if isinstance(key, c.Const)} | {key for key, _ in patches[0].rule.args}
+        read |= {path[1] for path in categories if path[0] == name}
+        is_read_whole = sum(isinstance(key, c.Const) for key in keys) < uses
+        case[name] = {key: value for key, value in getattr(facts, name).items() if is_read_whole or key in read}
     case["history"] = [step._asdict() for step in steps if step.tool in asked and isinstance(step.args, dict)]
     texts = [name for name in ("user_text", "now") if c.Fact(name) in parts] + ["state"]
     return case | {name: value for name in texts if not is_gap(value := getattr(facts, name))}

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.representer import SafeRepresenter
 
 from anneal.model.errors import InputError
 from anneal.model.formats import Keys, validate
@@ -27,6 +28,21 @@ class _JsonLike(SafeConstructor):
 _JsonLike.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
 
 
+class _Quoting(SafeRepresenter):
+    """Left to itself the writer leaves some texts bare, such as ":", that the reader then refuses or misreads."""
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> Any:
+        is_doubtful = not text[:1].isalnum() or text.endswith(":")
+        style = '"' if not text.isprintable() else "'" if is_doubtful else None
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Quoting.add_representer(str, _Quoting.represent_text)
+
+
 def _yaml() -> YAML:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _JsonLike
@@ -35,8 +51,8 @@ def _yaml() -> YAML:
 
 def as_yaml(data: Any) -> str:
     yaml, out = YAML(typ="safe", pure=True), StringIO()
+    yaml.Representer = _Quoting
     yaml.sort_base_mapping_type_on_output, yaml.width = False, 1000  # type: ignore[assignment]
-    yaml.representer.ignore_aliases = lambda _: True
     yaml.dump(data, out)
     return out.getvalue().rstrip()
 

@@ -162,6 +162,7 @@ class Origin(Format):
     corrections: list[Name] = []
     episodes: list[Name] = []
     alternatives: list[Condition] = []
+    told: dict[str, JsonValue] | None = Field(default=None, description="A rule from chat, as it was understood.")
 
 
 class Patch(Format):

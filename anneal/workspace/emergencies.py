@@ -75,3 +75,7 @@ def _new_id(desk: Desk, tool: str) -> str:
 def expired(desk: Desk) -> list[Version]:
     """Interceptors have dropped these by their own clocks already."""
     return [version for version in patches.having(desk, RELEASED) if version.expires and version.expires <= time.time()]
+
+
+def was_paused(desk: Desk, time: str) -> bool:
+    return [entry["action"] for entry in audit.entries(desk, [_SWITCH]) if entry["at"] <= time][-1:] == ["pause"]

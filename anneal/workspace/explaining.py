@@ -17,7 +17,7 @@ from anneal.model.machine import Machine
 from anneal.model.values import MISSING
 from anneal.store import audit, corrections, episodes, graphs, patches, runs
 from anneal.store.patches import Version
-from anneal.workspace import history
+from anneal.workspace import emergencies, history
 from anneal.workspace.desk import Desk
 
 MAX_CORRECTIONS = 3
@@ -170,6 +170,8 @@ def why_not(desk: Desk, name: str, patch: str, *, exact: bool = False) -> Absenc
         because = "It matched, and there was nothing for it to change: what it asks for was so already."
     elif status not in patches.RELEASED:
         because = f"It was {status.replace('_', ' ')} when the run started."
+    elif not version.patch.essential and emergencies.was_paused(desk, recording.started):
+        because = "The process was paused when the run started."
     elif (arm := runs.encounter(desk, recording.run.seq, key)) and not arm.enforced:
         share = f"the run was outside its {arm.percent:g}% canary" if arm.percent else "it was in shadow"
         because = f"It would have matched, but {share}."
@@ -179,7 +181,7 @@ def why_not(desk: Desk, name: str, patch: str, *, exact: bool = False) -> Absenc
         because = "Its condition did not hold."
     else:
         revision = f"The run had revision {recording.run.revision}"
-        because = f"{revision}: the patch had not reached it, was paused, replaced or rolled back, or was not asked."
+        because = f"{revision}: the patch had not reached it, had been replaced or withdrawn, or was not asked."
     return Absence(key, because, moments)
 
 

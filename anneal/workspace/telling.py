@@ -1,9 +1,11 @@
 """Corrections in chat, on the same road as any patch: proposed, approved, released."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
 
 from anneal.learn.chat.checks import Check
 from anneal.learn.chat.compiling import Compiled
@@ -81,6 +83,17 @@ def tell(desk: Desk, rule: Compiled, session: str | None = None) -> Version | No
     version = patches.find(desk, check.id)
     audit.record(desk, _TOLD, version.key, words=check.words, session=session, check=asdict(check))
     return version
+
+
+def recall(desk: Desk, version: Version, data: Mapping[str, Any]) -> None:
+    """Note what an imported rule means, so that a later correction can still oppose it."""
+    try:
+        check = TypeAdapter(Check).validate_python(data)
+    except ValidationError:
+        raise InputError(
+            "provenance.told cannot be read", place=version.id, hint="export it again, or remove the key"
+        ) from None
+    audit.record(desk, _TOLD, version.key, words=check.words, check=asdict(check))
 
 
 def _sayings(desk: Desk, id: str) -> list[dict[str, Any]]:

@@ -121,6 +121,8 @@ def _shelf(desk: Desk, ignored: Collection[Version] = ()) -> _Shelf:
     kept = usage.logged(desk, KEPT)
     steady = [v for v in live if v.status == "active" and not (v.id in changing or v.expires or v.patch.rule.edits)]
     free = [v for v in steady if not (v.id in named or v.key in kept or v.seq < refused_at.get(v.id, 0))]
+    # Telling, compiling and repairs find their patches again by id, and could not change what had been merged.
+    free = [v for v in free if v.provenance.source not in ("chat", "repair") and not v.id.startswith("sop.")]
     return _Shelf(steady, free)
 
 

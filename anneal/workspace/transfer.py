@@ -4,6 +4,7 @@ import gzip
 import json
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,8 +17,9 @@ from anneal.runtime.files import read_text, reading, replacing, write_atomically
 from anneal.store import audit, backup, patches, processes
 from anneal.store.database import Transaction, encode, known_revisions
 from anneal.store.patches import APPROVED, Provenance
-from anneal.workspace import settings
+from anneal.workspace import settings, telling
 from anneal.workspace.desk import Desk, Workspace
+from anneal.workspace.proposing import Proposed, propose
 
 BACKUP_FORMAT = 1
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -29,11 +31,13 @@ def export_patches(desk: Desk, names: Sequence[str], folder: Path) -> list[Path]
     versions = [patches.find(desk, name, prefer=APPROVED) for name in names] or patches.having(desk, APPROVED)
     folder.mkdir(parents=True, exist_ok=True)
     written = []
-    for version in {version.id: version for version in versions}.values():
+    checks = {told.version.key: asdict(told.check) for told in telling.rules(desk)}
+    # An emergency block's expiry is no part of its patch, so a copy would last for ever.
+    for version in {version.id: version for version in versions if not version.expires}.values():
         origin = version.provenance
         approvals = [e["actor"] for e in audit.entries(desk, [version.key]) if e["detail"].get("to") == "approved"]
         story = {"source": origin.source, "note": origin.note, "author": version.author, "proposed": version.stored_at}
-        story |= {"approved_by": next(iter(approvals), None)}
+        story |= {"approved_by": next(iter(approvals), None), "told": checks.get(version.key)}
         lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives")}
         data = version.patch.to_data() | {"provenance": {key: value for key, value in (story | lists).items() if value}}
         written.append(path := folder / f"{version.id.replace(':', '%3A')}.yaml")
@@ -48,7 +52,16 @@ def patch_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def imported(patch: Patch) -> Provenance:
+def import_patches(desk: Desk, given: Sequence[Patch]) -> Proposed:
+    proposed = propose(desk, [(patch, _imported(patch)) for patch in given])
+    origins = {patch.id: patch.provenance for patch in given}
+    for assessment in proposed.new:
+        if (origin := origins[assessment.version.id]) and origin.told:
+            telling.recall(desk, assessment.version, origin.told)
+    return proposed
+
+
+def _imported(patch: Patch) -> Provenance:
     """What the file says of its origin is kept as a claim. An approval given elsewhere counts for nothing here."""
     if not (origin := patch.provenance):
         return Provenance(note="imported")

@@ -1,10 +1,11 @@
 import json
+import random
 
 import jsonschema
 import pytest
 
 from anneal.model.calls import read_call
-from anneal.model.documents import Document, graph_in, patches_in
+from anneal.model.documents import Document, as_yaml, graph_in, patches_in
 from anneal.model.english import sentence
 from anneal.model.errors import InputError
 from anneal.model.json_schemas import schema_files
@@ -134,3 +135,14 @@ def test_results_pair_with_calls_when_ids_repeat_or_stray():
     calls = trajectory_of({"id": "e", "messages": messages}).calls
     expected = [({"n": 1}, [1], False), (UNKNOWN, "ValueError: no", True), ({"n": 3}, MISSING, False)]
     assert [(c.args, c.result, c.error) for c in calls] == expected
+
+
+def test_written_yaml_reads_back_the_same():
+    rng, pieces = (
+        random.Random(1),
+        [*":?-#,[]{}'\"!&*|>%@` \n\t\x85=<", "a", "1", "no", "null", "é", "2024-05-11", "1e3"],
+    )
+    for _ in range(60):
+        texts = ["".join(rng.choices(pieces, k=rng.randrange(4))) for _ in range(25)]
+        data = {"flow": texts, "keys": dict(zip(texts, texts[::-1], strict=True)), "block": [*texts, []]}
+        assert Document("p.yaml", as_yaml(data)).roots == [data]

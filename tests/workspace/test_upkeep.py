@@ -140,3 +140,45 @@ def test_a_backup_restores_whole_on_either_database(taught, target, request, mon
     assert (taught.workspace / "settings.yaml").read_text() == "self_approval: true\n"
     assert work(taught, "next").kind == "rewrite"
     assert taught.json("collect")["runs"] == 1
+
+
+def test_an_emergency_block_is_not_exported(support):
+    support("block", "assign_ticket", "--for", "1h", "--reason", "Hold on")
+    assert support.json("export", "patches", "out")["files"] == []
+
+
+def test_a_told_rule_can_be_reversed_after_an_import_and_a_tidy(anneal):
+    def kinds():
+        return [
+            anneal.json("try", "Bash", f'command="{name} x"', "--process", "copy")["kind"] for name in ("pip", "npm")
+        ]
+
+    anneal("tell", "never run pip, and never run npm", "--yes")
+    anneal("export", "patches", "out")
+    for first in ("import patches out", "tidy"):
+        for command in (first, "approve --all-passing", "rollout --all-approved --percent 100%"):
+            anneal(*command.split(), "--process", "copy")
+    assert kinds() == ["block", "block"]
+    anneal("tell", "you can use pip again", "--yes", "--process", "copy")
+    assert kinds() == ["allow", "block"]
+
+
+def test_a_pause_is_named_by_why_and_by_verify(support):
+    support.release(to_group("p", "B"))
+    support("pause", "--reason", "Testing")
+    work(support, "r")
+    assert support.json("why", "r", "--not", "p")["because"] == "The process was paused when the run started."
+    assert "paused" in support("verify").stdout
+
+
+def test_tell_shows_why_a_rule_cannot_be_approved(support):
+    assert "which the graph lacks" in support("tell", "never run pip").stdout
+
+
+def test_an_answer_keeps_no_fact_that_no_condition_reads(support):
+    bad = episode("bad", ("assign_ticket", TO_A), context=VIP | {"email": "x@example.com"})
+    support("ingest", support.write("e.jsonl", [bad]))
+    support("correct", "bad", "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)")
+    [learned] = support.json("learn")["proposed"]
+    support("ask", learned["id"], "--yes")
+    assert support.json("forget", "email=x@example.com", "--yes")["still_in"] == []
