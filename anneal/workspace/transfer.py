@@ -36,7 +36,12 @@ def export_patches(desk: Desk, names: Sequence[str], folder: Path) -> list[Path]
     for version in {version.id: version for version in versions if not version.expires}.values():
         origin = version.provenance
         approvals = [e["actor"] for e in audit.entries(desk, [version.key]) if e["detail"].get("to") == "approved"]
-        story = {"source": origin.source, "note": origin.note, "author": version.author, "proposed": version.stored_at}
+        story: dict[str, Any] = {
+            "source": origin.source,
+            "note": origin.note,
+            "author": version.author,
+            "proposed": version.stored_at,
+        }
         story |= {"approved_by": next(iter(approvals), None), "told": checks.get(version.key)}
         lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives")}
         data = version.patch.to_data() | {"provenance": {key: value for key, value in (story | lists).items() if value}}
