@@ -114,6 +114,7 @@ class Hook:
         began = {} if start is None else turn[0]
         commands = [(s["time"], s["args"].get("command", "")) for s in turn if s.get("tool") == "Bash"]
         project = Project(self.root, began.get("base"), began.get("time", 0), commands)
+        project.look_ahead()
         reply = self.event.get("last_assistant_message") or _last_reply(self.event.get("transcript_path"))
         failures: list[str] = []
         for run in self._runs:

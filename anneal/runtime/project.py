@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
 from typing import Any
 
 from anneal.model import condition as c
@@ -34,6 +36,10 @@ def git(root: Path, *arguments: str) -> str | None:
     return None if done.returncode else done.stdout.decode(errors="surrogateescape")
 
 
+def _entries(printed: str | None) -> list[str] | None:
+    return None if printed is None else printed.split("\0")[:-1]
+
+
 def commit_of(root: Path, revision: str = "HEAD") -> str | None:
     found = git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return found.strip() if found else None
@@ -52,6 +58,35 @@ class Project:
     """The shell commands that have succeeded, each with the time of its end, where that is known."""
     outputs: dict[str, str] = field(default_factory=dict)
     """The end of what each failed command printed, and why a model said no or could not be asked."""
+    _ahead: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
+
+    def look_ahead(self) -> None:
+        """Start the usual questions to git now, so that they run while the rules are being loaded."""
+
+        def ask(arguments: tuple[str, ...], answer: SimpleQueue[str | None]) -> None:
+            printed = None
+            try:
+                printed = git(self.root, *arguments)
+            finally:
+                answer.put(printed)
+
+        for arguments in self._questions.values():
+            self._ahead[arguments] = answer = SimpleQueue()
+            Thread(target=ask, args=(arguments, answer), daemon=True).start()
+
+    @cached_property
+    def _questions(self) -> dict[str, tuple[str, ...]]:
+        base, excluded = self.base or "HEAD", [f"--exclude={name}" for name in _NOT_THE_PROJECTS]
+        return {
+            "statuses": (*_DIFF, "-z", "--name-status", base, "--"),
+            "new": ("ls-files", "-z", "--others", "--exclude-standard", *excluded),
+            "lines": (*_DIFF, "-U0", "--inter-hunk-context=0", "--no-prefix", "--diff-filter=M", base, "--"),
+            "untracked": ("ls-files", "-z", "--others", *excluded),
+        }
+
+    def _answer(self, question: str) -> str | None:
+        arguments = self._questions[question]
+        return self._ahead.pop(arguments).get() if arguments in self._ahead else git(self.root, *arguments)
 
     def context(self, rules: Iterable[Rule]) -> dict[str, Any]:
         """What these rules read. It runs their commands and asks their models, so give only rules in force."""
@@ -79,7 +114,7 @@ class Project:
 
     @cached_property
     def changed(self) -> list[str]:
-        new = self._listed("ls-files", "--others", "--exclude-standard", *self._excluded)
+        new = _entries(self._answer("new"))
         paths = {*self._statuses, *(self._untracked if new is None else new)}
         return sorted(path for path in paths if self._touched(path) >= self.since)
 
@@ -108,17 +143,12 @@ class Project:
         edited = max((self._touched(path) for path in self.changed if os.path.lexists(self.root / path)), default=0)
         return [command for time, command in self.commands if time >= edited]
 
-    @cached_property
-    def _excluded(self) -> list[str]:
-        return [f"--exclude={name}" for name in _NOT_THE_PROJECTS]
-
     def _listed(self, command: str, *arguments: str) -> list[str] | None:
-        printed = git(self.root, command, "-z", *arguments)
-        return None if printed is None else printed.split("\0")[:-1]
+        return _entries(git(self.root, command, "-z", *arguments))
 
     @cached_property
     def _untracked(self) -> list[str]:
-        if (listed := self._listed("ls-files", "--others", *self._excluded)) is not None:
+        if (listed := _entries(self._answer("untracked"))) is not None:
             return listed
         found = []
         for folder, folders, names in os.walk(self.root):
@@ -128,7 +158,7 @@ class Project:
 
     @cached_property
     def _statuses(self) -> dict[str, str]:
-        if (fields := self._listed(*_DIFF, "--name-status", self.base or "HEAD", "--")) is None:
+        if (fields := _entries(self._answer("statuses"))) is None:
             return dict.fromkeys(self._listed("ls-files") or (), "A")
         return dict(zip(fields[1::2], fields[::2], strict=True))
 
@@ -136,8 +166,7 @@ class Project:
     def _sources(self) -> dict[str, tuple[str, set[int] | range]]:
         """The text of each changed file, and the numbers of its new lines."""
         edited = [path for path in self.changed if self._statuses.get(path) == "M"]
-        options = ("-U0", "--inter-hunk-context=0", "--no-prefix", "--diff-filter=M", self.base or "HEAD", "--")
-        diff = git(self.root, *_DIFF, *options) if edited else None
+        diff = self._answer("lines") if edited else None
         numbers = {}
         for section in f"\n{diff}".split("\ndiff --git ")[1:]:
             if name := re.search(r"^\+\+\+ ([^\t\n]+)", section, re.MULTILINE):
@@ -167,6 +196,7 @@ class Project:
 
     def _passes(self, command: str) -> bool:
         """No shell is involved, so the text that was approved is all that runs."""
+        self._ahead.clear()  # the command may change the files
         try:
             done = subprocess.run(
                 shlex.split(command) or [""],
