@@ -71,8 +71,8 @@ class Project:
                 answer.put(printed)
 
         for arguments in self._questions.values():
-            self._ahead[arguments] = answer = SimpleQueue()
-            Thread(target=ask, args=(arguments, answer), daemon=True).start()
+            self._ahead[arguments] = SimpleQueue()
+            Thread(target=ask, args=(arguments, self._ahead[arguments]), daemon=True).start()
 
     @cached_property
     def _questions(self) -> dict[str, tuple[str, ...]]:
