@@ -148,7 +148,7 @@ def _neighbours(when: c.Expr, anchor: Facts, categories: Mapping[Path, Any], gra
 
 def _case(tool: str, facts: Facts, patches: Sequence[Patch], categories: Collection[Path]) -> Case:
     """The corrected moment as an example. A patch is never erased, so it keeps only what open conditions read."""
-    trees = [tree for p in patches for tree in (p.rule.when, p.rule.expect or c.TRUE, *(v for _, v in p.rule.args))]
+    trees = [tree for p in patches for tree in p.rule.trees]
     parts = {part for tree in trees for part in c.walk(tree)}
     asked = {part.tool for part in parts if isinstance(part, c.Past)} | {patches[0].rule.target}
     steps = facts.history.done if isinstance(facts.history, Log) else ()

@@ -43,6 +43,11 @@ class Rule:
         terms: list[Expr] = [Compare("==", Fact("state"), Const(self.state))] if self.state else []
         return terms + list(self.when.operands if isinstance(self.when, And) else {self.when} - {TRUE})
 
+    @property
+    def trees(self) -> tuple[Expr, ...]:
+        """The condition, the expectation and the value of each argument. Conditions inside edits are not among them."""
+        return self.when, self.expect or TRUE, *(value for _, value in self.args)
+
     def covers(self, moment: str, tool: str | None) -> bool:
         """Whether the scope, leaving its state aside, takes in this moment: `model`, `tool`, `reply` or `finish`."""
         if self.effect == "edit_graph":

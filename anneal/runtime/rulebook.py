@@ -174,7 +174,7 @@ def _all_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
     todo = [arc.when for arcs in machine.arcs.values() for arc in arcs] if machine else []
     for rule in rules:
         details = [detail for edit in rule.edits for detail in edit.values() if isinstance(detail, dict)]
-        todo += [rule.when, rule.expect or c.TRUE, *(value for _, value in rule.args)]
+        todo += rule.trees
         todo += [parse(detail["when"]) for detail in details if "when" in detail]
     names = set()
     while todo:

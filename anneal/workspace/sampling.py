@@ -53,6 +53,5 @@ def _blank(rule: Rule, graph: Graph | None) -> dict[str, Any] | None:
 
 
 def _asked_about(rule: Rule) -> set[str]:
-    trees = (rule.when, rule.expect or c.TRUE, *(value for _, value in rule.args))
-    tools = {part.tool for tree in trees for part in c.walk(tree) if isinstance(part, c.Past)}
+    tools = {part.tool for tree in rule.trees for part in c.walk(tree) if isinstance(part, c.Past)}
     return tools | ({rule.target} if rule.effect == "require" and rule.target else set())

@@ -34,7 +34,7 @@ class Lineup:
     def counts_calls(self) -> bool:
         """Whether it uses `count`, the one fact that depends on what was let through."""
         rules, machine = self.book.rules, self.book.machine
-        trees = [tree for rule in rules for tree in (rule.when, rule.expect or c.TRUE, c.Record(rule.args))]
+        trees = [tree for rule in rules for tree in rule.trees]
         trees += [arc.when for arcs in machine.arcs.values() for arc in arcs] if machine else []
         return any(map(_counts, trees))
 
