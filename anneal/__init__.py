@@ -3,8 +3,8 @@
 The names exported here, the adapters, the command line and the file formats are the public surface.
 """
 
-from anneal.model.decide import Decision
-from anneal.model.errors import AnnealError
+from anneal.errors import AnnealError
+from anneal.model.decision import Decision
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pytest
 
-from anneal.model.errors import InputError
-from anneal.runtime.feeds import FileFeed
+from anneal.errors import InputError
+from anneal.runtime.bundles.feeds import FileFeed
 from anneal.runtime.interceptor import Interceptor, PathLike
 from anneal.runtime.run import Run
 

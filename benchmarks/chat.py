@@ -8,8 +8,8 @@ import sys
 import zlib
 from pathlib import Path
 
-from anneal.learn.chat.detect import nature, sentences
-from anneal.learn.chat.forms import checks_in
+from anneal.features.coding.chat.detector import nature, sentences
+from anneal.features.coding.chat.forms import checks_in
 
 DATA = Path(__file__).parents[2] / "shared/data/chat/intents.jsonl"
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from anneal.learn.chat.checks import Chat
-from anneal.learn.chat.compiling import read
+from anneal.features.coding.chat.checks import Chat
+from anneal.features.coding.chat.compiler import read
+from anneal.services.workspace import Workspace
 from anneal.store import patches
-from anneal.workspace.desk import Workspace
 
 RULES, FILES, EDITED, REPEATS = 200, 2000, 10, 15
 FORMS = (
@@ -37,10 +37,10 @@ def prepare(root: Path) -> None:
         subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
     rules = read([form.format(number) for number in range(RULES // len(FORMS)) for form in FORMS], Chat()).rules[:RULES]
     assert len(rules) == RULES and all(rule.check.kind != "hint" for rule in rules)
-    with Workspace(root / ".anneal", create=True, private=True) as workspace, workspace.writing() as desk:
+    with Workspace(root / ".anneal", create=True, private=True) as workspace, workspace.writing() as tx:
         for rule in rules:
-            version = patches.add(desk, rule.patch, patches.Provenance())
-            patches.move(desk, patches.move(desk, version, "approved"), "active", 100)
+            version = patches.add(tx, rule.patch, patches.Provenance())
+            patches.move(tx, patches.move(tx, version, "approved"), "active", 100)
 
 
 def work(root: Path) -> None:

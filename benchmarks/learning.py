@@ -13,11 +13,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from anneal.learn.align import differences
+from anneal.conditions.facts import Facts
+from anneal.learn.evidence.alignment import differences
 from anneal.learn.learner import learn
-from anneal.learn.lessons import Demonstration, Material
-from anneal.model.decide import decide, scan
-from anneal.model.facts import Facts
+from anneal.learn.lessons import Demonstration, LearnerInput
+from anneal.model.decision import decide, scan
 from anneal.model.trajectory import Attempt, trajectory_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -34,23 +34,23 @@ def read(path: Path) -> list[Row]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def material_of(episodes: Sequence[Row], corrections: Sequence[Row] = (), first: int | None = None) -> Material:
+def material_of(episodes: Sequence[Row], corrections: Sequence[Row] = (), first: int | None = None) -> LearnerInput:
     """With `first`, only that many corrections, and of the failed episodes only theirs."""
     runs = {episode["id"]: trajectory_of(episode) for episode in episodes}
     pairs = [pair for pair in corrections if pair["wrong"] in runs and pair["right"] in runs][:first]
     shown = [Demonstration(f"c{n}", runs[pair["wrong"]], runs[pair["right"]]) for n, pair in enumerate(pairs)]
     corrected = {pair["wrong"] for pair in pairs}
-    return Material(
+    return LearnerInput(
         [run for run in runs.values() if not first or run.outcome == "success" or run.id in corrected], shown
     )
 
 
-def anneal(material: Material) -> Judge:
+def anneal(material: LearnerInput) -> Judge:
     find = scan([proposal.patch.rule for proposal in learn(material).proposals])
     return lambda call, facts: decide(find, "tool", call.tool, facts).kind != "allow"
 
 
-def decision_tree(material: Material) -> Judge:
+def decision_tree(material: LearnerInput) -> Judge:
     """The baseline: the first call at which a wrong run parts from the right one, against all good calls."""
     from sklearn.feature_extraction import DictVectorizer
     from sklearn.tree import DecisionTreeClassifier

@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from anneal.graphs.mining import NOISE, mine
+from anneal.graphs.miner import NOISE, mine
 from anneal.model.trajectory import trajectory_of
-from anneal.traces.reading import episodes_in
+from anneal.traces.reader import episodes_in
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 LOGS = (

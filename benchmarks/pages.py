@@ -20,12 +20,12 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from anneal.model.patch import Patch
+from anneal.services.graphs import mine_graph
+from anneal.services.proposals import propose
+from anneal.services.workspace import Workspace
 from anneal.store import episodes
 from anneal.store.database import chunks
 from anneal.store.patches import Provenance
-from anneal.workspace.desk import Workspace
-from anneal.workspace.mapping import mine_graph
-from anneal.workspace.proposing import propose
 
 TOOLS = 20
 ASSESSED_ON = 200
@@ -47,13 +47,13 @@ def patch(number: int) -> Patch:
 
 
 def fill(folder: Path, patch_count: int, episode_count: int) -> None:
-    with Workspace(folder, create=True) as workspace, workspace.writing() as desk:
-        episodes.add(desk, [episode(number) for number in range(min(ASSESSED_ON, episode_count))])
-        mine_graph(desk)
+    with Workspace(folder, create=True) as workspace, workspace.writing() as tx:
+        episodes.add(tx, [episode(number) for number in range(min(ASSESSED_ON, episode_count))])
+        mine_graph(tx)
         for numbers in chunks(range(patch_count), PROPOSED_TOGETHER):
-            propose(desk, [(patch(number), Provenance()) for number in numbers])
+            propose(tx, [(patch(number), Provenance()) for number in numbers])
         for numbers in chunks(range(ASSESSED_ON, episode_count)):
-            episodes.add(desk, [episode(number) for number in numbers])
+            episodes.add(tx, [episode(number) for number in numbers])
 
 
 def milliseconds(client: httpx.Client, path: str) -> float:

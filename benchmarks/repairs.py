@@ -21,18 +21,18 @@ from types import SimpleNamespace
 import numpy as np
 from libcst import CSTValidationError, Name
 
-from anneal.learn.repairs import index
-from anneal.learn.repairs.diffs import completed, hunks
-from anneal.learn.repairs.failures import failure_in
-from anneal.learn.repairs.matching import Source, matches
-from anneal.learn.repairs.patterns import generalise, outline
-from anneal.learn.repairs.rewriting import filled, rewritten
-from anneal.learn.repairs.trees import LITERALS, key, module_of, walk
+from anneal.features.repairs import index
+from anneal.features.repairs.diffs import completed, hunks
+from anneal.features.repairs.experiences import fix_of, recall
+from anneal.features.repairs.failures import failure_in
+from anneal.features.repairs.matcher import Source, matches
+from anneal.features.repairs.patterns import generalise, outline
+from anneal.features.repairs.rewriter import filled, rewritten
+from anneal.features.repairs.suggestions import RECALLED
+from anneal.features.repairs.trees import LITERALS, key, module_of, walk
+from anneal.services.workspace import Workspace
 from anneal.store import tables
 from anneal.store.database import chunks, now
-from anneal.workspace.desk import Workspace
-from anneal.workspace.experiences import fix_of, recall
-from anneal.workspace.suggesting import RECALLED
 
 DATA = Path(__file__).parents[2] / "shared/data/repairs/swe_bench_lite.json"
 STORED = 100_000
@@ -150,19 +150,19 @@ def speed(tasks):
         return {"experience": n, "entry": b64encode(entry.tobytes()).decode(), "body": bodies[n % len(fixes)]}
 
     with TemporaryDirectory() as folder, Workspace(Path(folder), create=True, private=True) as workspace:
-        with workspace.writing() as desk:
+        with workspace.writing() as tx:
             for part in chunks(range(1, STORED + 1)):
-                rows = [{"seq": n, "id": str(n), "process": desk.process, "stored_at": now()} for n in part]
+                rows = [{"seq": n, "id": str(n), "process": tx.process, "stored_at": now()} for n in part]
                 unused = {"shape": "", "tried": 0, "worked": 0, "pitfalls": "[]"}
-                desk.db.execute(tables.experiences.insert(), [row | unused for row in rows])
-                desk.db.execute(tables.fixes.insert(), [row | fix_row(row["seq"]) for row in rows])
+                tx.db.execute(tables.experiences.insert(), [row | unused for row in rows])
+                tx.db.execute(tables.fixes.insert(), [row | fix_row(row["seq"]) for row in rows])
         times = []
         for task in tasks[:51]:
             started = time.perf_counter(), time.process_time()
             query = index.query_for(failure_in(f"Again: {task['problem_statement']}"))  # new text, so not cached
             embedded = time.perf_counter(), time.process_time()
-            with workspace.reading() as desk:
-                assert len(recall(desk, query, RECALLED)) == RECALLED
+            with workspace.reading() as tx:
+                assert len(recall(tx, query, RECALLED)) == RECALLED
             ended = time.perf_counter(), time.process_time()
             times.append([*np.subtract(ended, started), *np.subtract(ended, embedded)])
     print(f"first search, which writes the index file: {times[0][0]:.1f} s")

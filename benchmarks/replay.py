@@ -18,7 +18,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from anneal.govern.evidence import executor_for, replay
+from anneal.govern.replay import executor_for, replay
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 

@@ -12,7 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 from anneal.govern.rollout import Policy
-from anneal.govern.rollout.betting import Ledger
+from anneal.govern.rollout.sequential_test import Bets
 
 CONTROL_SUCCESS = 0.8
 
@@ -23,8 +23,8 @@ class Ending(NamedTuple):
 
 
 def simulate(rng: random.Random, policy: Policy, patched_success: float, runs: int) -> Ending:
-    percent, scores, patched_runs, in_stage = policy.stages[0], Ledger(), 0, 0
-    reported = Ledger()  # stays empty, as no outcome is missing
+    percent, scores, patched_runs, in_stage = policy.stages[0], Bets(), 0, 0
+    reported = Bets()  # stays empty, as no outcome is missing
     for _ in range(runs):
         patched = rng.random() < percent / 100
         scores.add(percent / 100, patched, rng.random() < (patched_success if patched else CONTROL_SUCCESS))

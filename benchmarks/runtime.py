@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 
 from anneal import Interceptor
-from anneal.runtime.bundle import FORMAT, bundle_path, default_pointer
-from anneal.runtime.masking import DEFAULT_FIELDS
+from anneal.model.bundle import FORMAT, bundle_path, default_pointer
+from anneal.runtime.recording.masker import DEFAULT_FIELDS
 
 rng = random.Random(1)
 TOOLS = [f"tool{n}" for n in range(20)]
@@ -181,7 +181,7 @@ def memory(folder):
             run.before_tool("t", {"n": number})
             run.finish("success")
             if number % 10_000 == 0:
-                interceptor._station.spool.flush()
+                interceptor._shared.spool.flush()
                 for segment in Path(folder, "spool").rglob("*.jsonl"):
                     segment.unlink()
             if number in (100_000, 1_000_000):

@@ -21,8 +21,8 @@ from threading import Event
 import httpx
 
 from anneal import Interceptor
+from anneal.services.workspace import Workspace
 from anneal.store import episodes
-from anneal.workspace.desk import Workspace
 
 SENDERS = 3
 PATCH = {
@@ -40,7 +40,7 @@ def recorded_run() -> str:
     run.after_tool("assign_ticket", run.before_tool("assign_ticket", {"group": "A"}).args, {"ok": True})
     run.agent_said("I have passed this on to the team that looks after your account.")
     run.finish("success")
-    return json.dumps(run._trail.event() | {"uid": "RUN-ID"}, separators=(",", ":"))
+    return json.dumps(run._run_log.event() | {"uid": "RUN-ID"}, separators=(",", ":"))
 
 
 def cpu_seconds(pid: int) -> float:
@@ -91,8 +91,8 @@ def measure(folder: Path, pid: int, url: str, token: str, options: argparse.Name
     seconds, spent = time.monotonic() - began, cpu_seconds(pid) - cpu
     with ThreadPoolExecutor(50) as pool:
         list(pool.map(Interceptor.close, fleet))
-    with Workspace(folder / "workspace") as workspace, workspace.reading() as desk:
-        stored = episodes.count(desk)
+    with Workspace(folder / "workspace") as workspace, workspace.reading() as tx:
+        stored = episodes.count(tx)
     return {
         "bytes per event": len(recorded_run()),
         "events acknowledged": sent,

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from anneal.adapters.governor import Answer, Call, Draft, Feedback, Governor, Handover, Result, current
+from anneal.adapters.governor import AllowedCall, Feedback, Governor, Handover, ModelMessage, Refusal, Result, current
 from anneal.adapters.steps import Steps, adrive, drive
-from anneal.model.errors import did_you_mean
+from anneal.errors import did_you_mean
 from anneal.runtime.extras import load_extra
 from anneal.runtime.snapshot import snapshot
 
@@ -79,7 +79,7 @@ class GovernedAgent:
 
     def _asking(
         self, complete: Callable[[list[Message]], Any], messages: list[Message], guidance: str, feedback: Feedback
-    ) -> Steps[Draft]:
+    ) -> Steps[ModelMessage]:
         system = "\n\n".join(filter(None, [self._instructions, guidance]))
         request = [{"role": "system", "content": system}, *messages] if system else list(messages)
         for withheld, advice in feedback:
@@ -91,7 +91,7 @@ class GovernedAgent:
             message["tool_calls"] = [_call(call.id, call.function.name, call.function.arguments) for call in calls]
         if thoughts := getattr(said, "thinking_blocks", None):  # some providers refuse a tool result without them
             message["thinking_blocks"] = thoughts
-        return Draft(said.content or "", not calls, message)
+        return ModelMessage(said.content or "", not calls, message)
 
     def _complete(self, messages: list[Message]) -> Any:
         response = self._litellm.completion(messages=messages, **self._options)
@@ -109,11 +109,11 @@ class GovernedAgent:
             hint = did_you_mean(name, self._tools) or "there are none"
             return governor.reject(name, f"There is no tool {name} ({hint}).").text
 
-        def execute(call: Call) -> Steps[Result]:
+        def execute(call: AllowedCall) -> Steps[Result]:
             return self._tools[call.tool].executing(call.args, asynchronous)
 
         outcome = yield from governor.calling(name, args, execute, call_id=call["id"], tools=self._tools)
-        if isinstance(outcome, Answer):
+        if isinstance(outcome, Refusal):
             return outcome.text
         value = snapshot(outcome.value)
         return outcome.note + (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
@@ -143,7 +143,7 @@ def _call(id: str, tool: str | None, arguments: str | None) -> Message:
     return {"id": id, "type": "function", "function": {"name": tool or "", "arguments": arguments or "{}"}}
 
 
-def _message(step: Draft | Call | Handover) -> Message:
-    if isinstance(step, Call):
+def _message(step: ModelMessage | AllowedCall | Handover) -> Message:
+    if isinstance(step, AllowedCall):
         return {"role": "assistant", "content": None, "tool_calls": [_call(step.id, step.tool, json.dumps(step.args))]}
     return {"role": "assistant", "content": step.text} if isinstance(step, Handover) else step.native

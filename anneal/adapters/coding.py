@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from anneal.model.decide import Decision
-from anneal.runtime.project import Project
+from anneal.features.coding.project import Project
+from anneal.features.coding.verification import verify
+from anneal.model.decision import Decision
 from anneal.runtime.run import Run
-from anneal.runtime.verifying import verify
 
 
 def before_finish(

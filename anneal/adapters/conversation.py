@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Sequence
 from hashlib import sha256
 from typing import Any
 
-from anneal.adapters.governor import Answer, Call, Governor, Handover, Lookup, Prompt, new_call_id
+from anneal.adapters.governor import AllowedCall, Governor, Handover, Lookup, Prompt, Refusal, new_call_id
+from anneal.conditions.values import read_args, same
 from anneal.model.trajectory import text_of
-from anneal.model.values import read_args, same
 
 Message = dict[str, Any]
 
@@ -34,7 +34,7 @@ class Conversation:
     def __init__(self, governor: Governor) -> None:
         self.governor = governor
         self._transcript: list[Message] = []
-        self._out: dict[str, Call] = {}
+        self._out: dict[str, AllowedCall] = {}
         self._unsent: list[str] = []  # text that passed, and is on record as said, beside calls that did not
 
     def hear(self, messages: Sequence[Message]) -> None:
@@ -51,7 +51,7 @@ class Conversation:
                     self.governor.run.agent_said(text)
                 for call in message.get("tool_calls") or ():
                     tool, args = _asked(call)
-                    self._out[call["id"]] = Call(tool, args if isinstance(args, dict) else {}, call["id"])
+                    self._out[call["id"]] = AllowedCall(tool, args if isinstance(args, dict) else {}, call["id"])
 
     def prompt(self, opening: Prompt) -> list[Message]:
         """The guidance follows the client's own instructions, which leaves their cached prefix whole."""
@@ -62,7 +62,7 @@ class Conversation:
 
     async def settle(
         self,
-        opening: Prompt | Call | Handover,
+        opening: Prompt | AllowedCall | Handover,
         draft: Message,
         tools: Sequence[str],
         ask: Callable[[list[Message]], Awaitable[Message]],
@@ -70,7 +70,7 @@ class Conversation:
         """The message for the client. `draft` is the model's answer to `opening`, where that was a prompt."""
         asks = 1
         while not isinstance(opening, Handover):
-            if isinstance(opening, Call):
+            if isinstance(opening, AllowedCall):
                 draft = {"role": "assistant", "content": None, "tool_calls": [_written(opening)]}
             if passed := self._judge(draft, tools):
                 return self._with_unsent(passed)
@@ -99,9 +99,9 @@ class Conversation:
             tool, args = _asked(call)
             id = call["id"] if call["id"] not in self._out else new_call_id()
             verdict = self.governor.judge_call(tool, call["function"].get("arguments") or "", call_id=id, tools=tools)
-            if isinstance(verdict, Answer):
+            if isinstance(verdict, Refusal):
                 # Some providers refuse a history whose arguments are not JSON.
-                refused.append((call if isinstance(args, dict) else _written(Call(tool, {}, id)), verdict.text))
+                refused.append((call if isinstance(args, dict) else _written(AllowedCall(tool, {}, id)), verdict.text))
                 continue
             self._out[verdict.id] = verdict
             if isinstance(verdict, Lookup):
@@ -128,5 +128,5 @@ def _asked(call: Message) -> tuple[str, Any]:
     return call["function"]["name"], read_args(call["function"].get("arguments") or "")
 
 
-def _written(call: Call) -> Message:
+def _written(call: AllowedCall) -> Message:
     return {"id": call.id, "type": "function", "function": {"name": call.tool, "arguments": json.dumps(call.args)}}

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
-from anneal.adapters.governor import Answer, Call, Result, current
+from anneal.adapters.governor import AllowedCall, Refusal, Result, current
 from anneal.adapters.steps import Steps, adrive, drive
-from anneal.model.errors import InputError, RefusedError
+from anneal.errors import InputError, RefusedError
 
 F = TypeVar("F", bound=Callable[..., Any])
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.POSITIONAL_ONLY)
@@ -50,12 +50,12 @@ class Toolbox:
 
     def _calling(self, name: str, args: dict[str, Any], at_hand: list[str]) -> Steps[Any]:
         outcome = yield from current().calling(name, args, self._executing, tools=at_hand)
-        if isinstance(outcome, Answer):
+        if isinstance(outcome, Refusal):
             # Returned, the text would pass for a result: `if login(user):` must not go on.
             raise CallRefusedError(outcome.text, outcome.kind)
         return outcome.value
 
-    def _executing(self, call: Call) -> Steps[Result]:
+    def _executing(self, call: AllowedCall) -> Steps[Result]:
         return Result((yield partial(self._functions[call.tool], **call.args)))
 
 

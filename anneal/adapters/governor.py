@@ -16,9 +16,9 @@ from typing import Any, Self
 from uuid import uuid4
 
 from anneal.adapters.steps import Steps
-from anneal.model.decide import STOPS, Decision
-from anneal.model.errors import InputError
-from anneal.model.values import read_args, same
+from anneal.conditions.values import read_args, same
+from anneal.errors import InputError
+from anneal.model.decision import STOPS, Decision
 from anneal.runtime.run import Args, Run
 
 HANDOVER = "I have passed this to a person, who will take it from here."
@@ -38,7 +38,7 @@ def new_call_id() -> str:
 
 
 @dataclass(frozen=True)
-class Call:
+class AllowedCall:
     """Make this call. One from `judge_call` is in flight until it is given to `record`, or cancelled on the run."""
 
     tool: str
@@ -47,12 +47,12 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Lookup(Call):
+class Lookup(AllowedCall):
     """Make this required, read-only call and `record` it; then judge the first call again."""
 
 
 @dataclass(frozen=True)
-class Answer:
+class Refusal:
     """Make no call, and give the model this text. `kind` is `block`, `skip`, `require` or `escalate`."""
 
     kind: str
@@ -85,7 +85,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ModelMessage:
     """A whole message from the model, which is `final` if it calls no tool. `native` is the framework's form."""
 
     text: str
@@ -181,15 +181,15 @@ class Governor:
             self.resume()
             self.run.user_said(text)
 
-    def before_model(self, tools: Collection[str], *, may_decide: bool = True) -> Prompt | Call | Handover:
-        """Begin a model turn. A `Call` stands in for the model's message, and is judged like any other."""
+    def before_model(self, tools: Collection[str], *, may_decide: bool = True) -> Prompt | AllowedCall | Handover:
+        """Begin a model turn. A `AllowedCall` stands in for the model's message, and is judged like any other."""
         with self._lock:
             self._refused_this_turn = set()
             if self.escalation:
                 return self.hand_over()
             decision = self.run.before_model(model=self._model, view=self._view)
             if may_decide and decision.kind == "rewrite" and decision.tool in tools:
-                call = Call(str(decision.tool), decision.args or {})
+                call = AllowedCall(str(decision.tool), decision.args or {})
                 if _key(call) not in self._tried:
                     self._tried.add(_key(call))
                     return call
@@ -201,7 +201,7 @@ class Governor:
             self.run.agent_said(self._handover)
         return Handover(self._handover)
 
-    def judge_reply(self, text: str, *, final: bool) -> Answer | None:
+    def judge_reply(self, text: str, *, final: bool) -> Refusal | None:
         """None if the message may go to the user, in which case it is recorded as said."""
         if self.nested:
             return None
@@ -222,24 +222,24 @@ class Governor:
         call_id: str | None = None,
         tools: Collection[str] | None = None,
         may_rewrite: bool = True,
-    ) -> Call | Answer:
+    ) -> AllowedCall | Refusal:
         """Judge a whole call. `tools` are those that the adapter can call in its place or ahead of it; None is any."""
         with self._lock:
             if self.escalation:
                 return _answer("escalate", self.escalation.reason)
             if not isinstance(sent := read_args(args if isinstance(args, str) else dict(args)), dict):
                 return self.reject(tool, "The arguments are not a JSON object. Send them again as one.")
-            call = Call(tool, sent, call_id or new_call_id())
+            call = AllowedCall(tool, sent, call_id or new_call_id())
             verdict = self._admit(call, tools, (), may_rewrite)
-            return verdict if isinstance(verdict, Call) else self._refuse(verdict, call=call)
+            return verdict if isinstance(verdict, AllowedCall) else self._refuse(verdict, call=call)
 
-    def reject(self, tool: str, reason: str) -> Answer:
+    def reject(self, tool: str, reason: str) -> Refusal:
         """Refuse a call that cannot even be judged. It counts towards an escalation like any refusal."""
         with self._lock:
-            answer = self._refuse(Decision("block", tool, reason=reason), call=Call(tool, {}))
-        return answer if answer.kind == "escalate" else Answer("block", f"Error: {reason}")
+            answer = self._refuse(Decision("block", tool, reason=reason), call=AllowedCall(tool, {}))
+        return answer if answer.kind == "escalate" else Refusal("block", f"Error: {reason}")
 
-    def record(self, call: Call, result: Any, error: bool = False) -> None:
+    def record(self, call: AllowedCall, result: Any, error: bool = False) -> None:
         error = error or (isinstance(result, str) and _ERROR_TEXT.match(result) is not None)
         with self._lock:
             self.run.after_tool(call.tool, call.args, result, error, call_id=call.id)
@@ -264,18 +264,18 @@ class Governor:
         self,
         tool: str,
         args: Args,
-        execute: Callable[[Call], Steps[Result]],
+        execute: Callable[[AllowedCall], Steps[Result]],
         *,
         call_id: str | None = None,
         tools: Collection[str] | None = None,
-    ) -> Steps[Result | Answer]:
+    ) -> Steps[Result | Refusal]:
         """See one call through. An exception from its tool is recorded and raised again."""
         while isinstance(verdict := self.judge_call(tool, args, call_id=call_id, tools=tools), Lookup):
             try:
                 yield from self._making(verdict, execute)
             except Exception:  # it is on record, and the next verdict leaves the look-up to the model
                 continue
-        if isinstance(verdict, Call):
+        if isinstance(verdict, AllowedCall):
             result = yield from self._making(verdict, execute)
             if verdict.tool == tool and same(verdict.args, read_args(args if isinstance(args, str) else dict(args))):
                 return result
@@ -284,8 +284,8 @@ class Governor:
         return verdict
 
     def asking(
-        self, tools: Collection[str], ask: Callable[[str, Feedback], Steps[Draft]], *, may_decide: bool = True
-    ) -> Steps[Draft | Call | Handover]:
+        self, tools: Collection[str], ask: Callable[[str, Feedback], Steps[ModelMessage]], *, may_decide: bool = True
+    ) -> Steps[ModelMessage | AllowedCall | Handover]:
         """See one model step through, asking again with feedback until the message may go out."""
         feedback: list[tuple[str, str]] = []
         while isinstance(opening := self.before_model(tools, may_decide=may_decide), Prompt):
@@ -296,18 +296,18 @@ class Governor:
         yield from self.notifying()
         return opening
 
-    def _judge_draft(self, draft: Draft) -> Answer | None:
+    def _judge_draft(self, draft: ModelMessage) -> Refusal | None:
         verdicts = [self.judge_call(tool, args, tools=(), may_rewrite=False) for tool, args in draft.direct_calls]
-        answer = next((verdict for verdict in verdicts if isinstance(verdict, Answer)), None)
+        answer = next((verdict for verdict in verdicts if isinstance(verdict, Refusal)), None)
         answer = answer or self.judge_reply(draft.text, final=draft.final)
         for call in verdicts:
-            if isinstance(call, Call) and answer:
+            if isinstance(call, AllowedCall) and answer:
                 self.run.cancel(call.id)
-            elif isinstance(call, Call):
+            elif isinstance(call, AllowedCall):
                 self.record(call, None)
         return answer
 
-    def _making(self, call: Call, execute: Callable[[Call], Steps[Result]]) -> Steps[Result]:
+    def _making(self, call: AllowedCall, execute: Callable[[AllowedCall], Steps[Result]]) -> Steps[Result]:
         token = _running_tool.set(self)
         try:
             result = yield from execute(call)
@@ -320,8 +320,8 @@ class Governor:
         return result
 
     def _admit(
-        self, call: Call, tools: Collection[str] | None, waiting: tuple[str, ...], may_rewrite: bool
-    ) -> Call | Decision:
+        self, call: AllowedCall, tools: Collection[str] | None, waiting: tuple[str, ...], may_rewrite: bool
+    ) -> AllowedCall | Decision:
         """The next call to make, or the decision that stops this one. `waiting` are the calls that require it."""
         decision = self.run.before_tool(call.tool, call.args, call_id=call.id)
         target, args = decision.tool or call.tool, call.args if decision.args is None else decision.args
@@ -333,7 +333,7 @@ class Governor:
                 return _spelled_out(decision)
             # Rewritten, a look-up would neither meet the requirement nor be sure to be read-only.
             verdict = self._admit(lookup, tools, (*waiting, key), may_rewrite=False)
-            if isinstance(verdict, Call) or verdict.kind == "escalate":
+            if isinstance(verdict, AllowedCall) or verdict.kind == "escalate":
                 return verdict
             return replace(decision, reason=f"{decision.reason} That call was stopped too: {verdict.reason}")
         if decision.kind in STOPS:
@@ -343,13 +343,13 @@ class Governor:
             return replace(decision, kind="block", reason=f"Call {target} with {_shown(args)} instead.")
         return replace(call, tool=target, args=args)
 
-    def _refuse(self, decision: Decision, moment: str | None = None, *, call: Call | None = None) -> Answer:
+    def _refuse(self, decision: Decision, moment: str | None = None, *, call: AllowedCall | None = None) -> Refusal:
         reason = decision.reason or "A rule forbids this."
         if decision.kind != "escalate":
             # Keyed by rule and not by arguments, or a model could loop by varying them.
             key = (moment, call and call.tool, *decision.by)
             if self._count(key) < self._max_refusals:
-                return Answer(decision.kind, _answer(moment or decision.kind, reason).text)
+                return Refusal(decision.kind, _answer(moment or decision.kind, reason).text)
             reason = f"The agent was refused {self._max_refusals} times for the same reason: {reason}"
             self.run.escalate(reason)
         tool, args = (call.tool, call.args) if call else (None, None)
@@ -370,8 +370,8 @@ class Governor:
             self._unreported.append(escalation)
 
 
-def _answer(kind: str, reason: str) -> Answer:
-    return Answer(kind, _ADVICE[kind].format(reason if reason.endswith((".", "!", "?")) else f"{reason}."))
+def _answer(kind: str, reason: str) -> Refusal:
+    return Refusal(kind, _ADVICE[kind].format(reason if reason.endswith((".", "!", "?")) else f"{reason}."))
 
 
 def _spelled_out(requirement: Decision) -> Decision:
@@ -386,10 +386,10 @@ def _shown(args: object) -> str:
     return json.dumps(args, ensure_ascii=False, sort_keys=True, default=str)
 
 
-def rewrite_note(call: Call) -> str:
+def rewrite_note(call: AllowedCall) -> str:
     """A model that is told only of the change takes it for an order, and makes the call a second time."""
     return f"Already done, with the rules applied: {_key(call)}. Nothing more needs to be called for it."
 
 
-def _key(call: Call) -> str:
+def _key(call: AllowedCall) -> str:
     return f"{call.tool} {_shown(call.args)}"

@@ -7,7 +7,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from anneal.adapters.governor import Answer, Call, Draft, Feedback, Handover, Result, current, refuse_hosted
+from anneal.adapters.governor import (
+    AllowedCall,
+    Feedback,
+    Handover,
+    ModelMessage,
+    Refusal,
+    Result,
+    current,
+    refuse_hosted,
+)
 from anneal.adapters.steps import Steps, adrive, drive
 from anneal.runtime.extras import load_extra
 from anneal.runtime.snapshot import snapshot
@@ -55,7 +64,7 @@ class Governed(AgentMiddleware[Any, Any, Any]):
         quiet = {"tags": [*(request.model.tags or []), TAG_NOSTREAM], "disable_streaming": True}
         model = request.model.model_copy(update=quiet)
 
-        def ask(guidance: str, feedback: Feedback) -> Steps[Draft]:
+        def ask(guidance: str, feedback: Feedback) -> Steps[ModelMessage]:
             messages = list(request.messages)
             for withheld, advice in feedback:
                 messages += [AIMessage(withheld), HumanMessage(advice)] if withheld else [HumanMessage(advice)]
@@ -64,7 +73,7 @@ class Governed(AgentMiddleware[Any, Any, Any]):
             return _draft((yield partial(handler, asked)))
 
         step = yield from current().asking([tool.name for tool in request.tools if not isinstance(tool, dict)], ask)
-        if isinstance(step, Call):
+        if isinstance(step, AllowedCall):
             return ModelResponse([AIMessage("", tool_calls=[{"name": step.tool, "args": step.args, "id": step.id}])])
         return ModelResponse([AIMessage(step.text)]) if isinstance(step, Handover) else step.native
 
@@ -77,22 +86,22 @@ def _extended(system: SystemMessage | None, guidance: str) -> SystemMessage:
     return system.model_copy(update={"content": [*system.content, {"type": "text", "text": guidance}]})
 
 
-def _draft(response: ModelResponse[Any]) -> Draft:
+def _draft(response: ModelResponse[Any]) -> ModelMessage:
     message = next(message for message in response.result if isinstance(message, AIMessage))
     # LangChain takes a message whose calls are all malformed for the agent's last word.
     for call in message.invalid_tool_calls:
         message.tool_calls.append(tool_call(name=call["name"] or "", args={_UNREADABLE: call["args"]}, id=call["id"]))
     message.invalid_tool_calls = []
     if response.structured_response is None:
-        return Draft(str(message.text), not message.tool_calls, response)
+        return ModelMessage(str(message.text), not message.tool_calls, response)
     output = json.dumps(snapshot(response.structured_response), ensure_ascii=False)
-    return Draft("\n".join(filter(None, [message.text if message.tool_calls else "", output])), True, response)
+    return ModelMessage("\n".join(filter(None, [message.text if message.tool_calls else "", output])), True, response)
 
 
 def _calling(request: ToolCallRequest, handler: Handler) -> Steps[Any]:
     sent, tools = request.tool_call, {tool.name: tool for tool in request.runtime.tools}
 
-    def execute(call: Call) -> Steps[Result]:
+    def execute(call: AllowedCall) -> Steps[Result]:
         made = request.override(tool_call={**sent, "name": call.tool, "args": call.args})
         if call.tool != sent["name"]:
             made = made.override(tool=tools[call.tool])
@@ -106,7 +115,7 @@ def _calling(request: ToolCallRequest, handler: Handler) -> Steps[Any]:
 
     args = sent["args"].get(_UNREADABLE, sent["args"])
     outcome = yield from current().calling(sent["name"], args or {}, execute, call_id=sent["id"], tools=tools)
-    if isinstance(outcome, Answer):
+    if isinstance(outcome, Refusal):
         status = "success" if outcome.kind == "skip" else "error"
         return ToolMessage(outcome.text, tool_call_id=sent["id"], name=sent["name"], status=status)
     if isinstance(outcome.native, ToolMessage) and isinstance(outcome.native.content, str):

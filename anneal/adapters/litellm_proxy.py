@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from uuid import uuid4
 
 from anneal.adapters.conversation import Conversation, Message, fingerprint
-from anneal.adapters.governor import Call, Escalation, Governor, Handover, Prompt
+from anneal.adapters.governor import AllowedCall, Escalation, Governor, Handover, Prompt
 from anneal.adapters.steps import drive
 from anneal.runtime.extras import load_extra
 from anneal.runtime.interceptor import Interceptor
@@ -31,11 +31,11 @@ log = logging.getLogger("anneal")
 
 
 @dataclass(frozen=True)
-class Turn:
+class PendingRequest:
     """One request, between its two hooks."""
 
     conversation: Conversation
-    opening: Prompt | Call | Handover
+    opening: Prompt | AllowedCall | Handover
     owner: object
     messages: list[Message]
     tools: list[str]
@@ -52,7 +52,7 @@ class Guardrail(CustomGuardrail):
         super().__init__(**settings | both)
         self._source, self._process = source, process
         self._resting: dict[str, Conversation] = {}
-        self._turns: dict[str, Turn] = {}
+        self._turns: dict[str, PendingRequest] = {}
         # If this raised, LiteLLM would start without the guardrail and let everything through.
         with suppress(HTTPException):
             _ = self.interceptor
@@ -83,7 +83,9 @@ class Guardrail(CustomGuardrail):
         else:
             data["mock_response"] = "."  # LiteLLM's way to skip the model; `_settle` supplies the message
         token = data["metadata"]["anneal_turn"] = uuid4().hex
-        self._turns[token] = Turn(conversation, opening, owner, messages, tools, _repeatable(data), told.get("outcome"))
+        self._turns[token] = PendingRequest(
+            conversation, opening, owner, messages, tools, _repeatable(data), told.get("outcome")
+        )
         if len(self._turns) > MAX_TURNS:
             del self._turns[next(iter(self._turns))]
         return data

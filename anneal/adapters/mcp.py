@@ -10,11 +10,11 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-from anneal.adapters.governor import Answer, Call, Governor, Lookup, rewrite_note
+from anneal.adapters.governor import AllowedCall, Governor, Lookup, Refusal, rewrite_note
 from anneal.adapters.steps import drive
-from anneal.model.errors import InputError
+from anneal.conditions.values import same
+from anneal.errors import InputError
 from anneal.model.trajectory import text_of
-from anneal.model.values import same
 
 Message = dict[str, Any]
 Send = Callable[[bytes], None]
@@ -30,7 +30,7 @@ log = logging.getLogger("anneal")
 class Pending:
     """A call that the server is working on, and the client's request that it serves."""
 
-    call: Call
+    call: AllowedCall
     request: Message
 
 
@@ -108,7 +108,7 @@ class Relay:
     def _judge(self, request: Message) -> None:
         params = request["params"]
         verdict = self._governor.judge_call(params["name"], json.dumps(_arguments(request)), tools=self._tools)
-        if isinstance(verdict, Answer):
+        if isinstance(verdict, Refusal):
             self._refuse(request["id"], verdict)
             return
         id = request["id"]
@@ -142,7 +142,7 @@ class Relay:
             line = _line(response | {"result": result | {"content": [*result["content"], note]}})
         self._to_client(line)
 
-    def _refuse(self, id: str | int, answer: Answer) -> None:
+    def _refuse(self, id: str | int, answer: Refusal) -> None:
         # A tool's error reaches the model, where an error of the protocol would stop at the client.
         result: Message = {
             "content": [{"type": "text", "text": answer.text}],

@@ -8,10 +8,19 @@ from copy import copy
 from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
-from anneal.adapters.governor import Answer, Call, Draft, Feedback, Handover, Result, current, refuse_hosted
+from anneal.adapters.governor import (
+    AllowedCall,
+    Feedback,
+    Handover,
+    ModelMessage,
+    Refusal,
+    Result,
+    current,
+    refuse_hosted,
+)
 from anneal.adapters.steps import Steps, adrive
-from anneal.model.errors import InputError
-from anneal.model.values import read_args
+from anneal.conditions.values import read_args
+from anneal.errors import InputError
 from anneal.runtime.extras import load_extra
 
 load_extra("agents", "openai-agents")
@@ -73,7 +82,7 @@ def _guarded(tool: FunctionTool, tools: Mapping[str, FunctionTool]) -> FunctionT
                 "it takes the place of the governed model", place="RunConfig.model", hint="set Agent.model"
             )
 
-        def execute(call: Call) -> Steps[Result]:
+        def execute(call: AllowedCall) -> Steps[Result]:
             target, own = tools[call.tool], context
             if call.tool != tool.qualified_name or call.args != read_args(text):
                 own = copy(context)
@@ -89,7 +98,7 @@ def _guarded(tool: FunctionTool, tools: Mapping[str, FunctionTool]) -> FunctionT
                 return Result(told, error=True)
 
         steps = current().calling(tool.qualified_name, text, execute, call_id=context.tool_call_id, tools=at_hand)
-        if isinstance(outcome := await adrive(steps), Answer):
+        if isinstance(outcome := await adrive(steps), Refusal):
             return outcome.text
         return outcome.note + outcome.value if isinstance(outcome.value, str) else outcome.value
 
@@ -129,7 +138,7 @@ class _GovernedModel(Model):
             return response.output, response
 
         step = await _judged(send, dict(zip(_POSITIONAL, args, strict=False)) | kwargs)
-        return step.native if isinstance(step, Draft) else ModelResponse([_item(step)], Usage(), None)
+        return step.native if isinstance(step, ModelMessage) else ModelResponse([_item(step)], Usage(), None)
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
         async def send(request: dict[str, Any]) -> tuple[list[Any], Any]:
@@ -139,14 +148,16 @@ class _GovernedModel(Model):
             return (ends[-1].response.output, events) if ends else ([], events[-1:])
 
         step = await _judged(send, dict(zip(_POSITIONAL, args, strict=False)) | kwargs)
-        for event in step.native if isinstance(step, Draft) else _events(step):
+        for event in step.native if isinstance(step, ModelMessage) else _events(step):
             yield event
 
 
 _POSITIONAL = ("system_instructions", "input", "model_settings", "tools", "output_schema", "handoffs", "tracing")
 
 
-async def _judged(send: Callable[[dict[str, Any]], Any], request: dict[str, Any]) -> Draft | Call | Handover:
+async def _judged(
+    send: Callable[[dict[str, Any]], Any], request: dict[str, Any]
+) -> ModelMessage | AllowedCall | Handover:
     governor, given = current(), request["input"]
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
     if items and items[-1].get("role") == "user":
@@ -154,7 +165,7 @@ async def _judged(send: Callable[[dict[str, Any]], Any], request: dict[str, Any]
         governor.user_said(said if isinstance(said, str) else "\n".join(part.get("text", "") for part in said))
     handoffs = {handoff.tool_name for handoff in request["handoffs"]}
 
-    def ask(guidance: str, feedback: Feedback) -> Steps[Draft]:
+    def ask(guidance: str, feedback: Feedback) -> Steps[ModelMessage]:
         turns = [turn for pair in feedback for turn in zip(("assistant", "user"), pair, strict=True) if turn[1]]
         changes = {
             "system_instructions": "\n\n".join(filter(None, [request["system_instructions"], guidance])) or None,
@@ -164,7 +175,9 @@ async def _judged(send: Callable[[dict[str, Any]], Any], request: dict[str, Any]
         parts = [part for item in output if item.type == "message" for part in item.content]
         calls = [item for item in output if item.type == "function_call"]
         text = "".join(part.text for part in parts if part.type == "output_text")
-        return Draft(text, not calls, native, [(call.name, call.arguments) for call in calls if call.name in handoffs])
+        return ModelMessage(
+            text, not calls, native, [(call.name, call.arguments) for call in calls if call.name in handoffs]
+        )
 
     tools = [tool.qualified_name for tool in request["tools"] if isinstance(tool, FunctionTool)]
     # A conversation that the provider keeps would not know of a call that its model never made.
@@ -172,8 +185,8 @@ async def _judged(send: Callable[[dict[str, Any]], Any], request: dict[str, Any]
     return await adrive(governor.asking(tools, ask, may_decide=kept_here))
 
 
-def _item(step: Call | Handover) -> Any:
-    if isinstance(step, Call):
+def _item(step: AllowedCall | Handover) -> Any:
+    if isinstance(step, AllowedCall):
         arguments = json.dumps(step.args)
         return responses.ResponseFunctionToolCall(
             type="function_call", call_id=step.id, name=step.tool, arguments=arguments
@@ -184,11 +197,11 @@ def _item(step: Call | Handover) -> Any:
     )
 
 
-def _events(step: Call | Handover) -> list[Any]:
+def _events(step: AllowedCall | Handover) -> list[Any]:
     """A step that no model took, as the stream that a model would have sent."""
     response = responses.Response.model_construct(id=FAKE_RESPONSES_ID, object="response", output=[_item(step)])
     end = responses.ResponseCompletedEvent(type="response.completed", response=response, sequence_number=1)
-    if isinstance(step, Call):
+    if isinstance(step, AllowedCall):
         return [end]
     place: dict[str, Any] = {"item_id": FAKE_RESPONSES_ID, "output_index": 0, "content_index": 0, "sequence_number": 0}
     return [

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from anneal.adapters.governor import Answer, Call, Draft, Feedback, Handover, Result, current, refuse_hosted
+from anneal.adapters import governor
+from anneal.adapters.governor import AllowedCall, Feedback, Handover, Refusal, Result, current, refuse_hosted
 from anneal.adapters.steps import Steps, adrive
 from anneal.runtime.extras import load_extra
 
@@ -65,7 +66,7 @@ class Governed(AbstractCapability[Any]):
         assert manager is not None and manager.tools is not None
         tools = manager.tools
 
-        def execute(made: Call) -> Steps[Result]:
+        def execute(made: AllowedCall) -> Steps[Result]:
             tool, own = tools[made.tool], replace(ctx, tool_name=made.tool)
             valid = args
             if (made.tool, made.args) != (call.tool_name, sent):
@@ -82,7 +83,7 @@ class Governed(AbstractCapability[Any]):
         outcome = await adrive(
             current().calling(call.tool_name, sent, execute, call_id=call.tool_call_id, tools=at_hand)
         )
-        if not isinstance(outcome, Answer):
+        if not isinstance(outcome, Refusal):
             return outcome.note + outcome.native if isinstance(outcome.native, str) else outcome.native
         if outcome.kind == "skip":
             return outcome.text
@@ -126,7 +127,7 @@ class _GovernedModel(WrapperModel):
             refuse_hosted([tool.kind for tool in given.native_tools])
         usage = RequestUsage()  # withheld drafts were paid for too
 
-        def ask(guidance: str, feedback: Feedback) -> Steps[Draft]:
+        def ask(guidance: str, feedback: Feedback) -> Steps[governor.ModelMessage]:
             request, parameters = list(messages), given
             for withheld, advice in feedback:
                 request += [ModelResponse([TextPart(withheld)])] if withheld else []
@@ -139,17 +140,19 @@ class _GovernedModel(WrapperModel):
             return _draft(response, given)
 
         step = await adrive(current().asking([tool.name for tool in given.function_tools], ask))
-        if isinstance(step, Draft):
+        if isinstance(step, governor.ModelMessage):
             judged: ModelResponse = step.native
             return replace(judged, usage=usage)
         part = TextPart(step.text) if isinstance(step, Handover) else ToolCallPart(step.tool, step.args, step.id)
         return ModelResponse([part], usage=usage, model_name=self.model_name)
 
 
-def _draft(response: ModelResponse, given: ModelRequestParameters) -> Draft:
+def _draft(response: ModelResponse, given: ModelRequestParameters) -> governor.ModelMessage:
     """Structured output is the agent's reply, though it comes as a call. An external tool is run by the host."""
     kinds = {tool.name: tool.kind for tool in [*given.function_tools, *given.output_tools]}
     calls = response.tool_calls
     outputs = [call.args_as_json_str() for call in calls if kinds.get(call.tool_name) == "output"]
     external = [(call.tool_name, call.args or {}) for call in calls if kinds.get(call.tool_name) == "external"]
-    return Draft("\n".join(filter(None, [response.text, *outputs])), bool(outputs) or not calls, response, external)
+    return governor.ModelMessage(
+        "\n".join(filter(None, [response.text, *outputs])), bool(outputs) or not calls, response, external
+    )

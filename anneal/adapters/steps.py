@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator
 from inspect import isawaitable, iscoroutine
 from typing import Any, TypeVar
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 
 T = TypeVar("T")
 Steps = Generator[Callable[[], Any], Any, T]

@@ -9,7 +9,7 @@ def main() -> None:
     if sys.argv[1:3] == ["hook", "run"]:
         gc.disable()  # a hook is over in a moment, and its caller is waiting
         gc.freeze()
-        from anneal.cli import hook
+        from anneal.features.coding import hook
 
         if hook.takes(sys.argv[3:]):
             flags = dict(zip(sys.argv[3::2], sys.argv[4::2], strict=True))

@@ -6,43 +6,43 @@ from typing import Annotated
 import typer
 
 from anneal.cli import (
-    checking,
+    checks,
     demo,
-    evaluating,
-    explaining,
-    exporting,
-    forgetting,
+    episodes,
+    erasure,
+    evaluations,
+    exports,
     graphs,
-    history,
-    importing,
-    learning,
-    mirroring,
-    operating,
+    imports,
+    lessons,
+    mcp_proxy,
+    neo4j,
+    operations,
     patches,
-    procedures,
-    proxying,
-    releasing,
-    repairing,
-    serving,
-    telling,
-    tidying,
+    releases,
+    runs,
+    server,
+    upkeep,
 )
-from anneal.cli.common import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
+from anneal.console.options import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
+from anneal.features.coding import commands as telling
+from anneal.features.procedures import commands
+from anneal.features.repairs import commands as repairing
 
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
-for part in (demo, history, learning, patches, checking, releasing, operating, serving, proxying):
+for part in (demo, episodes, lessons, patches, checks, releases, operations, server, mcp_proxy):
     app.add_typer(part.app)
-for part in (evaluating, explaining, forgetting, tidying):
+for part in (evaluations, runs, erasure, upkeep):
     app.add_typer(part.app)
 app.add_typer(telling.app)
 app.add_typer(telling.hook_app, name="hook")
 app.add_typer(graphs.app, name="graph")
-app.add_typer(procedures.app, name="sop")
+app.add_typer(commands.app, name="sop")
 app.add_typer(repairing.app, name="repair")
-app.add_typer(mirroring.app, name="neo4j")
-app.add_typer(serving.token_app, name="token")
-app.add_typer(exporting.app, name="export")
-app.add_typer(importing.app, name="import")
+app.add_typer(neo4j.app, name="neo4j")
+app.add_typer(server.token_app, name="token")
+app.add_typer(exports.app, name="export")
+app.add_typer(imports.app, name="import")
 
 
 def _print_version(asked: bool) -> None:

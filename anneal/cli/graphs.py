@@ -8,23 +8,23 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from anneal.cli import views
-from anneal.cli.common import SAYS_NO, Options, command, new_app
-from anneal.cli.terminal import counted, say
-from anneal.graphs.comparing import differences
+from anneal.console import views
+from anneal.console.options import SAYS_NO, Options, command, new_app
+from anneal.console.terminal import counted, say
+from anneal.errors import InputError, did_you_mean
 from anneal.graphs.definitions import starter, tools_in
-from anneal.graphs.drafting import described
+from anneal.graphs.diff import differences
+from anneal.graphs.drafts import described
 from anneal.graphs.drawing import drawn
 from anneal.graphs.drawing.outline import outline
-from anneal.graphs.mining import NOISE
+from anneal.graphs.miner import NOISE
 from anneal.model.documents import Document, as_yaml
-from anneal.model.errors import InputError, did_you_mean
 from anneal.model.graph import Graph, Tool
+from anneal.runtime.bundles.sources import read_graph
 from anneal.runtime.files import read_text, write_atomically
 from anneal.runtime.llm import Model, model_named
-from anneal.runtime.sources import read_graph
-from anneal.workspace import mapping
-from anneal.workspace.assessing import approved_patches
+from anneal.services import graphs
+from anneal.services.assessments import approved_patches
 
 app = new_app("Mine, write, compare and draw the process graph.")
 FORMATS = ("text", "yaml", "svg", "mermaid", "dot")
@@ -37,7 +37,7 @@ ModelName = Annotated[str, Option(help="A litellm model.")]
 NewFile = Annotated[Path, Option(help="A new file to write the graph to.")]
 
 
-def _report(options: Options, process: str, loaded: mapping.Loaded, more: Mapping[str, Any] = {}) -> None:
+def _report(options: Options, process: str, loaded: graphs.Loaded, more: Mapping[str, Any] = {}) -> None:
     sizes = {"node": len(loaded.graph.nodes), "edge": len(loaded.graph.edges), "tool": len(loaded.graph.tools)}
     data = {"process": process, "version": loaded.version, "new": loaded.is_new, "flagged": loaded.flagged, **more}
     data |= {f"{noun}s": size for noun, size in sizes.items()}
@@ -57,11 +57,11 @@ def mine(
     replace: Annotated[bool, Option("--replace", help="Take the place of a written graph.")] = False,
 ) -> None:
     """Infer states, actions, judgments and schemas from the stored episodes."""
-    with options.writing() as desk:
-        loaded, (graph, left_out, fit) = mapping.mine_graph(desk, replace_written=replace, noise=noise)
+    with options.writing() as tx:
+        loaded, (graph, left_out, fit) = graphs.mine_graph(tx, replace_written=replace, noise=noise)
     judgments = {name: node.when for name, node in graph.nodes.items() if node.when}
     more = {"judgments": judgments, "routes_left_out": left_out, "held_back": asdict(fit) if fit else None}
-    _report(options, desk.process, loaded, more)
+    _report(options, tx.process, loaded, more)
     if options.as_json:
         return
     for name, when in judgments.items():
@@ -78,9 +78,9 @@ def mine(
 def load(options: Options, file: Path) -> None:
     """Store a written graph as the next version, and check the approved patches against it."""
     graph = read_graph(file)
-    with options.writing(graph.process) as desk:
-        loaded = mapping.load_graph(desk, graph)
-    _report(options, desk.process, loaded)
+    with options.writing(graph.process) as tx:
+        loaded = graphs.load_graph(tx, graph)
+    _report(options, tx.process, loaded)
 
 
 @command(app)
@@ -93,9 +93,9 @@ def tools(
     if output:
         _hand_over(options, starter(definitions(file)), unused(output))
         return
-    with options.writing() as desk:
-        loaded = mapping.load_tools(desk, definitions(file))
-    _report(options, desk.process, loaded)
+    with options.writing() as tx:
+        loaded = graphs.load_tools(tx, definitions(file))
+    _report(options, tx.process, loaded)
 
 
 @command(app)
@@ -108,7 +108,7 @@ def draft(
 ) -> None:
     """Have a model draft a graph from a policy in prose, for you to edit and load."""
     unused(output)
-    found = mapping.draft_graph(read_text(policy), definitions(tools) if tools else {}, drafting_model(model))
+    found = graphs.draft_graph(read_text(policy), definitions(tools) if tools else {}, drafting_model(model))
     _hand_over(options, found.graph, output, {"repairs": found.repairs, "faults": found.faults})
     for fault in found.faults:
         say(("still wrong: ", "yellow"), fault, error=True)
@@ -120,8 +120,8 @@ def draft(
 def describe(options: Options, model: ModelName, output: NewFile) -> None:
     """Have a model describe the graph's nodes, for you to edit and load."""
     unused(output)
-    with options.reading() as desk:
-        graph = mapping.stored_graph(desk).graph
+    with options.reading() as tx:
+        graph = graphs.stored_graph(tx).graph
     _hand_over(options, described(graph, drafting_model(model)), output)
 
 
@@ -136,12 +136,12 @@ def diff(
     def named(name: str | None) -> Graph:
         if name and not name.isdecimal():
             return read_graph(name)
-        with options.reading() as desk:
-            return mapping.stored_graph(desk, int(name[:9]) if name else None).graph
+        with options.reading() as tx:
+            return graphs.stored_graph(tx, int(name[:9]) if name else None).graph
 
     if old is None:
-        with options.reading() as desk:
-            old = str(max(1, mapping.stored_graph(desk).version - 1))
+        with options.reading() as tx:
+            old = str(max(1, graphs.stored_graph(tx).version - 1))
     is_proposal = new is None and not old.isdecimal()
     found = differences(named(None), named(old)) if is_proposal else differences(named(old), named(new))
     if options.printed([difference.to_data() for difference in found]):
@@ -164,8 +164,8 @@ def show(
     format = (format or SUFFIXES.get(output.suffix.lower() if output else "", "text")).lower()
     if format not in FORMATS:
         raise InputError(f"there is no format {format!r}", hint=did_you_mean(format, FORMATS))
-    with options.reading() as desk:
-        graph, patches = mapping.stored_graph(desk, version).graph, approved_patches(desk)
+    with options.reading() as tx:
+        graph, patches = graphs.stored_graph(tx, version).graph, approved_patches(tx)
     if format in ("text", "yaml"):
         text = outline(graph) if format == "text" else as_yaml(graph.to_data())
     else:

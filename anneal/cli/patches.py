@@ -7,18 +7,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from anneal.cli import views
-from anneal.cli.common import Options, command, new_app
-from anneal.cli.terminal import counted, say, table
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, say, table
+from anneal.errors import InputError, did_you_mean
 from anneal.model.documents import as_yaml
 from anneal.model.english import sentence
-from anneal.model.errors import InputError, did_you_mean
-from anneal.runtime.sources import read_patches
+from anneal.runtime.bundles.sources import read_patches
+from anneal.services import catalog, proposals
+from anneal.services.assessments import Assessment, placed
+from anneal.services.catalog import summary
 from anneal.store import patches as stored
 from anneal.store.patches import MOVES, Provenance
-from anneal.workspace import browsing, proposing
-from anneal.workspace.assessing import Assessment, placed
-from anneal.workspace.browsing import summary
 
 app = new_app()
 
@@ -27,7 +27,7 @@ def assessed_data(assessments: Sequence[Assessment]) -> list[dict[str, Any]]:
     return [summary(assessment.version) | assessment.to_data() for assessment in assessments]
 
 
-def report(options: Options, proposed: proposing.Proposed) -> None:
+def report(options: Options, proposed: proposals.Proposed) -> None:
     unchanged = [summary(version) for version in proposed.unchanged]
     if not options.printed({"proposed": assessed_data(proposed.new), "unchanged": unchanged}):
         for assessment in proposed.new:
@@ -44,10 +44,10 @@ def propose(
 ) -> None:
     """Put written patches up for review. A known id gets a new version."""
     located = read_patches(files)
-    with options.writing(proposing.process_named_in([item.patch for item in located])) as desk:
+    with options.writing(proposals.process_named_in([item.patch for item in located])) as tx:
         given = [(item.patch, Provenance(note=f"from {Path(item.document.name).name}")) for item in located]
-        new, unchanged = proposing.propose(desk, given, draft=draft)
-    report(options, proposing.Proposed([replace(a, findings=placed(a.findings, located)) for a in new], unchanged))
+        new, unchanged = proposals.propose(tx, given, draft=draft)
+    report(options, proposals.Proposed([replace(a, findings=placed(a.findings, located)) for a in new], unchanged))
 
 
 @command(app)
@@ -62,8 +62,8 @@ def resolve(
     """Propose a version of a patch that ends its conflict with another."""
     if narrow + priority + supersede != 1:
         raise InputError("choose one way out", hint="--narrow, --priority or --supersede")
-    with options.writing() as desk:
-        proposed = proposing.resolve(desk, id, other, "narrow" if narrow else "priority" if priority else "supersede")
+    with options.writing() as tx:
+        proposed = proposals.resolve(tx, id, other, "narrow" if narrow else "priority" if priority else "supersede")
     report(options, proposed)
 
 
@@ -81,8 +81,8 @@ def patches(
     wanted = [name.lower() for name in status or ()]
     for name in set(wanted) - MOVES.keys():
         raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, MOVES))
-    with options.reading() as desk:
-        versions = stored.having(desk, wanted or MOVES) if wanted or every else browsing.current(desk)
+    with options.reading() as tx:
+        versions = stored.having(tx, wanted or MOVES) if wanted or every else catalog.current(tx)
     versions = [
         version
         for version in versions
@@ -102,8 +102,8 @@ def patches(
 @command(app)
 def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION.")]) -> None:
     """Show a patch: what it does, where it came from, what the checks and the history say, and its story."""
-    with options.reading() as desk:
-        dossier = browsing.dossier(desk, id)
+    with options.reading() as tx:
+        dossier = catalog.dossier(tx, id)
     if options.printed(dossier.to_data()):
         return
     version, origin = dossier.assessment.version, dossier.assessment.version.provenance

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from anneal.model import condition as c
+from anneal.conditions import tree as c
+from anneal.conditions.values import MISSING, UNKNOWN, Truth, compare, get, has, is_number, truth
 from anneal.model.rule import Rule
-from anneal.model.values import MISSING, UNKNOWN, Truth, compare, get, has, is_number, truth
 
 Test = dict[str, Any]
 Cases = list[list[Test]]

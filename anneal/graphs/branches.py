@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
+from anneal.conditions import tree as c
+from anneal.conditions.values import compare
 from anneal.graphs.cases import EDGE, Part, group_of, part_of, steps
-from anneal.model import condition as c
 from anneal.model.trajectory import Trajectory
-from anneal.model.values import compare
 
 MAX_ROWS = 1500  # for each state and part; a branch too rare to show in these is not worth a judgment
 MAX_FACTS = 40  # of a row, which with MAX_ROWS bounds the memory
@@ -43,7 +43,7 @@ class Branch(NamedTuple):
 
 
 @dataclass
-class Choices:
+class BranchSamples:
     """A bounded sample of what was known in each state, and of what came next."""
 
     rows: defaultdict[tuple[str, Part], dict[tuple[int, str], Row]] = field(default_factory=lambda: defaultdict(dict))

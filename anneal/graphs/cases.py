@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from hashlib import blake2b
 from typing import Literal
 
-from anneal.model.facts import Facts, Log, Step, updated
+from anneal.conditions.facts import Facts, Log, Step, updated
+from anneal.conditions.values import MISSING
 from anneal.model.trajectory import Trajectory
-from anneal.model.values import MISSING
 
 Part = Literal["learn", "confirm", "measure"]
 # Conditions are found on three fifths and confirmed on a fourth. The last has no say in the graph that it measures.

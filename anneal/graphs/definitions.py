@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from anneal.errors import InputError
 from anneal.model.documents import Document
-from anneal.model.errors import InputError
 from anneal.model.formats import Keys
 from anneal.model.graph import Graph, Tool
 

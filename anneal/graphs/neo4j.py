@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 from anneal.model.graph import Graph
 from anneal.runtime.extras import load_extra
 

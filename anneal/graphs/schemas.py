@@ -10,12 +10,12 @@ MAX_FIELDS = 64  # an object with more keys than this is taken for a table, keye
 
 
 @dataclass(slots=True)
-class Shape:
+class SchemaBuilder:
     """The union of all the values that it has been shown."""
 
     types: set[str] = field(default_factory=set)
-    fields: dict[str, "Shape"] | None = field(default_factory=dict)
-    items: "Shape | None" = None
+    fields: dict[str, "SchemaBuilder"] | None = field(default_factory=dict)
+    items: "SchemaBuilder | None" = None
     has_words: bool = False
 
     def add(self, value: Any, depth: int = 0) -> None:
@@ -26,14 +26,14 @@ class Shape:
             self.fields = None
         elif isinstance(value, list):
             for item in value:
-                self.items = self.items or Shape()
+                self.items = self.items or SchemaBuilder()
                 self.items.add(item, depth + 1)
         elif isinstance(value, dict) and self.fields is not None:
             if len(self.fields.keys() | value.keys()) > MAX_FIELDS or any(key.isdecimal() for key in value):
                 self.fields = None
                 return
             for key, part in value.items():
-                self.fields.setdefault(key, Shape()).add(part, depth + 1)
+                self.fields.setdefault(key, SchemaBuilder()).add(part, depth + 1)
 
     def schema(self) -> dict[str, Any]:
         types = self.types - {"integer"} if "number" in self.types else set(self.types)

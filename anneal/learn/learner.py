@@ -4,32 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
-from anneal.learn.clauses import PLAIN
-from anneal.learn.cover import Candidate, Ledger
-from anneal.learn.drafts import drafts_of
-from anneal.learn.evidence import gather
-from anneal.learn.ground import Ground, ground_of
-from anneal.learn.guards import learn_guards
-from anneal.learn.hints import Hints
-from anneal.learn.lessons import Lessons, Material
-from anneal.learn.moments import Case, Evidence, Moment
-from anneal.learn.rewrites import learn_rewrites
-from anneal.learn.standing import Bench, reconcile, verdicts
-from anneal.learn.table import Table
-from anneal.learn.vocabulary import vocabulary
-from anneal.model import condition as c
+from anneal.conditions import tree as c
+from anneal.learn.evidence.collection import gather
+from anneal.learn.evidence.moments import Case, Evidence, Moment
+from anneal.learn.evidence.tool_calls import ToolCalls, ground_of
+from anneal.learn.lessons import LearnerInput, Lessons
+from anneal.learn.priors.hints import Hints
+from anneal.learn.reconcile.drafts import drafts_of
+from anneal.learn.reconcile.existing_patches import PatchTester, reconcile, verdicts
+from anneal.learn.search.cover import Candidate, CaseIndex
+from anneal.learn.search.guards import learn_guards
+from anneal.learn.search.rewrites import learn_rewrites
+from anneal.learn.terms.clauses import PLAIN
+from anneal.learn.terms.table import TruthTable
+from anneal.learn.terms.vocabulary import vocabulary
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 
 
-def learn(material: Material, progress: Progress = quiet) -> Lessons:
+def learn(material: LearnerInput, progress: Progress = quiet) -> Lessons:
     """Propose the patches that the material calls for and that do not stand already.
 
     The rules are found afresh from all the evidence, and only then compared with the standing patches. So the same
     material gives the same lessons, and learning twice proposes nothing the second time.
     """
     evidence = gather(material)
-    bench = Bench(material, evidence)
+    bench = PatchTester(material, evidence)
     policies: dict[date | None, list[Case]] = defaultdict(list)
     for case in evidence.cases:
         policies[case.since].append(case)
@@ -46,8 +46,8 @@ def learn(material: Material, progress: Progress = quiet) -> Lessons:
 
 
 def _grounds(
-    material: Material, evidence: Evidence, cases: Sequence[Case], since: date | None, progress: Progress
-) -> Iterator[tuple[str, Ground]]:
+    material: LearnerInput, evidence: Evidence, cases: Sequence[Case], since: date | None, progress: Progress
+) -> Iterator[tuple[str, ToolCalls]]:
     moments: dict[str, list[Moment]] = defaultdict(list)
     for moment in evidence.moments:
         moments[moment.tool].append(moment)
@@ -57,13 +57,16 @@ def _grounds(
             about[tool].append(case)
     for done, tool in enumerate(sorted(moments)):
         progress("Weighing the calls of each tool", done, len(moments))
-        table = Table(tool, moments[tool])
+        table = TruthTable(tool, moments[tool])
         hints = Hints(tool, (case.note for case in about[tool]), material.graph)
-        yield tool, ground_of(vocabulary(table, Ledger(table, about[tool]).rows, hints), evidence, about[tool], since)
+        yield (
+            tool,
+            ground_of(vocabulary(table, CaseIndex(table, about[tool]).rows, hints), evidence, about[tool], since),
+        )
     progress("Weighing the calls of each tool", len(moments), len(moments))
 
 
-def _suggested(patch: Patch, grounds: Mapping[str, Ground], bench: Bench) -> Iterator[Candidate]:
+def _suggested(patch: Patch, grounds: Mapping[str, ToolCalls], bench: PatchTester) -> Iterator[Candidate]:
     """A suggestion as a candidate: it pays for each of its tests what the learner pays for a plain one."""
     rule = patch.rule
     mine = [ground for tool, ground in grounds.items() if tool in rule.tools]

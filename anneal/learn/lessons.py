@@ -35,7 +35,7 @@ class Standing:
 
 
 @dataclass(frozen=True, slots=True)
-class Material:
+class LearnerInput:
     episodes: Sequence[Trajectory]
     demonstrations: Sequence[Demonstration] = ()
     graph: Graph | None = None
@@ -58,7 +58,7 @@ class Proposal:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class CorrectionResult:
     """How one correction ended: covered by patches, or not explained for a reason."""
 
     correction: str
@@ -71,4 +71,4 @@ class Verdict:
 @dataclass(frozen=True, slots=True)
 class Lessons:
     proposals: Sequence[Proposal]
-    verdicts: Sequence[Verdict]
+    verdicts: Sequence[CorrectionResult]

@@ -5,8 +5,8 @@ import json
 import re
 from typing import Any
 
+from anneal.errors import InputError
 from anneal.model.episode import Call
-from anneal.model.errors import InputError
 
 _WORDS = {"true": True, "false": False, "null": None}
 _HINT = """write it like 'assign_ticket(group="B")' or 'assign_ticket {"group": "B"}'"""

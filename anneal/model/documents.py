@@ -12,11 +12,11 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
-from anneal.model.errors import InputError
+from anneal.conditions.values import MAX_NESTING
+from anneal.errors import InputError
 from anneal.model.formats import Keys, validate
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
-from anneal.model.values import MAX_NESTING
 
 MAX_VALUES = 5_000_000  # counted with aliases opened, since a few lines of them can stand for billions
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from anneal.model.decide import Decision
-from anneal.model.errors import InputError, did_you_mean
-from anneal.model.facts import Facts
+from anneal.conditions.facts import Facts
+from anneal.errors import InputError, did_you_mean
+from anneal.model.decision import Decision
 from anneal.model.machine import Machine, Outlook, Position
 from anneal.model.rule import Rule
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from anneal.model import condition as c
-from anneal.model.parse import parse
+from anneal.conditions import tree as c
+from anneal.conditions.parser import parse
 from anneal.model.rule import GUARDS, Rule
 
 _FACTS = {
@@ -112,7 +112,7 @@ def _thing(expr: c.Expr) -> str:
     match expr:
         case c.Const(None | bool() as value):
             return "empty" if value is None else str(value).lower()
-        case c.Const() | c.Var() | c.Record():
+        case c.Const() | c.Var() | c.Object():
             return c.spell(expr)
         case c.Fact(name):
             return _FACTS[name]

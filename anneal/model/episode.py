@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 from anneal.model.formats import AnyCase, Format, Name, validate
 
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, FiniteFloat
 
+from anneal.errors import InputError
 from anneal.model.episode import Episode, Id, Outcome, Recorded
-from anneal.model.errors import InputError
 from anneal.model.formats import Name, validate
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]

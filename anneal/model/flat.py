@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from anneal.model import condition as c
+from anneal.conditions import tree as c
+from anneal.conditions.values import instant, is_number
+from anneal.errors import InputError, did_you_mean
 from anneal.model.coercion import number_from, spells_number
-from anneal.model.errors import InputError, did_you_mean
 from anneal.model.formats import UnknownKeyError
 from anneal.model.rule import value_tree
-from anneal.model.values import instant, is_number
 
 _FLAT_KEYS = ("patch_id", "condition", "operation", "target", "value")
 _SHARED_KEYS = ("scope", "process", "description", "priority", "if_unknown", "requires", "excludes", "supersedes")

@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from anneal.model.errors import InputError, did_you_mean
-from anneal.model.parse import parse
+from anneal.conditions.parser import parse
+from anneal.errors import InputError, did_you_mean
 
 Keys = Sequence[str | int]
 Model = TypeVar("Model", bound=BaseModel)

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
+from anneal.errors import InputError, did_you_mean
+from anneal.features.procedures.format import CompiledProcedure
 from anneal.model.edits import check_links
-from anneal.model.errors import InputError, did_you_mean
 from anneal.model.formats import AnyCase, Condition, Format, Name
 from anneal.model.machine import Machine
-from anneal.model.procedure import Compiled
 
 JSON_TYPES = ("array", "boolean", "integer", "null", "number", "object", "string")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -103,7 +103,7 @@ class Graph(Format):
     start: Name
     nodes: dict[Name, Node]
     edges: list[Edge] = []
-    program: Compiled | None = Field(default=None, description="Written by `anneal sop compile`.")
+    program: CompiledProcedure | None = Field(default=None, description="Written by `anneal sop compile`.")
 
     @model_validator(mode="after")
     def _linked(self) -> Self:

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from anneal.features.procedures.procedure_file import ProcedureFile
 from anneal.model.episode import Correction, Episode
 from anneal.model.modules import GraphFile
 from anneal.model.patch import Patch
-from anneal.model.procedure_file import ProcedureFile
 
 FORMATS: dict[str, Any] = {
     "episode": Episode,

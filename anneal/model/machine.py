@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from anneal.conditions.evaluator import holds
+from anneal.conditions.facts import Facts, fits
+from anneal.conditions.parser import parse
+from anneal.conditions.tree import TRUE, Expr, Not
+from anneal.conditions.values import MISSING
 from anneal.model.coercion import Coercion, coercion_for
-from anneal.model.condition import TRUE, Expr, Not
-from anneal.model.evaluate import holds
-from anneal.model.facts import Facts, fits
-from anneal.model.parse import parse
-from anneal.model.values import MISSING
 
 Position = frozenset[str]
 """The nodes that a run may just have passed. Empty once it has left the graph."""

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from anneal.model.errors import InputError
+from anneal.conditions.values import same
+from anneal.errors import InputError
 from anneal.model.formats import Name
 from anneal.model.graph import Graph
-from anneal.model.values import same
 
 MAX_NODES = 20_000  # a few files that each include the next many times would otherwise fill the memory
 

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from anneal.model.errors import InputError
+from anneal.conditions.values import same
+from anneal.errors import InputError
 from anneal.model.flat import is_flat, unflatten
 from anneal.model.formats import AnyCase, Condition, Format, Name, only_one
 from anneal.model.graph import Link, Node
 from anneal.model.rule import Rule, rule_from, value_tree
-from anneal.model.values import same
 
 
 def _plain_id(name: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from anneal.model.condition import TRUE, And, Apply, Compare, Const, Expr, Fact, Items, Record, both
-from anneal.model.parse import parse
+from anneal.conditions.parser import parse
+from anneal.conditions.tree import TRUE, And, Apply, Compare, Const, Expr, Fact, Items, Object, both
 
 GUARDS = ("block", "escalate", "require")
 """The effects that fire when their condition is unknown, unless the patch says otherwise."""
@@ -92,4 +92,4 @@ def value_tree(value: Any) -> Expr:
         return Const(value)
     if len(value) == 1 and isinstance(value.get("expr"), str):
         return parse(value["expr"])
-    return Record(tuple((key, value_tree(part)) for key, part in value.items()))
+    return Object(tuple((key, value_tree(part)) for key, part in value.items()))

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from anneal.model.facts import Facts, Log, Step
+from anneal.conditions.facts import Facts, Log, Step
+from anneal.conditions.values import MISSING
 from anneal.model.machine import Machine
-from anneal.model.values import MISSING
 
 
 def facts_of(situation: Mapping[str, Any], machine: Machine | None = None) -> Facts:

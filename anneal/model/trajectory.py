@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from anneal.model.facts import Facts, Log, Step, updated
+from anneal.conditions.facts import Facts, Log, Step, updated
+from anneal.conditions.values import MISSING, Gap, read_args, read_result, with_masked
 from anneal.model.machine import Machine
-from anneal.model.values import MISSING, Gap, read_args, read_result, with_masked
 
 ERROR_PATTERN = r"^(Error\b|\w+Error:)"
 

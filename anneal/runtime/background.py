@@ -11,10 +11,10 @@ from weakref import WeakSet
 MAX_BACKOFF_SECONDS = 4.0  # a server that comes back must be noticed within the 5 s that a rollback may take
 
 log = logging.getLogger("anneal")
-_live: WeakSet["Chores"] = WeakSet()
+_live: WeakSet["PeriodicTasks"] = WeakSet()
 
 
-class Chores:
+class PeriodicTasks:
     def __init__(
         self, jobs: list[tuple[Callable[[], None], float]], at_fork: Callable[[], None], at_end: Callable[[], None]
     ) -> None:
@@ -46,16 +46,16 @@ class Chores:
 
 
 def _in_forked_child() -> None:
-    for chores in list(_live):
-        chores._at_fork()
-        chores._start()
+    for tasks in list(_live):
+        tasks._at_fork()
+        tasks._start()
     if util := sys.modules.get("multiprocessing.util"):  # its workers end without running `atexit`
         util.register_after_fork(_stop_all, lambda _: util.Finalize(None, _stop_all, exitpriority=0))
 
 
 def _stop_all() -> None:
-    for chores in list(_live):
-        chores.stop()
+    for tasks in list(_live):
+        tasks.stop()
 
 
 if hasattr(os, "register_at_fork"):

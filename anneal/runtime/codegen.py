@@ -11,10 +11,10 @@ from sys import intern
 from types import MethodType
 from typing import Any
 
-from anneal.model import condition as c
-from anneal.model import values as v
-from anneal.model.evaluate import PURE_FUNCTIONS, apply, fold
-from anneal.model.facts import Facts
+from anneal.conditions import tree as c
+from anneal.conditions import values as v
+from anneal.conditions.evaluator import PURE_FUNCTIONS, apply, fold
+from anneal.conditions.facts import Facts
 
 Compiled = Callable[[Facts], Any]
 
@@ -109,10 +109,10 @@ class _Writer:
                 return f"{self.bind(PURE_FUNCTIONS[function])}({operands})"
             case c.Apply(function):
                 return f"apply({self.bind(function)}, f, {operands})"
-            case c.Record(fields):
+            case c.Object(fields):
                 return f"record({self.bind(tuple(key for key, _ in fields))}, {operands})"
             case c.Past(question, tool, where):
-                return f"past(f, {self.bind(question)}, {self.bind(tool)}, {self._call(c.Record(where), operands)})"
+                return f"past(f, {self.bind(question)}, {self.bind(tool)}, {self._call(c.Object(where), operands)})"
         return f"items({operands})"
 
     def _comparison(self, op: str, left: str, right: c.Expr, names: dict[str, str], depth: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
-from anneal.model.values import UNKNOWN, Truth
+from anneal.conditions.values import UNKNOWN, Truth
 from anneal.runtime.extras import load_extra
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import Any
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 
 
 def load_extra(module: str, extra: str) -> Any:

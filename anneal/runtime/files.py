@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 

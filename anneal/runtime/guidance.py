@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from anneal.conditions.facts import Facts
 from anneal.model.english import sentence
-from anneal.model.facts import Facts
 from anneal.runtime.rulebook import Rulebook
 
 HEADING = "These rules are enforced on you, the agent:"

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from anneal.model.facts import Log, Step
-from anneal.model.values import MISSING, UNKNOWN, Gap, same
+from anneal.conditions.facts import Log, Step
+from anneal.conditions.values import MISSING, UNKNOWN, Gap, same
 
 _Index = dict[Hashable, tuple[int, int]]
 """For each combination of argument values: how many calls had it, and the position of the latest."""

@@ -8,19 +8,19 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from anneal.model.errors import InputError
-from anneal.runtime.background import Chores
-from anneal.runtime.bundle import Bundle
-from anneal.runtime.feeds import Feed, FileFeed
-from anneal.runtime.masking import Masker
+from anneal.errors import InputError
+from anneal.model.bundle import Bundle
+from anneal.runtime.background import PeriodicTasks
+from anneal.runtime.bundles.feeds import Feed, FileFeed
 from anneal.runtime.perception import Perceive
+from anneal.runtime.recording.masker import Masker
+from anneal.runtime.recording.run_log import RunLog, checked_outcome
+from anneal.runtime.recording.spool import Spool
+from anneal.runtime.recording.telemetry import spans_on
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run, restored
+from anneal.runtime.shared_state import OnError, SharedState
 from anneal.runtime.snapshot import snapshot
-from anneal.runtime.spool import Spool
-from anneal.runtime.station import OnError, Station
-from anneal.runtime.telemetry import spans_on
-from anneal.runtime.trail import Trail, checked_outcome
 
 PathLike = str | os.PathLike[str]
 FLUSH_SECONDS = 1.0
@@ -36,9 +36,9 @@ class Interceptor:
     ) -> None:
         if on_error not in ("allow", "block"):
             raise InputError(f"on_error cannot be {on_error!r}", hint='give "allow" or "block"')
-        self._station = Station(Rulebook(bundle, perceive), None, on_error, spans_on(tracer) if tracer else None)
+        self._shared = SharedState(Rulebook(bundle, perceive), None, on_error, spans_on(tracer) if tracer else None)
         self._open: weakref.WeakSet[Run] = weakref.WeakSet()
-        self._chores: Chores | None = None
+        self._tasks: PeriodicTasks | None = None
 
     @classmethod
     def load(
@@ -66,14 +66,14 @@ class Interceptor:
         source = source or os.environ.get("ANNEAL_URL") or ".anneal"
         feed: Feed
         if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
-            from anneal.runtime.remote import RemoteFeed
+            from anneal.runtime.bundles.remote import RemoteFeed
 
             feed = RemoteFeed(source, process, token, public_key, Path(cache) if cache else None)
         else:
             feed = FileFeed(Path(source), process)
         interceptor = cls(feed.first(), on_error=on_error, perceive=perceive, tracer=tracer)
         feed.keep()
-        interceptor._chores = _follow(interceptor._station, interceptor._open, feed, record)
+        interceptor._tasks = _follow(interceptor._shared, interceptor._open, feed, record)
         return interceptor
 
     @classmethod
@@ -87,7 +87,7 @@ class Interceptor:
         tracer: Any = None,
     ) -> Self:
         """Enforce these patches, given as dicts or paths, with no check or approval: for tests and benchmarks."""
-        from anneal.runtime.sources import ungoverned
+        from anneal.runtime.bundles.sources import ungoverned
 
         bundle = ungoverned([patches] if isinstance(patches, str | os.PathLike | Mapping) else patches, graph)
         return cls(bundle, on_error=on_error, perceive=perceive, tracer=tracer)
@@ -95,26 +95,26 @@ class Interceptor:
     @property
     def revision(self) -> int:
         """Of the bundle that new runs get."""
-        return self._station.book.bundle.revision
+        return self._shared.book.bundle.revision
 
     @property
     def dropped(self) -> int:
         """How many events could not be recorded."""
-        return self._station.spool.dropped if self._station.spool else 0
+        return self._shared.spool.dropped if self._shared.spool else 0
 
     def start(self, id: str, context: Mapping[str, Any] | None = None, *, canary_key: str | None = None) -> Run:
         """Begin a run. Its id picks its canary arms, unless a `canary_key`, such as the customer, is given."""
         facts = {key: snapshot(value) for key, value in (context or {}).items()}
-        trail = Trail(self._station.book, str(id), str(id if canary_key is None else canary_key), facts)
-        return self._opened(Run(self._station, trail))
+        run_log = RunLog(self._shared.book, str(id), str(id if canary_key is None else canary_key), facts)
+        return self._opened(Run(self._shared, run_log))
 
     def restore(self, saved: str) -> Run:
         """Go on with a run from the text that `Run.save` gave, under this interceptor's bundle."""
-        return self._opened(restored(self._station, saved))
+        return self._opened(restored(self._shared, saved))
 
     def _opened(self, run: Run) -> Run:
-        run._trail.arms.update(run._trail.book.edit_arms(run._trail.unit))
-        if self._station.spool:
+        run._run_log.arms.update(run._run_log.book.edit_arms(run._run_log.unit))
+        if self._shared.spool:
             self._open.add(run)
         return run
 
@@ -122,13 +122,13 @@ class Interceptor:
         """Give the outcome of the latest run with this id, from any process and at any time. The last word counts."""
         outcome, numbers = checked_outcome(outcome, metrics)
         event = {"type": "outcome", "id": str(id), "outcome": outcome, "metrics": numbers, "time": time.time()}
-        if self._station.spool:
-            self._station.spool.put(lambda: event)
+        if self._shared.spool:
+            self._shared.spool.put(lambda: event)
 
     def close(self) -> None:
         """Stop following the bundle, and write out all that is recorded, the runs that are still open included."""
-        if self._chores:
-            self._chores.stop()
+        if self._tasks:
+            self._tasks.stop()
 
     def __enter__(self) -> Self:
         return self
@@ -137,10 +137,10 @@ class Interceptor:
         self.close()
 
 
-def _follow(station: Station, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> Chores:
-    """The chores hold the station only weakly, and end with it: when its interceptor and runs are gone, or at exit."""
-    spool = station.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
-    reach = weakref.ref(station)
+def _follow(shared: SharedState, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> PeriodicTasks:
+    """The tasks hold the shared only weakly, and end with it: when its interceptor and runs are gone, or at exit."""
+    spool = shared.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
+    reach = weakref.ref(shared)
 
     def adopt(book: Rulebook) -> None:
         if spool:
@@ -161,13 +161,15 @@ def _follow(station: Station, open_runs: weakref.WeakSet[Run], feed: Feed, recor
     def end() -> None:
         for run in [ref() for ref in list(open_runs.data)]:  # type: ignore[attr-defined]
             if run:
-                run._station.record(run._trail)
+                run._shared.record(run._run_log)
         try:
             flush(closing=True)
         except (OSError, ValueError) as error:
             log.warning("some events wait in the spool for the next start: %s", error)
 
-    adopt(station.book)
-    chores = Chores([(refresh, feed.interval), (flush, FLUSH_SECONDS)], spool.reset if spool else lambda: None, end)
-    weakref.finalize(station, chores.stop)
-    return chores
+    adopt(shared.book)
+    tasks = PeriodicTasks(
+        [(refresh, feed.interval), (flush, FLUSH_SECONDS)], spool.reset if spool else lambda: None, end
+    )
+    weakref.finalize(shared, tasks.stop)
+    return tasks

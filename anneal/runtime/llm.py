@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from anneal.model.errors import AnnealError
-from anneal.model.values import read_args
+from anneal.conditions.values import read_args
+from anneal.errors import AnnealError
 from anneal.runtime.extras import load_extra
 
 Messages = Sequence[Mapping[str, str]]

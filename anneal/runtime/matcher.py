@@ -12,10 +12,10 @@ from functools import lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
-from anneal.model import condition as c
-from anneal.model.facts import Facts
+from anneal.conditions import tree as c
+from anneal.conditions.facts import Facts
+from anneal.conditions.values import MISSING, ORDERS, UNKNOWN, Masked, is_gap, is_number
 from anneal.model.rule import Rule
-from anneal.model.values import MISSING, ORDERS, UNKNOWN, Masked, is_gap, is_number
 from anneal.runtime.codegen import Compiled, compiled, constants, shared
 
 Path = tuple[str, ...]

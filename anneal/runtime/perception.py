@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
+from anneal.conditions.values import MISSING, same
 from anneal.model.coercion import branches, json_type, types_of
-from anneal.model.values import MISSING, same
 from anneal.runtime.snapshot import snapshot
 
 Perceive = Mapping[str, Callable[[str], Any]] | str

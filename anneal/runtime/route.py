@@ -3,11 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from anneal.model.decide import STOPS, Decision
+from anneal.conditions.facts import Facts
+from anneal.conditions.values import MISSING
+from anneal.model.decision import STOPS, Decision
 from anneal.model.edits import EditedGraph
-from anneal.model.facts import Facts
 from anneal.model.machine import Machine, Position
-from anneal.model.values import MISSING
 
 
 class Route:

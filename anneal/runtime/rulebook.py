@@ -8,20 +8,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from anneal.model import condition as c
-from anneal.model.decide import STOPS, Decision, Matches
+from anneal.conditions import tree as c
+from anneal.conditions.parser import parse
+from anneal.errors import InputError
+from anneal.model.bundle import Bundle, building
+from anneal.model.decision import STOPS, Decision, Matches
 from anneal.model.edits import EditedGraph, edited
-from anneal.model.errors import InputError
 from anneal.model.machine import Machine
-from anneal.model.parse import parse
 from anneal.model.rule import Rule
-from anneal.runtime.bundle import Bundle, building
 from anneal.runtime.embeddings import similarity
 from anneal.runtime.matcher import Hits, Matcher
 from anneal.runtime.perception import Perceive, Perception
 
 if TYPE_CHECKING:
-    from anneal.model.program import Program
+    from anneal.features.procedures.program import Program
 
 
 class Rulebook:
@@ -163,7 +163,7 @@ def _released_program(bundle: Bundle) -> Program | None:
     """A procedure reaches runs once a person has let one of its patches out, be it only in shadow."""
     if not (bundle.graph and "program" in bundle.graph):
         return None
-    from anneal.model.program import program_from
+    from anneal.features.procedures.program import program_from
 
     program = program_from(bundle.graph["program"])
     return program if any(program.owns(release.rule.id) for release in bundle.releases) else None

@@ -9,22 +9,22 @@ from datetime import UTC, datetime
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from anneal.model.decide import STOPS, Decision, Matches, decide
-from anneal.model.errors import InputError
-from anneal.model.facts import Facts, Step, updated
+from anneal.conditions.facts import Facts, Step, updated
+from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result
+from anneal.errors import InputError
+from anneal.model.decision import STOPS, Decision, Matches, decide
 from anneal.model.trajectory import ERROR_PATTERN
-from anneal.model.values import MISSING, UNKNOWN, read_args, read_result
 from anneal.runtime.guidance import guidance
 from anneal.runtime.history import IndexedHistory
 from anneal.runtime.matcher import Hits
+from anneal.runtime.recording.run_log import RunLog, checked_outcome
 from anneal.runtime.route import Route
 from anneal.runtime.rulebook import Rulebook
+from anneal.runtime.shared_state import SharedState
 from anneal.runtime.snapshot import snapshot
-from anneal.runtime.station import Station
-from anneal.runtime.trail import Trail, checked_outcome
 
 if TYPE_CHECKING:
-    from anneal.runtime.stack import Deviation, StackMachine
+    from anneal.features.procedures.stack import Deviation, StackMachine
 
 Args = Mapping[str, Any] | str
 log = logging.getLogger("anneal")
@@ -41,27 +41,27 @@ class Run:
         "_lock",
         "_now",
         "_route",
+        "_run_log",
         "_seen",
+        "_shared",
         "_stack",
-        "_station",
-        "_trail",
     )
 
-    def __init__(self, station: Station, trail: Trail, now: Any = None) -> None:
+    def __init__(self, shared: SharedState, run_log: RunLog, now: Any = None) -> None:
         """`now` stops the clock, for replay."""
-        self._station, self._trail, self._now = station, trail, now
-        self._book = self._seen = book = trail.book
+        self._shared, self._run_log, self._now = shared, run_log, now
+        self._book = self._seen = book = run_log.book
         self._lock = Lock()
         self._stack: StackMachine | None = None
-        self._history = IndexedHistory(trail.in_flight)
-        self._facts = Facts(context=trail.context, history=self._history, classes=book.classes, similar=book.similar)
-        self._route = Route(book.machine, book.edited_graph(trail.unit) if book.edits else None)
-        for entry in trail.entries:  # there are some only in a run that is being restored
+        self._history = IndexedHistory(run_log.in_flight)
+        self._facts = Facts(context=run_log.context, history=self._history, classes=book.classes, similar=book.similar)
+        self._route = Route(book.machine, book.edited_graph(run_log.unit) if book.edits else None)
+        for entry in run_log.entries:  # there are some only in a run that is being restored
             self._absorb(entry)
 
     @property
     def id(self) -> str:
-        return self._trail.id
+        return self._run_log.id
 
     def user_said(self, text: str) -> None:
         self._tell("user", text)
@@ -89,14 +89,14 @@ class Run:
         """
         with self._lock:
             decision = self._judge("model", None, MISSING, MISSING)
-            if program := self._trail.book.program and self._book.program:  # it had one, and that is not withdrawn
+            if program := self._run_log.book.program and self._book.program:  # it had one, and that is not withdrawn
                 decision.hints = [*decision.hints, self._view(view or program.views.get(model or "", "flat"))]
             return decision
 
     def deviations(self) -> "list[Deviation]":
         """Where the run has strayed from its procedure so far. They go into its record too."""
         with self._lock:
-            return self._trail.deviations()
+            return self._run_log.deviations()
 
     def before_tool(self, tool: str, args: Args, *, call_id: str | None = None) -> Decision:
         """Judge a call. If it may go ahead it counts as in flight, until `after_tool` or `cancel`."""
@@ -104,9 +104,9 @@ class Run:
         with self._lock:
             decision = self._judge("tool", tool, sent, MISSING)
             if decision.kind not in STOPS:
-                trail, made = self._trail, decision.tool or tool
+                run_log, made = self._run_log, decision.tool or tool
                 typed = self._book.typed(made, sent if decision.args is None else decision.args)
-                trail.in_flight.append((call_id, made, typed, (len(trail.entries), trail.judged)))
+                run_log.in_flight.append((call_id, made, typed, (len(run_log.entries), run_log.judged)))
             return decision
 
     def after_tool(
@@ -141,7 +141,7 @@ class Run:
         with self._lock:
             self._catch_up()
             facts = replace(self._moment(UNKNOWN, UNKNOWN))
-            return guidance(self._book, self._trail.unit, facts, tools, max_tokens)
+            return guidance(self._book, self._run_log.unit, facts, tools, max_tokens)
 
     def can_make(self, decision: Decision) -> bool:
         """Whether a required call may be made without the model: the tool only reads, and no argument is lacking."""
@@ -149,47 +149,47 @@ class Run:
 
     def escalate(self, reason: str) -> None:
         """Log a hand-over to a person that no patch asked for."""
-        self._station.escalated(self._trail, reason, [])
+        self._shared.escalated(self._run_log, reason, [])
 
     def finish(self, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
         """End the run, and have it recorded. The outcome may also come later, through `Interceptor.report`."""
         outcome, metrics = checked_outcome(outcome, metrics)
         with self._lock:
-            self._trail.finish(outcome, metrics)
-            self._station.record(self._trail)
+            self._run_log.finish(outcome, metrics)
+            self._shared.record(self._run_log)
 
     def save(self) -> str:
         """The run's state as text, for `Interceptor.restore`. It is not masked, so keep it as you keep the chat."""
         with self._lock:
-            return self._trail.saved()
+            return self._run_log.saved()
 
     def __del__(self) -> None:
-        self._station.record(self._trail)
+        self._shared.record(self._run_log)
 
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
 
     def _view(self, name: str) -> str:
-        from anneal.runtime.frames import view
+        from anneal.features.procedures.frames import view
 
-        book, trail = self._book, self._trail
-        self._stack = machine = self._stack or trail.stack_machine()
+        book, run_log = self._book, self._run_log
+        self._stack = machine = self._stack or run_log.stack_machine()
         assert machine is not None
-        machine.follow(trail.entries)
+        machine.follow(run_log.entries)
         others = [at for at, rule in enumerate(book.rules) if not machine.program.owns(rule.id)]
-        return view(machine, name, [book.rules[at] for at in others if book.is_on(at, trail.unit)])
+        return view(machine, name, [book.rules[at] for at in others if book.is_on(at, run_log.unit)])
 
     def _tell(self, *entry: Any) -> None:
         with self._lock:
             self._note(entry)
 
     def _note(self, entry: tuple[Any, ...]) -> None:
-        self._trail.entries.append(entry)
+        self._run_log.entries.append(entry)
         try:
             if self._absorb(entry):
-                self._trail.entries.append(("deviation", entry[1]))
+                self._run_log.entries.append(("deviation", entry[1]))
         except Exception:
-            self._trail.errors += 1
+            self._run_log.errors += 1
             log.exception("could not follow the run %s", self.id)
 
     def _absorb(self, entry: tuple[Any, ...]) -> bool:
@@ -215,9 +215,9 @@ class Run:
 
     def _catch_up(self) -> None:
         """A run keeps the bundle that it started with, but for rollbacks, pauses and emergency blocks."""
-        if (latest := self._station.book) is not self._seen:
-            self._seen, self._book = latest, latest.amending(self._trail.book)
-            self._route.change_edits(self._book.machine, self._book.edited_graph(self._trail.unit))
+        if (latest := self._shared.book) is not self._seen:
+            self._seen, self._book = latest, latest.amending(self._run_log.book)
+            self._route.change_edits(self._book.machine, self._book.edited_graph(self._run_log.unit))
 
     def _moment(self, args: Any, reply: Any) -> Facts:
         facts = self._facts
@@ -229,10 +229,10 @@ class Run:
         return facts
 
     def _judge(self, moment: str, tool: str | None, args: Any, reply: Any) -> Decision:
-        station, trail = self._station, self._trail
-        trail.judged += 1
+        shared, run_log = self._shared, self._run_log
+        run_log.judged += 1
         try:
-            if station.book is not self._seen:
+            if shared.book is not self._seen:
                 self._catch_up()
             book = self._book
             facts = self._facts  # what follows is `_moment`, `typed` and `search` in line, since every call passes here
@@ -247,16 +247,16 @@ class Run:
             if self._route.edits and moment in ("tool", "finish"):
                 decision = self._route.overrule(decision, replace(facts))
         except Exception as error:
-            trail.errors += 1
-            log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, station.on_error)
+            run_log.errors += 1
+            log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, shared.on_error)
             reason = f"This could not be checked ({type(error).__name__})."
-            decision = Decision(station.on_error, tool, args if isinstance(args, dict) else None, reason)
+            decision = Decision(shared.on_error, tool, args if isinstance(args, dict) else None, reason)
         if decision.patches or decision.unknown:
-            trail.entries.append(("decision", moment, tool, args.copy() if type(args) is dict else reply, decision))
+            run_log.entries.append(("decision", moment, tool, args.copy() if type(args) is dict else reply, decision))
             if decision.kind == "escalate":
-                station.escalated(trail, decision.reason, decision.by)
-        if station.trace:
-            station.trace(trail, moment, tool, decision)
+                shared.escalated(run_log, decision.reason, decision.by)
+        if shared.trace:
+            shared.trace(run_log, moment, tool, decision)
         return decision
 
     def _decide(self, moment: str, tool: str | None, args: Any, facts: Facts, hits: Hits) -> Decision:
@@ -264,19 +264,19 @@ class Run:
 
         def find(moment: str, tool: str | None, facts: Facts) -> Matches:
             found = first.pop() if first else self._book.matcher.search(moment, tool)(facts)
-            return self._book.in_force(found, self._trail.unit, self._trail.arms)
+            return self._book.in_force(found, self._run_log.unit, self._run_log.arms)
 
         facts.args = args
         return decide(find, moment, tool, facts, self._book.typed)
 
 
-def restored(station: Station, text: str) -> Run:
+def restored(shared: SharedState, text: str) -> Run:
     try:
-        return Run(station, Trail.from_saved(station.book, json.loads(text)))
+        return Run(shared, RunLog.from_saved(shared.book, json.loads(text)))
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"not a saved run: {error!r}", hint="give it the text that Run.save returned") from None
 
 
 def replaying(book: Rulebook, id: str, context: dict[str, Any], now: Any) -> Run:
     """A run that is recorded nowhere, with its clock stopped at `now`."""
-    return Run(Station(book), Trail(book, id, id, context), now)
+    return Run(SharedState(book), RunLog(book, id, id, context), now)

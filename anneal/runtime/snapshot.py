@@ -7,7 +7,7 @@ from enum import Enum
 from numbers import Integral, Number
 from typing import Any
 
-from anneal.model.values import UNKNOWN, Gap
+from anneal.conditions.values import UNKNOWN, Gap
 
 
 def _as_data(value: Any) -> Any:

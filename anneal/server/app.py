@@ -7,16 +7,17 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from anneal.server import fleet, operations, pages, review
+from anneal.server import pages
+from anneal.server.api import fleet, operations, review
+from anneal.server.api.intake import Intake
 from anneal.server.bundles import Bundles
-from anneal.server.failures import API, Failure, Json, explain_failures
+from anneal.server.cache import Recent
+from anneal.server.failures import API, ErrorBody, Json, explain_failures
 from anneal.server.guards import Guard
-from anneal.server.intake import Intake
 from anneal.server.metrics import Counters, Counting
-from anneal.server.recent import Recent
-from anneal.server.watching import watching
-from anneal.workspace.access import identify
-from anneal.workspace.desk import Workspace
+from anneal.server.monitor import watching
+from anneal.services.access import identify
+from anneal.services.workspace import Workspace
 
 
 def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = False) -> FastAPI:
@@ -46,7 +47,7 @@ def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
         docs_url=None,  # FastAPI's viewers load their scripts from other hosts
         redoc_url=None,
         default_response_class=Json,
-        responses={"4XX": {"model": Failure}},
+        responses={"4XX": {"model": ErrorBody}},
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.workspace, api.state.counters = workspace, counters

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from threading import Lock
 
-from anneal.runtime.bundle import read_bundle
+from anneal.model.bundle import read_bundle
+from anneal.runtime.bundles.signatures import Signer, etag_of
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.signing import Signer, etag_of
+from anneal.services import access
+from anneal.services.bundles import bundle_data
+from anneal.services.workspace import Workspace
 from anneal.store import processes
 from anneal.store.database import encode
-from anneal.workspace import access
-from anneal.workspace.desk import Workspace
-from anneal.workspace.publishing import bundle_data
 
 
 @dataclass(frozen=True)
-class Edition:
+class ServedBundle:
     revision: int
     body: bytes
     signer: Signer
@@ -32,14 +32,14 @@ class Edition:
 class Bundles:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._building = workspace, Lock()
-        self._editions: dict[str, Edition] = {}
+        self._editions: dict[str, ServedBundle] = {}
 
-    def current(self, process: str | None) -> Edition:
-        with self._workspace.reading(process) as desk:
-            revision = processes.revision(desk)
+    def current(self, process: str | None) -> ServedBundle:
+        with self._workspace.reading(process) as tx:
+            revision = processes.revision(tx)
             with self._building:  # after a release the whole fleet asks at once, and one of them should do the work
-                edition = self._editions.get(desk.process)
+                edition = self._editions.get(tx.process)
                 if edition is None or edition.revision != revision:
-                    body = encode(bundle_data(desk, desk.settings)).encode()
-                    edition = self._editions[desk.process] = Edition(revision, body, access.signer(desk))
+                    body = encode(bundle_data(tx, tx.settings)).encode()
+                    edition = self._editions[tx.process] = ServedBundle(revision, body, access.signer(tx))
         return edition

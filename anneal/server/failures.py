@@ -12,10 +12,10 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 from starlette.types import Scope
 
-from anneal.model.errors import AnnealError, RefusedError
-from anneal.model.finding import Finding
+from anneal.errors import AnnealError, RefusedError
+from anneal.model.findings import Finding
+from anneal.services.reviews import FindingsError
 from anneal.store.database import StoreError
-from anneal.workspace.reviewing import FindingsError
 
 API = "/v1"
 
@@ -30,7 +30,7 @@ class Json(Response):
 
 
 @dataclass(frozen=True)
-class Failure:
+class ErrorBody:
     ok: bool
     error: str
     place: str | None
@@ -54,7 +54,7 @@ def failure(
 ) -> Response:
     if not is_api(scope):
         return PlainTextResponse(str(AnnealError(message, place=place, hint=hint)), status, headers)
-    return Json(asdict(Failure(False, message, place, hint, [f.to_data() for f in findings])), status, headers)
+    return Json(asdict(ErrorBody(False, message, place, hint, [f.to_data() for f in findings])), status, headers)
 
 
 def explain_failures(api: FastAPI) -> None:

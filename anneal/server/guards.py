@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from anneal.server.failures import failure, is_api
-from anneal.workspace.settings import ServerLimits
+from anneal.services.settings import ServerLimits
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -26,7 +26,7 @@ BURST_SECONDS = 2
 MAX_CLIENTS = 10_000
 
 
-class Allowance:
+class RateLimiter:
     """A token bucket for each client. It is used only on the event loop, so it needs no lock."""
 
     def __init__(self, per_second: float) -> None:
@@ -44,7 +44,7 @@ class Allowance:
 
 class Guard:
     def __init__(self, app: ASGIApp, limits: ServerLimits) -> None:
-        self._app, self._allowance = app, Allowance(limits.requests_per_second)
+        self._app, self._allowance = app, RateLimiter(limits.requests_per_second)
         self._max_bytes = limits.max_body_mb * 2**20
         self._too_large = f"a request may have {limits.max_body_mb} MB"
 

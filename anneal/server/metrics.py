@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from anneal.services.workspace import Workspace
 from anneal.store import fleet, patches, processes
-from anneal.workspace.desk import Workspace
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
 HEARD_WITHIN_SECONDS = 90  # three heartbeats
@@ -58,10 +58,10 @@ def exposition(workspace: Workspace, counters: Counters) -> str:
     revisions, statuses, interceptors, dropped = (Counter[tuple[str, ...]]() for _ in range(4))
     with workspace.reading() as default:
         for name in processes.names(default.db):
-            desk = replace(default, process=name)
-            revisions[name,] = revision = processes.revision(desk)
-            statuses.update({(name, status): count for status, count in patches.tally(desk).items()})
-            for row in fleet.statuses(desk):
+            tx = replace(default, process=name)
+            revisions[name,] = revision = processes.revision(tx)
+            statuses.update({(name, status): count for status, count in patches.tally(tx).items()})
+            for row in fleet.statuses(tx):
                 if not row["closed"] and time.time() - row["time"] < HEARD_WITHIN_SECONDS:
                     interceptors[name, "current" if row["revision"] == revision else "stale"] += 1
                     dropped[name,] += row["dropped"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, MetaData, func, select, text
 
-from anneal.model.errors import InputError, RefusedError
+from anneal.errors import InputError, RefusedError
 from anneal.store.database import chunks, known_revisions, migrate
 from anneal.store.tables import audit, episodes, metadata
 

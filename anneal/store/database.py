@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
-from anneal.model.errors import AnnealError, InputError
+from anneal.errors import AnnealError, InputError
 from anneal.runtime.extras import load_extra
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import func, select
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 from anneal.store.database import Transaction, among, digest, encode, now
 from anneal.store.tables import episodes
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Select, func, select
 
-from anneal.model.errors import InputError, RefusedError, did_you_mean
+from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.patch import Patch
 from anneal.store import audit, processes
 from anneal.store.database import Transaction, encode, now

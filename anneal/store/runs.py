@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Table, func, select
 
-from anneal.model.decide import STOPS
+from anneal.model.decision import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
 from anneal.store import episodes
 from anneal.store.database import Transaction, among, chunks, encode, now
@@ -32,7 +32,7 @@ def of_episode(tx: Transaction, episode: str) -> Row[Any] | None:
     return tx.db.execute(select(runs).where(runs.c.process == tx.process, runs.c.episode == episode)).first()
 
 
-class Ready(NamedTuple):
+class RunRows(NamedTuple):
     """A run's rows, but for what only the transaction can tell. Making them is most of the work, and needs no lock."""
 
     event: RunEvent
@@ -41,7 +41,7 @@ class Ready(NamedTuple):
     episode: dict[str, Any]
 
 
-def ready(event: RunEvent, episode_id: str | None = None) -> Ready:
+def ready(event: RunEvent, episode_id: str | None = None) -> RunRows:
     episode = episodes.row_of(
         event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome}
     )
@@ -61,10 +61,10 @@ def ready(event: RunEvent, episode_id: str | None = None) -> Ready:
         "decisions": encode([decision.model_dump(exclude_defaults=True) for decision in event.decisions]),
         "deviations": len(event.deviations),
     }
-    return Ready(event, run, _encounters(event), episode)
+    return RunRows(event, run, _encounters(event), episode)
 
 
-def add(tx: Transaction, batch: Sequence[Ready]) -> None:
+def add(tx: Transaction, batch: Sequence[RunRows]) -> None:
     """Store the runs with their episodes."""
     shared = {"process": tx.process, "stored_at": now()}
     _insert(tx, episodes_table, [each.episode | shared for each in batch])

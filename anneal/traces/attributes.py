@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from anneal.traces.building import Data
+from anneal.traces.builder import Data
 
 _TAGS = ("message", "message_content", "tool_call")
 """OpenInference repeats what a thing is in the name of each of its members."""

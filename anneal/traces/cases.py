@@ -3,16 +3,16 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from anneal.traces.building import Data, Imported, call, fingerprint, present, result
+from anneal.traces.builder import Data, Imported, call, fingerprint, present, result
 
 
-class Event(NamedTuple):
+class LogEvent(NamedTuple):
     activity: str
     time: datetime | None
     attributes: Data
 
 
-def episode_of(name: str | None, attributes: Data, events: list[Event]) -> Imported:
+def episode_of(name: str | None, attributes: Data, events: list[LogEvent]) -> Imported:
     """Events of the same moment keep the log's order, and so do all of a case in which one has no time."""
     times = [event.time for event in events if event.time]
     if len(times) == len(events):

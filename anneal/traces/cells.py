@@ -7,8 +7,8 @@ from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from anneal.model.errors import InputError
-from anneal.model.values import instant
+from anneal.conditions.values import instant
+from anneal.errors import InputError
 
 DateOrder = Literal["day-first", "month-first"]
 DecimalMark = Literal["point", "comma"]

@@ -5,10 +5,10 @@ import json
 import warnings
 from typing import Any
 
+from anneal.conditions.values import read_result
 from anneal.model.trajectory import text_of
-from anneal.model.values import read_result
-from anneal.traces import anthropic, openai_chat, openai_responses
-from anneal.traces.building import Data, call, first, result, said, turn
+from anneal.traces.builder import Data, call, first, result, said, turn
+from anneal.traces.formats import anthropic, openai_chat, openai_responses
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "tool")}

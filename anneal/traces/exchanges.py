@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from anneal.conditions.values import read_result
 from anneal.model.trajectory import text_of
-from anneal.model.values import read_result
-from anneal.traces.building import Data, Imported, fingerprint, first, present
+from anneal.traces.builder import Data, Imported, fingerprint, first, present
 
 Conversation = Callable[[Data, Data], list[Data]]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
-from anneal.model.errors import InputError
-from anneal.model.values import ORDERS, is_number, read_result
+from anneal.conditions.values import ORDERS, is_number, read_result
+from anneal.errors import InputError
 from anneal.traces.records import Record
 from anneal.traces.tables import Header, Names, Table
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from anneal.model.errors import InputError
-from anneal.model.values import MAX_NESTING, too_deep
+from anneal.conditions.values import MAX_NESTING, too_deep
+from anneal.errors import InputError
 from anneal.runtime.files import reading
 
 MAX_RECORD = 64 * 2**20

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 from anneal.runtime.files import reading
 
 STDIN = Path("-")

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from anneal.model.values import instant, read_args
-from anneal.traces.building import Data, call, delegated, present, result
+from anneal.conditions.values import instant, read_args
+from anneal.traces.builder import Data, call, delegated, present, result
 from anneal.traces.dialects import out_of_mcp
 
 Kind = Literal["model", "tool", "agent", "other"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TextIO
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 from anneal.traces.records import Record
 
 SEPARATORS = ",;\t|"

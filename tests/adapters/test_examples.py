@@ -4,7 +4,7 @@ import pytest
 
 from tests.adapters.conformance import Stage, refund
 from tests.adapters.simulated import endpoint, langchain_model
-from tests.making import ROOT
+from tests.builders import ROOT
 
 
 def run(name):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import zipfile
 
-from tests.making import ROOT
+from tests.builders import ROOT
 
 
 def test_the_demo_tells_its_story_and_can_run_again(bare):

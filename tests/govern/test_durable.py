@@ -4,12 +4,12 @@ from random import Random
 
 import pytest
 
+from anneal.conditions.facts import Facts
+from anneal.conditions.values import MISSING, UNKNOWN
 from anneal.govern.durable import event, export
-from anneal.model.decide import scan
-from anneal.model.facts import Facts
+from anneal.model.decision import scan
 from anneal.model.rule import Rule, rule_from
-from anneal.model.values import MISSING, UNKNOWN
-from tests import generating
+from tests import generators
 
 
 def patch(when, id="p"):
@@ -23,7 +23,7 @@ def test_the_engine_matches_what_the_reference_evaluator_does():
         Rule(
             f"p{number}",
             "block",
-            generating.condition(rng, rng.choice([0, 1, 1, 2])),
+            generators.condition(rng, rng.choice([0, 1, 1, 2])),
             fires_if_unknown=rng.random() < 0.5,
             tools=rng.choice([(), ("put",), ("get", "put")]),
             state=rng.choice([None, None, "a"]),
@@ -45,9 +45,9 @@ def test_the_engine_matches_what_the_reference_evaluator_does():
 
     host, matches = Host(exported["rulesets"]), 0
     for _ in range(150):
-        args = rng.choice([generating.record(rng)] * 8 + [UNKNOWN, {"x": "9"}, {"x": 'a"é'}])
-        facts = {"args": args, "context": generating.record(rng), "state": rng.choice(["a", "b", MISSING])}
-        tool = rng.choice(generating.TOOLS)
+        args = rng.choice([generators.record(rng)] * 8 + [UNKNOWN, {"x": "9"}, {"x": 'a"é'}])
+        facts = {"args": args, "context": generators.record(rng), "state": rng.choice(["a", "b", MISSING])}
+        tool = rng.choice(generators.TOOLS)
         fired.clear()
         for id, paths in exported["facts"].items():
             with suppress(engine.MessageNotHandledException):

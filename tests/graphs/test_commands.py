@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from anneal.graphs.drafting import REPAIRS
-from anneal.runtime.sources import read_graph
+from anneal.graphs.drafts import REPAIRS
+from anneal.runtime.bundles.sources import read_graph
 
 SUPPORT = (Path(__file__).parents[2] / "graph_schemas/support.yaml").read_text()
 ARGS = {"type": "object", "properties": {"id": {"type": "string"}}}

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from anneal import Interceptor
+from anneal.errors import InputError
 from anneal.govern.checks import check
-from anneal.model.errors import InputError
 from anneal.model.patch import Patch
-from anneal.runtime.sources import read_graph
+from anneal.runtime.bundles.sources import read_graph
 
 RETURNS = Path(__file__).parents[2] / "graph_schemas/returns.yaml"
 

@@ -10,7 +10,7 @@ from uuid import uuid4
 import pytest
 
 from anneal.graphs.neo4j import KINDS, session_at
-from tests.making import ROOT, SUPPORT, VIP, episode
+from tests.builders import ROOT, SUPPORT, VIP, episode
 
 SERVE = """
 import sys, arcadedb_embedded

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from anneal.learn.learner import learn
-from anneal.learn.lessons import Demonstration, Lessons, Material, Standing
-from anneal.model.decide import Decision, decide, scan
+from anneal.learn.lessons import Demonstration, LearnerInput, Lessons, Standing
+from anneal.model.decision import Decision, decide, scan
 from anneal.model.episode import Call
 from anneal.model.trajectory import Trajectory, trajectory_of
 
@@ -42,7 +42,7 @@ def pair(wrong: Trajectory, right: Trajectory) -> Demonstration:
 
 
 def taught(*shown: Demonstration, history: Sequence[Trajectory] = (), **more: Any) -> Lessons:
-    return learn(Material([*history, *(each.wrong for each in shown)], shown, **more))
+    return learn(LearnerInput([*history, *(each.wrong for each in shown)], shown, **more))
 
 
 def stand(lessons: Lessons, status: str = "active") -> list[Standing]:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from anneal.conditions.parser import parse
 from anneal.learn.lessons import Standing
-from anneal.model.parse import parse
 from anneal.model.patch import Patch
-from anneal.runtime.sources import read_graph
+from anneal.runtime.bundles.sources import read_graph
 from tests.learn.scenes import assign, failed, instead, last_call, pair, run, stand, taught, ticket
 
 FROZEN, DRY = {"goods": "frozen"}, {"goods": "dry"}

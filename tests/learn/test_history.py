@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from anneal.learn.learner import learn
-from anneal.learn.lessons import Material
+from anneal.learn.lessons import LearnerInput
 from tests.learn.scenes import failed, last_call, pair, run, taught
 
 HANG_UP = ("hang_up", {}, "bye")
@@ -88,7 +88,7 @@ def shop(tasks=4, runs=1):
 
 
 def test_a_recurring_error_gives_its_precondition():
-    lessons = learn(Material(shop()))
+    lessons = learn(LearnerInput(shop()))
     assert [each.source for each in lessons.proposals] == ["tool_error"]
     decision = last_call(lessons, parcel(77, "returned"), redirect(77))
     assert decision.kind == "block"
@@ -101,12 +101,12 @@ def test_an_action_that_changes_the_record_outdates_the_look_up():
         return "recall_parcel", {"parcel_id": f"P{n}00"}, {"status": "recalled"}
 
     stale = run("stale", parcel(50, "sorting"), recall(50), redirect(50, "Error: P5000 has left"))
-    lessons = learn(Material([*shop(), stale]))
+    lessons = learn(LearnerInput([*shop(), stale]))
     assert last_call(lessons, parcel(77, "sorting"), recall(77), redirect(77)).kind == "block"
 
 
 def test_runs_of_one_task_are_not_recurrence():
-    assert not learn(Material(shop(tasks=1, runs=4))).proposals
+    assert not learn(LearnerInput(shop(tasks=1, runs=4))).proposals
 
 
 def retried(wrong, right):
@@ -117,13 +117,13 @@ def retried(wrong, right):
 
 
 def test_a_format_is_fixed_as_the_retry_fixed_it():
-    lessons = learn(Material(retried(lambda n: {"code": f"P{n}"}, lambda n: {"code": f"#P{n}"})))
+    lessons = learn(LearnerInput(retried(lambda n: {"code": f"P{n}"}, lambda n: {"code": f"#P{n}"})))
     assert last_call(lessons, ("track", {"code": "P777"}, "")).args == {"code": "#P777"}
     assert last_call(lessons, ("track", {"code": "#P777"}, "")).kind == "allow"
 
 
 def test_a_field_is_renamed_as_the_retry_renamed_it():
-    lessons = learn(Material(retried(lambda n: {"id": f"P{n}"}, lambda n: {"code": f"P{n}"})))
+    lessons = learn(LearnerInput(retried(lambda n: {"id": f"P{n}"}, lambda n: {"code": f"P{n}"})))
     decision = last_call(lessons, ("track", {"id": "P777"}, ""))
     assert (decision.kind, decision.args) == ("rewrite", {"code": "P777"})
 
@@ -131,13 +131,13 @@ def test_a_field_is_renamed_as_the_retry_renamed_it():
 def test_failures_with_no_error_are_contrasted_with_successes():
     good = [run(f"g{n}", login(n), act("book_room", n)) for n in range(10)]
     bad = [failed(f"b{n}", login(n, False), act("book_room", n)) for n in range(8)]
-    lessons = learn(Material(good + bad))
+    lessons = learn(LearnerInput(good + bad))
     assert [each.source for each in lessons.proposals] == ["contrast"]
     assert last_call(lessons, login(55, False), act("book_room", 55)).kind == "block"
-    assert not learn(Material(good + bad[:1])).proposals
+    assert not learn(LearnerInput(good + bad[:1])).proposals
 
 
 def test_nothing_is_learned_from_nothing():
-    lessons = learn(Material([run("silent"), failed("mute")]))
+    lessons = learn(LearnerInput([run("silent"), failed("mute")]))
     assert (lessons.proposals, lessons.verdicts) == ([], [])
-    assert not learn(Material([])).proposals
+    assert not learn(LearnerInput([])).proposals

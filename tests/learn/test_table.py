@@ -1,22 +1,22 @@
 """The column-wise evaluation agrees with the reference evaluator on every clause that the learner thinks of."""
 
-from anneal.learn.evidence import gather
-from anneal.learn.hints import Hints
-from anneal.learn.lessons import Material
-from anneal.learn.table import Table
-from anneal.learn.vocabulary import vocabulary
-from anneal.model.condition import spell
-from anneal.model.evaluate import holds
-from anneal.model.parse import parse
+from anneal.conditions.evaluator import holds
+from anneal.conditions.parser import parse
+from anneal.conditions.tree import spell
+from anneal.learn.evidence.collection import gather
+from anneal.learn.lessons import LearnerInput
+from anneal.learn.priors.hints import Hints
+from anneal.learn.terms.table import TruthTable
+from anneal.learn.terms.vocabulary import vocabulary
 from tests.learn.test_history import hotel, shop
 
 
 def test_clauses_mean_what_their_text_means():
     shown, history = hotel()
-    moments = gather(Material(history + shop(), shown)).moments
+    moments = gather(LearnerInput(history + shop(), shown)).moments
     checked = 0
     for tool in ("book_room", "redirect_parcel"):
-        table = Table(tool, [moment for moment in moments if moment.tool == tool])
+        table = TruthTable(tool, [moment for moment in moments if moment.tool == tool])
         for clause in vocabulary(table, table.everything, Hints(tool, [], None)).clauses:
             answers = {moment: holds(parse(spell(clause.expr)), moment.facts) for moment in table.moments}
             assert table.at(clause.true) == [moment for moment, answer in answers.items() if answer is True]

@@ -5,27 +5,27 @@ from collections import Counter
 from enum import StrEnum
 
 from anneal import Interceptor
-from anneal.model import condition as c
-from anneal.model.decide import STOPS, decide, scan
-from anneal.model.evaluate import evaluate
-from anneal.model.facts import Facts, Log, Step
-from anneal.model.parse import parse
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts, Log, Step
+from anneal.conditions.parser import parse
+from anneal.conditions.values import UNKNOWN, same
+from anneal.model.decision import STOPS, decide, scan
 from anneal.model.patch import Patch
-from anneal.model.values import UNKNOWN, same
 from anneal.runtime.codegen import compiled
-from tests import generating
+from tests import generators
 
 
 def test_compiled_conditions():
     rng, answers = random.Random(2), Counter()
     for _ in range(1500):
-        tree = rng.choice([generating.condition, generating.term])(rng, 3)
+        tree = rng.choice([generators.condition, generators.term])(rng, 3)
         function = compiled(tree)
         for _ in range(6):
             steps = [
-                Step(rng.choice(generating.TOOLS), generating.record(rng, 0), generating.value(rng)) for _ in "abc"
+                Step(rng.choice(generators.TOOLS), generators.record(rng, 0), generators.value(rng)) for _ in "abc"
             ]
-            facts = Facts(args=generating.record(rng), context=generating.record(rng), history=Log(steps))
+            facts = Facts(args=generators.record(rng), context=generators.record(rng), history=Log(steps))
             expected = evaluate(tree, facts)
             assert same(function(facts), expected), c.spell(tree)
             answers[repr(expected)] += 1
@@ -33,13 +33,13 @@ def test_compiled_conditions():
 
 
 def random_patch(rng, number):
-    args = {rng.choice(generating.KEYS): rng.choice(["a", 1, {"expr": c.spell(generating.term(rng, 0))}])}
-    call = {"tool": rng.choice(generating.TOOLS), "args": args}
+    args = {rng.choice(generators.KEYS): rng.choice(["a", 1, {"expr": c.spell(generators.term(rng, 0))}])}
+    call = {"tool": rng.choice(generators.TOOLS), "args": args}
     effects = [{"set_args": args}, {"set_args": args}, {"replace": call}, {"require": call}]
     effects += [{"require": call | {"expect": "result('get') == 1"}}]
     effects += [{kind: f"text {number}"} for kind in ("block", "skip", "escalate", "hint")]
-    scope = rng.choice([{"tool": "get"}, {"tool": generating.TOOLS}, {"state": "s"}, {"state": "s", "tool": "put"}])
-    patch = {"id": f"p{number}", "scope": scope, "when": c.spell(generating.condition(rng, 2))}
+    scope = rng.choice([{"tool": "get"}, {"tool": generators.TOOLS}, {"state": "s"}, {"state": "s", "tool": "put"}])
+    patch = {"id": f"p{number}", "scope": scope, "when": c.spell(generators.condition(rng, 2))}
     patch |= {"do": rng.choice(effects), "priority": rng.randrange(2)}
     return patch | rng.choice([{}, {"if_unknown": "skip"}, {"if_unknown": "skip"}, {"if_unknown": "fire"}])
 
@@ -48,15 +48,15 @@ def test_whole_runs():
     rng, kinds = random.Random(3), Counter()
     for _ in range(300):
         patches = [random_patch(rng, number) for number in range(rng.randrange(1, 9))]
-        find, context = scan([Patch.of(patch).rule for patch in patches]), generating.record(rng)
+        find, context = scan([Patch.of(patch).rule for patch in patches]), generators.record(rng)
         run, done, flying = Interceptor.from_patches(patches).start("r", context), [], {}
         facts = Facts(context=context)
         for step in range(14):
             if rng.random() < 0.15:
                 run.enter(state := rng.choice("st"))
                 facts.state = state
-            tool = rng.choice(generating.TOOLS)
-            facts.args = UNKNOWN if rng.random() < 0.05 else generating.record(rng, 1)
+            tool = rng.choice(generators.TOOLS)
+            facts.args = UNKNOWN if rng.random() < 0.05 else generators.record(rng, 1)
             facts.history = Log(done, list(flying.values()))
             decision = run.before_tool(tool, "{oops" if facts.args is UNKNOWN else facts.args, call_id=str(step))
             assert decision == decide(find, "tool", tool, facts), patches

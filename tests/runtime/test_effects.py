@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from anneal import Interceptor
-from tests.making import PATCHES, SUPPORT, VIP
+from tests.builders import PATCHES, SUPPORT, VIP
 
 TO_A, TO_FINANCE = {"ticket": "T", "group": "A"}, {"ticket": "T", "group": "finance"}
 

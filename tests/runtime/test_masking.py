@@ -3,13 +3,13 @@ import json
 import pytest
 
 from anneal import Interceptor
-from anneal.model.evaluate import holds
-from anneal.model.parse import parse
+from anneal.conditions.evaluator import holds
+from anneal.conditions.parser import parse
+from anneal.conditions.values import UNKNOWN
 from anneal.model.trajectory import trajectory_of
-from anneal.model.values import UNKNOWN
 from anneal.runtime.codegen import compiled
-from anneal.runtime.masking import DEFAULT_FIELDS, Masker
-from tests.making import episode
+from anneal.runtime.recording.masker import DEFAULT_FIELDS, Masker
+from tests.builders import episode
 
 SECRET = 'hunter"2é!'
 MASKER = Masker("key", DEFAULT_FIELDS)

@@ -13,10 +13,10 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from anneal import Interceptor
+from anneal.model.bundle import bundle_path
 from anneal.model.trajectory import trajectory_of
-from anneal.runtime import spool
-from anneal.runtime.bundle import bundle_path
-from tests.making import PATCHES, SUPPORT, VIP, to_group
+from anneal.runtime.recording import spool
+from tests.builders import PATCHES, SUPPORT, VIP, to_group
 
 TO_A = {"ticket": "T", "group": "A"}
 ONCE = {"id": "once", "scope": {"tool": "pay"}, "when": "count('pay') >= 1", "do": {"block": "Once only."}}
@@ -153,7 +153,7 @@ def test_finished_runs_leave_nothing_behind(anneal):
                 run = interceptor.start(str(number), {"n": number})
                 run.before_tool("t", {"n": number})
                 run.finish()
-            interceptor._station.spool.flush()
+            interceptor._shared.spool.flush()
             gc.collect()
             return tracemalloc.get_traced_memory()[0]
 

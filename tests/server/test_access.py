@@ -3,9 +3,9 @@ from threading import Barrier
 
 import pytest
 
-from anneal.server.guards import Allowance
-from anneal.workspace.access import ROLES
-from tests.server.serving import RIVAL, VIP, api_of, eventually
+from anneal.server.guards import RateLimiter
+from anneal.services.access import ROLES
+from tests.server.harness import RIVAL, VIP, api_of, eventually
 
 LEAST_ROLE = {
     "agent": {"bundle", "events", "decide", "metrics"},
@@ -120,6 +120,6 @@ def test_the_rate_is_limited_apart_for_the_api_and_the_pages(support):
 
 
 def test_an_allowance_refills_and_is_each_clients_own():
-    allowance = Allowance(1)
+    allowance = RateLimiter(1)
     asked = [("a", 0), ("a", 0), ("a", 0), ("b", 0), ("a", 1), ("a", 1)]
     assert [allowance.admits(*request) for request in asked] == [True, True, False, True, True, False]

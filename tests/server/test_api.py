@@ -7,7 +7,7 @@ import pytest
 from anneal import Interceptor
 from anneal.store import episodes, fleet, runs
 from anneal.store.database import StoreError
-from tests.server.serving import CONTEXT, VIP, api_of, eventually, run_event
+from tests.server.harness import CONTEXT, VIP, api_of, eventually, run_event
 
 ASSIGN = {"method": "before_tool", "tool": "assign_ticket", "args": {"group": "A"}}
 
@@ -19,8 +19,8 @@ def api(support):
 
 
 def stored(api):
-    with api.workspace.reading() as desk:
-        return {episode["id"]: episode for episode in map(json.loads, episodes.bodies(desk))}
+    with api.workspace.reading() as tx:
+        return {episode["id"]: episode for episode in map(json.loads, episodes.bodies(tx))}
 
 
 def assigned(id, group, tier):
@@ -123,9 +123,9 @@ def test_a_run_goes_on_at_another_server_and_is_recorded_with_its_arm(support, a
         expected = local.start("t-1", CONTEXT).before_tool("assign_ticket", {"group": "A"}).kind
     assert [d["kind"] for d in first["decisions"] + second["decisions"]] == [expected, "allow", "escalate"]
     assert stored(api)["t-1"]["outcome"] == "success" and "hunter2" not in json.dumps(stored(api))
-    with api.workspace.reading() as desk:
-        assert [alert["kind"] for alert in fleet.latest_alerts(desk)] == ["escalation"]
-        arm = desk.db.execute(runs.encounters.select().where(runs.encounters.c.patch == "vip@1")).one()
+    with api.workspace.reading() as tx:
+        assert [alert["kind"] for alert in fleet.latest_alerts(tx)] == ["escalation"]
+        arm = tx.db.execute(runs.encounters.select().where(runs.encounters.c.patch == "vip@1")).one()
     assert (arm.enforced, arm.percent) == (expected == "rewrite", 50)
 
 
@@ -167,7 +167,7 @@ def test_other_commands_and_local_interceptors_do_not_import_the_server():
     code = """if True:
         import sys
         from anneal import Interceptor
-        assert not {"anneal.runtime.remote", "cryptography"} & sys.modules.keys()
+        assert not {"anneal.runtime.bundles.remote", "cryptography"} & sys.modules.keys()
         import anneal.cli.app
         assert not {"fastapi", "uvicorn"} & sys.modules.keys()
     """

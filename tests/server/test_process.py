@@ -12,16 +12,16 @@ import httpx
 import pytest
 
 from anneal import Interceptor
-from anneal.server.worker import Worker
+from anneal.server.api.worker import Worker
+from anneal.services.workspace import Workspace
 from anneal.store import episodes
 from anneal.store.database import StoreError
-from anneal.workspace.desk import Workspace
-from tests.server.serving import CONTEXT, VIP, eventually, lines, run_event, server_process
+from tests.server.harness import CONTEXT, VIP, eventually, lines, run_event, server_process
 
 
 def stored_ids(shell):
-    with Workspace(shell.workspace) as workspace, workspace.reading() as desk:
-        return sorted(json.loads(body)["id"] for body in episodes.bodies(desk))
+    with Workspace(shell.workspace) as workspace, workspace.reading() as tx:
+        return sorted(json.loads(body)["id"] for body in episodes.bodies(tx))
 
 
 def test_a_kill_during_intake_loses_and_doubles_no_acknowledged_event(support):

@@ -7,19 +7,19 @@ from types import SimpleNamespace
 import pytest
 
 from anneal import Interceptor
-from anneal.model.errors import AnnealError
-from anneal.runtime.remote import RemoteFeed
+from anneal.errors import AnnealError
+from anneal.runtime.bundles.remote import RemoteFeed
+from anneal.runtime.bundles.signatures import Signer
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.signing import Signer
 from anneal.store import episodes
-from tests.server.serving import CONTEXT, VIP, api_of, eventually, lines, run_event
+from tests.server.harness import CONTEXT, VIP, api_of, eventually, lines, run_event
 
 
 @pytest.fixture
 def wire(support, monkeypatch):
     support.release(VIP)
     monkeypatch.setattr(RemoteFeed, "interval", 0.05)
-    monkeypatch.setattr("anneal.server.recent.SECONDS", 0)
+    monkeypatch.setattr("anneal.server.cache.SECONDS", 0)
 
     def honest(method, path, headers, body):
         answer = api.client.request(method, path, headers=headers, content=body)
@@ -58,8 +58,8 @@ def kind(run):
 
 
 def count(wire):
-    with wire.api.workspace.reading() as desk:
-        return episodes.count(desk)
+    with wire.api.workspace.reading() as tx:
+        return episodes.count(tx)
 
 
 def test_a_rollback_reaches_a_run_in_progress(support, wire):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from anneal.conditions.values import Gap
 from anneal.model.trajectory import trajectory_of
-from anneal.model.values import Gap
-from anneal.traces.reading import episodes_in
-from tests.making import episode
+from anneal.traces.reader import episodes_in
+from tests.builders import episode
 
 USER = {"role": "user", "content": "Refund me"}
 

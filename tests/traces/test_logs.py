@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from anneal.model.trajectory import trajectory_of
-from anneal.traces import csv_log
 from anneal.traces.cells import Spelling
-from anneal.traces.reading import episodes_in
+from anneal.traces.formats import csv_log
+from anneal.traces.reader import episodes_in
 from anneal.traces.tables import SEPARATORS, Table
-from tests.making import episode
+from tests.builders import episode
 
 CELLS = st.text("ab é,;\t|\"'\n", min_size=1, max_size=8).map(str.strip).filter(bool)
 

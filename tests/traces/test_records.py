@@ -7,7 +7,7 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from anneal.model.errors import InputError
+from anneal.errors import InputError
 from anneal.traces import records
 
 TEXTS = st.text('a é"\\\n[]{},:\U0001f600', max_size=40)

@@ -6,7 +6,7 @@ import pytest
 
 from anneal.model.episode import Episode
 from anneal.model.trajectory import trajectory_of
-from anneal.traces.reading import episodes_in
+from anneal.traces.reader import episodes_in
 
 DATA = Path(__file__).parents[3] / "shared/data"
 

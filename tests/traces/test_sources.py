@@ -7,10 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from anneal.cli.app import app
-from anneal.model.errors import InputError
-from anneal.traces import xes
-from anneal.traces.reading import FORMATS, episodes_in
-from tests.making import episode
+from anneal.errors import InputError
+from anneal.traces.formats import xes
+from anneal.traces.reader import FORMATS, episodes_in
+from tests.builders import episode
 
 LINES = "".join(json.dumps(episode(id, ("get", {}))) + "\n" for id in "ab").encode()
 CSV = b"case,activity\na,get\nb,get\n"

@@ -11,19 +11,19 @@ from typing import Annotated, Any
 from typer import Option
 
 from anneal import Decision, Interceptor
-from anneal.cli import views
-from anneal.cli.common import Options, command, new_app
 from anneal.cli.demo import live
 from anneal.cli.demo.help_desk import Ticket, example, past_tickets, work
-from anneal.cli.terminal import say
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import say
+from anneal.errors import InputError
 from anneal.model.calls import call_text
 from anneal.model.episode import Correction
-from anneal.model.errors import InputError
-from anneal.runtime.sources import read_graph, read_patches
+from anneal.runtime.bundles.sources import read_graph, read_patches
+from anneal.services import corrections, graphs, lessons, proposals, releases, reviews
+from anneal.services.workspace import Workspace
 from anneal.store import episodes
 from anneal.store.patches import Provenance
-from anneal.workspace import correcting, learning, mapping, proposing, releasing, reviewing
-from anneal.workspace.desk import Workspace
 
 app = new_app()
 MARKER = "made-by-anneal-demo"
@@ -71,8 +71,8 @@ def _chapters() -> Callable[..., None]:
 def _send(workspace: Workspace, ticket: Ticket, outcome: str | None = None) -> Decision:
     with Interceptor.load(workspace.folder, record=False) as interceptor:
         decision, episode = work(interceptor, ticket)
-    with workspace.writing() as desk:
-        episodes.add(desk, [episode | {"outcome": outcome}])
+    with workspace.writing() as tx:
+        episodes.add(tx, [episode | {"outcome": outcome}])
     return decision
 
 
@@ -86,8 +86,8 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     chapter = _chapters()
     say("A help desk's agent routes tickets. The agent here is simulated by a script; all else is the real thing.")
     graph = read_graph(example("graph_schemas/support.yaml"))
-    with workspace.writing(named_in_file=graph.process) as desk:
-        mapping.load_graph(desk, graph)
+    with workspace.writing(named_in_file=graph.process) as tx:
+        graphs.load_graph(tx, graph)
     for ticket in past_tickets():
         _send(workspace, ticket, "success")
 
@@ -98,30 +98,30 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     right = {"tool": "assign_ticket", "args": {"ticket": wrong.id, "group": "B"}}
     typed = shlex.quote(call_text("assign_ticket", right["args"]))
     chapter("A person corrects it, once", f"correct {wrong.id} --step 1 --instead {typed}", "learn")
-    with workspace.writing() as desk:
-        correcting.correct(desk, [(None, Correction.of({"wrong": wrong.id, "step": 1, "instead": [right]}))])
-        [learned] = learning.adopt(desk, learning.study(desk)[0]).proposed
+    with workspace.writing() as tx:
+        corrections.correct(tx, [(None, Correction.of({"wrong": wrong.id, "step": 1, "instead": [right]}))])
+        [learned] = lessons.adopt(tx, lessons.study(tx)[0]).proposed
     views.assessment(learned, indent=3)
     for line in learned.impact.summary():
         say((line, "dim"), indent=5)
 
     id = learned.version.id
     chapter("A reviewer approves the patch, and releases it", f"approve {id}", f"rollout {id} --percent 100")
-    with workspace.writing() as desk:
-        reviewing.approve(desk, [id])
-        [released] = releasing.rollout(desk, releasing.plan_rollout(desk, [id], 100).versions, 100)
+    with workspace.writing() as tx:
+        reviews.approve(tx, [id])
+        [released] = releases.rollout(tx, releases.plan_rollout(tx, [id], 100).versions, 100)
     views.headline(released, indent=3)
 
     [second] = [located.patch for located in read_patches([example("patches/billing-to-finance.yaml")])]
     chapter("A second patch looks harmless, and is refused", f"propose {second.id}.yaml", f"approve {second.id}")
-    with workspace.writing() as desk:
-        [proposed] = proposing.propose(desk, [(second, Provenance())]).new
+    with workspace.writing() as tx:
+        [proposed] = proposals.propose(tx, [(second, Provenance())]).new
     views.assessment(proposed, indent=3)
     refusal = None
     try:
-        with workspace.writing() as desk:
-            reviewing.approve(desk, [second.id])
-    except reviewing.FindingsError as error:
+        with workspace.writing() as tx:
+            reviews.approve(tx, [second.id])
+    except reviews.FindingsError as error:
         say(("refused: ", "red"), refusal := error.message, indent=3)
 
     chapter("On a new ticket, the same mistake is stopped")
@@ -129,9 +129,9 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     during = _show(new, _send(workspace, new, "success"))
 
     chapter("A rollback restores the earlier behaviour at once", f"rollback {id}")
-    with workspace.writing() as desk:
-        plan = releasing.plan_withdrawal(desk, id, "rolled_back")
-        releasing.withdraw(desk, plan.versions, "rolled_back", reason="to show how")
+    with workspace.writing() as tx:
+        plan = releases.plan_withdrawal(tx, id, "rolled_back")
+        releases.withdraw(tx, plan.versions, "rolled_back", reason="to show how")
     last = Ticket("T-43", "VIP", 95, "billing")
     after = _show(last, _send(workspace, last, "failure"))
     return {"learned": id, "refusal": refusal, "decisions": {"before": before, "released": during, "after": after}}

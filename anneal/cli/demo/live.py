@@ -6,17 +6,18 @@ from typing import Any, Literal, NamedTuple
 
 from anneal import Interceptor
 from anneal.adapters import GovernedAgent, Governor
-from anneal.cli import views
 from anneal.cli.demo.help_desk import Ticket, example
-from anneal.cli.terminal import say
+from anneal.conditions.values import read_args
+from anneal.console import views
+from anneal.console.terminal import say
 from anneal.model.episode import Correction
-from anneal.model.values import read_args
+from anneal.runtime.bundles.sources import read_graph
 from anneal.runtime.extras import load_extra
 from anneal.runtime.llm import ModelError
-from anneal.runtime.sources import read_graph
+from anneal.services import corrections as correcting
+from anneal.services import graphs, lessons, releases, reviews
+from anneal.services.workspace import Workspace
 from anneal.store import episodes
-from anneal.workspace import correcting, learning, mapping, releasing, reviewing
-from anneal.workspace.desk import Workspace
 
 POLICY = "Groups: finance if the amount is over 1000, else B if the tier is VIP, else A."
 """The model is told the whole policy, so that any mistake is its own."""
@@ -30,7 +31,7 @@ EXAMPLE: list[dict[str, Any]] = [
 """Without one ticket to go by, a very small model talks about the call and never makes it."""
 
 
-class Worked(NamedTuple):
+class TicketResult(NamedTuple):
     ticket: Ticket
     messages: list[dict[str, Any]]
     assigned: list[tuple[str, str]]
@@ -55,7 +56,7 @@ PRACTICE = tickets(101, (40, 1500, 260, 3200, 700, 90))
 NEW = tickets(201, (55, 2100, 330, 1250, 840, 150))
 
 
-def work(model: str, interceptor: Interceptor, ticket: Ticket) -> Worked:
+def work(model: str, interceptor: Interceptor, ticket: Ticket) -> TicketResult:
     assigned: list[tuple[str, str]] = []
 
     def assign_ticket(ticket: str, group: Literal["A", "B", "finance"]) -> str:
@@ -71,7 +72,7 @@ def work(model: str, interceptor: Interceptor, ticket: Ticket) -> Worked:
     request = f"Assign {ticket.id}: tier {ticket.tier}, amount {ticket.amount}."
     with Governor(run):
         try:
-            worked = Worked(ticket, agent.run(request, history=EXAMPLE).messages[len(EXAMPLE) :], assigned)
+            worked = TicketResult(ticket, agent.run(request, history=EXAMPLE).messages[len(EXAMPLE) :], assigned)
         except load_extra("openai", "models").OpenAIError as error:  # litellm raises these for every provider
             raise ModelError(" ".join(str(error).split())[:200], place=model) from error
     run.finish("success" if worked.right else "failure")
@@ -80,7 +81,7 @@ def work(model: str, interceptor: Interceptor, ticket: Ticket) -> Worked:
     return worked
 
 
-def correction(worked: Worked) -> Correction | None:
+def correction(worked: TicketResult) -> Correction | None:
     """What a team lead would say of the first assignment to a wrong group. A ticket left unassigned has none."""
     calls = [call["function"] for message in worked.messages for call in message.get("tool_calls", [])]
     group = right_group(worked.ticket)
@@ -96,8 +97,8 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
     say(f"{model} routes a help desk's tickets. A script that knows the policy corrects it, as a person would.")
     path = example("graph_schemas/support.yaml")
     graph = read_graph(path)
-    with workspace.writing(named_in_file=graph.process) as desk:
-        mapping.load_graph(desk, graph)
+    with workspace.writing(named_in_file=graph.process) as tx:
+        graphs.load_graph(tx, graph)
 
     with Interceptor.from_patches([], path) as unpatched:
         chapter(f"The model works {len(PRACTICE)} tickets")
@@ -107,17 +108,17 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
 
     corrections = [given for worked in practice if not worked.right and (given := correction(worked))]
     chapter(f"Its wrong assignments among the first tickets are corrected ({len(corrections)})", "learn")
-    with workspace.writing() as desk:
-        episodes.add(desk, [_episode(worked, model) for worked in practice])
-        correcting.correct(desk, [(None, given) for given in corrections])
-        proposed = learning.adopt(desk, learning.study(desk)[0]).proposed
+    with workspace.writing() as tx:
+        episodes.add(tx, [_episode(worked, model) for worked in practice])
+        correcting.correct(tx, [(None, given) for given in corrections])
+        proposed = lessons.adopt(tx, lessons.study(tx)[0]).proposed
     for assessment in proposed:
         views.assessment(assessment, indent=3)
 
     chapter("What passes the checks is released", "approve --all-passing", "rollout --all-approved --percent 100")
-    with workspace.writing() as desk:
-        approved = reviewing.approve_passing(desk).approved
-        released = releasing.rollout(desk, releasing.plan_rollout(desk, None, 100).versions, 100) if approved else []
+    with workspace.writing() as tx:
+        approved = reviews.approve_passing(tx).approved
+        released = releases.rollout(tx, releases.plan_rollout(tx, None, 100).versions, 100) if approved else []
     for version in released:
         views.headline(version, indent=3)
 
@@ -137,12 +138,12 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
     return {"model": model, "corrections": len(corrections)} | learned | scores
 
 
-def _episode(worked: Worked, model: str) -> dict[str, Any]:
+def _episode(worked: TicketResult, model: str) -> dict[str, Any]:
     ticket, outcome = worked.ticket, "success" if worked.right else "failure"
     return {"id": ticket.id, "context": ticket.context, "messages": worked.messages, "model": model, "outcome": outcome}
 
 
-def _score(round: Sequence[Worked]) -> dict[str, int]:
+def _score(round: Sequence[TicketResult]) -> dict[str, int]:
     right, unassigned = sum(worked.right for worked in round), sum(not worked.assigned for worked in round)
     repeated = sum(len(worked.assigned) > 1 for worked in round)
     return {

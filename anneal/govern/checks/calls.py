@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue, with_conditions
-from anneal.govern.solver.substitute import ABSENT, ARGS, UNKNOWABLE, given, literal, reads, with_args
-from anneal.model import condition as c
-from anneal.model.evaluate import evaluate
-from anneal.model.facts import Facts
+from anneal.govern.solver.substitution import ABSENT, ARGS, UNKNOWABLE, given, literal, reads, with_args
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
 
 REWRITES = ("set_args", "replace")
 
 
-class Call(NamedTuple):
+class SymbolicCall(NamedTuple):
     tool: str | None
     args: Mapping[str, c.Expr] = {}
     others: c.Expr | None = None
@@ -28,13 +28,13 @@ class Call(NamedTuple):
         claim = Is(scoped(rule)) if self.others == UNKNOWABLE else fires(rule)
         return with_conditions(claim, self.read)
 
-    def then(self, rule: Rule, machine: Machine | None) -> "Call":
+    def then(self, rule: Rule, machine: Machine | None) -> "SymbolicCall":
         """The call that a `set_args`, a `replace` or a `require` makes of this one."""
         tool = rule.target or self.tool
         args = {name: _typed(machine, tool, name, self.read(value)) for name, value in rule.args}
         if rule.effect == "set_args":
-            return Call(tool, {**self.args, **args}, self.others)
-        return Call(tool, args, ABSENT if rule.effect == "replace" else UNKNOWABLE)
+            return SymbolicCall(tool, {**self.args, **args}, self.others)
+        return SymbolicCall(tool, args, ABSENT if rule.effect == "replace" else UNKNOWABLE)
 
 
 def _typed(machine: Machine | None, tool: str | None, name: str, value: c.Expr) -> c.Expr:
@@ -61,11 +61,11 @@ def computable(rule: Rule) -> Claim:
 def alters(rule: Rule, tool: str | None) -> Claim:
     """A rewrite that changes nothing is no rewrite."""
     if rule.effect == "replace":
-        return rule.target != tool or untrue(Is(c.Compare("==", ARGS, c.Record(rule.args))))
+        return rule.target != tool or untrue(Is(c.Compare("==", ARGS, c.Object(rule.args))))
     return any_of(*(untrue(Is(c.Compare("==", c.at(ARGS, name), value))) for name, value in rule.args))
 
 
-def unmet(call: Call) -> Claim:
+def unmet(call: SymbolicCall) -> Claim:
     """No such call has succeeded yet."""
     assert call.tool is not None
     return untrue(Is(c.Past("called", call.tool, tuple(sorted(call.args.items(), key=lambda pair: pair[0])))))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from anneal.conditions import tree as c
 from anneal.govern.checks.change import graph_with, tools_of
 from anneal.govern.solver.claims import Claim, Is, all_of, fires, scoped, untrue
-from anneal.govern.solver.search import Answer, Solver, Witness
-from anneal.model import condition as c
-from anneal.model.decide import decide, scan
+from anneal.govern.solver.search import Solver, SolverAnswer, Witness
+from anneal.model.decision import decide, scan
 from anneal.model.graph import Graph
 from anneal.model.patch import Example, Patch
 from anneal.model.rule import Rule
@@ -24,8 +24,8 @@ def implies(rule_a: Rule, rule_b: Rule, graph: Graph | None) -> bool | None:
     return None if possible is None else not possible
 
 
-def _separate(one: Rule, other: Rule, graph: Graph | None) -> Answer:
-    solver, answer = Solver(graph), Answer(False)
+def _separate(one: Rule, other: Rule, graph: Graph | None) -> SolverAnswer:
+    solver, answer = Solver(graph), SolverAnswer(False)
     if one.edits:
         return answer
     every_tool = [*(graph.tools if graph and one.moment == "tool" else ()), None]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from anneal.conditions import tree as c
+from anneal.errors import InputError
 from anneal.govern.solver.claims import scoped
 from anneal.govern.solver.search import Solver
-from anneal.govern.solver.substitute import reads
-from anneal.model import condition as c
+from anneal.govern.solver.substitution import reads
 from anneal.model.edits import edited
-from anneal.model.errors import InputError
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
@@ -37,7 +37,7 @@ def graph_with(graph: Graph | None, rules: Sequence[Rule]) -> Graph | None:
 
 
 @dataclass(frozen=True)
-class Change:
+class BundleChange:
     candidates: Sequence[Patch]
     approved: Sequence[Patch]
     base: Graph | None

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from functools import partial
 
-from anneal.govern.checks.calls import REWRITES, Call, alters, computable, folded, uses
-from anneal.govern.checks.change import Change, shared_tools, tools_of
-from anneal.govern.checks.telling import call_text, circumstances, shown, undecided
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts
+from anneal.conditions.values import same
+from anneal.govern.checks.calls import REWRITES, SymbolicCall, alters, computable, folded, uses
+from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
+from anneal.govern.checks.messages import call_text, circumstances, shown, undecided
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, untrue
 from anneal.govern.solver.search import Solver, Witness
-from anneal.model import condition as c
-from anneal.model.decide import decide, scan
-from anneal.model.evaluate import evaluate
-from anneal.model.facts import Facts
-from anneal.model.finding import Finding
+from anneal.model.decision import decide, scan
+from anneal.model.findings import Finding
 from anneal.model.rule import Rule
-from anneal.model.values import same
 
 
-def conflicts(rule: Rule, change: Change) -> Iterator[Finding]:
+def conflicts(rule: Rule, change: BundleChange) -> Iterator[Finding]:
     """Those between the candidate `rule` and each earlier one."""
     for other in change.partners(rule):
         found = None
@@ -37,7 +37,7 @@ def conflicts(rule: Rule, change: Change) -> Iterator[Finding]:
 def _rivals(old: Rule, new: Rule, solver: Solver) -> Finding | None:
     ids, unsettled = (old.id, new.id), False
     for tool in shared_tools(old, new):
-        one, other = (Call(tool).then(rule, solver.machine) for rule in (old, new))
+        one, other = (SymbolicCall(tool).then(rule, solver.machine) for rule in (old, new))
         differ = _differ(one, other, whole=old.effect == new.effect == "replace")
         claim = all_of(differ, fires(old), fires(new), computable(old), computable(new))
         possible, witness = solver.find(claim, tool) if claim is not False else (False, None)
@@ -49,14 +49,14 @@ def _rivals(old: Rule, new: Rule, solver: Solver) -> Finding | None:
     return undecided(ids, f"{old.id} and {new.id}, which disagree, can match one call") if unsettled else None
 
 
-def _differ(one: Call, other: Call, *, whole: bool) -> Claim:
+def _differ(one: SymbolicCall, other: SymbolicCall, *, whole: bool) -> Claim:
     if one.tool != other.tool or (whole and one.args.keys() != other.args.keys()):
         return whole
     pairs = [(value, other.args[name]) for name, value in one.args.items() if other.args.get(name, value) != value]
     return any_of(*(Is(c.Compare("!=", *pair)) for pair in pairs))
 
 
-def _disagreement(old: Rule, new: Rule, one: Call, other: Call, facts: Facts) -> str:
+def _disagreement(old: Rule, new: Rule, one: SymbolicCall, other: SymbolicCall, facts: Facts) -> str:
     first, second = ({name: evaluate(value, facts) for name, value in call.args.items()} for call in (one, other))
     if old.target and new.target:
         return f"{old.id} calls {call_text(old.target, first)} and {new.id} calls {call_text(new.target, second)}"
@@ -69,7 +69,7 @@ def _refused(rewrite: Rule, block: Rule, ids: tuple[str, str], solver: Solver) -
     tools = tools_of(rewrite) if rewrite.tools or rewrite.target else tools_of(block)
     for tool in (tool for tool in tools if block.covers("tool", rewrite.target or tool)):
         before = block.covers("tool", tool) and fires(block)
-        after = Call(tool).then(rewrite, solver.machine).triggers(block)
+        after = SymbolicCall(tool).then(rewrite, solver.machine).triggers(block)
         if before == after:
             continue
         rewritten = all_of(fires(rewrite), computable(rewrite), alters(rewrite, tool), untrue(before))

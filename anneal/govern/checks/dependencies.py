@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import networkx as nx
 
-from anneal.govern.checks.change import Change
-from anneal.govern.checks.telling import listed
-from anneal.model.errors import did_you_mean
-from anneal.model.finding import Finding
+from anneal.errors import did_you_mean
+from anneal.govern.checks.change import BundleChange
+from anneal.govern.checks.messages import listed
+from anneal.model.findings import Finding
 from anneal.model.patch import Patch
 
 
-def broken(change: Change) -> Iterator[Finding]:
+def broken(change: BundleChange) -> Iterator[Finding]:
     def fault(ids: Iterable[str], message: str, hint: str | None) -> Finding:
         return Finding("dependency", "error", change.in_order(ids), message, hint=hint)
 

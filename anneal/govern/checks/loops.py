@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import networkx as nx
 
-from anneal.govern.checks.calls import REWRITES, Call, alters, computable, folded, unmet
-from anneal.govern.checks.change import Change, shared_tools, tools_of
-from anneal.govern.checks.telling import circumstances, listed, undecided
+from anneal.conditions import tree as c
+from anneal.govern.checks.calls import REWRITES, SymbolicCall, alters, computable, folded, unmet
+from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
+from anneal.govern.checks.messages import circumstances, listed, undecided
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue
 from anneal.govern.solver.search import Solver
 from anneal.govern.solver.smt import OutOfBudgetError
-from anneal.govern.solver.substitute import ARGS, UNKNOWABLE, substitute
-from anneal.model import condition as c
-from anneal.model.finding import Finding
+from anneal.govern.solver.substitution import ARGS, UNKNOWABLE, substitute
+from anneal.model.findings import Finding
 from anneal.model.rule import Rule
 
 _MAX_LINKS = 400  # tried for one candidate; the chains through a dense tangle are exponentially many
@@ -21,7 +21,7 @@ _MAX_TERM = 2_000  # nodes in an argument, which can double at each link
 _HINT = "narrow one of the conditions, or drop one of the patches"
 
 
-def loops(rule: Rule, change: Change) -> Iterator[Finding]:
+def loops(rule: Rule, change: BundleChange) -> Iterator[Finding]:
     """Those between the candidate `rule` and earlier ones."""
     earlier = list(change.partners(rule))
     found = [*_rings(rule, earlier, change)]
@@ -49,7 +49,7 @@ class _Chase:
     solver: Solver
     tried: int = field(default=0, init=False)
 
-    def rings(self, chain: list[Rule], call: Call, so_far: Claim) -> Iterator[tuple[list[Rule], Claim]]:
+    def rings(self, chain: list[Rule], call: SymbolicCall, so_far: Claim) -> Iterator[tuple[list[Rule], Claim]]:
         rule = chain[-1]
         following = call.then(rule, self.solver.machine)
         self.tried += 1
@@ -69,7 +69,7 @@ def _too_large(expr: c.Expr) -> bool:
     return any(count > _MAX_TERM for count, _ in enumerate(c.walk(expr)))
 
 
-def _rings(rule: Rule, earlier: Sequence[Rule], change: Change) -> Iterator[Finding]:
+def _rings(rule: Rule, earlier: Sequence[Rule], change: BundleChange) -> Iterator[Finding]:
     if rule.target is None:
         return
     links = [link for link in [*earlier, rule] if link.target]
@@ -84,7 +84,7 @@ def _rings(rule: Rule, earlier: Sequence[Rule], change: Change) -> Iterator[Find
         if rule.target not in leads_back:
             continue
         try:
-            for chain, claim in _Chase(rule, start, onward, change.solver).rings([rule], Call(start), True):
+            for chain, claim in _Chase(rule, start, onward, change.solver).rings([rule], SymbolicCall(start), True):
                 possible, witness = change.solver.find(claim, start)
                 ids = change.in_order(link.id for link in chain)
                 if witness is not None:
@@ -101,13 +101,13 @@ def _rings(rule: Rule, earlier: Sequence[Rule], change: Change) -> Iterator[Find
             yield undecided((rule.id,), f"{rule.id} is part of a loop")
 
 
-def _undoing(old: Rule, new: Rule, change: Change) -> Iterator[Finding]:
+def _undoing(old: Rule, new: Rule, change: BundleChange) -> Iterator[Finding]:
     """Two rewrites of one tool's arguments, each of which turns a call into one for the other."""
     if not (_feeds(old, new) and _feeds(new, old)) or change.apart(old, new, same_call=False):
         return
     solver = change.solver
     for tool in (tool for tool in shared_tools(old, new) if {old.target, new.target} <= {None, tool}):
-        there = Call(tool).then(old, solver.machine)
+        there = SymbolicCall(tool).then(old, solver.machine)
         back = there.then(new, solver.machine)
         names = [name for name, _ in old.args]
         restored = all_of(*(Is(c.Compare("==", c.at(ARGS, n), back.read(c.at(ARGS, n)))) for n in names))
@@ -127,7 +127,7 @@ def _feeds(writer: Rule, reader: Rule) -> bool:
     return any(part in written for part in c.walk(reader.when))
 
 
-def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: Change) -> list[Finding]:
+def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChange) -> list[Finding]:
     """`other` keeps the call that `need` requires from being made, whatever the agent does first."""
     if need.effect != "require" or other.effect not in ("block", "skip", *REWRITES):
         return []
@@ -135,7 +135,7 @@ def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: Change) -> 
         return []
     solver = change.solver
     for tool in tools_of(need):
-        wanted = Call(tool).then(need, solver.machine)
+        wanted = SymbolicCall(tool).then(need, solver.machine)
         regardless = wanted.read(substitute(scoped(other), _changeable))
         stopped = folded(all_of(Is(regardless), _spoils(other, wanted, solver)), solver.machine)
         asked = all_of(fires(need), unmet(wanted))
@@ -162,7 +162,7 @@ def _changeable(part: c.Expr) -> c.Expr | None:
     return UNKNOWABLE if isinstance(part, c.Past) or part in (c.Fact("user_text"), c.Fact("now")) else None
 
 
-def _spoils(other: Rule, wanted: Call, solver: Solver) -> Claim:
+def _spoils(other: Rule, wanted: SymbolicCall, solver: Solver) -> Claim:
     """What `other` leaves of the required call does not meet the requirement."""
     if other.effect not in REWRITES or (made := wanted.then(other, solver.machine)).tool != wanted.tool:
         return True

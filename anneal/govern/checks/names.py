@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from anneal.govern.checks.change import Change, graph_with, with_edits
-from anneal.govern.checks.telling import listed
-from anneal.govern.checks.typecheck import BOOLEAN, Complaint, TypeChecker
-from anneal.govern.solver.substitute import literal
-from anneal.model import condition as c
-from anneal.model.finding import Finding
+from anneal.conditions import tree as c
+from anneal.conditions.parser import parse
+from anneal.govern.checks.change import BundleChange, graph_with, with_edits
+from anneal.govern.checks.messages import listed
+from anneal.govern.checks.typecheck import BOOLEAN, TypeChecker, TypeProblem
+from anneal.govern.solver.substitution import literal
+from anneal.model.findings import Finding
 from anneal.model.graph import Graph
-from anneal.model.parse import parse
 from anneal.model.patch import Patch
 from anneal.model.rule import GUARDS, Rule
 
@@ -30,7 +30,7 @@ def of_graph(graph: Graph) -> list[Finding]:
     return _findings("The graph", (), checker.complaints, graph)
 
 
-def of_edits(change: Change) -> Iterator[Finding]:
+def of_edits(change: BundleChange) -> Iterator[Finding]:
     """Edits that do not fit the graph, and approved patches that the change leaves naming what is gone."""
     if change.base is None:
         return
@@ -47,14 +47,14 @@ def of_edits(change: Change) -> Iterator[Finding]:
             yield Finding("existence", "error", (name,), f"{name} cannot be applied: {error.message}.", hint=error.hint)
 
 
-def stranded(base: Graph, before: list[Rule], after: list[Rule]) -> dict[str, Complaint]:
+def stranded(base: Graph, before: list[Rule], after: list[Rule]) -> dict[str, TypeProblem]:
     """The rules that fitted the graph as edited `before`, and do not fit it as edited `after`."""
     old, new = graph_with(base, before), graph_with(base, after)
     if old is None or new is None or old == new:
         return {}
     already = with_edits(base, before).misfits
     found = {
-        name: Complaint("existence", f"cannot be applied: {error.message}", error.hint, by_schema=False)
+        name: TypeProblem("existence", f"cannot be applied: {error.message}", error.hint, by_schema=False)
         for name, error in with_edits(base, after).misfits.items()
         if name not in already
     }
@@ -66,7 +66,7 @@ def stranded(base: Graph, before: list[Rule], after: list[Rule]) -> dict[str, Co
     return found
 
 
-def complaints(rule: Rule, graph: Graph | None) -> list[Complaint]:
+def complaints(rule: Rule, graph: Graph | None) -> list[TypeProblem]:
     own = TypeChecker(graph, None)
     for kind, name in [*(("tool", tool) for tool in rule.tools), ("state", rule.state), ("tool", rule.target)]:
         if name is not None:
@@ -77,7 +77,9 @@ def complaints(rule: Rule, graph: Graph | None) -> list[Complaint]:
     if rule.effect == "replace" and rule.target:
         for name in own.schema(rule.target, "args").required:
             if name not in dict(rule.args):
-                own.complaints.append(Complaint("type", f"calls {rule.target} without its required argument {name!r}"))
+                own.complaints.append(
+                    TypeProblem("type", f"calls {rule.target} without its required argument {name!r}")
+                )
     readings = [_reading(rule, graph, tool).complaints for tool in _tools(rule, graph)]
     # One condition may serve several tools, so a fact need only make sense for one of them.
     texts = [{complaint.text for complaint in reading} for reading in readings]
@@ -96,11 +98,11 @@ def _reading(rule: Rule, graph: Graph | None, tool: str | None) -> TypeChecker:
     if rule.target:
         checker.arguments(rule.target, rule.args, {})
     else:
-        checker.shape(c.Record(rule.args), {})
+        checker.shape(c.Object(rule.args), {})
     return checker
 
 
-def _settings(rule: Rule, graph: Graph | None) -> list[Complaint]:
+def _settings(rule: Rule, graph: Graph | None) -> list[TypeProblem]:
     """Each tool that the scope names must take the arguments; of a state's tools, one must."""
     each = []
     for tool in filter(None, _tools(rule, graph)):
@@ -132,7 +134,7 @@ def _optional_facts(rule: Rule, graph: Graph | None) -> list[str]:
     return list(dict.fromkeys(c.spell(fact) for fact in optional if fact not in tested))
 
 
-def _findings(subject: str, ids: tuple[str, ...], found: Iterable[Complaint], graph: Graph | None) -> list[Finding]:
+def _findings(subject: str, ids: tuple[str, ...], found: Iterable[TypeProblem], graph: Graph | None) -> list[Finding]:
     mined = bool(graph and graph.mined)
     return [
         Finding(check, "warning" if mined and by_schema else "error", ids, f"{subject} {text}.", hint=hint)

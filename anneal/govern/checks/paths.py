@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from anneal.govern.checks.change import Change, tools_of, with_edits
-from anneal.govern.checks.reach import Explorer, Trap, path_to, stuck
-from anneal.govern.checks.routes import Atlas, Routes, bears_on_routes
-from anneal.govern.checks.telling import circumstances, listed, undecided
+from anneal.govern.checks.change import BundleChange, tools_of, with_edits
+from anneal.govern.checks.messages import circumstances, listed, undecided
+from anneal.govern.checks.reach import DeadEnd, Explorer, path_to, stuck
+from anneal.govern.checks.routes import RouteBuilder, Routes, bears_on_routes
 from anneal.govern.solver.claims import Claim, On, all_of, any_of, fires, untrue
 from anneal.govern.solver.smt import OutOfBudgetError
-from anneal.model.finding import Finding
+from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 
@@ -18,11 +18,11 @@ _FEW = 20  # more rules than this touch so many contexts that it saves nothing t
 _OPENERS = ("escalate", "skip")  # these only ever add a way on, or a way out
 
 
-class Survey:
+class RouteComparison:
     """The routes of a graph with the rules `after` a change, set against those with the rules `before` it."""
 
-    def __init__(self, base: Graph, change: Change, before: Sequence[Rule], after: Sequence[Rule]) -> None:
-        self.change, self.atlas, self.explorer = change, Atlas(base), Explorer(change.solver)
+    def __init__(self, base: Graph, change: BundleChange, before: Sequence[Rule], after: Sequence[Rule]) -> None:
+        self.change, self.atlas, self.explorer = change, RouteBuilder(base), Explorer(change.solver)
         self.before, self.after = (list(filter(bears_on_routes, rules)) for rules in (before, after))
         self.closed = not base.open
 
@@ -185,7 +185,7 @@ class Survey:
         now, anyway = (with_edits(self.atlas.base, some).misfits for some in (rules, self.after))
         return [name for name in now if name in self.change.new and name not in anyway]
 
-    def _mix(self, trap: Trap, rules: Sequence[Rule]) -> Finding:
+    def _mix(self, trap: DeadEnd, rules: Sequence[Rule]) -> Finding:
         sticks, named = _sticks(trap), {rule.id: rule for rule in self.after}
 
         def shows(ids: Sequence[str]) -> bool:
@@ -210,11 +210,11 @@ class Survey:
         )
 
 
-def after_removal(base: Graph, change: Change, removed: Sequence[str]) -> Iterator[Finding]:
+def after_removal(base: Graph, change: BundleChange, removed: Sequence[str]) -> Iterator[Finding]:
     """The faults that show once some of the approved patches are off."""
     left = [rule for rule in change.before if rule.id not in removed]
     gone = [rule.id for rule in change.before if rule.id in removed and bears_on_routes(rule)]
-    for finding in Survey(base, change, change.before, left).findings():
+    for finding in RouteComparison(base, change, change.before, left).findings():
         witness = finding.witness and {**finding.witness, "on": [rule.id for rule in left]}
         text = f"Without {listed(gone)}: {finding.message}"
         hint = f"take {listed(finding.patches)} out as well" if finding.patches else None
@@ -224,7 +224,7 @@ def after_removal(base: Graph, change: Change, removed: Sequence[str]) -> Iterat
         )
 
 
-def _sticks(trap: Trap) -> Callable[[Routes], bool]:
+def _sticks(trap: DeadEnd) -> Callable[[Routes], bool]:
     return lambda routes: trap.spot in stuck(routes, trap.world)
 
 
@@ -246,13 +246,13 @@ def _fewest(items: list[str], enough: Callable[[Sequence[str]], bool], kept: Seq
     return _fewest(first, enough, [*kept, *late]) + late
 
 
-def _stranding(trap: Trap) -> str:
+def _stranding(trap: DeadEnd) -> str:
     route = f" by {' -> '.join(trap.path)}" if len(trap.path) > 1 else ""
     when = circumstances({"context": trap.world.context})
     return f"a run that comes to {trap.spot.node}{route} can no longer finish {when}"
 
 
-def _dead_end(trap: Trap, culprits: tuple[str, ...]) -> Finding:
+def _dead_end(trap: DeadEnd, culprits: tuple[str, ...]) -> Finding:
     text = f"With {listed(culprits)}, {_stranding(trap)}." if culprits else f"In the graph, {_stranding(trap)}."
     hint = "narrow the condition, escalate instead of blocking, or add another route"
     witness = {"context": trap.world.context, "path": trap.path}

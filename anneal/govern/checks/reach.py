@@ -8,25 +8,25 @@ from typing import NamedTuple
 
 import networkx as nx
 
-from anneal.govern.checks.routes import Flow, Routes, Spot, Step
+from anneal.govern.checks.routes import Flow, Location, Routes, Transition
 from anneal.govern.solver.claims import Claim, all_of, any_of, untrue
-from anneal.govern.solver.contexts import ContextSearch, Oracle, World
+from anneal.govern.solver.contexts import ContextSearch, SatisfiabilityCache, World
 from anneal.govern.solver.search import Solver
 from anneal.govern.solver.smt import OutOfBudgetError, conjoin, disjoin
 
 
-class Trap(NamedTuple):
+class DeadEnd(NamedTuple):
     world: World
-    spot: Spot
+    spot: Location
     path: list[str]
 
 
-def spread(flow: Flow, world: World) -> dict[Spot, Spot | None]:
+def spread(flow: Flow, world: World) -> dict[Location, Location | None]:
     """The spots of a flow in one world, nearest first, each with the one that it was reached from."""
     onward = defaultdict(list)
     for step in flow.steps:
         onward[step.source].append(step)
-    found: dict[Spot, Spot | None] = {spot: None for spot, when in flow.seeds if world.allows(when)}
+    found: dict[Location, Location | None] = {spot: None for spot, when in flow.seeds if world.allows(when)}
     todo = list(found)
     for here in todo:
         for _, there, when in onward[here]:
@@ -36,12 +36,12 @@ def spread(flow: Flow, world: World) -> dict[Spot, Spot | None]:
     return found
 
 
-def stuck(routes: Routes, world: World) -> list[Spot]:
+def stuck(routes: Routes, world: World) -> list[Location]:
     finishing = spread(routes.finishing, world)
     return [spot for spot in spread(routes.reached, world) if spot not in finishing]
 
 
-def path_to(spot: Spot, routes: Routes, world: World) -> list[str]:
+def path_to(spot: Location, routes: Routes, world: World) -> list[str]:
     came_from, path = spread(routes.reached, world), [spot]
     while previous := came_from[path[-1]]:
         path.append(previous)
@@ -52,7 +52,7 @@ class Explorer:
     """Asks the solver about routes. Each method raises `OutOfBudgetError` rather than guess."""
 
     def __init__(self, solver: Solver) -> None:
-        self.oracle = Oracle(solver)
+        self.oracle = SatisfiabilityCache(solver)
         self._outer = Solver(solver.graph)
 
     @contextmanager
@@ -90,10 +90,10 @@ class Explorer:
             return search.find(lambda world: world if world.allows(claim) else None)
         return None
 
-    def trap(self, routes: Routes, baseline: Routes | None, given: Claim = True) -> Trap | None:
+    def trap(self, routes: Routes, baseline: Routes | None, given: Claim = True) -> DeadEnd | None:
         """A spot where a run is stuck, in a world where it would not be stuck there under `baseline`."""
 
-        def test(world: World) -> Trap | None:
+        def test(world: World) -> DeadEnd | None:
             spots = stuck(routes, world)
             known = set(stuck(baseline, world)) if baseline and spots else set()
             if not (spots := [spot for spot in spots if spot not in known]):
@@ -101,7 +101,7 @@ class Explorer:
             # The run is lost from the first of them on, but the cause is easier to see where a step is shut.
             open_at = {step.source for step in routes.steps if world.allows(step.when)}
             spot = next((spot for spot in spots if spot not in open_at), spots[0])
-            return Trap(world, spot, path_to(spot, routes, world))
+            return DeadEnd(world, spot, path_to(spot, routes, world))
 
         with self._search() as search:
             reached, finishing = _at_least(search, routes.reached, "reached"), _at_most(search, routes.finishing, "out")
@@ -149,12 +149,12 @@ class Explorer:
         return left
 
 
-def _members(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
+def _members(search: ContextSearch, flow: Flow, name: str) -> dict[Location, str]:
     spots = [*(spot for spot, _ in flow.seeds), *(spot for step in flow.steps for spot in step[:2])]
     return {spot: search.symbols.free((name, spot), "Bool") for spot in spots}
 
 
-def _at_most(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
+def _at_most(search: ContextSearch, flow: Flow, name: str) -> dict[Location, str]:
     """Terms that are false only for spots outside the flow."""
     inside = _members(search, flow, name)
     for spot, when in flow.seeds:
@@ -164,7 +164,7 @@ def _at_most(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
     return inside
 
 
-def _at_least(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
+def _at_least(search: ContextSearch, flow: Flow, name: str) -> dict[Location, str]:
     """Terms that are true only for spots inside the flow. Ranks keep a cycle from vouching for itself."""
     inside, reasons, cycle = _members(search, flow, name), defaultdict(list), _cycles(flow.steps)
     for spot, when in flow.seeds:
@@ -180,6 +180,6 @@ def _at_least(search: ContextSearch, flow: Flow, name: str) -> dict[Spot, str]:
     return inside
 
 
-def _cycles(steps: Iterable[Step]) -> dict[Spot, int]:
+def _cycles(steps: Iterable[Transition]) -> dict[Location, int]:
     components = nx.strongly_connected_components(nx.DiGraph([step[:2] for step in steps]))
     return {spot: index for index, component in enumerate(components) for spot in component}

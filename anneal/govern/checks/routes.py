@@ -5,43 +5,43 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from anneal.conditions import tree as c
+from anneal.conditions.values import MISSING
 from anneal.govern.checks.change import with_edits
 from anneal.govern.solver.claims import Claim, Is, On, all_of, any_of, fires, scoped, untrue, with_conditions
 from anneal.govern.solver.contexts import possibly
 from anneal.govern.solver.smt import OutOfBudgetError
-from anneal.govern.solver.substitute import ARGS, literal, reads, substitute
-from anneal.model import condition as c
-from anneal.model.decide import STOPS
+from anneal.govern.solver.substitution import ARGS, literal, reads, substitute
+from anneal.model.decision import STOPS
 from anneal.model.graph import Graph
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
-from anneal.model.values import MISSING
 
 _MAX_CHAIN = 30  # requirements of requirements
 Arguments = tuple[tuple[str, c.Expr], ...]
 
 
-class Spot(NamedTuple):
+class Location(NamedTuple):
     """A node, with the state that a run is in there: none between two actions."""
 
     node: str
     state: str | None
 
 
-class Step(NamedTuple):
-    source: Spot
-    target: Spot
+class Transition(NamedTuple):
+    source: Location
+    target: Location
     when: Claim
 
 
 class Flow(NamedTuple):
     """The smallest set of spots that holds the seeds and is closed under the steps."""
 
-    seeds: list[tuple[Spot, Claim]]
-    steps: list[Step]
+    seeds: list[tuple[Location, Claim]]
+    steps: list[Transition]
 
 
-class Gate(NamedTuple):
+class CallOutcomes(NamedTuple):
     """What can come of trying a call."""
 
     passes: Claim = True
@@ -51,17 +51,17 @@ class Gate(NamedTuple):
 class _Guard(NamedTuple):
     rule: Rule
     switched: bool
-    needed: Gate | None
+    needed: CallOutcomes | None
     """The gate of the call that it requires."""
 
 
 @dataclass(frozen=True)
 class Routes:
-    start: Spot
-    steps: list[Step] = field(default_factory=list)
-    exits: list[tuple[Spot, Claim]] = field(default_factory=list)
+    start: Location
+    steps: list[Transition] = field(default_factory=list)
+    exits: list[tuple[Location, Claim]] = field(default_factory=list)
     """Finishing, and being handed to a person."""
-    attempts: dict[str, list[tuple[Spot, Claim]]] = field(default_factory=dict)
+    attempts: dict[str, list[tuple[Location, Claim]]] = field(default_factory=dict)
     """For each action, where it can be tried without being refused."""
 
     @property
@@ -70,21 +70,21 @@ class Routes:
 
     @property
     def finishing(self) -> Flow:
-        return Flow(self.exits, [Step(target, source, when) for source, target, when in self.steps])
+        return Flow(self.exits, [Transition(target, source, when) for source, target, when in self.steps])
 
 
 def bears_on_routes(rule: Rule) -> bool:
     return bool(rule.edits) or (rule.effect in STOPS and rule.moment != "reply")
 
 
-class Atlas:
+class RouteBuilder:
     """Draws the routes of one graph under different rules, so that equal claims are the same object."""
 
     def __init__(self, base: Graph) -> None:
         self.base = base
         self._possible: dict[tuple[Claim, str | None], Claim] = {}
         # Rules are keyed by identity, as hashing one walks its whole condition; the checks keep them alive.
-        self._gates: dict[object, Gate] = {}
+        self._gates: dict[object, CallOutcomes] = {}
         self._stateful: dict[int, bool] = {}
 
     def reads_state(self, rule: Rule) -> bool:
@@ -92,12 +92,12 @@ class Atlas:
             self._stateful[id(rule)] = "state" in reads(scoped(rule)) | reads(rule.expect or c.TRUE)
         return self._stateful[id(rule)]
 
-    def gate(self, guards: Sequence[_Guard], tool: str | None, args: Arguments, state: str | None) -> Gate:
+    def gate(self, guards: Sequence[_Guard], tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
         stateful = any(self.reads_state(guard.rule) for guard in guards)
         key = tuple((id(rule), *rest) for rule, *rest in guards), tool, args, stateful and state
         if key not in self._gates:
             outcomes = _outcomes(guards, args, lambda claim: _in_state(claim, state) if stateful else claim)
-            self._gates[key] = Gate(*(possibly(claim, tool) for claim in outcomes))
+            self._gates[key] = CallOutcomes(*(possibly(claim, tool) for claim in outcomes))
         return self._gates[key]
 
     def possibly(self, claim: Claim, tool: str | None = None) -> Claim:
@@ -111,8 +111,8 @@ class Atlas:
         machine = Machine(with_edits(self.base, rules).data) if edits else self.base.machine
         gates, nodes = _Gates(self, rules, switched), machine.nodes
 
-        def spot(name: str, state: str | None) -> Spot:
-            return Spot(name, {"state": name, "action": None}.get(nodes[name]["kind"], state))
+        def spot(name: str, state: str | None) -> Location:
+            return Location(name, {"state": name, "action": None}.get(nodes[name]["kind"], state))
 
         routes = Routes(spot(machine.graph["start"], None))
         routes.attempts.update({name: [] for name, node in nodes.items() if node["kind"] == "action"})
@@ -121,14 +121,14 @@ class Atlas:
             if nodes[here.node].get("final"):
                 routes.exits.append((here, any_of(*gates.at("finish", None, (), here.state))))
             for name, when in machine.arcs[here.node]:
-                there, node, gate = spot(name, here.state), nodes[name], Gate()
+                there, node, gate = spot(name, here.state), nodes[name], CallOutcomes()
                 leads = when is c.TRUE or self.possibly(untrue(Is(when, False)))
                 if node["kind"] == "action":
                     args = tuple((key, literal(value)) for key, value in node.get("args", {}).items())
                     gate = gates.at("tool", node["tool"], args, here.state)
                     routes.attempts[name].append((here, all_of(leads, any_of(*gate))))
                     routes.exits.append((here, all_of(leads, gate.escalates)))
-                routes.steps.append(Step(here, there, all_of(leads, gate.passes)))
+                routes.steps.append(Transition(here, there, all_of(leads, gate.passes)))
                 if there not in seen:
                     seen.add(there)
                     todo.append(there)
@@ -143,20 +143,20 @@ def _in_state(claim: Claim, state: str | None) -> Claim:
 class _Gates:
     """The gate of each call under one set of rules."""
 
-    def __init__(self, atlas: Atlas, rules: Iterable[Rule], switched: Collection[str]) -> None:
+    def __init__(self, atlas: RouteBuilder, rules: Iterable[Rule], switched: Collection[str]) -> None:
         self.atlas, self.switched = atlas, switched
         self._rules: dict[tuple[str, str | None], list[Rule]] = defaultdict(list)
         for rule in (rule for rule in rules if rule.effect in STOPS):
             for tool in rule.tools or (None,):
                 self._rules[rule.moment, tool].append(rule)
-        self._known: dict[tuple[str, str | None, Arguments, str | None], Gate] = {}
+        self._known: dict[tuple[str, str | None, Arguments, str | None], CallOutcomes] = {}
         self._depth = 0
         self._states_matter = any(atlas.reads_state(rule) for some in self._rules.values() for rule in some)
 
-    def at(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> Gate:
+    def at(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
         key = moment, tool, args, state if self._states_matter else None
         if key not in self._known:
-            self._known[key] = Gate()  # a requirement that leads back here is the loop check's to report
+            self._known[key] = CallOutcomes()  # a requirement that leads back here is the loop check's to report
             self._depth += 1
             if self._depth > _MAX_CHAIN:
                 raise OutOfBudgetError
@@ -164,7 +164,7 @@ class _Gates:
             self._depth -= 1
         return self._known[key]
 
-    def _gate(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> Gate:
+    def _gate(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
         everywhere = [rule for rule in self._rules[moment, None] if not tool or rule.target != tool]
         rules = [*(self._rules[moment, tool] if tool else ()), *everywhere]
         guards = [
@@ -176,7 +176,7 @@ class _Gates:
             for rule in rules
             if state is None or rule.state in (None, state)
         ]
-        return self.atlas.gate(guards, tool, args, state) if guards else Gate()
+        return self.atlas.gate(guards, tool, args, state) if guards else CallOutcomes()
 
 
 def _fixed(rule: Rule) -> Arguments:
@@ -184,7 +184,7 @@ def _fixed(rule: Rule) -> Arguments:
     return tuple(sorted((pair for pair in rule.args if reads(pair[1]) <= {"context"}), key=lambda pair: pair[0]))
 
 
-def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Claim], Claim]) -> Gate:
+def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Claim], Claim]) -> CallOutcomes:
     """What happens to one call, in the order of precedence that `decide` follows."""
     firing: dict[str, list[Claim]] = defaultdict(list)
     met, handed_over = [], []
@@ -202,7 +202,7 @@ def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Cla
     # An argument whose value is unknown is left to the model.
     is_call = [any_of(Is(c.Compare("==", c.at(ARGS, k), v)), untrue(Is(c.Compare("==", v, v)))) for k, v in args]
     tried = all_of(*is_call, untrue(block))
-    return Gate(
+    return CallOutcomes(
         passes=all_of(tried, untrue(escalate), any_of(skip, all_of(*met))),
         escalates=all_of(tried, any_of(escalate, all_of(untrue(skip), any_of(*handed_over)))),
     )

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from anneal.conditions import tree as c
+from anneal.conditions.parser import parse
 from anneal.govern.checks import dependencies, names
-from anneal.govern.checks.change import Change
+from anneal.govern.checks.change import BundleChange
 from anneal.govern.checks.conflicts import conflicts
-from anneal.govern.checks.firing import never_fires, redundant
 from anneal.govern.checks.loops import loops
-from anneal.govern.checks.paths import Survey, after_removal
-from anneal.govern.checks.telling import listed, undecided
-from anneal.model import condition as c
-from anneal.model.finding import Finding
+from anneal.govern.checks.messages import listed, undecided
+from anneal.govern.checks.paths import RouteComparison, after_removal
+from anneal.govern.checks.redundancy import never_fires, redundant
+from anneal.model.findings import Finding
 from anneal.model.graph import Graph
-from anneal.model.parse import parse
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 from anneal.model.rule import Rule
@@ -32,9 +32,9 @@ def check(
         rest = [patch for patch in candidates if patch.id not in heavy]
         refused = [undecided((name,), f"{name} is sound, as it takes too long to evaluate") for name in heavy]
         return refused + (check(rest, approved, graph, progress=progress) if rest else [])
-    change = Change(candidates, approved, graph)
+    change = BundleChange(candidates, approved, graph)
     if not candidates:
-        return [*names.of_graph(graph), *Survey(graph, change, (), ()).of_graph()] if graph else []
+        return [*names.of_graph(graph), *RouteComparison(graph, change, (), ()).of_graph()] if graph else []
     found = [*dependencies.broken(change), *names.of_edits(change)]
     for done, patch in enumerate(change.new.values()):
         progress("Checking patches", done, len(change.new))
@@ -45,7 +45,7 @@ def check(
     progress("Checking patches", len(change.new), len(change.new))
     if graph:
         progress("Checking routes", 0, 1)
-        found += Survey(graph, change, change.before, change.after).findings()
+        found += RouteComparison(graph, change, change.before, change.after).findings()
         progress("Checking routes", 1, 1)
     return sorted(found, key=lambda finding: finding.severity)
 
@@ -62,10 +62,10 @@ def _work(rule: Rule) -> int:
     edited = [
         part["when"] for edit in rule.edits for part in edit.values() if isinstance(part, dict) and "when" in part
     ]
-    return sum(map(steps, [rule.when, rule.expect or c.TRUE, c.Record(rule.args), *map(parse, edited)]))
+    return sum(map(steps, [rule.when, rule.expect or c.TRUE, c.Object(rule.args), *map(parse, edited)]))
 
 
-def _of_patch(patch: Patch, change: Change) -> Iterator[Finding]:
+def _of_patch(patch: Patch, change: BundleChange) -> Iterator[Finding]:
     misnamed = names.of_patch(patch, change.graph)
     yield from misnamed
     if any(finding.check == "existence" and finding.severity == "error" for finding in misnamed):
@@ -80,7 +80,7 @@ def check_removal(removed: Sequence[str], in_force: Sequence[Patch], graph: Grap
     """What rolling these patches back, or retiring them, would cause."""
     found = list(dependencies.stranded(removed, in_force))
     if graph:
-        change = Change((), in_force, graph)
+        change = BundleChange((), in_force, graph)
         editors = [rule.id for rule in change.before if rule.edits and rule.id in removed]
         left = [rule for rule in change.before if rule.id not in removed]
         for name, complaint in names.stranded(graph, change.before, left).items() if editors else ():

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from anneal.govern.checks.telling import listed, shown
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts
+from anneal.conditions.values import compare, is_gap, is_number, same
+from anneal.errors import did_you_mean
+from anneal.govern.checks.messages import listed, shown
 from anneal.govern.solver.shapes import ANYTHING, Shape, shape_of
-from anneal.govern.solver.substitute import reads
-from anneal.model import condition as c
+from anneal.govern.solver.substitution import reads
 from anneal.model.coercion import json_type, types_of
-from anneal.model.errors import did_you_mean
-from anneal.model.evaluate import evaluate
-from anneal.model.facts import Facts
 from anneal.model.graph import Graph
-from anneal.model.values import compare, is_gap, is_number, same
 
 NUMBER, TEXT, BOOLEAN = {"number"}, {"string"}, {"boolean"}
 CONTAINER = {"array", "object"}
@@ -27,7 +27,7 @@ _SIGNATURES = {
 _BOUNDS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
 
 
-class Complaint(NamedTuple):
+class TypeProblem(NamedTuple):
     check: str
     text: str
     hint: str | None = None
@@ -48,7 +48,7 @@ class TypeChecker:
 
     def __init__(self, graph: Graph | None, tool: str | None) -> None:
         self.graph, self.tool = graph, tool
-        self.complaints: list[Complaint] = []
+        self.complaints: list[TypeProblem] = []
         self.optional: list[c.Expr] = []
         """The facts read that a schema lists without requiring them."""
 
@@ -63,7 +63,7 @@ class TypeChecker:
         known = states if kind == "state" else list(self.graph.tools if kind == "tool" else self.graph.classes)
         if name not in known:
             text = f"names the {kind} {name!r}, which the graph lacks"
-            self.complaints.append(Complaint("existence", text, did_you_mean(name, known), by_schema=kind == "class"))
+            self.complaints.append(TypeProblem("existence", text, did_you_mean(name, known), by_schema=kind == "class"))
 
     def expect(self, expr: c.Expr, wanted: set[str], scope: Mapping[str, Shape]) -> Shape:
         shape = self.shape(expr, scope)
@@ -72,7 +72,7 @@ class TypeChecker:
         return shape
 
     def _mistyped(self, expr: c.Expr, text: str, hint: str | None = None) -> None:
-        self.complaints.append(Complaint("type", text, hint, by_schema=bool(reads(expr))))
+        self.complaints.append(TypeProblem("type", text, hint, by_schema=bool(reads(expr))))
 
     def shape(self, expr: c.Expr, scope: Mapping[str, Shape]) -> Shape:
         match expr:
@@ -113,7 +113,7 @@ class TypeChecker:
                 self.expect(keep or c.TRUE, BOOLEAN, inner)
                 self.expect(element, NUMBER if fold == "sum" else BOOLEAN, inner)
                 return _of_type("number" if fold == "sum" else "boolean")
-            case c.Items() | c.Record():
+            case c.Items() | c.Object():
                 for part in c.parts(expr):
                     self.shape(part, scope)
                 return _of_type("array" if isinstance(expr, c.Items) else "object")
@@ -141,7 +141,7 @@ class TypeChecker:
         objects = [option for option in holder.options if "object" in (types_of(option) or {"object"})]
         if objects and name not in holder.names and not any(map(_takes_any_key, objects)):
             hint = did_you_mean(name, holder.names)
-            self.complaints.append(Complaint("existence", f"{use}, which the schema does not have", hint))
+            self.complaints.append(TypeProblem("existence", f"{use}, which the schema does not have", hint))
             return ANYTHING
         return holder.field(name)
 
@@ -183,12 +183,12 @@ class TypeChecker:
         if not reads(value) and not is_gap(constant := evaluate(value, Facts())):
             if fault := _misfit(constant, wanted, bounds=True):
                 self.complaints.append(
-                    Complaint("type", f"gives {place} as {shown(constant)}, but it {fault[0]}", fault[1])
+                    TypeProblem("type", f"gives {place} as {shown(constant)}, but it {fault[0]}", fault[1])
                 )
         elif kinds and _kinds(wanted) and not kinds & _kinds(wanted):
             text = f"gives {place} as {c.spell(value)}, which is {_either(kinds)} and not {_either(_kinds(wanted))}"
-            self.complaints.append(Complaint("type", text))
-        for name, part in value.fields if isinstance(value, c.Record) else ():
+            self.complaints.append(TypeProblem("type", text))
+        for name, part in value.fields if isinstance(value, c.Object) else ():
             self._assign(f"{place}.{name}", self._field(wanted, name, f"gives {place} the key {name!r}"), part, scope)
         for part in value.items if isinstance(value, c.Items) and "array" in wanted.types else ():
             self._assign(f"an item of {place}", wanted.item(), part, scope)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
 
+from anneal.errors import InputError
 from anneal.govern.evaluation.reliability import Estimate, Failure, Results, all_succeed, difference
-from anneal.govern.evidence.rate import Rate, counted
-from anneal.model.errors import InputError
+from anneal.govern.replay.rate import Rate, counted
 
 MAX_NAMED = 8
 
@@ -28,7 +28,7 @@ class Shift(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedComparison:
     before: str
     after: str
     change: Mapping[int, Estimate]
@@ -61,12 +61,12 @@ class Comparison:
         ]
 
 
-def compare(arms: Mapping[str, Results], before: str, after: str, ks: Sequence[int]) -> Comparison:
+def compare(arms: Mapping[str, Results], before: str, after: str, ks: Sequence[int]) -> PairedComparison:
     old, new = arms[before], arms[after]
     gains = {task: all_succeed(new[task], 1) - all_succeed(old[task], 1) for task in old}
     shifts = [Shift(task, _successes(old[task]), _successes(new[task])) for task in sorted(old, key=gains.__getitem__)]
     known = failures(old)
-    return Comparison(
+    return PairedComparison(
         before,
         after,
         change={k: difference(old, new, k) for k in ks},

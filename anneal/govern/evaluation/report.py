@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from anneal.govern.evaluation.comparison import Comparison, compare, expect_same_tasks, failures, measure, named
+from anneal.govern.evaluation.comparison import PairedComparison, compare, expect_same_tasks, failures, measure, named
 from anneal.govern.evaluation.reliability import MAX_K, Estimate, Results, pass_hat_k
-from anneal.govern.evidence.rate import counted
+from anneal.govern.replay.rate import counted
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Evaluation:
         return sorted({1, min(self.trial_counts[0], MAX_K)})
 
     @cached_property
-    def comparisons(self) -> list[Comparison]:
+    def comparisons(self) -> list[PairedComparison]:
         return [compare(self.arms, before, after, self.ks) for before, after in pairwise(self.arms)]
 
     @property

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from anneal.govern.rollout.betting import ABOVE, BELOW, Ledger
+from anneal.govern.rollout.sequential_test import ABOVE, BELOW, Bets
 from anneal.model.formats import Format
 
 Verdict = Literal["harmful", "safe", "uneven", "open"]
@@ -27,7 +27,7 @@ class Policy(Format):
     def stage_after(self, percent: float) -> float | None:
         return min((stage for stage in self.stages if stage > percent), default=None)
 
-    def verdict(self, scores: Ledger, reported: Ledger, patched_in_stage: int) -> Verdict:
+    def verdict(self, scores: Bets, reported: Bets, patched_in_stage: int) -> Verdict:
         """`reported` has a bet for every run, on whether it has an outcome."""
         if scores.shows(BELOW, 0, self.alpha):
             return "harmful"
@@ -57,7 +57,7 @@ class Coverage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ArmComparison:
     verdict: Verdict
     patched: Coverage
     control: Coverage
@@ -70,9 +70,9 @@ class Comparison:
     """A forecast of how many more, in both arms together, will bring a verdict."""
 
 
-def compare(observations: Sequence[Observation], percent: float, policy: Policy) -> Comparison:
+def compare(observations: Sequence[Observation], percent: float, policy: Policy) -> ArmComparison:
     """`observations` come oldest first, and `percent` is the present stage."""
-    scores, reported = Ledger(), Ledger()
+    scores, reported = Bets(), Bets()
     for _, share, patched, score in observations:
         if 0 < share < 100:  # in shadow, chance has no part in a run's arm
             reported.add(share / 100, patched, score is not None)
@@ -86,7 +86,7 @@ def compare(observations: Sequence[Observation], percent: float, policy: Policy)
         to_advance = max(to_fill_stage, scores.runs_to_show(ABOVE, -policy.margin, policy.alpha))
         needed = min(to_advance, scores.runs_to_show(BELOW, 0, policy.alpha))
     counted = [run for run in observations if run.percent] or observations
-    return Comparison(
+    return ArmComparison(
         verdict,
         patched=_coverage([run for run in counted if run.patched]),
         control=_coverage([run for run in counted if not run.patched]),

@@ -11,7 +11,7 @@ from anneal.model.formats import Format
 SURPRISE = 12
 
 
-class Rate(NamedTuple):
+class EventRate(NamedTuple):
     hits: int
     runs: int
 
@@ -32,7 +32,7 @@ class Tripwire(Format):
     ceiling: float = Field(default=0.5, gt=0, le=1, description="The most that is normal while there is no past.")
     roll_back: bool = Field(default=False, description="Roll the patch back as well as alerting.")
 
-    def has_jumped(self, recent: Rate, before: Rate, exposure: float = 1) -> bool:
+    def has_jumped(self, recent: EventRate, before: EventRate, exposure: float = 1) -> bool:
         """`exposure` is the share of runs that the patch is in force for."""
         if recent.share - before.share < self.rise * exposure:
             return False
@@ -40,6 +40,6 @@ class Tripwire(Format):
         gains = (rate.log_likelihood(rate.share) - rate.log_likelihood(pooled) for rate in (recent, before))
         return sum(gains) >= SURPRISE
 
-    def is_over_ceiling(self, rate: Rate, exposure: float = 1) -> bool:
+    def is_over_ceiling(self, rate: EventRate, exposure: float = 1) -> bool:
         limit = self.ceiling * exposure
         return rate.share > limit and rate.log_likelihood(rate.share) - rate.log_likelihood(limit) >= SURPRISE

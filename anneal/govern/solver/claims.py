@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from anneal.model import condition as c
-from anneal.model.evaluate import holds
-from anneal.model.facts import Facts
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import holds
+from anneal.conditions.facts import Facts
 from anneal.model.rule import Rule
 
 

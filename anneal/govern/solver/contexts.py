@@ -9,17 +9,17 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, TypeVar
 
+from anneal.conditions import tree as c
+from anneal.conditions.values import UNKNOWN, is_gap, is_number, same
 from anneal.govern.solver import claims
 from anneal.govern.solver.claims import Claim, Is, Leaf, On, Possibly
-from anneal.govern.solver.decode import Model
-from anneal.govern.solver.encode import Moment
+from anneal.govern.solver.decoder import Model
+from anneal.govern.solver.encoder import Encoder
 from anneal.govern.solver.search import Solver, correct, granting
 from anneal.govern.solver.shapes import ANYTHING
 from anneal.govern.solver.smt import OutOfBudgetError, conjoin
-from anneal.govern.solver.substitute import given, literal, reads, substitute, with_terms
+from anneal.govern.solver.substitution import given, literal, reads, substitute, with_terms
 from anneal.govern.solver.symbols import Symbols
-from anneal.model import condition as c
-from anneal.model.values import UNKNOWN, is_gap, is_number, same
 
 Found = TypeVar("Found")
 CONTEXT = {"context"}
@@ -34,7 +34,7 @@ def possibly(claim: Claim, tool: str | None = None) -> Claim:
     )
 
 
-class Oracle:
+class SatisfiabilityCache:
     """Remembers, for claims with the context worked out, whether they can be made true."""
 
     def __init__(self, solver: Solver) -> None:
@@ -78,7 +78,7 @@ def _terms(claim: Claim | c.Expr, wanted: bool) -> Iterator[tuple[c.Expr, bool]]
 class World:
     """One context, and the patches that are off in it."""
 
-    def __init__(self, oracle: Oracle, context: dict[str, Any], off: frozenset[str] = frozenset()) -> None:
+    def __init__(self, oracle: SatisfiabilityCache, context: dict[str, Any], off: frozenset[str] = frozenset()) -> None:
         self.oracle, self.context, self.off = oracle, context, off
         self.facts = oracle.solver.facts({"context": context})
         self.answers: dict[Possibly, bool] = {}
@@ -115,14 +115,14 @@ class World:
 class ContextSearch:
     """Constraints on the context, in terms of claims about it."""
 
-    def __init__(self, oracle: Oracle, solver: Solver) -> None:
+    def __init__(self, oracle: SatisfiabilityCache, solver: Solver) -> None:
         """`solver` has an open scope, and is not the oracle's."""
         self.oracle, self.session = oracle, solver.session
         self.symbols = Symbols(self.session)
-        self.moment = Moment(self.symbols, solver.graph, None)
+        self.moment = Encoder(self.symbols, solver.graph, None)
         self.moment.term(c.Fact("context"))
         # Lessons speak of the same context, but their many terms need not be read back from each model.
-        self._notes = Moment(self.symbols, solver.graph, None)
+        self._notes = Encoder(self.symbols, solver.graph, None)
         self._guesses: dict[Possibly | On, str] = {}
         self._lessons: Counter[Possibly] = Counter()
         self._instances: set[Possibly] = set()
@@ -184,7 +184,7 @@ class ContextSearch:
             if leaf in self._instances:
                 return False
             self._instances.add(leaf)
-            own = Moment(self.symbols, self.moment.graph, leaf.tool, name=leaf)
+            own = Encoder(self.symbols, self.moment.graph, leaf.tool, name=leaf)
             self.session.require(f"(=> {guess} {own.claim(leaf.claim, self._guess)})")
             return True
         self._lessons[leaf] += 1

@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts
 from anneal.govern.solver.claims import Claim, Is, conditions, scoped, true_of
-from anneal.govern.solver.decode import Model
-from anneal.govern.solver.encode import Moment
-from anneal.govern.solver.smt import OutOfBudgetError, Session, conjoin
-from anneal.govern.solver.substitute import literal, substitute
+from anneal.govern.solver.decoder import Model
+from anneal.govern.solver.encoder import Encoder
+from anneal.govern.solver.smt import OutOfBudgetError, Z3Session, conjoin
+from anneal.govern.solver.substitution import literal, substitute
 from anneal.govern.solver.symbols import PREAMBLE, Symbols
-from anneal.model import condition as c
-from anneal.model.evaluate import evaluate
-from anneal.model.facts import Facts
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 from anneal.model.situation import facts_of
@@ -24,7 +24,7 @@ _WORTH_A_SAMPLE = 3  # finding a witness costs about as much as this many plain 
 _ATTEMPTS = 12  # each rules out one wrong guess about a term that is not modelled
 
 
-class Answer(NamedTuple):
+class SolverAnswer(NamedTuple):
     possible: bool | None
     """False is a proof, True comes with a confirmed witness, and None is neither."""
     witness: Witness | None = None
@@ -40,8 +40,8 @@ class Solver:
         self._samples: dict[str, Facts | None] = {}
 
     @cached_property
-    def session(self) -> Session:
-        return Session(PREAMBLE)
+    def session(self) -> Z3Session:
+        return Z3Session(PREAMBLE)
 
     def facts(self, witness: Witness) -> Facts:
         return facts_of(witness, self.machine)
@@ -55,9 +55,9 @@ class Solver:
         return self._samples.get(rule.id)
 
     @contextmanager
-    def posed(self, claim: Claim, tool: str | None) -> Iterator[Moment]:
+    def posed(self, claim: Claim, tool: str | None) -> Iterator[Encoder]:
         with self.session.scope():
-            moment = Moment(Symbols(self.session), self.graph, tool)
+            moment = Encoder(Symbols(self.session), self.graph, tool)
             self.session.require(moment.claim(claim))
             moment.symbols.describe_strings()
             yield moment
@@ -72,32 +72,32 @@ class Solver:
         except OutOfBudgetError:
             return None
 
-    def find(self, claim: Claim, tool: str | None, also: Callable[[Facts], bool] = lambda _: True) -> Answer:
+    def find(self, claim: Claim, tool: str | None, also: Callable[[Facts], bool] = lambda _: True) -> SolverAnswer:
         """Look for a call of `tool` at which the claim is true, and which passes `also`."""
         try:
             with self.posed(claim, tool) as moment:
                 for _ in range(_ATTEMPTS):
                     if not self.session.satisfiable():
-                        return Answer(False)
+                        return SolverAnswer(False)
                     for name in ("args", "context") if tool else ("context",):
                         moment.term(c.Fact(name))  # so that the witness has what their schemas require
                     model = presentable_model(moment)
                     facts = self.facts(witness := model.situation())
                     if true_of(claim, facts) and also(facts):
-                        return Answer(True, witness)
+                        return SolverAnswer(True, witness)
                     correct(model, facts, conditions(claim))
         except OutOfBudgetError:
             pass
-        return Answer(None)
+        return SolverAnswer(None)
 
 
-def presentable_model(moment: Moment, assuming: Sequence[str] = ()) -> Model:
+def presentable_model(moment: Encoder, assuming: Sequence[str] = ()) -> Model:
     """A model of a satisfiable problem that is likely to make a witness, and a readable one."""
     moment.symbols.describe_strings()
     return granting(moment, [*moment.symbols.needs, *moment.symbols.likes], assuming)
 
 
-def granting(moment: Moment, terms: Sequence[str], assuming: Sequence[str] = ()) -> Model:
+def granting(moment: Encoder, terms: Sequence[str], assuming: Sequence[str] = ()) -> Model:
     """A model of a satisfiable problem; it grants the wishes in `terms`, and where they clash, the earlier."""
     session, wishes = moment.symbols.session, [moment.symbols.assumption(term) for term in dict.fromkeys(terms)]
     while not session.satisfiable([*assuming, *wishes]):

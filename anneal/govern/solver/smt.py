@@ -24,7 +24,7 @@ class OutOfBudgetError(Exception):
     """The question is too hard, or too large, to settle."""
 
 
-class Session:
+class Z3Session:
     """One z3 context, which belongs to one thread."""
 
     def __init__(self, preamble: str) -> None:

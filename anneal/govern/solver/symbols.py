@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from anneal.conditions.values import MISSING, UNKNOWN, instant
 from anneal.govern.solver.shapes import Shape, choices_of
-from anneal.govern.solver.smt import OutOfBudgetError, Session, conjoin, disjoin, real
+from anneal.govern.solver.smt import OutOfBudgetError, Z3Session, conjoin, disjoin, real
 from anneal.model.coercion import types_of
-from anneal.model.values import MISSING, UNKNOWN, instant
 
 PREAMBLE = """
 (declare-datatypes ((Kind 0)) (((unsure) (missing) (null) (yes) (no) (number) (text) (list) (record))))
@@ -49,7 +49,7 @@ class Value(NamedTuple):
 class Symbols:
     """The names, strings and preferences of one problem."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Z3Session) -> None:
         self.session = session
         self.places = {"": Fraction(0)}
         self.needs: list[str] = []

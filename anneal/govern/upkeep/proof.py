@@ -7,13 +7,13 @@ match, whose wording the model hears is an accident of their order, and is not h
 from collections import defaultdict
 from collections.abc import Sequence
 
+from anneal.conditions import tree as c
+from anneal.conditions.facts import Facts
 from anneal.govern.checks.calls import REWRITES
 from anneal.govern.checks.change import graph_with, shared_tools
 from anneal.govern.solver.claims import Claim, all_of, any_of, fires, true_of, untrue, with_conditions
 from anneal.govern.solver.search import Solver
-from anneal.govern.solver.substitute import ARGS, UNKNOWABLE
-from anneal.model import condition as c
-from anneal.model.facts import Facts
+from anneal.govern.solver.substitution import ARGS, UNKNOWABLE
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from anneal.graphs.drawing.notations import dot_of, mermaid_of
 from anneal.graphs.drawing.picture import picture_of
-from anneal.graphs.drawing.vector import svg_of
+from anneal.graphs.drawing.svg import svg_of
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 

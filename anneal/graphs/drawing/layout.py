@@ -16,7 +16,7 @@ Size = tuple[float, float]
 
 
 @dataclass(eq=False)
-class Spot:
+class Position:
     """The place of a box, or of a point that an arrow passes through. `x` and `y` are its centre."""
 
     width: float
@@ -25,14 +25,14 @@ class Spot:
     y: float = 0
     reach: float = 0
     """Half the width of its column. An arrow runs straight that far, to keep clear of wider boxes."""
-    left: list[tuple["Spot", float]] = field(default_factory=list)
-    right: list[tuple["Spot", float]] = field(default_factory=list)
+    left: list[tuple["Position", float]] = field(default_factory=list)
+    right: list[tuple["Position", float]] = field(default_factory=list)
 
 
 @dataclass
 class Layout:
-    boxes: dict[str, Spot]
-    routes: list[list[Spot]]
+    boxes: dict[str, Position]
+    routes: list[list[Position]]
     """For each arrow, its spots from source to target; the second is kept free for its label. Empty for a loop."""
     width: float
     height: float
@@ -40,16 +40,16 @@ class Layout:
 
 def lay_out(start: str, sizes: Mapping[str, Size], arrows: Sequence[Arrow], labels: Sequence[Size]) -> Layout:
     ranks = _ranks(start, list(sizes), arrows)
-    boxes = {name: Spot(*size) for name, size in sizes.items()}
+    boxes = {name: Position(*size) for name, size in sizes.items()}
     # Boxes take the even columns, which leaves an odd one for the label of every arrow.
-    columns: list[list[Spot]] = [[] for _ in range(2 * max(ranks.values()) + 1)]
+    columns: list[list[Position]] = [[] for _ in range(2 * max(ranks.values()) + 1)]
     for name, spot in boxes.items():
         columns[2 * ranks[name]].append(spot)
     routes = []
     for arrow, label in zip(arrows, labels, strict=True):
         first, last = 2 * ranks[arrow.source], 2 * ranks[arrow.target]
         between = range(first + 1, last) if first < last else range(first - 1, last, -1)
-        points = [Spot(*label) if column == between[0] else Spot(0, 0) for column in between]
+        points = [Position(*label) if column == between[0] else Position(0, 0) for column in between]
         for index, point in zip(between, points, strict=True):
             columns[index].append(point)
         routes.append(route := [boxes[arrow.source], *points, boxes[arrow.target]] if points else [])
@@ -89,7 +89,7 @@ def _ranks(start: str, names: list[str], arrows: Sequence[Arrow]) -> dict[str, i
     return ranks
 
 
-def _place(columns: list[list[Spot]]) -> None:
+def _place(columns: list[list[Position]]) -> None:
     """Move each spot towards its neighbours, sweeping to and fro; the last sweeps keep the order and only smooth."""
     for column in columns:
         _pack(column, [0.0] * len(column))
@@ -105,7 +105,7 @@ def _place(columns: list[list[Spot]]) -> None:
             _pack(column, [wishes[spot] for spot in column])
 
 
-def _pack(column: list[Spot], wishes: list[float]) -> None:
+def _pack(column: list[Position], wishes: list[float]) -> None:
     """Put the spots, in order and without overlap, as near their wishes as can be (pooling adjacent violators)."""
     offsets = [0.0]
     for above, below in pairwise(column):

@@ -3,7 +3,7 @@
 import re
 
 from anneal.graphs.drawing.picture import Box, Picture
-from anneal.graphs.drawing.vector import ACTION, COLOURS, UNPRINTABLE, arrow_lines, box_lines, footnotes
+from anneal.graphs.drawing.svg import ACTION, COLOURS, UNPRINTABLE, arrow_lines, box_lines, footnotes
 
 _MERMAID_SHAPES = {"action": "[{}]", "judgment": "{{{{{}}}}}"}
 _DOT_SHAPES = {"action": "shape=box", "judgment": "shape=hexagon", "final": "shape=box style=rounded peripheries=2"}

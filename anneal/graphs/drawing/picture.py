@@ -9,12 +9,12 @@ from typing import Any
 
 import networkx as nx
 
+from anneal.conditions.parser import parse
+from anneal.conditions.tree import Not, spell
+from anneal.errors import InputError
 from anneal.model.calls import call_text
-from anneal.model.condition import Not, spell
 from anneal.model.edits import edited
-from anneal.model.errors import InputError
 from anneal.model.graph import Graph
-from anneal.model.parse import parse
 from anneal.model.patch import Patch
 
 ARROWS_PER_BOX = 1.5  # beyond this a picture of a mined graph turns into a tangle

@@ -5,9 +5,9 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from anneal.server.pages import corrections, deciding, episodes, login, patch, queue, rollouts
+from anneal.server.pages import corrections, decisions, episodes, login, patch, queue, rollouts
 from anneal.server.pages.cookies import Cookies
-from anneal.server.pages.visit import compile_templates
+from anneal.server.pages.request import compile_templates
 from anneal.store import keys
 
 
@@ -16,6 +16,6 @@ def install(app: FastAPI) -> None:
     with app.state.workspace.database.transaction(write=True) as db:
         app.state.cookies = Cookies(keys.secret(db, "pages"))
     compile_templates()
-    for module in (login, queue, patch, deciding, episodes, corrections, rollouts):
+    for module in (login, queue, patch, decisions, episodes, corrections, rollouts):
         app.include_router(module.routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

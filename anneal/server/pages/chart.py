@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from anneal.govern.rollout import Arm
-from anneal.workspace.monitoring import Trial
+from anneal.services.rollouts import RolloutStatus
 
 LEFT, RIGHT, TOP, BOTTOM = 48, 704, 22, 210  # the plot, within a view box of 720 by 240
 HOUR = 3600
@@ -29,7 +29,7 @@ class Chart(NamedTuple):
     """A success rate, as against a metric of the patch's own."""
 
 
-def chart(trial: Trial) -> Chart | None:
+def chart(trial: RolloutStatus) -> Chart | None:
     """None until some run has an outcome."""
     series, is_share = trial.series, not trial.version.patch.watch.metric
     sides = {

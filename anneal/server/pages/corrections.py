@@ -5,23 +5,25 @@ from typing import Any, NamedTuple
 
 from fastapi import Response
 
+from anneal.conditions.values import same
+from anneal.errors import InputError
 from anneal.model.episode import Correction
-from anneal.model.errors import InputError
 from anneal.model.trajectory import Attempt, Trajectory
-from anneal.model.values import same
 from anneal.server.pages.fields import Field, fields_of, schema_of, shared, values_of
-from anneal.server.pages.routing import Routes
-from anneal.server.pages.visit import Visit
-from anneal.server.pages.wording import counted
+from anneal.server.pages.filters import counted
+from anneal.server.pages.request import PageRequest
+from anneal.server.pages.router import PageRouter
+from anneal.services import corrections as correcting
+from anneal.services import episodes
+from anneal.services import lessons as learning
+from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, graphs
-from anneal.workspace import correcting, history, learning
-from anneal.workspace.desk import Desk
 
-routes = Routes()
+routes = PageRouter()
 PAGE = 40
 
 
-class Sheet(NamedTuple):
+class CorrectionForm(NamedTuple):
     """The form for one step. One past the last call is the place of a call that was never made."""
 
     episode: Trajectory
@@ -32,29 +34,29 @@ class Sheet(NamedTuple):
 
 
 @routes.page("/episode/correct")
-def correct_page(visit: Visit) -> Response:
-    with visit.reading() as desk:
-        return visit.show("correct.html", desk, sheet=_sheet(desk, visit))
+def correct_page(visit: PageRequest) -> Response:
+    with visit.reading() as tx:
+        return visit.show("correct.html", tx, sheet=_sheet(tx, visit))
 
 
 @routes.action("/episode/correct", role="contributor", back=correct_page)
-def correct(visit: Visit) -> Response:
-    with visit.writing() as desk:
-        sheet = _sheet(desk, visit)
+def correct(visit: PageRequest) -> Response:
+    with visit.writing() as tx:
+        sheet = _sheet(tx, visit)
         about = {"wrong": sheet.episode.id, "note": visit.typed("note"), "since": visit.typed("since")}
-        stored = correcting.correct(desk, [(None, Correction.of(about | _what_is_right(sheet, visit.form)))])
+        stored = correcting.correct(tx, [(None, Correction.of(about | _what_is_right(sheet, visit.form)))])
     notice = "Correction saved. Add more, or learn from it now." if stored.new else "That correction is saved already."
     return visit.go(visit.url("corrections"), notice)
 
 
 @routes.page("/corrections")
-def corrections_page(visit: Visit) -> Response:
+def corrections_page(visit: PageRequest) -> Response:
     page = visit.number("page", 1) or 1
-    with visit.reading() as desk:
-        every = corrections.every(desk)[::-1]
+    with visit.reading() as tx:
+        every = corrections.every(tx)[::-1]
         return visit.show(
             "corrections.html",
-            desk,
+            tx,
             corrections=every[(page - 1) * PAGE : page * PAGE],
             waiting=sum(stored.verdict is None for stored in every),
             page=page,
@@ -63,18 +65,18 @@ def corrections_page(visit: Visit) -> Response:
 
 
 @routes.action("/learn", role="contributor", back=corrections_page)
-def learn(visit: Visit) -> Response:
-    with visit.reading() as desk:
-        lessons, _ = learning.study(desk)
-    with visit.writing() as desk:
-        proposed = learning.adopt(desk, lessons).proposed
+def learn(visit: PageRequest) -> Response:
+    with visit.reading() as tx:
+        lessons, _ = learning.study(tx)
+    with visit.writing() as tx:
+        proposed = learning.adopt(tx, lessons).proposed
     if not proposed:
         return visit.go(visit.url("corrections"), "Nothing new was learned.")
     return visit.go(visit.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review.")
 
 
-def _sheet(desk: Desk, visit: Visit) -> Sheet:
-    episode, graph = history.trajectory(desk, visit.asked("id")), graphs.current(desk)
+def _sheet(tx: WorkspaceTransaction, visit: PageRequest) -> CorrectionForm:
+    episode, graph = episodes.trajectory(tx, visit.asked("id")), graphs.current(tx)
     if (step := visit.number("step", 0)) > len(episode.calls):
         raise InputError(f"{episode.id} has no step {step}")
     call = episode.calls[step] if step < len(episode.calls) else None
@@ -86,14 +88,14 @@ def _sheet(desk: Desk, visit: Visit) -> Sheet:
     schemas |= {tool: schema_of(graph, tool) for tool in (graph.tools if graph else ())}
     tools = {tool: fields_of(f"tool:{tool}", shared(known, schema), schema) for tool, schema in sorted(schemas.items())}
     own = fields_of("args", _args(call), schema_of(graph, call.tool)) if call else []
-    return Sheet(episode, step, call, own, tools)
+    return CorrectionForm(episode, step, call, own, tools)
 
 
 def _args(call: Attempt) -> dict[str, Any]:
     return call.args if isinstance(call.args, dict) else {}
 
 
-def _what_is_right(sheet: Sheet, form: Mapping[str, str]) -> dict[str, Any]:
+def _what_is_right(sheet: CorrectionForm, form: Mapping[str, str]) -> dict[str, Any]:
     def chosen() -> dict[str, Any]:
         if (tool := form.get("tool", "")) not in sheet.tools:
             raise InputError("choose the call that the agent should have made")

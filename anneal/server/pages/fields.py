@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from anneal.conditions.values import MISSING, read_result
+from anneal.errors import InputError
 from anneal.model.coercion import json_type
-from anneal.model.errors import InputError
 from anneal.model.graph import Graph
-from anneal.model.values import MISSING, read_result
 
 Path = tuple[str | int, ...]
 

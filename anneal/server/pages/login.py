@@ -6,17 +6,17 @@ from dataclasses import replace
 
 from fastapi import Response
 
-from anneal.model.errors import InputError
-from anneal.server.pages.routing import READER, Routes
-from anneal.server.pages.visit import Visit
-from anneal.workspace.access import identify
+from anneal.errors import InputError
+from anneal.server.pages.request import PageRequest
+from anneal.server.pages.router import READER, PageRouter
+from anneal.services.access import identify
 
-routes = Routes()
+routes = PageRouter()
 _OWN_PATH = re.compile(r"/(?!/)[^\\\s]*")  # a browser takes `//host` and `/\host` for another site
 
 
 @routes.page("/login", role=None)
-def login_page(visit: Visit) -> Response:
+def login_page(visit: PageRequest) -> Response:
     # This form needs a CSRF token too, or another site could log a visitor in under a name of its choosing.
     session = visit.session or secrets.token_urlsafe()
     response = replace(visit, session=session, identity=None).show("login.html")
@@ -26,7 +26,7 @@ def login_page(visit: Visit) -> Response:
 
 
 @routes.action("/login", role=None, back=login_page)
-def log_in(visit: Visit) -> Response:
+def log_in(visit: PageRequest) -> Response:
     token = visit.typed("token") or ""
     if not (identity := identify(visit.workspace, token)):
         raise InputError("that token is unknown, or has been revoked")
@@ -38,7 +38,7 @@ def log_in(visit: Visit) -> Response:
 
 
 @routes.action("/logout", role=None, back=login_page)
-def log_out(visit: Visit) -> Response:
+def log_out(visit: PageRequest) -> Response:
     response = visit.go("/login", "You are logged out.")
     visit.cookies.clear(response, "session")
     return response

@@ -5,90 +5,90 @@ from typing import Any
 
 from fastapi import Response
 
+from anneal.errors import InputError
 from anneal.govern.checks import boundary_cases
 from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
 from anneal.model.documents import as_yaml
-from anneal.model.errors import InputError
-from anneal.server.pages import editing
+from anneal.server.pages import patch_forms
 from anneal.server.pages.chart import chart
-from anneal.server.pages.routing import READER, Routes
-from anneal.server.pages.trying import box_for
-from anneal.server.pages.visit import Visit
+from anneal.server.pages.request import PageRequest
+from anneal.server.pages.router import READER, PageRouter
+from anneal.server.pages.try_box import box_for
+from anneal.services import explanations, questions
+from anneal.services.assessments import evaluation_of
+from anneal.services.correction_diffs import compare
+from anneal.services.dry_runs import DryRun, try_call
+from anneal.services.monitor import trial_of
+from anneal.services.reviews import FindingsError
+from anneal.services.samples import sample
+from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches
 from anneal.store.patches import RELEASED, Version
-from anneal.workspace import asking, explaining
-from anneal.workspace.assessing import evaluation_of
-from anneal.workspace.comparing import compare
-from anneal.workspace.desk import Desk
-from anneal.workspace.monitoring import trial_of
-from anneal.workspace.reviewing import FindingsError
-from anneal.workspace.sampling import sample
-from anneal.workspace.trying import Trial, try_call
 
-routes = Routes()
+routes = PageRouter()
 RUNS_SHOWN = 10
 
 
 @routes.page("/patches/{key}")
-def patch_page(visit: Visit) -> Response:
+def patch_page(visit: PageRequest) -> Response:
     return _show(visit, None)
 
 
-def _show(visit: Visit, tried: Trial | None) -> Response:
-    with visit.reading() as desk:
-        version, graph = patches.find(desk, visit.key), graphs.current(desk)
-        versions, moment = patches.versions_of(desk, version.id), sample(desk, version, graph)
+def _show(visit: PageRequest, tried: DryRun | None) -> Response:
+    with visit.reading() as tx:
+        version, graph = patches.find(tx, visit.key), graphs.current(tx)
+        versions, moment = patches.versions_of(tx, version.id), sample(tx, version, graph)
         little_history = version.assessment and version.assessment["scorecard"]["little_history"]
-        trial = trial_of(desk, version) if version.status in (*RELEASED, "rolled_back") else None
+        trial = trial_of(tx, version) if version.status in (*RELEASED, "rolled_back") else None
         return visit.show(
             "patch.html",
-            desk,
+            tx,
             version=version,
             versions=versions,
-            findings=[finding | _ways_out(desk, version, finding) for finding in _findings(visit, version)],
-            **_origin(desk, version, visit.number("correction", 1)),
+            findings=[finding | _ways_out(tx, version, finding) for finding in _findings(visit, version)],
+            **_origin(tx, version, visit.number("correction", 1)),
             drawing=graph and svg(graph, [version.patch], focus=not visit.asked("graph")),
             cases=boundary_cases(version.patch, graph) if little_history else [],
             # Finding a question reads every episode, so it waits until someone asks for one.
-            asked=next(asking.questions(desk, [version.key]), None) if visit.asked("ask") else None,
+            asked=next(questions.questions(tx, [version.key]), None) if visit.asked("ask") else None,
             box=moment and box_for(moment, graph),
             tried=tried,
-            effect=editing.effect_fields(version.patch),
+            effect=patch_forms.effect_fields(version.patch),
             yaml=as_yaml(version.patch.to_data()),
             runs_page=(page := visit.number("runs", 1) or 1),
             runs_shown=RUNS_SHOWN,
-            touched=explaining.touched(desk, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN),
-            evaluation=(evaluation := evaluation_of(desk, version)),
+            touched=explanations.touched(tx, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN),
+            evaluation=(evaluation := evaluation_of(tx, version)),
             evaluation_plot=evaluation and plot(evaluation),
             trial=trial,
             chart=trial and chart(trial),
-            story=audit.entries(desk, [each.key for each in versions]),
+            story=audit.entries(tx, [each.key for each in versions]),
         )
 
 
 @routes.action("/patches/{key}/try", role=READER, back=patch_page)
-def try_it(visit: Visit) -> Response:
-    with visit.reading() as desk:
-        version, graph = patches.find(desk, visit.key), graphs.current(desk)
-        if not (moment := sample(desk, version, graph)):
+def try_it(visit: PageRequest) -> Response:
+    with visit.reading() as tx:
+        version, graph = patches.find(tx, visit.key), graphs.current(tx)
+        if not (moment := sample(tx, version, graph)):
             raise InputError("this patch judges no call")
-        tried = try_call(desk, box_for(moment, graph).situation(visit.form), [version.patch])
+        tried = try_call(tx, box_for(moment, graph).situation(visit.form), [version.patch])
     return _show(visit, tried)
 
 
-def _findings(visit: Visit, version: Version) -> list[dict[str, Any]]:
+def _findings(visit: PageRequest, version: Version) -> list[dict[str, Any]]:
     """A refused approval has just run the checks again, and so knows better than the stored assessment."""
     if isinstance(visit.error, FindingsError):
         return [finding.to_data() for finding in visit.error.findings]
     return list(version.assessment["findings"]) if version.assessment else []
 
 
-def _ways_out(desk: Desk, version: Version, finding: Mapping[str, Any]) -> dict[str, Any]:
+def _ways_out(tx: WorkspaceTransaction, version: Version, finding: Mapping[str, Any]) -> dict[str, Any]:
     others = [id for id in finding["patches"] if id != version.id]
     if finding["check"] != "conflict" or len(others) != 1:
         return {"ways": []}
-    effects = {version.patch.rule.effect, patches.find(desk, others[0]).patch.rule.effect}
+    effects = {version.patch.rule.effect, patches.find(tx, others[0]).patch.rule.effect}
     fits = {
         "narrow": version.patch.rule.effect != "edit_graph",
         "priority": effects <= {"set_args", "replace"},  # no priority lifts a rewrite over a guard
@@ -97,12 +97,12 @@ def _ways_out(desk: Desk, version: Version, finding: Mapping[str, Any]) -> dict[
     return {"other": others[0], "ways": [way for way, fit in fits.items() if fit]}
 
 
-def _origin(desk: Desk, version: Version, number: int) -> dict[str, Any]:
+def _origin(tx: WorkspaceTransaction, version: Version, number: int) -> dict[str, Any]:
     """One of the corrections behind the patch, of those whose episodes are still kept."""
     ids = set(version.provenance.corrections)
-    behind = [stored for stored in corrections.every(desk) if stored.id in ids] if ids else []
+    behind = [stored for stored in corrections.every(tx) if stored.id in ids] if ids else []
     sides = {s.id: {str(side) for side in (s.correction.wrong, s.correction.right) if side} for s in behind}
-    kept = episodes.known(desk, set().union(*sides.values())).keys()
+    kept = episodes.known(tx, set().union(*sides.values())).keys()
     behind = [stored for stored in behind if sides[stored.id] <= kept]
     number = max(1, min(number, len(behind)))
-    return {"comparison": compare(desk, behind[number - 1]) if behind else None, "number": number, "of": len(behind)}
+    return {"comparison": compare(tx, behind[number - 1]) if behind else None, "number": number, "of": len(behind)}

@@ -2,12 +2,12 @@
 
 from fastapi import Response
 
-from anneal.server.pages.routing import Routes
-from anneal.server.pages.visit import Visit
+from anneal.server.pages.request import PageRequest
+from anneal.server.pages.router import PageRouter
+from anneal.services import catalog
 from anneal.store.patches import RELEASED
-from anneal.workspace import browsing
 
-routes = Routes()
+routes = PageRouter()
 PAGE = 25
 SHELVES = {
     "pending": ("To review", ("pending",)),
@@ -20,13 +20,13 @@ SHELVES = {
 
 
 @routes.page("/")
-def queue_page(visit: Visit) -> Response:
+def queue_page(visit: PageRequest) -> Response:
     shelf = visit.asked("status") if visit.asked("status") in SHELVES else "pending"
     page = visit.number("page", 1) or 1
-    with visit.reading() as desk:
-        found = browsing.page(
-            desk, SHELVES[shelf][1], containing=visit.asked("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
+    with visit.reading() as tx:
+        found = catalog.page(
+            tx, SHELVES[shelf][1], containing=visit.asked("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
         )
         return visit.show(
-            "queue.html", desk, shelves=SHELVES, shelf=shelf, versions=found[:PAGE], page=page, more=len(found) > PAGE
+            "queue.html", tx, shelves=SHELVES, shelf=shelf, versions=found[:PAGE], page=page, more=len(found) > PAGE
         )

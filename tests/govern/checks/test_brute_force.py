@@ -7,9 +7,9 @@ from typing import Any
 import networkx as nx
 import pytest
 
+from anneal.conditions.evaluator import holds
 from anneal.govern.checks import check
-from anneal.model.decide import decide, scan
-from anneal.model.evaluate import holds
+from anneal.model.decision import decide, scan
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.situation import facts_of

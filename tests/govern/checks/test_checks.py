@@ -5,8 +5,8 @@ from typing import Any
 
 import pytest
 
+from anneal.conditions.evaluator import holds
 from anneal.govern.checks import boundary_cases, check, check_removal, implies, separating_case
-from anneal.model.evaluate import holds
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.situation import facts_of

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from anneal.errors import InputError
 from anneal.govern.evaluation import Evaluation, plot
 from anneal.govern.evaluation.reliability import difference, pass_hat_k
-from anneal.model.errors import InputError
 
 
 def results(**tasks):

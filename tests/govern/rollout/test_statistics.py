@@ -4,7 +4,7 @@ from statistics import mean, median
 import pytest
 
 from anneal.govern.rollout import Observation, Policy, Rate, Tripwire, compare, series
-from anneal.govern.rollout.betting import ABOVE, BELOW, Ledger
+from anneal.govern.rollout.sequential_test import ABOVE, BELOW, Bets
 
 
 def stage(rng, runs, percent, patched, control, reported=(1, 1)):
@@ -15,7 +15,7 @@ def stage(rng, runs, percent, patched, control, reported=(1, 1)):
 
 
 def first_look_that_shows(observations, side, effect):
-    ledger = Ledger()
+    ledger = Bets()
     for seen, run in enumerate(observations):
         ledger.add(run.percent / 100, run.patched, run.score)
         if seen % 20 == 0 and ledger.shows(side, effect, 0.05):

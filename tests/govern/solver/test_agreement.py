@@ -5,11 +5,11 @@ from typing import Any
 
 import pytest
 
+from anneal.conditions.evaluator import holds
+from anneal.conditions.parser import parse
+from anneal.conditions.values import UNKNOWN
 from anneal.govern.solver.claims import Claim, Is, all_of, true_of, untrue
 from anneal.govern.solver.search import Solver
-from anneal.model.evaluate import holds
-from anneal.model.parse import parse
-from anneal.model.values import UNKNOWN
 
 VALUES = [0, 1, 2, 2.5, -1, "a", "b", "", "2024-01-05", True, False, None, [], [1, "a"], {"f": 1}, {"f": "a"}]
 PLAIN_TERMS = [

@@ -11,16 +11,16 @@ import uvicorn
 from fastapi.testclient import TestClient
 
 from anneal.server.app import create_app
-from anneal.workspace.access import create_token
-from anneal.workspace.desk import Workspace
+from anneal.services.access import create_token
+from anneal.services.workspace import Workspace
 
 ROOT = Path(__file__).parents[3]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 def token_for(workspace, role):
-    with workspace.writing() as desk:
-        return create_token(desk, role, role)
+    with workspace.writing() as tx:
+        return create_token(tx, role, role)
 
 
 class Visitor(TestClient):

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from anneal.learn.align import differences
-from anneal.model.errors import InputError
+from anneal.conditions.values import same
+from anneal.errors import InputError
+from anneal.learn.evidence.alignment import differences
 from anneal.model.trajectory import Attempt
-from anneal.model.values import same
 from anneal.server.pages.fields import fields_of, values_of
-from anneal.workspace import assessing, history
-from anneal.workspace.comparing import aligned
+from anneal.services import assessments, episodes
+from anneal.services.correction_diffs import aligned
 
 VIP = {
     "id": "vip",
@@ -70,8 +70,8 @@ def test_looking_reads_no_history(tickets, visitor, monkeypatch):
     tickets("correct", "T-41", "--step", 1, "--instead", 'assign_ticket(ticket="T-41", group="B")')
     [learned] = tickets.json("learn")["proposed"]
     client = visitor("reviewer")
-    monkeypatch.delattr(assessing, "replay")
-    monkeypatch.delattr(history, "trajectories")
+    monkeypatch.delattr(assessments, "replay")
+    monkeypatch.delattr(episodes, "trajectories")
     assert "Catches in time" in client.get("/").text
     assert "<mark>&#34;B&#34;</mark>" in client.get(f"/patches/{learned['id']}@1").text
 

@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from anneal import Interceptor
-from anneal.workspace import correcting, history, learning, mapping
-from anneal.workspace.desk import Workspace
+from anneal.services import corrections, episodes, graphs, lessons
+from anneal.services.workspace import Workspace
 
 BANK = Path(__file__).parents[4] / "shared/data/sop/bank"
 CAP = {
@@ -28,11 +28,11 @@ def learned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bank")
     with pytest.MonkeyPatch.context() as environment:
         environment.delenv("ANNEAL_DATABASE_URL", raising=False)
-        with Workspace(folder, create=True) as workspace, workspace.writing() as desk:
-            history.ingest(desk, [BANK / "train.jsonl"])
-            mapping.mine_graph(desk)
-            correcting.correct(desk, correcting.read_corrections(BANK / "corrections.jsonl"))
-            learning.adopt(desk, learning.study(desk)[0])
+        with Workspace(folder, create=True) as workspace, workspace.writing() as tx:
+            episodes.ingest(tx, [BANK / "train.jsonl"])
+            graphs.mine_graph(tx)
+            corrections.correct(tx, corrections.read_corrections(BANK / "corrections.jsonl"))
+            lessons.adopt(tx, lessons.study(tx)[0])
     return folder
 
 

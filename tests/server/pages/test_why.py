@@ -1,5 +1,5 @@
 from anneal import Interceptor
-from tests.making import VIP, to_group
+from tests.builders import VIP, to_group
 
 
 def test_a_patch_lists_its_runs_and_a_run_explains_itself(support, visitor):

@@ -1,0 +1,135 @@
+"""Commands that ask questions and change nothing."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from anneal.conditions.values import read_args, read_result
+from anneal.console import views
+from anneal.console.options import SAYS_NO, Options, command, new_app
+from anneal.console.terminal import counted, progress_bar, say
+from anneal.errors import did_you_mean
+from anneal.model.calls import read_call, read_fields
+from anneal.runtime.bundles.sources import read_graph, read_patches
+from anneal.services import assessments, catalog
+from anneal.services.dry_runs import try_call
+from anneal.store import audit as audit_log
+from anneal.store import graphs
+
+app = new_app()
+Names = Annotated[
+    list[str] | None, Argument(metavar="[FILE|ID]...", help="By default, all that is pending, or else all approved.")
+]
+
+
+@command(app)
+def check(
+    options: Options,
+    names: Names = None,
+    graph: Annotated[Path | None, Option(help="Check files against this graph alone, with no workspace.")] = None,
+) -> None:
+    """Prove that patches fit the graph and each other. Exits with 1 on an error finding."""
+    if graph:
+        written, chosen = read_graph(graph), catalog.Selection([], read_patches(names or ()))
+        with progress_bar() as progress:
+            found = assessments.findings_for(chosen.patches, [], written, progress)
+    else:
+        with options.reading() as tx:
+            chosen, approved = catalog.select(tx, names or ()), assessments.approved_patches(tx)
+            found = assessments.findings_for(chosen.patches, approved, graphs.current(tx), tx.progress)
+    found, errors = assessments.placed(found, chosen.files), len(assessments.errors(found))
+    if not options.printed({"ok": not errors, "findings": [finding.to_data() for finding in found]}):
+        views.findings(found)
+        tally = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
+        say(f"Checked {counted(len(chosen.patches), 'patch')}: {tally}.")
+    raise typer.Exit(SAYS_NO if errors else 0)
+
+
+@command(app)
+def replay(
+    options: Options,
+    names: Names = None,
+    workers: Annotated[int | None, Option(min=1, help="Replay in this many processes.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Replay on this Dask cluster.")] = None,
+) -> None:
+    """Show what patches would have changed in the stored episodes."""
+    with options.reading() as tx:
+        chosen = catalog.select(tx, names or ())
+        report = assessments.replay(
+            tx, chosen.patches, assessments.policy_changes(tx, chosen.stored), workers, scheduler
+        )
+    each = {id: impact.to_data() for id, impact in report.each.items()}
+    if options.printed({"whole": report.whole.to_data(), "patches": each}):
+        return
+    if not report.each:
+        say("There are no patches to replay.")
+        return
+    for title, impact in [*report.each.items(), ("The whole change, beside what else is approved", report.whole)]:
+        say((title, "bold"))
+        for line in impact.summary():
+            say(line, indent=2)
+
+
+@command(app, "try")
+def try_(
+    options: Options,
+    tool: str,
+    args: Annotated[str, Argument(help="""A JSON object, or fields such as 'group="A"'.""")] = "{}",
+    context: Annotated[str, Option(help="The run's context, written like ARGS.")] = "{}",
+    state: Annotated[str | None, Option(help="By default the graph tells.")] = None,
+    user_text: Annotated[str | None, Option(help="The user's latest message.")] = None,
+    after: Annotated[
+        list[str] | None, Option(metavar="CALL", help="""An earlier call, as 'login(user="a") -> true'; repeat it.""")
+    ] = None,
+    extra: Annotated[list[str] | None, Option("--with", metavar="FILE|ID", help="As if this were active too.")] = None,
+) -> None:
+    """Show what the released patches would decide about a call, and why."""
+    history: list[dict[str, Any]] = []
+    for earlier in after or ():
+        call, arrow, result = earlier.rpartition("->") if "->" in earlier else (earlier, "", "")
+        outcome = read_result(result.strip()) if arrow else None
+        history.append({"args": {}} | read_call(call).to_data() | {"result": outcome})
+    sent = args if args.lstrip().startswith("{") else json.dumps(read_fields(args))
+    situation = {"tool": tool, "args": sent, "context": read_fields(context), "history": history}
+    with options.reading() as tx:
+        patches, graph = catalog.select(tx, extra).patches if extra else [], graphs.current(tx)
+        decision, reasons = try_call(tx, situation | {"state": state, "user_text": user_text}, patches)
+    if options.printed(asdict(decision) | {"why": [asdict(why) for why in reasons]}):
+        return
+    views.decision(decision)
+    if not isinstance(read_args(sent), dict):
+        say(("The arguments are not JSON, so all about them is unknown.", "yellow"))
+    if graph and tool not in graph.tools:
+        say((f"The graph has no tool {tool!r}; {did_you_mean(tool, graph.tools)}", "yellow"))
+    for why in reasons:
+        views.reasoning(why)
+    if not reasons:
+        say((f"No released patch has {tool} in its scope.", "dim"))
+
+
+@command(app)
+def audit(
+    options: Options,
+    verify: Annotated[bool, Option("--verify", help="Check the hash chain, and the patches against it.")] = False,
+    head: Annotated[
+        str | None, Option(help="With --verify: a hash printed earlier, which must still be there.")
+    ] = None,
+) -> None:
+    """Show the log of who changed what, or verify it."""
+    with options.reading() as tx:
+        if not verify:
+            entries = audit_log.entries(tx)
+            for entry in () if options.printed(entries) else entries:
+                say(views.audit_line(entry))
+            return
+        result = audit_log.verify(tx.db, head)
+    if not options.printed({"ok": not result.faults} | result._asdict()):
+        for fault in result.faults:
+            say(("broken: ", "red"), fault)
+        if not result.faults:
+            say(f"The log is whole: {result.entries:,} entries, up to {result.head or 'none'}")
+    raise typer.Exit(SAYS_NO if result.faults else 0)

@@ -1,0 +1,167 @@
+"""Commands that fill a workspace with episodes and corrections."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, say, table
+from anneal.errors import InputError
+from anneal.model.calls import read_call
+from anneal.model.episode import Correction
+from anneal.services import corrections as correcting
+from anneal.services import episodes as history
+from anneal.services.workspace import Workspace
+from anneal.store import corrections as stored_corrections
+from anneal.store import episodes as stored_episodes
+from anneal.traces.cells import DateOrder, DecimalMark
+from anneal.traces.reader import FORMATS, ReadOptions
+
+app = new_app()
+
+
+@command(app)
+def init(options: Options) -> None:
+    """Make a workspace. One that exists is left as it is."""
+    with Workspace(options.folder, create=True) as workspace, workspace.writing(options.process):
+        pass
+    if not options.printed({"workspace": str(options.folder)}):
+        say(f"The workspace is in {options.folder}. Next: anneal ingest FILE")
+
+
+@command(app)
+def ingest(
+    options: Options,
+    files: Annotated[list[Path], Argument(help="Traces, event logs or a CSV of id,outcome: files, folders or -.")],
+    format: Annotated[str | None, Option(help=f"Found by shape unless given: {', '.join(FORMATS)}.")] = None,
+    context: Annotated[
+        list[str] | None, Option(metavar="KEY=PATH", help="Fill a context key from the trace's metadata; repeat it.")
+    ] = None,
+    score: Annotated[
+        str | None, Option(metavar="NAME", help="The score that gives the outcome, or a test such as 'quality>=0.8'.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="ROLE=NAME", help="A CSV log's case, activity or time column; repeat it.")
+    ] = None,
+    dates: Annotated[DateOrder | None, Option(help="How a CSV log means 01/02/2024.")] = None,
+    decimal: Annotated[DecimalMark | None, Option(help="A CSV log's decimal mark, which settles 1,234.")] = None,
+    prefix: Annotated[str, Option(help="Put this before every id, where sources share ids.")] = "",
+    skip_invalid: Annotated[bool, Option("--skip-invalid", help="Store the rest where some cannot be read.")] = False,
+) -> None:
+    """Store recorded episodes, or their outcomes."""
+    choices = ReadOptions(
+        format=format and format.lower(),
+        context=_pairs(context),
+        score=score,
+        columns=_pairs(column),
+        dates=dates,
+        decimal=decimal,
+        prefix=prefix,
+    )
+    with options.writing() as tx:
+        tally = history.ingest(tx, files, choices, skip_invalid=skip_invalid)
+    for problem in tally.problems:
+        say(("skipped: ", "yellow"), problem, error=True)
+    if tally.unknown_arguments:
+        calls = counted(tally.unknown_arguments, "tool call")
+        advice = "turn on content capture in the tracer to learn from them"
+        say(
+            ("note: ", "yellow"), f"the arguments of {calls} were left out, and count as unknown ({advice})", error=True
+        )
+    if not options.printed(asdict(tally)):
+        extras = {
+            "known already": tally.known,
+            "extended": tally.extended,
+            "given a new outcome": tally.relabelled,
+            "skipped": tally.invalid,
+        }
+        rest = "".join(f"; {count:,} {what}" for what, count in extras.items() if count)
+        say(f"Stored {counted(tally.episodes, 'episode')} with {counted(tally.tool_calls, 'tool call')}{rest}.")
+
+
+def _pairs(given: list[str] | None) -> dict[str, str]:
+    """`a=b`; and `a` alone stands for `a=a`."""
+    parted = (text.partition("=") for text in given or ())
+    return {key.strip(): value.strip() or key.strip() for key, _, value in parted}
+
+
+@command(app)
+def collect(options: Options) -> None:
+    """Store the runs that interceptors have recorded, as episodes. `learn` and `monitor` do this by themselves."""
+    tally = options.collect()
+    if not options.printed(asdict(tally)):
+        unreadable = f"; {counted(tally.invalid, 'event')} could not be read" if tally.invalid else ""
+        say(f"Collected {counted(tally.runs, 'run')} and {counted(tally.outcomes, 'late outcome')}{unreadable}.")
+
+
+@command(app)
+def episodes(
+    options: Options,
+    id: Annotated[str | None, Argument(help="Show this one, with its steps numbered.")] = None,
+    outcome: Annotated[str | None, Option(help="Only success, failure or none.")] = None,
+    containing: Annotated[str | None, Option(help="Only those with this text.")] = None,
+    limit: Annotated[int, Option(min=1)] = 30,
+) -> None:
+    """List the latest episodes, or show one."""
+    with options.reading() as tx:
+        if id:
+            if not options.printed(episode := stored_episodes.get(tx, id)):
+                views.episode(history.read(tx, episode))
+            return
+        rows = stored_episodes.latest(tx, outcome=outcome and outcome.lower(), containing=containing, limit=limit)
+        total = stored_episodes.count(tx)
+    if not options.printed(rows):
+        cells = ([r["id"], views.coloured(r["outcome"] or "-"), str(r["calls"]), r["task"] or ""] for r in rows)
+        table(["episode", "outcome", "calls", "task"], cells)
+        say((f"{len(rows)} of {counted(total, 'episode')}", "dim"))
+
+
+@command(app)
+def label(options: Options, id: str, outcome: Annotated[str, Argument(help="success or failure")]) -> None:
+    """Set an episode's outcome."""
+    with options.writing() as tx:
+        history.label(tx, id, outcome)
+    if not options.printed({"id": id, "outcome": outcome.lower()}):
+        say(f"{id} is a {outcome.lower()}.")
+
+
+@command(app)
+def correct(
+    options: Options,
+    source: Annotated[str, Argument(metavar="FILE|EPISODE", help="Corrections as JSON Lines, or a wrong episode.")],
+    step: Annotated[int | None, Option(help="The wrong tool call, counted from 0.")] = None,
+    instead: Annotated[
+        list[str] | None, Option(metavar="CALL", help="""The right call, as 'tool(k="v")'; repeat it, or say none.""")
+    ] = None,
+    right: Annotated[str | None, Option(help="An episode that did it right.")] = None,
+    note: Annotated[str | None, Option(help="What was wrong, in words.")] = None,
+    since: Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The policy changed on this day.")] = None,
+) -> None:
+    """Say what an agent should have done."""
+    texts = [text for text in instead or () if text.strip().lower() not in ("none", "", "[]")]
+    calls = [read_call(text).to_data() for text in texts] if instead else None
+    given = {"step": step, "instead": calls, "right": right, "note": note, "since": since}
+    given = {key: value for key, value in given.items() if value is not None}
+    if not given and not Path(source).exists():
+        raise InputError("there is no such file", place=source, hint="to correct an episode, add --step and --instead")
+    with options.writing() as tx:
+        typed = [(None, Correction.of({"wrong": source} | given))] if given else None
+        tally = correcting.correct(tx, typed or correcting.read_corrections(Path(source)))
+    if not options.printed({"corrections": len(tally.new), "known": len(tally.known), "ids": tally.new}):
+        known = f"; {len(tally.known):,} known already" if tally.known else ""
+        say(f"Stored {counted(len(tally.new), 'correction')}{known}. Next: anneal learn")
+
+
+@command(app)
+def corrections(options: Options) -> None:
+    """List the corrections, and how each one ended."""
+    with options.reading() as tx:
+        stored = stored_corrections.every(tx)
+    if not options.printed([row.to_data() for row in stored]):
+        table(
+            ["correction", "episode", "ended"],
+            ([r.id, str(r.correction.wrong), views.verdict(r.verdict)] for r in stored),
+        )

@@ -1,0 +1,34 @@
+"""`anneal import ...`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from anneal.cli.patches import report
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, progress_bar, say
+from anneal.runtime.bundles.sources import read_patches
+from anneal.services import proposals, transfer
+from anneal.services.workspace import Workspace
+
+app = new_app("Take in what `anneal export` wrote.")
+
+
+@command(app)
+def patches(options: Options, paths: Annotated[list[Path], Argument(help="Patch files, or folders of them.")]) -> None:
+    """Put exported patches up for review, with their provenance. They arrive pending."""
+    given = [located.patch for located in read_patches(transfer.patch_files(paths))]
+    with options.writing(proposals.process_named_in(given)) as tx:
+        proposed = transfer.import_patches(tx, given)
+    report(options, proposed)
+
+
+@command(app)
+def workspace(options: Options, file: Path) -> None:
+    """Restore a backup into an empty workspace, on either kind of database."""
+    with Workspace(options.folder, create=True) as target, progress_bar() as progress:  # noqa: SIM117
+        with target.writing(progress=progress) as tx:
+            rows = transfer.restore(target, file, tx)
+    if not options.printed({"rows": rows}):
+        say(f"Restored {counted(rows, 'row')}. The audit log verifies.")

@@ -1,0 +1,90 @@
+"""Commands that learn."""
+
+import sys
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from anneal.cli.patches import assessed_data, report
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, say
+from anneal.errors import InputError
+from anneal.runtime.llm import model_named
+from anneal.services import lessons as learning
+from anneal.services import questions
+
+app = new_app()
+SHOWN_VERDICTS = 10
+
+
+@command(app)
+def learn(
+    options: Options,
+    model: Annotated[str | None, Option(help="A litellm model, whose suggestions compete with the learner's.")] = None,
+) -> None:
+    """Learn patches from the corrections, tool errors and failures, and put them up for review."""
+    options.collect()
+    with options.reading() as tx:
+        lessons, suggestions = learning.study(tx, model_named(model) if model else None)
+    with options.writing() as tx:
+        proposed, verdicts = learning.adopt(tx, lessons)
+    for failure in suggestions.failures:
+        say(("model: ", "yellow"), failure, error=True)
+    data = {"proposed": assessed_data(proposed), "corrections": [asdict(verdict) for verdict in verdicts]}
+    if options.printed(data | {"suggested": [patch.to_data() for patch in suggestions.patches]}):
+        return
+    if model:
+        won = sum(assessment.version.provenance.source == "model" for assessment in proposed)
+        say(f"{model} made {counted(len(suggestions.patches), 'usable suggestion')}, and {won} won.")
+    for assessment in proposed:
+        views.assessment(assessment)
+    open_ones = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
+    listed = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(open_ones, key=lambda v: not v.contradicts)
+    for verdict in listed[:SHOWN_VERDICTS]:
+        say(f"{verdict.correction}: ", views.verdict(asdict(verdict)))
+    if len(verdicts) > SHOWN_VERDICTS:
+        covered = sum(bool(verdict.covered_by) for verdict in verdicts)
+        say(f"{covered:,} of {len(verdicts):,} corrections are covered; `anneal corrections` lists them all.")
+    say(f"Proposed {counted(len(proposed), 'patch')}." + " Next: anneal show ID, anneal approve ID" * bool(proposed))
+
+
+@command(app)
+def ask(
+    options: Options,
+    id: Annotated[str | None, Argument(help="By default, each learned patch that is pending.")] = None,
+    answer: Annotated[bool | None, Option("--yes/--no", help="Answer the question about ID.")] = None,
+) -> None:
+    """Settle what the evidence leaves open, by answering boundary cases."""
+    with options.reading() as tx:
+        queue = list(questions.questions(tx, [id] if id else []))
+    if answer is not None:
+        if not (id and queue):
+            raise InputError("there is no question to answer", hint="`anneal ask` lists them, each with its patch's id")
+        with options.writing() as tx:
+            proposed = questions.answer(tx, queue[0], answer)
+        report(options, proposed)
+    elif options.printed([{"id": v.id, "question": q.text, "case": q.case} for v, q in queue]):
+        return
+    elif not queue:
+        say("There is no open question.")
+    elif sys.stdin.isatty():
+        _interview(options, queue)
+    else:
+        for version, question in queue:
+            say((version.id, "bold"), f": {question.text}")
+        say("Answer with: anneal ask ID --yes, or --no")
+
+
+def _interview(options: Options, queue: list[questions.OpenQuestion]) -> None:
+    while queue:
+        asked = queue.pop(0)
+        say((asked.version.id, "bold"), f": {asked.question.text}")
+        reply = typer.prompt("yes, no or skip", default="skip").strip().lower()
+        if reply in ("y", "yes", "n", "no"):
+            with options.writing() as tx:
+                proposed = questions.answer(tx, asked, reply.startswith("y"))
+                queue[:0] = questions.questions(tx, [asked.version.id])
+            report(options, proposed)

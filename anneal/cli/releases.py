@@ -1,0 +1,150 @@
+"""Commands that change a patch's status."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from anneal.cli.patches import assessed_data
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, say
+from anneal.errors import InputError
+from anneal.model.findings import Finding
+from anneal.services import releases, reviews
+from anneal.services.catalog import summary
+from anneal.store import processes
+
+app = new_app()
+Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", help="ID, or ID@VERSION.")]
+Reason = Annotated[str | None, Option(help="Why; it goes into the audit log.")]
+Dependants = Annotated[bool, Option("--with-dependants", help="Also take out the patches that require it.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not stop to ask after a warning.")]
+
+
+def _share(text: str) -> float:
+    return float(text.removesuffix("%"))
+
+
+def _either(first: object, second: object, hint: str) -> None:
+    if bool(first) == bool(second):
+        raise InputError(f"give {hint}, but not both" if first else f"give {hint}")
+
+
+def _asks(options: Options, yes: bool) -> bool:
+    return sys.stdin.isatty() and not (yes or options.as_json)
+
+
+def _confirm(warnings: Sequence[Finding]) -> None:
+    """Ask between two transactions, so that nobody waits for the answer but the one who was asked."""
+    views.findings(warnings)
+    if warnings:
+        typer.confirm("Go on?", abort=True)
+
+
+@command(app)
+def approve(
+    options: Options,
+    ids: Ids = None,
+    all_passing: Annotated[bool, Option("--all-passing", help="All pending that pass the checks and gate.")] = False,
+    waive: Annotated[str | None, Option(metavar="REASON", help="Accept what the solver left undecided.")] = None,
+    reason: Reason = None,
+) -> None:
+    """Approve patches, checking them again first. They take no effect until `rollout`."""
+    _either(ids, all_passing, "patch ids or --all-passing")
+    if waive and all_passing:
+        raise InputError("a waiver is for patches that you name", hint="give their ids")
+    with options.writing() as tx:
+        review = reviews.approve(tx, ids, waive=waive, note=reason) if ids else reviews.approve_passing(tx)
+    if not options.printed({"approved": assessed_data(review.approved), "pending": assessed_data(review.left)}):
+        for assessment in review.approved:
+            views.headline(assessment.version)
+            for objection in assessment.scorecard.objections:
+                say(("gate overruled: ", "yellow"), objection, indent=2)
+        for assessment in review.left:
+            views.assessment(assessment)
+        left = f"; {len(review.left):,} left pending" if review.left else ""
+        say(
+            f"Approved {counted(len(review.approved), 'patch')}{left}.", " Next: anneal rollout" * bool(review.approved)
+        )
+
+
+@command(app)
+def reject(options: Options, id: str, reason: Reason = None) -> None:
+    """Reject a patch. It is not learned again without new evidence."""
+    with options.writing() as tx:
+        version = reviews.reject(tx, id, reason)
+    if not options.printed(summary(version)):
+        views.headline(version)
+
+
+@command(app)
+def rollout(
+    options: Options,
+    ids: Ids = None,
+    all_approved: Annotated[bool, Option("--all-approved", help="All that are approved and not yet out.")] = False,
+    shadow: Annotated[bool, Option("--shadow", help="Log matches, and enforce nothing.")] = False,
+    percent: Annotated[
+        float | None, Option(parser=_share, metavar="N", help="The share of runs; 100 makes a patch active.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Release approved patches."""
+    _either(ids, all_approved, "patch ids or --all-approved")
+    _either(shadow, percent is not None, "--shadow or --percent N")
+    if asked := _asks(options, yes):
+        with options.reading() as tx:
+            plan = releases.plan_rollout(tx, ids or None, percent or 0)
+        _confirm(plan.warnings)
+    with options.writing() as tx:
+        plan = releases.plan_rollout(tx, ids or None, percent or 0)
+        moved = releases.rollout(tx, plan.versions, percent or 0)
+    if not options.printed({"released": [summary(v) for v in moved], "findings": [f.to_data() for f in plan.warnings]}):
+        views.findings([] if asked else plan.warnings)
+        for version in moved:
+            views.headline(version)
+        if not moved:
+            say("There is nothing to change.")
+
+
+def _withdraw(options: Options, id: str, status: str, reason: str | None, with_dependants: bool, yes: bool) -> None:
+    if asked := _asks(options, yes):
+        with options.reading() as tx:
+            plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
+        _confirm(plan.warnings)
+    with options.writing() as tx:
+        plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
+        moved, restored = releases.withdraw(tx, plan.versions, status, reason=reason)
+    data = {status: [summary(version) for version in moved], "restored": [summary(version) for version in restored]}
+    if not options.printed(data | {"findings": [finding.to_data() for finding in plan.warnings]}):
+        views.findings([] if asked else plan.warnings)
+        for version in (*moved, *restored):
+            views.headline(version)
+
+
+@command(app)
+def rollback(
+    options: Options, id: str, reason: Reason = None, with_dependants: Dependants = False, yes: Yes = False
+) -> None:
+    """Take a patch out of force, and restore what it replaced."""
+    _withdraw(options, id, "rolled_back", reason, with_dependants, yes)
+
+
+@command(app)
+def retire(
+    options: Options, id: str, reason: Reason = None, with_dependants: Dependants = False, yes: Yes = False
+) -> None:
+    """Take a patch that is no longer needed out of force."""
+    _withdraw(options, id, "retired", reason, with_dependants, yes)
+
+
+@command(app)
+def publish(options: Options) -> None:
+    """Write the bundle again, as after a change of settings. Releases write it by themselves."""
+    with options.writing() as tx:
+        processes.touch(tx)
+        revision = processes.revision(tx)
+    if not options.printed({"process": tx.process, "revision": revision}):
+        say(f"Published revision {revision} of {tx.process}.")

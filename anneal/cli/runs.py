@@ -1,0 +1,75 @@
+"""Commands that look back at live runs."""
+
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Annotated
+
+from typer import Argument, Option
+
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, say, table
+from anneal.services import explanations
+
+app = new_app()
+
+
+@command(app)
+def why(
+    options: Options,
+    run: Annotated[str, Argument(help="The id that the run was started with.")],
+    patch: Annotated[str | None, Option("--not", metavar="ID", help="Ask why this patch did not fire.")] = None,
+) -> None:
+    """Tell which patches acted in a run, on which facts, and who taught and approved them."""
+    options.collect()
+    with options.reading() as tx:
+        answer = explanations.why_not(tx, run, patch) if patch else explanations.why(tx, run)
+    if options.printed(asdict(answer)):
+        return
+    if isinstance(answer, explanations.NonMatch):
+        say((answer.patch, "bold"), f": {answer.because}")
+        for what, found in answer.moments:
+            say(f"On {what}:")
+            views.reasoning(found, indent=2)
+        return
+    about = (
+        f"  started {answer.started[:19]}, under revision {answer.revision}; {counted(answer.judged, 'step')} judged"
+    )
+    say((answer.run, "bold"), "  ", views.coloured(answer.outcome or "no outcome"), about)
+    for number, step in enumerate(answer.steps, 1):
+        say(f"\n{number}. {step.what}")
+        say(views.coloured(step.kind), f" {step.call or ''}", (f"  {step.reason or ''}", "dim"), indent=3)
+        for found in step.patches:
+            views.reasoning(found, indent=3)
+    for key, backing in answer.patches.items():
+        say((f"\n{key}", "bold"), f"  {backing.sentence}")
+        for line in backing.lines:
+            say(line, indent=2)
+    for deviation in answer.deviations:
+        say(("Off the procedure: ", "yellow"), f"{deviation['text']}.")
+    if not answer.steps:
+        say(f"No patch matched. `anneal why {answer.run} --not ID` tells why one did not.")
+
+
+@command(app)
+def runs(
+    options: Options,
+    patch: Annotated[str | None, Option(metavar="ID", help="Only the runs that this patch touched.")] = None,
+    limit: Annotated[int | None, Option(min=1, help="By default 30, or with --patch all.")] = None,
+) -> None:
+    """List the live runs, newest first."""
+    options.collect()
+    with options.reading() as tx:
+        rows = explanations.touched(tx, patch, limit=limit or (2**31 if patch else 30))
+    if options.printed(rows):
+        return
+    cells = (
+        [
+            row["episode"],
+            f"{datetime.fromtimestamp(row['started'], UTC):%Y-%m-%d %H:%M:%S}",
+            views.coloured(row["outcome"] or "-"),
+            row.get("patch", ""),
+        ]
+        for row in rows
+    )
+    table(["run", "started (UTC)", "outcome", "patch" * bool(patch)], cells) if rows else say("There is no such run.")

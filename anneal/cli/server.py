@@ -1,0 +1,80 @@
+"""The server, and the tokens that open it."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Argument, Option
+
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import say, table
+from anneal.services import access
+from anneal.services.workspace import Workspace
+from anneal.store import tokens
+
+app = new_app()
+token_app = new_app("Make, list and revoke the tokens that open the server.")
+EVERYWHERE = ("0.0.0.0", "::", "")
+
+
+@command(app)
+def serve(
+    options: Options,
+    host: Annotated[str, Option(envvar="ANNEAL_HOST", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(envvar="ANNEAL_PORT", min=0, max=65535, help="0 takes any free one.")] = 8700,
+    monitor: Annotated[bool, Option(help="Advance and roll back canaries, as `anneal monitor` does.")] = True,
+) -> None:
+    """Serve the review pages and the API. The first start makes an admin token, and prints it once."""
+    from anneal.server import listener as running
+
+    with running.listen(host, port) as listener, Workspace(options.folder, create=True) as workspace:
+        with workspace.writing() as tx:
+            token = access.first_token(tx)
+        shown = "localhost" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
+        url = f"http://{shown}:{listener.getsockname()[1]}"
+        if not options.printed({"url": url, "token": token}):
+            say("Serving on ", (url, "bold"))
+            if token:
+                say(f"This admin token is shown only now: {token}")
+                say(f"Log in: {url}/login#{token}")
+        print(end="", flush=True)
+        with suppress(KeyboardInterrupt):
+            running.run(workspace, listener, monitor=monitor)
+
+
+@command(token_app)
+def create(
+    options: Options,
+    name: Annotated[str, Argument(help="The person or agent, as the audit log will name them.")],
+    role: Annotated[str, Option(help=f"One of: {', '.join(access.ROLES)}.")],
+) -> None:
+    """Make a token, and print it once."""
+    with options.writing() as tx:
+        token = access.create_token(tx, name, role)
+    if not options.printed({"name": name, "role": role, "token": token}):
+        print(token)
+        say("Keep it now: only its hash is stored.", error=True)
+
+
+@command(token_app)
+def list_(options: Options) -> None:
+    """List the tokens, and the public key that bundles are signed with."""
+    with options.reading() as tx:
+        every = tokens.every(tx.db)
+        key = access.signer(tx).public_key if every else None
+    if options.printed({"tokens": [token._asdict() for token in every], "public_key": key}):
+        return
+    if every:
+        table(["id", "name", "role", "made", "revoked"], ([cell or "" for cell in token] for token in every))
+    say(f"Public key: {key}" if key else "There is no token. Next: anneal token create NAME --role ROLE")
+
+
+@command(token_app)
+def revoke(
+    options: Options, name: Annotated[str, Argument(help="A token's id, or a name for all its tokens.")]
+) -> None:
+    """Revoke tokens, on every server."""
+    with options.writing() as tx:
+        revoked = access.revoke(tx, name)
+    if not options.printed({"revoked": [token._asdict() for token in revoked]}):
+        for token in revoked:
+            say(f"Revoked {token.id}, the {token.role} token of {token.name}.")

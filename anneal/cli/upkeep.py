@@ -1,0 +1,86 @@
+"""`anneal tidy`"""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from typer import Option
+
+from anneal.cli.patches import assessed_data
+from anneal.console import views
+from anneal.console.options import Options, command, new_app
+from anneal.console.terminal import counted, say
+from anneal.errors import InputError
+from anneal.govern.upkeep import SOURCE
+from anneal.services import upkeep
+from anneal.services.patch_usage import UsageFinding
+from anneal.store import patches
+
+app = new_app()
+
+
+@command(app)
+def tidy(
+    options: Options,
+    retire: Annotated[bool, Option("--retire", help="Carry out the proposed retirements that still hold.")] = False,
+    keep: Annotated[list[str] | None, Option(metavar="ID", help="Leave this patch alone from now on.")] = None,
+) -> None:
+    """Propose patches to merge or retire, and flag those that have gone blind. Nothing in force changes by itself."""
+    if retire and keep:
+        raise InputError("give --keep or --retire, but not both", hint="first --keep what should stay")
+    if keep:
+        return _keep(options, keep)
+    options.collect()
+    return _retire(options) if retire else _propose(options)
+
+
+def _propose(options: Options) -> None:
+    with options.reading() as tx:
+        found = upkeep.survey(tx)
+    with options.writing() as tx:
+        new = upkeep.propose_all(tx, found)
+        waiting = [v.key for v in patches.having(tx, ["pending"]) if v.provenance.source == SOURCE]
+    data = {
+        "active": found.active,
+        "proposed": assessed_data(new.merges),
+        "pending": waiting,
+        "archived": [version.key for version in found.outdated],
+        "retirements": [remark.to_data() | {"new": remark in new.retirements} for remark in found.retirements],
+        "flags": [remark.to_data() for remark in found.flags],
+    }
+    if options.printed(data):
+        return
+    for version in found.outdated:
+        say((version.key, "bold"), " is archived: the patches have changed since it was proved.")
+    for merge in new.merges:
+        views.assessment(merge)
+        say((views.brief(merge.version.provenance.note, 200), "dim"), indent=2)
+    _remarks("retire?", found.retirements)
+    _remarks("unknown", found.flags)
+    proposed = f"{counted(len(new.merges), 'new merge')} and {counted(len(new.retirements), 'new retirement')}"
+    say(f"Looked at {counted(found.active, 'active patch')}, and proposed {proposed}.")
+    if waiting:
+        say(f"To release {counted(len(waiting), 'merge')}: anneal approve --all-passing, then anneal rollout")
+    if found.retirements:
+        say(f"To retire {counted(len(found.retirements), 'patch')}: anneal tidy --retire, after any --keep ID")
+
+
+def _retire(options: Options) -> None:
+    with options.writing() as tx:
+        retired, left = upkeep.retire_proposed(tx)
+    if not options.printed({"retired": [remark.to_data() for remark in retired], "left": left}):
+        _remarks("retired", retired)
+        say(f"Retired {counted(len(retired), 'patch')}.", " `anneal tidy` proposes what could go." * (not retired))
+        if left:
+            say(f"Left in force, as the case for retiring no longer holds: {', '.join(left)}")
+
+
+def _keep(options: Options, names: Sequence[str]) -> None:
+    with options.writing() as tx:
+        kept = [version.key for version in upkeep.keep(tx, names)]
+    if not options.printed({"kept": kept}):
+        say(f"Tidy will leave {', '.join(kept)} alone.")
+
+
+def _remarks(label: str, remarks: Sequence[UsageFinding]) -> None:
+    for remark in remarks:
+        say((remark.version.key, "bold"), "  ", (label, "yellow"), f"  {remark.reason}")

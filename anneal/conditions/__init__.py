@@ -1,0 +1,1 @@
+"""The condition language: its tree, parser, printer, reference evaluator and table of functions."""

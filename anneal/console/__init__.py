@@ -1,0 +1,1 @@
+"""What all commands share, the features' commands included: options, errors and terminal output."""

@@ -1,0 +1,108 @@
+"""What every command shares: its options, its transaction, and how it fails."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from anneal.console import views
+from anneal.console.terminal import emit, progress_bar, say
+from anneal.errors import AnnealError, RefusedError
+from anneal.services.events import Collected, collect
+from anneal.services.reviews import FindingsError
+from anneal.services.workspace import Workspace, WorkspaceTransaction
+
+SAYS_NO, BAD_INPUT = 1, 2
+
+WorkspaceOption = Annotated[
+    Path | None, typer.Option("--workspace", help="The workspace folder. [default: $ANNEAL_WORKSPACE or .anneal]")
+]
+ProcessOption = Annotated[str | None, typer.Option("--process", help="The process to work on.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_SHARED = [
+    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+    for name, default, annotation in [
+        ("workspace", None, WorkspaceOption),
+        ("process", None, ProcessOption),
+        ("as_json", False, JsonOption),
+        ("typer_context", inspect.Parameter.empty, typer.Context),
+    ]
+]
+
+
+@dataclass(frozen=True)
+class Options:
+    workspace: Path | None = None
+    process: str | None = None
+    as_json: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace or Path(os.environ.get("ANNEAL_WORKSPACE") or ".anneal")
+
+    @contextmanager
+    def reading(self) -> Iterator[WorkspaceTransaction]:
+        with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
+            with workspace.reading(self.process, progress=progress) as tx:
+                yield tx
+
+    @contextmanager
+    def writing(self, named_in_file: str | None = None) -> Iterator[WorkspaceTransaction]:
+        with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
+            with workspace.writing(self.process, named_in_file=named_in_file, progress=progress) as tx:
+                yield tx
+
+    def collect(self) -> Collected:
+        with Workspace(self.folder) as workspace, progress_bar() as progress:
+            return collect(workspace, self.process, progress)
+
+    def printed(self, data: Any) -> bool:
+        """Print `data` if JSON was asked for, and say whether it was."""
+        if self.as_json:
+            emit(data)
+        return self.as_json
+
+
+def new_app(help: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=help, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    )
+
+
+def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Register a function whose first parameter takes the shared options, given before or after the command."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        def run(workspace: Path | None, process: str | None, as_json: bool, typer_context: Any, **own: Any) -> None:
+            before = typer_context.obj or Options()
+            options = Options(workspace or before.workspace, process or before.process, as_json or before.as_json)
+            try:
+                function(options, **own)
+            except BrokenPipeError:
+                raise  # the reader has gone, which click takes care of
+            except OSError as error:
+                _fail(options, AnnealError(error.strerror or str(error), place=error.filename))
+            except AnnealError as error:
+                _fail(options, error)
+
+        parameters = [*list(inspect.signature(function).parameters.values())[1:], *_SHARED]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        app.command(name or function.__name__.strip("_"), help=function.__doc__)(run)
+        return function
+
+    return register
+
+
+def _fail(options: Options, error: AnnealError) -> None:
+    findings = error.findings if isinstance(error, FindingsError) else ()
+    data = {"ok": False, "error": error.message, "place": error.place, "hint": error.hint}
+    if not options.printed(data | {"findings": [finding.to_data() for finding in findings]}):
+        views.findings(findings)
+    say(("error: ", "bold red"), " ".join(str(error).split("\n")), error=True)
+    raise typer.Exit(SAYS_NO if isinstance(error, RefusedError) else BAD_INPUT)

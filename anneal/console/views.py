@@ -1,0 +1,109 @@
+"""How patches, findings, decisions and episodes look in a terminal."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from anneal.conditions.values import MISSING
+from anneal.console.terminal import Piece, say
+from anneal.govern.explanation import MatchExplanation
+from anneal.model.calls import call_text
+from anneal.model.decision import Decision
+from anneal.model.english import sentence
+from anneal.model.findings import Finding
+from anneal.model.patch import Example
+from anneal.model.trajectory import Trajectory
+from anneal.services.assessments import Assessment
+from anneal.store.patches import Version
+
+_COLOURS = {"active": "green", "canary": "cyan", "shadow": "cyan", "approved": "blue", "pending": "yellow"}
+_COLOURS |= {"error": "red", "warning": "yellow", "allow": "green", "rewrite": "cyan", "block": "red"}
+_COLOURS |= {"true": "green", "false": "red", "unknown": "yellow", "success": "green", "failure": "red"}
+
+
+def coloured(word: str, text: str | None = None) -> Piece:
+    return text or word, _COLOURS.get(word, "magenta")
+
+
+def status(version: Version) -> Piece:
+    return coloured(version.status, f"canary {version.percent:g}%" if version.status == "canary" else None)
+
+
+def brief(value: Any, width: int = 100) -> str:
+    text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)).split())
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
+def findings(found: Sequence[Finding], indent: int = 0) -> None:
+    for finding in found:
+        place = f"{finding.place}: " if finding.place else ""
+        label = coloured(finding.severity, f"{finding.severity} [{finding.check}] ")
+        say(place, label, finding.message, indent=indent)
+        if finding.hint:
+            say((finding.hint, "dim"), indent=indent + 2)
+
+
+def headline(version: Version, indent: int = 0) -> None:
+    say((version.key, "bold"), "  ", status(version), indent=indent)
+
+
+def assessment(assessed: Assessment, indent: int = 0) -> None:
+    headline(assessed.version, indent)
+    say(sentence(assessed.version.patch.rule), indent=indent + 2)
+    findings(assessed.findings, indent + 2)
+    for objection in assessed.scorecard.objections:
+        say(("gate: ", "yellow"), objection, indent=indent + 2)
+
+
+def decision(decided: Decision, indent: int = 0) -> None:
+    call = f" {call_text(decided.tool, decided.args)}" if decided.tool else ""
+    say(coloured(decided.kind), call, (f"  by {', '.join(decided.by)}" if decided.by else "", "dim"), indent=indent)
+    for label, text in [("reason", decided.reason), *(("hint", hint) for hint in decided.hints)]:
+        if text:
+            say((f"{label}: ", "dim"), text, indent=indent + 2)
+
+
+def reasoning(why: MatchExplanation, indent: int = 0) -> None:
+    verdict = "matches" if why.matched else "does not match"
+    because = ", as its if_unknown says" if why.answer == "unknown" else ""
+    say((why.patch, "bold"), f" {verdict}{because}", indent=indent)
+    for term in why.terms:
+        read = [f"{name} is {brief(json.dumps(value, ensure_ascii=False), 60)}" for name, value in term.facts.items()]
+        read += [f"{name} is missing" for name in term.missing]
+        detail = f"  ({'; '.join(read)})" if read else ""
+        say(coloured(term.answer, f"{term.answer:8}"), term.text, (detail, "dim"), indent=indent + 2)
+
+
+def episode(trajectory: Trajectory) -> None:
+    say((trajectory.id, "bold"), "  ", coloured(trajectory.outcome or "no outcome"))
+    if trajectory.context:
+        say(("context  ", "dim"), brief(trajectory.context, 200), indent=2)
+    for kind, what in trajectory.events:
+        if kind == "call":
+            say((f"step {what.index:<4}", "bold"), brief(call_text(what.tool, what.args), 200), indent=2)
+            if what.result is not MISSING:
+                say((f"-> {brief(what.result)}", "red" if what.error else "dim"), indent=11)
+        elif kind != "result":
+            say((f"{kind:9}", "dim"), brief(what, 200), indent=2)
+
+
+def verdict(data: dict[str, Any] | None) -> Piece:
+    if data is None:
+        return "not learned from yet", "dim"
+    clash = f"; contradicts {', '.join(data['contradicts'])}" if data["contradicts"] else ""
+    if data["covered_by"]:
+        return f"covered by {', '.join(data['covered_by'])}{clash}", "yellow" if clash else "green"
+    return f"not explained, because {data['reason']}{clash}", "yellow"
+
+
+def example(case: Example) -> str:
+    facts = {name: value for name, value in case.to_data().items() if name not in ("name", "tool", "args", "expect")}
+    facts.pop("expect_args", None)
+    return f"{case.expect:9}{call_text(case.tool or 'any call', case.args)}  {brief(facts, 200) if facts else ''}"
+
+
+def audit_line(entry: dict[str, Any]) -> str:
+    detail = entry["detail"]
+    what = detail.get("to", entry["action"]) + (f" {detail['percent']:g}%" if detail.get("to") == "canary" else "")
+    notes = [f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled") if key in detail]
+    return "  ".join([entry["at"][:19].replace("T", " "), entry["subject"], what, f"by {entry['actor']}", *notes])

@@ -1,0 +1,1 @@
+"""Rules for coding agents: told in chat, and enforced through hooks."""

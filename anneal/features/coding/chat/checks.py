@@ -1,0 +1,218 @@
+"""The kinds of check that a correction can become, and the patch for each. Forms and models both end here."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from anneal.conditions import tree as c
+from anneal.errors import InputError
+from anneal.features.coding.functions import TEST_COMMANDS, glob, runs
+from anneal.features.coding.syntax import constructs
+from anneal.model.formats import Format, Name
+from anneal.model.patch import Patch
+
+KINDS = {
+    "never_run": "the shell command `subject` is refused; `other` may name the one to use in its place",
+    "ask_first": "the shell command `subject` needs a person's consent",
+    "protect": "no tool may edit the paths `subject`, a glob",
+    "unchanged": "at the finish, the paths `subject` have not changed",
+    "run_first": "the agent has run the command `subject` since its last edit; `the tests` is any test runner",
+    "passes": "at the finish, the command `subject` is run and must succeed",
+    "leave_no": "at the finish, no new file matches the glob `subject`",
+    "must_exist": "at the finish, a file matches the glob `subject`",
+    "never_add": "no added line matches the RE2 pattern `subject`; `other` may be a glob of the files meant",
+    "never_say": "no reply matches the RE2 pattern `subject`, unless it matches the pattern `other` too",
+    "never_call": "added Python code does not call `subject`, a dotted name",
+    "never_import": "added Python code does not import the module `subject`",
+    "never_catch": "added Python code does not catch the class `subject`; `bare` is a bare except",
+    "only_raise": "added Python code raises only the class `subject` and its subclasses",
+    "judged": "a model judges whether the added lines keep the rule `subject`; only where nothing else fits",
+    "permit": "the command or path `subject` is allowed again",
+    "hint": "nothing can check the rule `subject`, and the agent is reminded of it",
+}
+THE_TESTS = "the tests"
+EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_SYNTAX = {
+    "never_call": ("call", "{}()"),
+    "never_import": ("import", "import {}"),
+    "never_catch": ("except", "try: pass\nexcept {}: pass"),
+    "only_raise": ("raise", "raise {}()"),
+}
+
+
+class Chat(Format):
+    """How corrections in chat apply to an agent."""
+
+    tool: Name = Field(default="Bash", description="The tool that runs shell commands.")
+    argument: Name = Field(default="command", description="Its argument that holds the command.")
+    returns: int = Field(default=3, ge=0, le=20, description="How often in a turn a failed check sends an agent back.")
+
+
+@dataclass(frozen=True, slots=True)
+class ChatCheck:
+    kind: str
+    subject: str
+    other: str = ""
+    words: str = ""
+    """What the person said."""
+    bad: str = ""
+    """A command, path or text that must fail. Where it is empty, one is made from the subject."""
+    good: str = ""
+    topic: str = ""
+    """For a figure in replies: what it is about. A later figure on the same topic takes its place."""
+
+    @property
+    def id(self) -> str:
+        """The same for a rule however it is phrased, so that a repetition finds it."""
+        about = self.topic or self.subject
+        identity = [
+            self.kind,
+            about.casefold() if self.kind == "hint" else about,
+            self.other * (self.kind == "never_add"),
+        ]
+        slug = "-".join(re.findall("[a-z0-9]+", f"{self.kind} {about}".lower()))[:40].rstrip("-")
+        return f"{slug}-{blake2b(ascii(identity).encode(), digest_size=3).hexdigest()}"
+
+    def opposes(self, earlier: "ChatCheck") -> bool:
+        return self.id != earlier.id and (self._forbids(earlier) or earlier._forbids(self))
+
+    def _forbids(self, other: "ChatCheck") -> bool:
+        """Whether this refuses the very thing that `other` asks for or allows."""
+        if self.kind in ("protect", "unchanged", "leave_no"):
+            asks = ("must_exist" if self.kind == "leave_no" else "permit",)
+            return other.kind in asks and glob(_path_like(other.subject), self.subject) is True
+        if other.kind == "permit" and self.kind in ("never_run", "ask_first"):
+            return True in (runs(other.subject, self.subject), runs(self.subject, other.subject))
+        if self.kind != "never_run":
+            return False
+        wanted = {"never_run": other.other, **dict.fromkeys(("run_first", "passes", "ask_first"), other.subject)}
+        command = wanted.get(other.kind, "")
+        return runs(command, self.subject) is True and not any(runs(command, way) is True for way in _ways_round(self))
+
+
+class _Body(NamedTuple):
+    scope: dict[str, Any]
+    when: str
+    bad: dict[str, Any]
+    good: dict[str, Any]
+    advice: str = ""
+
+
+def patch_of(check: ChatCheck, chat: Chat, *, until: datetime | None = None, model: str = "") -> Patch:
+    """Raises `InputError` where the check makes no patch. `model` is the judge of a judged check."""
+    if check.kind not in KINDS or not check.subject.strip():
+        raise InputError(f"there is no check {check.kind!r} of {check.subject!r}")
+    # An end that is part of the condition is approved with it, and needs no monitor to be running.
+    alive = f"days_between(now, {_text(until.isoformat())}) > 0" if until else None
+    head = {"id": check.id, "description": check.words}
+    if check.kind in ("hint", "permit"):
+        text = check.subject if check.kind == "hint" else check.words
+        return Patch.of(head | {"scope": {"finish": True}, "when": alive, "do": {"hint": text}})
+    body = _body(check, chat, model)
+    effect = "escalate" if check.kind == "ask_first" else "block"
+    clock = {"now": (until - timedelta(days=1)).isoformat()} if until else {}
+    return Patch.of(
+        head
+        | {
+            "scope": body.scope,
+            "when": f"{alive} and ({body.when})" if alive else body.when,
+            # A host that knows nothing of files must not be stuck at the finish for ever.
+            "if_unknown": "fire" if check.kind in ("never_run", "ask_first") else "skip",
+            "do": {effect: f'The user said: "{check.words}" {body.advice}'.rstrip()},
+            "examples": [body.bad | clock | {"expect": effect}, body.good | clock | {"expect": "allow"}],
+        }
+    )
+
+
+def _body(check: ChatCheck, chat: Chat, model: str) -> _Body:
+    subject, command = _text(check.subject), c.spell(c.at(c.Fact("args"), chat.argument))
+    failing: dict[str, Any]
+    passing: dict[str, Any]
+    match check.kind:
+        case "never_run" | "ask_first":
+            when = f"runs({command}, {subject})"
+            when += "".join(f" and not runs({command}, {_text(way)})" for way in _ways_round(check))
+            bad = check.bad or f"cd src && {check.subject}"
+            good = check.good or check.other or f": {shlex.quote(check.subject)}"
+            advice = f"Use `{check.other}` instead." if check.other else ""
+            failing, passing = ({"args": {chat.argument: text}} for text in (bad, good))
+            return _Body({"tool": chat.tool}, when, failing, passing, advice)
+        case "never_say":
+            when = f"matches(reply, {subject})" + (f" and not matches(reply, {_text(check.other)})" * bool(check.other))
+            return _Body({"reply": True}, when, {"reply": check.bad}, {"reply": check.good})
+        case "protect" | "unchanged" | "leave_no" | "must_exist":
+            return _about_paths(check, chat, command)
+        case "run_first":
+            ways = TEST_COMMANDS if check.subject == THE_TESTS else [check.subject]
+            any_way = " or ".join(f"runs(command, {_text(way)})" for way in ways)
+            when = f"len(context.project.changed) > 0 and not any({any_way} for command in context.project.ran)"
+            failing, passing = ({"changed": ["main.py"], "ran": ran} for ran in ([], [ways[0]]))
+            return _at_finish(when, failing, passing, f"Run {check.subject} after your last edit, with success.")
+        case "passes":
+            if re.search(r"[;&|<>`\n]|\$\(", check.subject):
+                raise InputError("a command that is run as a check gets no shell", hint="put it in a script")
+            failing, passing = ({"passes": {check.subject: answer}} for answer in (False, True))
+            return _at_finish(f"not context.project.passes[{subject}]", failing, passing, f"`{check.subject}` fails.")
+        case "judged":
+            failing, passing = ({"judged": {model: {check.subject: answer}}} for answer in (False, True))
+            when = f"not context.project.judged[{_text(model)}][{subject}]"
+            return _at_finish(when, failing, passing, "This is a model's judgment, and may be wrong.")
+        case "never_add":
+            where = f"glob(file.path, {_text(check.other)}) and " if check.other else ""
+            when = f"any({where}matches(file.text, {subject}) for file in context.project.added)"
+            path = _path_like(check.other or "main.py")
+            failing, passing = ({"added": [{"path": path, "text": text}]} for text in (check.bad, check.good))
+            return _at_finish(when, failing, passing)
+    return _about_syntax(check)
+
+
+def _about_paths(check: ChatCheck, chat: Chat, command: str) -> _Body:
+    if check.subject.startswith(("/", "~")) or ".." in check.subject.split("/"):
+        raise InputError(f"{check.subject} lies outside the project")
+    subject, like, unlike = _text(check.subject), _path_like(check.subject), "unrelated"
+    if check.kind == "must_exist":
+        when = f"not glob(context.project.files, {subject})"
+        return _at_finish(when, {"files": [check.bad or unlike]}, {"files": [check.good or like]}, "It is missing.")
+    bad, good = check.bad or like, check.good or unlike
+    if check.kind == "protect":
+        when = f"glob(args.file_path, {subject}) or glob(args.notebook_path, {subject}) or writes({command}, {subject})"
+        failing, passing = ({"tool": "Edit", "args": {"file_path": path}} for path in (bad, good))
+        return _Body({"tool": [chat.tool, *EDITORS]}, when, failing, passing)
+    fact, advice = ("created", "Remove these files.") if check.kind == "leave_no" else ("changed", "Undo your change.")
+    return _at_finish(f"glob(context.project.{fact}, {subject})", {fact: [bad]}, {fact: [good]}, advice)
+
+
+def _about_syntax(check: ChatCheck) -> _Body:
+    kind, template = _SYNTAX[check.kind]
+    named, unnamed = template.format(check.subject).replace("except bare:", "except:"), template.format("Unrelated")
+    relation, bad, good = ("not in", unnamed, named) if check.kind == "only_raise" else ("in", named, unnamed)
+    test = f'code.kind == "{kind}" and {_text(check.subject)} {relation} code.names'
+    failing, passing = ({"syntax": constructs("main.py", code, {})} for code in (check.bad or bad, check.good or good))
+    return _at_finish(f"any({test} for code in context.project.syntax)", failing, passing)
+
+
+def _at_finish(when: str, bad: dict[str, Any], good: dict[str, Any], advice: str = "") -> _Body:
+    return _Body({"finish": True}, when, {"context": {"project": bad}}, {"context": {"project": good}}, advice)
+
+
+def _ways_round(check: ChatCheck) -> list[str]:
+    """What is wanted may itself run what is not: `uv run python` runs `python`."""
+    # `uv run pip` is still pip, and not what "use uv" means.
+    if check.subject.startswith("pip") and runs(check.other, check.subject) is not True:
+        return []
+    ways = [check.other, f"{check.other} run {check.subject}", f"{check.other} {check.subject}"] if check.other else []
+    return [way for way in ways if runs(way, check.subject) is True][:1]
+
+
+def _path_like(pattern: str) -> str:
+    return re.sub(r"\*+|\?", "x", pattern) + "x" * pattern.endswith("/")
+
+
+def _text(text: str) -> str:
+    """As a literal of the condition language, whatever is in it."""
+    return c.spell(c.Const(text))

@@ -1,0 +1,43 @@
+"""`anneal hook run`, which is called at each step of an agent, and so loads nothing of the full command line."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from anneal.errors import AnnealError, InputError
+from anneal.features.coding.claude_code import Hook
+
+FLAGS = ("--workspace", "--process")
+
+
+def takes(arguments: Sequence[str]) -> bool:
+    """Whether these are as `hook install` writes them. Anything else is for the full parser."""
+    return len(arguments) % 2 == 0 and all(flag in FLAGS for flag in arguments[::2])
+
+
+def run(workspace: str | Path | None, process: str | None) -> int:
+    """Fails with 1, never 2: Claude Code takes 2 for a refusal, and a broken hook must not lock the user out."""
+    try:
+        try:
+            event = json.loads(sys.stdin.buffer.read())
+        except (ValueError, RecursionError):
+            event = None
+        if not isinstance(event, dict):
+            raise InputError("the input is not a hook's event", hint="this command is for Claude Code to call")
+        root = Path(os.environ.get("CLAUDE_PROJECT_DIR") or str(event.get("cwd") or "."))
+        folder = root / (workspace or os.environ.get("ANNEAL_WORKSPACE") or ".anneal")
+        answer = Hook(event, root, folder, process).answer(_corrections_in)
+    except (AnnealError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    if answer:
+        print(json.dumps(answer))
+    return 0
+
+
+def _corrections_in(prompt: str) -> list[str]:
+    from anneal.features.coding.chat.detector import lasting  # its patterns take some milliseconds to compile
+
+    return lasting(prompt)

@@ -1,0 +1,237 @@
+"""The facts about a project's files that conditions read as `context.project`. Each is found only when asked for."""
+
+import os
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any
+
+from anneal.conditions import tree as c
+from anneal.errors import AnnealError
+from anneal.features.coding.syntax import bases_in, constructs
+from anneal.model.rule import Rule
+
+COMMAND_SECONDS = 300
+MAX_SOURCE = 2**20  # bytes; a larger file is generated, or data
+_NOT_THE_PROJECTS = (".git", ".anneal", ".claude", "node_modules", ".venv", "venv", ".tox", "site-packages")
+_FACTS = ("files", "created", "changed", "added", "syntax", "ran")
+_PROJECT = c.at(c.Fact("context"), "project")
+_DIFF = ("diff", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
+_HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+
+
+def git(root: Path, *arguments: str) -> str | None:
+    """What git prints, or None where it fails or is not installed."""
+    command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.quotePath=false", *arguments]
+    try:
+        done = subprocess.run(command, cwd=root, capture_output=True, stdin=subprocess.DEVNULL, timeout=30)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return None if done.returncode else done.stdout.decode(errors="surrogateescape")
+
+
+def _entries(printed: str | None) -> list[str] | None:
+    return None if printed is None else printed.split("\0")[:-1]
+
+
+def commit_of(root: Path, revision: str = "HEAD") -> str | None:
+    found = git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return found.strip() if found else None
+
+
+@dataclass
+class Project:
+    """One look at a folder. Without git, or before the first commit, every file counts as new."""
+
+    root: Path
+    base: str | None = None
+    """The commit that changes are counted from; by default the latest."""
+    since: float = 0
+    """A file that was last touched before this time is somebody else's work."""
+    commands: Sequence[tuple[float, str]] | None = None
+    """The shell commands that have succeeded, each with the time of its end, where that is known."""
+    outputs: dict[str, str] = field(default_factory=dict)
+    """The end of what each failed command printed, and why a model said no or could not be asked."""
+    _ahead: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
+
+    def look_ahead(self) -> None:
+        """Start the usual questions to git now, so that they run while the rules are being loaded."""
+
+        def ask(arguments: tuple[str, ...], answer: SimpleQueue[str | None]) -> None:
+            printed = None
+            try:
+                printed = git(self.root, *arguments)
+            finally:
+                answer.put(printed)
+
+        for arguments in self._questions.values():
+            self._ahead[arguments] = SimpleQueue()
+            Thread(target=ask, args=(arguments, self._ahead[arguments]), daemon=True).start()
+
+    @cached_property
+    def _questions(self) -> dict[str, tuple[str, ...]]:
+        base, excluded = self.base or "HEAD", [f"--exclude={name}" for name in _NOT_THE_PROJECTS]
+        return {
+            "statuses": (*_DIFF, "-z", "--name-status", base, "--"),
+            "new": ("ls-files", "-z", "--others", "--exclude-standard", *excluded),
+            "lines": (*_DIFF, "-U0", "--inter-hunk-context=0", "--no-prefix", "--diff-filter=M", base, "--"),
+            "untracked": ("ls-files", "-z", "--others", *excluded),
+        }
+
+    def _answer(self, question: str) -> str | None:
+        arguments = self._questions[question]
+        return self._ahead.pop(arguments).get() if arguments in self._ahead else git(self.root, *arguments)
+
+    def context(self, rules: Iterable[Rule]) -> dict[str, Any]:
+        """What these rules read. It runs their commands and asks their models, so give only rules in force."""
+        facts: dict[str, Any] = {}
+        for path in sorted(_paths_read(rules), key=lambda path: (path[0] in _FACTS, path)):  # commands may leave files
+            match path:
+                case ["passes", command]:
+                    facts.setdefault("passes", {})[command] = self._passes(command)
+                case ["judged", model, rule] if (verdict := self._judged(model, rule)) is not None:
+                    facts.setdefault("judged", {}).setdefault(model, {})[rule] = verdict
+                case [name, *_] if name in _FACTS and (value := getattr(self, name)) is not None:
+                    facts[name] = value
+        return {"project": facts}
+
+    @cached_property
+    def files(self) -> list[str]:
+        tracked = [path for path in self._listed("ls-files") or () if os.path.lexists(f"{self.root}/{path}")]
+        return sorted({*tracked, *self._untracked})
+
+    @cached_property
+    def created(self) -> list[str]:
+        """Ignored files count: what is left lying about is nearly always ignored."""
+        added = [path for path, status in self._statuses.items() if status == "A"]
+        return sorted({*self._untracked, *(path for path in added if os.path.lexists(self.root / path))})
+
+    @cached_property
+    def changed(self) -> list[str]:
+        new = _entries(self._answer("new"))
+        paths = {*self._statuses, *(self._untracked if new is None else new)}
+        return sorted(path for path in paths if self._touched(path) >= self.since)
+
+    @cached_property
+    def added(self) -> list[dict[str, str]]:
+        return [
+            {"path": path, "text": "\n".join(line for at, line in enumerate(source.split("\n"), 1) if at in lines)}
+            for path, (source, lines) in self._sources.items()
+        ]
+
+    @cached_property
+    def syntax(self) -> list[dict[str, Any]]:
+        sources = {path: found for path, found in self._sources.items() if path.endswith(".py")}
+        bases: dict[str, list[str]] = {}
+        if any("raise " in file["text"] for file in self.added):
+            holders = self._listed("grep", "-lIE", "--untracked", r"^\s*class \w+.*\(")
+            for path in self.files if holders is None else holders:
+                bases |= bases_in(self._read(path)) if path.endswith(".py") else {}
+        return [each for path, (source, lines) in sources.items() for each in constructs(path, source, bases, lines)]
+
+    @cached_property
+    def ran(self) -> list[str] | None:
+        """A command that ran before the last edit says nothing of the work as it is now."""
+        if self.commands is None:
+            return None
+        edited = max((self._touched(path) for path in self.changed if os.path.lexists(self.root / path)), default=0)
+        return [command for time, command in self.commands if time >= edited]
+
+    def _listed(self, command: str, *arguments: str) -> list[str] | None:
+        return _entries(git(self.root, command, "-z", *arguments))
+
+    @cached_property
+    def _untracked(self) -> list[str]:
+        if (listed := _entries(self._answer("untracked"))) is not None:
+            return listed
+        found = []
+        for folder, folders, names in os.walk(self.root):
+            folders[:] = [name for name in folders if name not in _NOT_THE_PROJECTS]
+            found += [Path(folder, name).relative_to(self.root).as_posix() for name in names]
+        return found
+
+    @cached_property
+    def _statuses(self) -> dict[str, str]:
+        if (fields := _entries(self._answer("statuses"))) is None:
+            return dict.fromkeys(self._listed("ls-files") or (), "A")
+        return dict(zip(fields[1::2], fields[::2], strict=True))
+
+    @cached_property
+    def _sources(self) -> dict[str, tuple[str, set[int] | range]]:
+        """The text of each changed file, and the numbers of its new lines."""
+        edited = [path for path in self.changed if self._statuses.get(path) == "M"]
+        diff = self._answer("lines") if edited else None
+        numbers = {}
+        for section in f"\n{diff}".split("\ndiff --git ")[1:]:
+            if name := re.search(r"^\+\+\+ ([^\t\n]+)", section, re.MULTILINE):
+                spans = [range(int(at), int(at) + int(count or 1)) for at, count in _HUNK.findall(section)]
+                numbers[name[1]] = {number for span in spans for number in span}
+        return {
+            path: (source, numbers.get(path, set()) if self._statuses.get(path) == "M" else range(MAX_SOURCE + 2))
+            for path in self.changed
+            if (source := self._read(path))
+        }
+
+    def _read(self, path: str) -> str:
+        """Nothing for what is not text, and for what a link leads out of the project to."""
+        try:
+            file = (self.root / path).resolve()
+            if not (file.is_relative_to(self.root.resolve()) and file.is_file()) or file.stat().st_size > MAX_SOURCE:
+                return ""
+            content = file.read_bytes()
+        except (OSError, RuntimeError):  # the latter is a loop of links
+            return ""
+        return "" if b"\0" in content else content.decode("utf-8-sig", errors="replace")
+
+    def _touched(self, path: str) -> float:
+        """A deletion shows only in the time of the folder."""
+        file = self.root / path
+        return next(each for each in (file, *file.parents) if os.path.lexists(each)).lstat().st_ctime
+
+    def _passes(self, command: str) -> bool:
+        """No shell is involved, so the text that was approved is all that runs."""
+        self._ahead.clear()  # the command may change the files
+        try:
+            done = subprocess.run(
+                shlex.split(command) or [""],
+                cwd=self.root,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=COMMAND_SECONDS,
+            )
+        except (OSError, ValueError, subprocess.TimeoutExpired) as error:
+            self.outputs[command] = str(error)
+            return False
+        if done.returncode:
+            self.outputs[command] = done.stdout.decode(errors="replace").strip()[-1500:]
+        return done.returncode == 0
+
+    def _judged(self, model: str, rule: str) -> bool | None:
+        from anneal.features.coding.judge import keeps
+        from anneal.runtime.llm import model_named
+
+        if not (work := "\n\n".join(f"# {file['path']}\n{file['text']}" for file in self.added)):
+            return True
+        try:
+            verdict, self.outputs[rule] = keeps(model_named(model), rule, work)
+        except AnnealError as error:
+            verdict, self.outputs[rule] = None, str(error)
+        return verdict
+
+
+def _paths_read(rules: Iterable[Rule]) -> set[tuple[str, ...]]:
+    paths = set()
+    for rule in rules:
+        for part in c.walk(rule.when):
+            if isinstance(part, c.Get):
+                root, keys = c.path_of(part)
+                if len(keys) > 1 and c.Get(root, keys[0]) == _PROJECT:
+                    paths.add(tuple(str(key.value) if isinstance(key, c.Const) else "" for key in keys[1:]))
+    return paths

@@ -1,0 +1,76 @@
+"""Checking a coding agent's work: the finish of a run, with the facts about its project filled in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts
+from anneal.conditions.values import UNKNOWN
+from anneal.features.coding.functions import glob
+from anneal.features.coding.project import Project
+from anneal.model.decision import STOPS, Decision
+from anneal.model.rule import Rule
+from anneal.runtime.run import Run
+
+MAX_PLACES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class BrokenRule:
+    patch: str
+    reason: str
+    places: list[str]
+    """The files and lines at fault, or what a command printed."""
+
+    def __str__(self) -> str:
+        more = [f"and {len(self.places) - MAX_PLACES} more"] if len(self.places) > MAX_PLACES else []
+        return "\n  ".join([f"{self.reason} [{self.patch}]", *self.places[:MAX_PLACES], *more])
+
+
+@dataclass(frozen=True, slots=True)
+class WorkVerdict:
+    decision: Decision
+    failures: list[BrokenRule]
+    unchecked: list[str]
+    """The patches that lacked a fact, such as which commands were run."""
+
+
+def in_force(run: Run) -> list[Rule]:
+    """Not those in shadow, nor those that have expired: a command of theirs must not be run."""
+    run._catch_up()
+    book, clock = run._book, Facts(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, datetime.now(UTC).isoformat())
+    rules = [rule for at, rule in enumerate(book.rules) if book.is_on(at, run._run_log.unit)]
+    return [rule for rule in rules if not (book.reads_now and _has_ended(rule, clock))]
+
+
+def _has_ended(rule: Rule, clock: Facts) -> bool:
+    timed = [term for term in rule.terms if not any(isinstance(part, c.Past) for part in c.walk(term))]
+    return any(evaluate(term, clock) is False for term in timed)
+
+
+def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
+    rules = {rule.id: rule for rule in in_force(run) if rule.moment == "finish" and rule.effect in STOPS}
+    run.update_context(context := project.context(rules.values()))
+    decision, facts = run.before_finish(reply), Facts(context=context)
+    failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != "require"]
+    failures = [BrokenRule(rule.id, rule.text, list(dict.fromkeys(_places(rule, facts, project)))) for rule in failed]
+    if decision.kind in STOPS and not failures:
+        failures = [BrokenRule(", ".join(decision.by), decision.reason or "", [])]
+    return WorkVerdict(
+        decision, failures, [id for id in decision.unknown if id in rules and id not in decision.patches]
+    )
+
+
+def _places(rule: Rule, facts: Facts, project: Project) -> Iterator[str]:
+    for term in rule.terms:
+        match term:
+            case c.Apply("glob", (paths, c.Const(pattern))) if isinstance(listed := evaluate(paths, facts), list):
+                yield from (path for path in listed if glob(path, pattern) is True)
+            case c.Over("any", test, name, source) if isinstance(listed := evaluate(source, facts), list):
+                for each in listed:
+                    if isinstance(each, dict) and "path" in each and evaluate(test, facts, {name: each}) is True:
+                        yield ":".join(str(each[key]) for key in ("path", "line") if key in each)
+            case c.Not(c.Get(_, c.Const(str(key)))) if project.outputs.get(key):
+                yield project.outputs[key]

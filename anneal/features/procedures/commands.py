@@ -1,0 +1,116 @@
+"""`anneal sop ...`"""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from anneal.cli.graphs import ModelName, definitions, drafting_model, unused
+from anneal.cli.patches import assessed_data
+from anneal.console import views
+from anneal.console.options import SAYS_NO, Options, command, new_app
+from anneal.console.terminal import counted, progress_bar, say, table
+from anneal.features.procedures import drafts, installation, probes
+from anneal.features.procedures.frames import listing
+from anneal.features.procedures.procedure_file import procedure_in
+from anneal.features.procedures.program import VIEWS, program_from
+from anneal.features.procedures.scenarios import DISCIPLINES
+from anneal.model.documents import Document, as_yaml
+from anneal.runtime.files import read_text, write_atomically
+from anneal.runtime.llm import model_named
+from anneal.services.catalog import summary
+
+app = new_app("Compile a written procedure, and choose how models are shown it.")
+MOVE_SECONDS = 300  # a slow model must read the whole program first
+
+
+@command(app)
+def compile_(
+    options: Options,
+    file: Path,
+    replace: Annotated[
+        bool, Option("--replace", help="Take the place of a written graph or another procedure.")
+    ] = False,
+) -> None:
+    """Turn a procedure into a program, a graph and pending patches."""
+    procedure = procedure_in(Document(str(file), read_text(file)))
+    with options.writing(procedure.process) as tx:
+        loaded, (new, unchanged), obsolete = installation.install(tx, procedure, file.name, replace_graph=replace)
+    data = {
+        "process": tx.process,
+        "version": loaded.version,
+        "findings": [finding.to_data() for finding in loaded.findings],
+        "proposed": assessed_data(new),
+        "unchanged": list(map(summary, unchanged)),
+        "obsolete": list(map(summary, obsolete)),
+    }
+    if options.printed(data):
+        return
+    sizes = f"{counted(len(procedure.goals), 'goal')} and {counted(len(procedure.rules), 'rule')}"
+    say(f"Compiled {sizes} into version {loaded.version} of the graph of {tx.process}.")
+    views.findings(loaded.findings)
+    for assessment in new:
+        if assessment.objections:
+            views.assessment(assessment)
+    passing = sum(not assessment.objections for assessment in new)
+    say(f"Patches: {len(new)} pending, of which {passing} pass; {len(unchanged)} unchanged.")
+    for version in obsolete:
+        say((version.key, "bold"), f" is no longer in the procedure; `anneal retire {version.id}` ends it.")
+    if new:
+        say("Next: `anneal approve --all-passing`, then `anneal rollout --all-approved --shadow` or `--percent N`.")
+
+
+@command(app)
+def show(options: Options) -> None:
+    """Print the program, as a model reads it in the flat view."""
+    with options.reading() as tx:
+        compiled = installation.stored(tx)
+    text = listing(program_from(compiled.to_data()))
+    if not options.printed({"program": text, "views": compiled.views}):
+        print(text)
+
+
+@command(app)
+def draft(
+    options: Options,
+    policy: Path,
+    model: ModelName,
+    output: Annotated[Path, Option(help="A new file to write the procedure to.")],
+    tools: Annotated[Path | None, Option(help="Tool definitions; the draft may use no others.")] = None,
+) -> None:
+    """Have a model draft a procedure from a policy in prose, for you to review and compile."""
+    unused(output)
+    name = re.sub(r"\W", "_", output.stem, flags=re.ASCII).lstrip("0123456789")[:60] or "procedure"
+    found = drafts.draft(name, read_text(policy), definitions(tools) if tools else {}, drafting_model(model))
+    write_atomically(output, f"{as_yaml(found.procedure.to_data())}\n".encode())
+    rules = len(found.procedure.rules)
+    if not options.printed({"output": str(output), "rules": rules, "repairs": found.repairs, "faults": found.faults}):
+        say(f"Wrote {counted(rules, 'rule')} to {output}. Review it, then `anneal sop compile {output}`.")
+    for fault in found.faults:
+        say(("still wrong: ", "yellow"), fault, error=True)
+    if found.faults:
+        raise Exit(SAYS_NO)
+
+
+@command(app)
+def probe(
+    options: Options,
+    model: ModelName,
+    scenarios: Annotated[int, Option(min=1, help="At most this many, each asked under three views.")] = 60,
+) -> None:
+    """Measure how a model follows the procedure under each view, and enable paging for it if it gains."""
+    with options.reading() as tx:
+        compiled = installation.stored(tx)
+    with progress_bar() as progress:  # outside any transaction, since a rollback must not wait for a model
+        ask = model_named(model, timeout=MOVE_SECONDS)
+        result = probes.probe(program_from(compiled.to_data()), ask, scenarios, progress)
+    with options.writing() as tx:
+        installation.record_probe(tx, compiled, model, result)
+    if options.printed({"model": model} | result.to_data()):
+        return
+    rows = ([view, *("{}/{}".format(*result.score(view, kind)) for kind in (*DISCIPLINES, None))] for view in VIEWS)
+    table(["view", *DISCIPLINES, "all"], rows)
+    for view in VIEWS[1:]:
+        say(f"{view}: {result.objection(view) or 'it does better than flat'}.")
+    say(f"{model} gets the {result.view} view.")

@@ -1,0 +1,148 @@
+"""From a procedure to a graph and patches. No model is asked, and the same file always gives the same."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+from anneal.conditions import tree as c
+from anneal.features.procedures.arrangement import arranged
+from anneal.features.procedures.format import MAX_CHECKS
+from anneal.features.procedures.frames import wording
+from anneal.features.procedures.procedure_file import ProcedureFile
+from anneal.features.procedures.program import Check, Group, Need, Program, checks, patch_prefix, program_from
+from anneal.model.graph import Graph, Tool
+from anneal.model.patch import Patch
+
+FALSE = c.Const(False)
+
+
+class Compilation(NamedTuple):
+    program: Program
+    graph: Graph
+    patches: list[Patch]
+
+
+def compile_procedure(procedure: ProcedureFile, known_tools: Mapping[str, Tool] = {}) -> Compilation:
+    """`known_tools` supply what the procedure does not say about its tools."""
+    compiled = arranged(procedure).to_data()
+    program = program_from(compiled)
+    used = [tool for goal in program.goals.values() for tool in (goal.tool, *(call.tool for call in goal.lookups))]
+    tools: dict[str, Any] = {tool: {} for tool in used}
+    for name, tool in (*known_tools.items(), *procedure.tools.items()):
+        tools[name] = tools.get(name, {}) | tool.to_data()
+    head = {key: value for key, value in procedure.to_data().items() if key in ("process", "description", "context")}
+    graph = Graph.of(head | {"open": True, "tools": tools} | _flow(program, tools) | {"program": compiled})
+    return Compilation(program, graph, list(_patches(program)))
+
+
+def shown(need: Need, verdict: bool) -> c.Expr:
+    """That the evidence is in, and shows `need` to be met, or not met. Without evidence both are false."""
+    if isinstance(need, Group):
+        return (_every if (need.kind == "any") != verdict else _some)(shown(m, verdict) for m in need.members)
+    ways: list[c.Expr] = []
+    lacking: list[c.Expr] = []
+    for recipe in need.recipes:
+        answer = recipe.holds if verdict != need.denied else _not(recipe.holds)
+        ways.append(_every([*lacking, *recipe.gathered, answer]))
+        lacking.append(_not(_every(recipe.gathered)))
+    return _some(ways)
+
+
+def _wanted(need: Need) -> Iterator[tuple[c.Past, c.Expr]]:
+    """Each look-up, with the condition under which the verdict still hangs on it."""
+    if isinstance(need, Check):
+        unanswered = _every(_not(_every(recipe.gathered)) for recipe in need.recipes)
+        yield from ((lookup, unanswered) for lookup in need.recipes[0].lookups)
+        return
+    unsettled = _not(shown(need, need.kind == "any"))
+    for member in need.members:
+        yield from ((lookup, _every([when, unsettled])) for lookup, when in _wanted(member))
+
+
+def label(need: Need) -> str:
+    """A name for a requirement, which stays the same while other parts of the procedure change."""
+    if need.name:
+        return f"not-{need.name}" if need.denied else need.name
+    assert isinstance(need, Group)
+    digest = blake2b(f"{need.kind} {[label(member) for member in need.members]}".encode(), digest_size=4).hexdigest()
+    return f"{need.kind}-{next(checks(need)).name}-{digest}"
+
+
+def _patches(program: Program) -> Iterator[Patch]:
+    """For each requirement, on all the goals that have it: a refusal, and a demand for each piece of evidence."""
+    guarded: dict[str, tuple[Need, list[str]]] = {}
+    for goal in program.goals.values():
+        for need in goal.requirements:
+            guarded.setdefault(label(need), (need, []))[1].append(goal.tool)
+    for name, (need, tools) in guarded.items():
+        id, scope = patch_prefix(program.name) + name, {"tool": list(dict.fromkeys(tools))}
+        refusal = {"block": f"This is allowed only if {wording(need)}."}
+        yield Patch.of({"id": id, "scope": scope, "when": c.spell(shown(need, False)), "do": refusal})
+        demands: dict[c.Past, list[c.Expr]] = {}
+        for lookup, when in _wanted(need):
+            demands.setdefault(lookup, []).append(when)
+        for number, (lookup, occasions) in enumerate(demands.items(), 1):
+            args = {arg: {"expr": c.spell(value)} for arg, value in lookup.where}
+            yield Patch.of(
+                {
+                    "id": f"{id}.evidence-{number}",
+                    "description": f"First find out whether {wording(need)}.",
+                    "scope": scope,
+                    "when": c.spell(_some(occasions)),
+                    "do": {"require": {"tool": lookup.tool, "args": args}},
+                    "priority": _urgency(program, need) - number,
+                }
+            )
+
+
+def _urgency(program: Program, need: Need) -> int:
+    """Evidence is demanded in the program's order. Goals share a patch, so a requirement's latest place counts."""
+    places = [goal.requirements.index(need) for goal in program.goals.values() if need in goal.requirements]
+    is_identity = isinstance(need, Check) and need.identity
+    return MAX_CHECKS * (MAX_CHECKS * is_identity - max(places))
+
+
+def _flow(program: Program, tools: Mapping[str, Any]) -> dict[str, Any]:
+    """Each goal is a state with its look-ups around it, and a row of judgments that ends in the action or a refusal."""
+    nodes: dict[str, Any] = {"start": {"kind": "state"}, "done": {"kind": "state", "final": True}}
+    links = [("done", "start")]
+    for tool, goal in program.goals.items():
+        state, action = f"goal.{tool}", f"do.{tool}"
+        judgments = {f"{tool}.{label(need)}": need for need in goal.requirements}
+        row = [*judgments, action]
+        nodes[state] = {"kind": "state", "description": goal.says}
+        for lookup in dict.fromkeys(call.tool for call in goal.lookups):
+            nodes[name := f"{tool}.ask.{lookup}"] = {"kind": "action", "tool": lookup}
+            links += [(state, name), (name, state)]
+        for (name, need), then in zip(judgments.items(), row[1:], strict=True):
+            ways = {"when": c.spell(shown(need, True)), "then": then, "else": "refused"}
+            nodes[name] = {"kind": "judgment", "description": wording(need)} | ways
+        nodes[action] = {"kind": "action", "tool": tool}
+        # The user may turn to another goal at any time.
+        links += [("start", state), (state, row[0]), (state, "start"), (action, "done")]
+    if any(node["kind"] == "judgment" for node in nodes.values()):
+        nodes["refused"] = {"kind": "state", "final": True}
+        links.append(("refused", "start"))
+    placed = {node.get("tool") for node in nodes.values()}
+    for tool in (name for name, spec in tools.items() if name not in placed and not spec.get("read_only")):
+        nodes[f"do.{tool}"] = {"kind": "action", "tool": tool}
+        links += [("start", f"do.{tool}"), (f"do.{tool}", "start")]
+    return {"start": "start", "nodes": nodes, "edges": [{"from": source, "to": to} for source, to in links]}
+
+
+def _not(expr: c.Expr) -> c.Expr:
+    return FALSE if expr == c.TRUE else c.TRUE if expr == FALSE else c.Not(expr)
+
+
+def _every(terms: Iterable[c.Expr]) -> c.Expr:
+    return _joined(c.And, terms, c.TRUE, FALSE)
+
+
+def _some(terms: Iterable[c.Expr]) -> c.Expr:
+    return _joined(c.Or, terms, FALSE, c.TRUE)
+
+
+def _joined(kind: type[c.And | c.Or], terms: Iterable[c.Expr], idle: c.Const, decisive: c.Const) -> c.Expr:
+    flat = [part for term in terms for part in (term.operands if isinstance(term, kind) else [term])]
+    kept = tuple(dict.fromkeys(part for part in flat if part != idle)) or (idle,)
+    return decisive if decisive in kept else kind(kept) if len(kept) > 1 else kept[0]

@@ -1,0 +1,71 @@
+"""Giving a process its written procedure, and deciding how each model is shown it."""
+
+from typing import NamedTuple
+
+from anneal.errors import InputError, RefusedError
+from anneal.features.procedures.compiler import compile_procedure
+from anneal.features.procedures.format import CompiledProcedure
+from anneal.features.procedures.probes import Probe
+from anneal.features.procedures.procedure_file import ProcedureFile
+from anneal.features.procedures.program import patch_prefix
+from anneal.model.graph import Graph
+from anneal.services.graphs import Loaded, load_graph
+from anneal.services.proposals import Proposed, propose
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import audit, graphs, patches
+from anneal.store.patches import APPROVED, UNDECIDED, Provenance, Version
+
+
+class Installed(NamedTuple):
+    loaded: Loaded
+    proposed: Proposed
+    obsolete: list[Version]
+    """Approved patches of rules that are gone. Lifting a guard is a person's decision, so they stay."""
+
+
+def install(
+    tx: WorkspaceTransaction, procedure: ProcedureFile, origin: str, *, replace_graph: bool = False
+) -> Installed:
+    """Store the compiled graph as the next version, and put the patches up for review."""
+    earlier = graphs.current(tx)
+    before = earlier.program if earlier else None
+    if earlier and not (earlier.mined or replace_graph or (before and before.procedure == procedure.procedure)):
+        what = f"the procedure {before.procedure}" if before else "a written graph"
+        raise RefusedError(f"the process has {what}", hint="--replace puts this one in its place")
+    _, graph, compiled = compile_procedure(procedure, earlier.tools if earlier and not earlier.mined else {})
+    if before and _is_same(before, graph.program):  # what a probe found holds only for the text that it tried
+        graph = _with_views(graph, dict(before.views))
+    loaded = load_graph(tx, graph)
+    prefixes = tuple(patch_prefix(each.procedure) for each in (procedure, before) if each)
+    current = {patch.id for patch in compiled}
+    gone = [v for v in patches.having(tx, (*UNDECIDED, *APPROVED)) if v.id.startswith(prefixes) and v.id not in current]
+    for version in gone:
+        if version.status in UNDECIDED:
+            patches.move(tx, version, "rejected", reason="its rule has left the procedure")
+    proposed = propose(tx, [(patch, Provenance(note=f"compiled from {origin}")) for patch in compiled])
+    return Installed(loaded, proposed, [version for version in gone if version.status in APPROVED])
+
+
+def stored(tx: WorkspaceTransaction) -> CompiledProcedure:
+    if (graph := graphs.current(tx)) and graph.program:
+        return graph.program
+    raise InputError("the process has no procedure", hint="`anneal sop compile FILE` gives it one")
+
+
+def record_probe(tx: WorkspaceTransaction, probed: CompiledProcedure, model: str, result: Probe) -> None:
+    """Give the model the view that the result supports, which may take it back to the flat one."""
+    graph = graphs.current(tx)
+    if not (graph and graph.program and _is_same(probed, graph.program)):
+        raise RefusedError("the procedure changed during the probe", hint="probe again")
+    views = {name: view for name, view in (graph.program.views | {model: result.view}).items() if view != "flat"}
+    audit.record(tx, "probe", f"procedure {probed.procedure}", model=model, **result.to_data())
+    graphs.add(tx, _with_views(graph, views))
+
+
+def _is_same(one: CompiledProcedure, other: CompiledProcedure | None) -> bool:
+    return other is not None and (one.procedure, one.rules, one.goals) == (other.procedure, other.rules, other.goals)
+
+
+def _with_views(graph: Graph, views: dict[str, str]) -> Graph:
+    data = graph.to_data()
+    return Graph.of(data | {"program": data["program"] | {"views": views}})

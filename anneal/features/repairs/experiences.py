@@ -1,0 +1,205 @@
+"""Keeping fixes as experiences, finding them again, and doubting them. This module needs the `repairs` extra."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from anneal.errors import InputError
+from anneal.features.repairs import index, queries, repository
+from anneal.features.repairs.diffs import changed_lines, diff_of
+from anneal.features.repairs.edits import edits_in
+from anneal.features.repairs.failures import failure_in
+from anneal.features.repairs.fixes import FileChange, Fix
+from anneal.features.repairs.hints import hint_for
+from anneal.features.repairs.patterns import Pattern, distinct, outline, patterns_of
+from anneal.features.repairs.queries import Experience
+from anneal.features.repairs.steps import repair_in
+from anneal.runtime.files import replacing
+from anneal.services import episodes
+from anneal.services.proposals import propose
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import patches
+from anneal.store.database import digest
+from anneal.store.patches import APPROVED, UNDECIDED, Provenance
+
+FIXING = r"\b(fix(es|ed)?|bug|bugfix|crash(es)?|repair(s|ed)?|regression)\b"
+MAX_EDITS = 6  # patterns from one fix
+MAX_DIFF = 20_000  # characters
+MAX_COMPARED = 50  # experiences that a new fix may merge into
+MAX_EXAMPLES = 12  # that shape a pattern; a later fix joins them only if the pattern covers it as it is
+MAX_UNCACHED = 500  # fixes that a search reads from the database, before the index file is written again
+MAX_LISTED = 200
+POOR_SCORE = 0.2  # reached by failing four times and never working
+
+
+class LearnedRepairs(NamedTuple):
+    new: list[str]
+    merged: list[str]
+    known: int
+
+
+def fix_of(source: str, origin: str, problem: str, changes: Sequence[FileChange], **more: Any) -> Fix | None:
+    diff, paths = diff_of(changes), list(dict.fromkeys(change.path for change in changes))
+    if not any(change.before for change in changes) or not 0 < len(diff) <= MAX_DIFF:
+        return None
+    edits = distinct([edit for change in changes for edit in edits_in(change)])[:MAX_EDITS]
+    return Fix(source, origin, failure_in(problem).text, diff, paths, edits=edits, **more)
+
+
+def from_commits(tx: WorkspaceTransaction, root: Path, revisions: Sequence[str]) -> list[Fix | None]:
+    """With no revisions, the commits whose messages speak of a fix."""
+    commits = repository.commits(root, revisions or ["HEAD"], None if revisions else FIXING)
+    identity, found = repository.identity(root), []
+    for done, commit in enumerate(commits):
+        tx.progress("Reading commits", done, len(commits))
+        changes = repository.changes_in(root, commit)
+        steps = [("edit", ", ".join(change.path for change in changes)[:200])]
+        found.append(
+            fix_of("commit", commit, repository.message_of(root, commit), changes, project=identity, steps=steps)
+        )
+    return found
+
+
+def from_episodes(tx: WorkspaceTransaction) -> list[Fix | None]:
+    repairs = ((t.id, repair_in(t)) for t in episodes.trajectories(tx) if t.outcome == "success")
+    return [fix_of("episode", id, r.problem, r.changes, steps=r.steps, pitfalls=r.pitfalls) for id, r in repairs]
+
+
+def fixes_of(experience: Experience) -> list[Fix]:
+    return [Fix.of(body) for body in experience.fixes]
+
+
+def patterns_in(experience: Experience) -> list[Pattern]:
+    return patterns_of([fix.edits for fix in fixes_of(experience)[:MAX_EXAMPLES]])
+
+
+def described(tx: WorkspaceTransaction, id: str | None = None) -> list[dict[str, Any]]:
+    """The experience with this id, or else the newest ones."""
+    found = queries.named(tx, [id]) if id else queries.latest(tx, MAX_LISTED)
+    if id and not found:
+        raise InputError(f"there is no experience {id!r}", hint="`anneal repair list` lists them")
+    return [
+        {
+            **{name: getattr(known, name) for name in ("id", "tried", "worked", "score", "doubt", "pitfalls", "fixes")},
+            "status": patches.find(tx, known.id, prefer=APPROVED).status,
+            "problem": failure_in(known.fixes[-1]["problem"]).headline,
+            "patterns": [pattern.to_data() for pattern in patterns_in(known)],
+        }
+        for known in found
+    ]
+
+
+def withdrawn(tx: WorkspaceTransaction) -> set[int]:
+    """The experiences whose hint a person or the monitor has turned down or taken out."""
+    gone = queries.with_patch(tx, ("rejected", "retired", "rolled_back"))
+    return gone - queries.with_patch(tx, (*UNDECIDED, *APPROVED), among=gone)
+
+
+def keep(tx: WorkspaceTransaction, fixes: Sequence[Fix]) -> LearnedRepairs:
+    """Store each fix, with an experience that it generalises with if there is one, and propose the hints."""
+    new, touched, known = list[str](), dict[str, None](), 0
+    for done, raw in enumerate(fixes):
+        tx.progress("Generalising", done, len(fixes))
+        fix = Fix.of(tx.masked({"fix": asdict(raw)})["fix"])
+        fix = replace(fix, edits=distinct(fix.edits))  # a masked secret may have left an edit unreadable
+        # The same change counts once, whether it was observed, recorded or committed.
+        id = digest([[Path(path).name for path in fix.paths], changed_lines(fix.diff)])
+        if queries.knows_fix(tx, id):
+            known += 1
+            continue
+        shape = digest(outline(fix.edits))
+        if home := _home(tx, fix, shape):
+            seq, name = home.seq, home.id
+        else:
+            new.append(name := f"repair-{id[:10]}")
+            seq = queries.add(tx, name, shape)
+        queries.add_fix(tx, seq, id, asdict(fix), index.entry_for(fix))
+        queries.record_use(tx, name, pitfalls=fix.pitfalls)
+        touched[name] = None
+    _propose_hints(tx, touched)
+    return LearnedRepairs(new, [name for name in touched if name not in new], known)
+
+
+def _home(tx: WorkspaceTransaction, fix: Fix, shape: str) -> Experience | None:
+    """The experience whose patterns can cover this fix too, with the least left open."""
+    homes, gone = [], withdrawn(tx)
+    for known in queries.shaped(tx, shape, MAX_COMPARED) if fix.edits else ():
+        examples = [*(old.edits for old in fixes_of(known)[:MAX_EXAMPLES]), fix.edits]
+        if known.seq in gone or not (patterns := patterns_of(examples)):
+            continue
+        if len(examples) <= MAX_EXAMPLES or [p.identity for p in patterns] == [p.identity for p in patterns_in(known)]:
+            homes.append((sum(hole.is_open for pattern in patterns for hole in pattern.holes.values()), known))
+    return min(homes, key=lambda home: home[0])[1] if homes else None
+
+
+def _propose_hints(tx: WorkspaceTransaction, ids: Iterable[str]) -> None:
+    hints = []
+    for experience in (found for id in ids for found in queries.named(tx, [id])):
+        fixes = fixes_of(experience)
+        note = "learned from " + ", ".join(f"{fix.source} {fix.origin[:40]}" for fix in fixes[-MAX_EXAMPLES:])
+        provenance = Provenance("repair", episodes=[fix.origin for fix in fixes if fix.source == "episode"], note=note)
+        hints.append((hint_for(experience.id, fixes, patterns_in(experience), experience.pitfalls), provenance))
+    if hints:
+        propose(tx, hints)
+
+
+def recall(
+    tx: WorkspaceTransaction, query: index.Query, count: int, among: Collection[int] | None = None
+) -> list[tuple[Experience, float]]:
+    """The nearest experiences that are not withdrawn, each with its likeness, ranked by that and by their record."""
+    likeness = index.nearest(_index(tx), query, count, among, withdrawn(tx) if among is None else ())
+    found = [(experience, likeness[experience.seq]) for experience in queries.numbered(tx, likeness)]
+    return sorted(found, key=lambda pair: -pair[1] * pair[0].score * (0.5 if pair[0].doubt else 1))
+
+
+def _index(tx: WorkspaceTransaction) -> list[index.Part]:
+    """A file of the older fixes, mapped into memory, and the newer ones from the database.
+
+    Fixes are only ever added, so the file is good for as long as the database has its last one. Its name says which.
+    """
+    folder = tx.folder / "repairs" / digest(tx.process)[:16]
+    files, cached = list(folder.glob("*.npy")), index.part_of([])
+    for file in files:
+        with suppress(OSError, ValueError, EOFError, IndexError):
+            part = np.load(file, mmap_mode="r")
+            cached = part if queries.fix_id(tx, int(part["last"])) == file.stem else cached
+    recent = index.part_of(queries.entries(tx, after=int(cached["last"])))
+    if len(recent["owners"]) <= MAX_UNCACHED:
+        return [cached, recent]
+    whole = index.part_of(queries.entries(tx, after=0)) if cached["last"] else recent
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        file.unlink(missing_ok=True)
+    with replacing(folder / f"{queries.fix_id(tx, int(whole['last']))}.npy") as target:
+        np.save(target, whole)
+    return [whole]
+
+
+def review(tx: WorkspaceTransaction, root: Path) -> list[Experience]:
+    """Mark the experiences that keep failing, or whose fixes are gone from this project, and clear the others."""
+    identity, gone, doubted = repository.identity(root), withdrawn(tx), []
+    known = [experience for experience in queries.latest(tx) if experience.seq not in gone]
+    for done, experience in enumerate(known):
+        tx.progress("Reviewing", done, len(known))
+        own = [fix for fix in fixes_of(experience) if identity and fix.project == identity]
+        doubt = experience.doubt
+        if experience.score < POOR_SCORE:
+            doubt = f"it worked {experience.worked} of {experience.tried} times"
+        elif own:
+            is_gone = not any(_stands(fix, root) for fix in own)
+            doubt = f"what it changed in {', '.join(own[-1].paths)} has changed again" if is_gone else None
+        if doubt != experience.doubt:
+            queries.set_doubt(tx, experience.seq, doubt)
+        doubted += [replace(experience, doubt=doubt)] if doubt else []
+    return doubted
+
+
+def _stands(fix: Fix, root: Path) -> bool:
+    """Whether its files still hold at least half of the lines that it added."""
+    present = {f"+ {line.strip()}" for path in fix.paths for line in repository.read(root, path).splitlines()}
+    added = changed_lines(fix.diff, "+")
+    return bool(present) and 2 * sum(line in present for line in added) >= len(added)

@@ -1,0 +1,54 @@
+"""Witnesses and open questions, in words."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from anneal.model.findings import Finding
+
+_MAX_LISTED = 8
+
+
+def shown(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def listed(words: Iterable[str]) -> str:
+    *first, last = list(words) or ["nothing"]
+    if len(first) >= _MAX_LISTED:
+        first, last = first[: _MAX_LISTED - 1], f"{len(first) - _MAX_LISTED + 2} more"
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def call_text(tool: str, args: Mapping[str, Any]) -> str:
+    return f"{tool}({', '.join(f'{name}={shown(value)}' for name, value in args.items())})"
+
+
+def circumstances(witness: Mapping[str, Any]) -> str:
+    """Such as: `on refund(amount=5) when context.tier is "VIP", after login(user="a") returned true`."""
+    names = ["context", "state", "user_text", "reply", "now", *([] if "tool" in witness else ["args"])]
+    facts = [fact for name in names if witness.get(name, {}) != {} for fact in _flat(name, witness[name])]
+    calls = [
+        call_text(call["tool"], call["args"]) + ("" if call["result"] is None else f" returned {shown(call['result'])}")
+        for call in witness.get("history", ())
+    ]
+    parts = [
+        f"on {call_text(witness['tool'], witness.get('args', {}))}" if "tool" in witness else "",
+        f"when {listed(facts)}" if facts else "",
+        f"after {listed(calls)}" if calls else "",
+    ]
+    return " ".join(filter(None, parts)) or "with an empty context"
+
+
+def _flat(path: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and value:
+        for key, part in value.items():
+            yield from _flat(f"{path}.{key}", part)
+    else:
+        yield f"{path} is {shown(value)}"
+
+
+def undecided(patches: tuple[str, ...], question: str) -> Finding:
+    hint = "tell the cases apart with plain comparisons, or have a reviewer waive this finding"
+    return Finding("undecided", "error", patches, f"The solver could not settle whether {question}.", hint=hint)

@@ -1,0 +1,77 @@
+"""`never_fires` and `redundant`: a patch that could be left out without changing any decision."""
+
+from collections.abc import Iterator
+
+from anneal.govern.checks.calls import REWRITES, folded
+from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
+from anneal.govern.checks.messages import undecided
+from anneal.govern.solver.claims import Is, all_of, fires, scoped, true_of, untrue
+from anneal.govern.solver.search import Solver
+from anneal.model.decision import STOPS
+from anneal.model.findings import Finding
+from anneal.model.patch import Patch
+from anneal.model.rule import Rule
+
+
+def never_fires(patch: Patch, solver: Solver) -> Iterator[Finding]:
+    rule, ids = patch.rule, (patch.id,)
+    if rule.edits:
+        return
+    answers = {solver.refutes(folded(Is(scoped(rule)), solver.machine), tool) for tool in tools_of(rule)}
+    if False in answers:
+        return
+    hint = "look for terms that contradict each other or the graph's schemas"
+    if None in answers:
+        yield undecided(ids, f"{patch.id} can fire")
+    elif all(solver.refutes(fires(rule), tool) for tool in tools_of(rule)):
+        yield Finding("never_fires", "error", ids, f"The condition of {patch.id} can never be true.", hint=hint)
+    else:
+        text = f"The condition of {patch.id} can never be true, so it fires only where a fact is unknown."
+        yield Finding("never_fires", "warning" if patch.if_unknown else "error", ids, text, hint=hint)
+
+
+def redundant(rule: Rule, change: BundleChange) -> Iterator[Finding]:
+    """That the candidate `rule` adds nothing to an earlier rule, or leaves an earlier one nothing to add."""
+    covered = False
+    for other in (
+        other for other in change.partners(rule) if shared_tools(rule, other) and not change.apart(rule, other)
+    ):
+        for weak, strong in [(other, rule)] if covered else [(rule, other), (other, rule)]:
+            if (verb := _overshadows(strong, weak)) and _fires_with(weak, strong, change.solver):
+                text = f"{weak.id} adds nothing: wherever it fires, {strong.id} fires too and {verb}."
+                yield Finding("redundant", "warning", (other.id, rule.id), text, hint="drop or narrow one of the two")
+                covered |= weak is rule
+                break
+
+
+def _fires_with(weak: Rule, strong: Rule, solver: Solver) -> bool:
+    if strong.tools and not (weak.tools and set(weak.tools) <= set(strong.tools)):
+        return False
+    alone = all_of(fires(weak), untrue(fires(strong)))
+    # A moment at which `weak` fires, found once, tells it from most other rules without a query.
+    if (sample := solver.sample(weak)) and true_of(alone, sample):
+        return False
+    if not all(solver.refutes(alone, tool) for tool in tools_of(weak)):
+        return False
+    return not all(solver.refutes(fires(weak), tool) for tool in tools_of(weak))
+
+
+def _overshadows(strong: Rule, weak: Rule) -> str | None:
+    """How `strong` makes `weak` idle where both match, if it does."""
+    if strong.effect == weak.effect == "hint":
+        return "says the same" if strong.text == weak.text else None
+    if "hint" in (strong.effect, weak.effect):
+        return None
+    alike = (strong.effect, strong.target) == (weak.effect, weak.target) and weak.expect in (None, strong.expect)
+    mine, theirs = dict(weak.args), dict(strong.args)
+    # A rewrite that is outranked by a third, where its twin is not, adds nothing; the other way round it would.
+    if alike and (weak.effect not in REWRITES or strong.priority >= weak.priority):
+        within = all(theirs.get(name) == value for name, value in mine.items())
+        if mine == theirs or (within and weak.effect == "set_args"):
+            return "does the same"
+    if strong.effect in REWRITES:
+        hides = "replace" in (strong.effect, weak.effect) or mine.keys() <= theirs.keys()
+        return "wins" if weak.effect in REWRITES and strong.priority > weak.priority and hides else None
+    if strong.effect == "require":  # once it is met, it stands aside
+        return None
+    return "wins" if weak.effect in REWRITES or STOPS.index(strong.effect) < STOPS.index(weak.effect) else None

@@ -1,0 +1,151 @@
+"""Replay: episodes stream through in batches, here or on an executor, and their tallies are merged in order."""
+
+import json
+import pickle
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future
+from dataclasses import dataclass, field
+from datetime import date
+from functools import lru_cache, partial
+
+from anneal.errors import AnnealError
+from anneal.govern.replay.failure_point import CorrectedEpisode, Lookups
+from anneal.govern.replay.impact import Impact, Replay
+from anneal.govern.replay.patch_sets import PatchSets, line_up
+from anneal.govern.replay.playback import Playback, script_of
+from anneal.govern.replay.tally import LabelledEpisode, Tally
+from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.progress import Progress, quiet
+from anneal.model.rule import Rule
+from anneal.model.trajectory import ERROR_PATTERN, trajectory_of
+
+BATCH_CHARACTERS = 1_000_000  # about a tenth of a second of work, next to which sending it costs little
+BATCHES_IN_FLIGHT = 32  # keeps as many workers busy, and bounds the text held in memory
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    """All that a worker needs besides the episodes."""
+
+    patch_sets: PatchSets
+    lookups: Lookups
+    corrected: Mapping[str, CorrectedEpisode]
+    since: Mapping[str, date]
+    error_pattern: str
+
+
+@dataclass(slots=True)
+class _Totals:
+    standings: Counter[str | None] = field(default_factory=Counter)
+    moments: Counter[tuple[str, str | None]] = field(default_factory=Counter)
+    """By kind and tool."""
+    whole: Tally = field(default_factory=Tally)
+    each: defaultdict[str, Tally] = field(default_factory=partial(defaultdict, Tally))
+
+    def merge(self, later: "_Totals") -> None:
+        self.standings.update(later.standings)
+        self.moments.update(later.moments)
+        self.whole.merge(later.whole)
+        for id, tally in later.each.items():
+            self.each[id].merge(tally)
+
+    def impact(self, tally: Tally, rules: Sequence[Rule]) -> Impact:
+        judged = sum(count for at, count in self.moments.items() if any(_judges(rule, *at) for rule in rules))
+        judged = max(judged, tally.counts["unknown"], tally.counts["matched"])  # a rewrite can bring a call into scope
+        good, failed = self.standings["good"], self.standings["failed"]
+        return tally.impact({"episodes": self.standings.total(), "good": good, "failed": failed, "judged": judged})
+
+
+def replay(
+    candidates: Sequence[Patch],
+    baseline: Sequence[Patch],
+    graph: Graph | None,
+    episodes: Iterable[str],
+    *,
+    corrected: Mapping[str, CorrectedEpisode] = {},
+    since: Mapping[str, date] = {},
+    error_pattern: str = ERROR_PATTERN,
+    executor: Executor | None = None,
+    total: int | None = None,
+    progress: Progress = quiet,
+) -> Replay:
+    """What the candidates would have decided in `episodes`, each the JSON text of one that has been validated.
+
+    `corrected` is keyed by episode id. `since` gives, by patch id, the day on which its policy came in.
+    A candidate replaces the baseline patch with its id, and those that it supersedes.
+    """
+    slim = {id: correction.slim() for id, correction in corrected.items()}
+    job = pickle.dumps(_Job(line_up(candidates, baseline, graph), Lookups.of(graph), slim, dict(since), error_pattern))
+    totals = _Totals()
+    progress("Replaying", 0, total)
+    for part in _results(job, _batches(episodes), executor):
+        totals.merge(part)
+        progress("Replaying", totals.standings.total(), total)
+    return Replay(
+        totals.impact(totals.whole, [patch.rule for patch in candidates]),
+        {patch.id: totals.impact(totals.each[patch.id], [patch.rule]) for patch in candidates},
+    )
+
+
+def _judges(rule: Rule, moment: str, tool: str | None) -> bool:
+    return moment != "reply" if rule.edits else rule.covers(moment, tool)
+
+
+def _batches(episodes: Iterable[str]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for text in episodes:
+        batch.append(text)
+        if (size := size + len(text)) >= BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _results(job: bytes, batches: Iterable[list[str]], executor: Executor | None) -> Iterator[_Totals]:
+    if executor is None:
+        yield from map(partial(_tally, job), batches)
+        return
+    # `Executor.map` would read every batch before it gave the first result.
+    waiting: deque[Future[_Totals]] = deque()
+    try:
+        for batch in batches:
+            waiting.append(executor.submit(partial(_tally, job, batch)))  # Dask would search bare arguments for keys
+            while waiting and (len(waiting) >= BATCHES_IN_FLIGHT or waiting[0].done()):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    except BrokenExecutor as error:
+        raise AnnealError("a replay worker stopped before it was done", hint="try fewer workers") from error
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+@lru_cache(maxsize=2)
+def _prepared(pickled: bytes) -> tuple[_Job, Playback]:
+    """An executor has no place for set-up, so the job comes with each batch and a worker compiles it once."""
+    job: _Job = pickle.loads(pickled)
+    return job, Playback(job.patch_sets)
+
+
+def _tally(pickled: bytes, batch: list[str]) -> _Totals:
+    job, playback = _prepared(pickled)
+    patch_sets, totals = job.patch_sets, _Totals()
+    ids = {patch_set: patch_set.members[position].id for position, patch_set in patch_sets.alone.items()}
+    candidates = frozenset(ids.values())
+    for text in batch:
+        episode = trajectory_of(json.loads(text), job.error_pattern)
+        case, script = (
+            LabelledEpisode(episode, job.corrected.get(episode.id), job.lookups, job.since),
+            script_of(episode),
+        )
+        totals.standings[case.standing] += 1
+        totals.moments.update([(moment.kind, moment.tool) for _, _, moment in script if moment])
+        found = playback.decisions(episode, script)
+        totals.whole.add(case, found.pop(patch_sets.before, {}), found.pop(patch_sets.after, {}), candidates)
+        for patch_set, decisions in found.items():
+            totals.each[ids[patch_set]].add(case, {}, decisions, candidates)
+    return totals

@@ -1,0 +1,1 @@
+"""Stage 1: sort recorded calls into good ones and mistakes."""

@@ -1,0 +1,69 @@
+"""One tool's calls, sorted by what a rule may do to them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from anneal.learn.evidence.moments import Case, Evidence
+from anneal.learn.search.cover import CaseIndex
+from anneal.learn.terms.table import TruthTable, rows_of
+from anneal.learn.terms.vocabulary import Vocabulary
+
+WRONG_LABELS = 0.1  # the share of a tool's good calls that may be mislabelled
+MOST_DISTURBED = 0.01  # of all good episodes; half of what replay lets through
+MANY_TASKS = 20  # beyond this, more good history hardly lowers a cost
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCalls:
+    vocabulary: Vocabulary
+    ledger: CaseIndex
+    good: int
+    firm: int
+    """The good rows that a person vouches for."""
+    edited: int
+    """The rows that a person changed, and so did not want stopped."""
+    excused: int
+    accepted: int
+    """The rows that the tool answered without an error, in any episode."""
+    real: int
+    tolerance: int
+    """How many good rows a rule may stop."""
+    acts: bool
+    """Whether the tool is an end in itself, or has been the likeliest culprit of a failure."""
+
+    @property
+    def table(self) -> TruthTable:
+        return self.vocabulary.table
+
+    def episodes_in(self, rows: int) -> int:
+        return len({moment.episode for moment in self.table.at(rows)})
+
+    def tasks_in(self, rows: int) -> int:
+        """The number of tasks among some rows, as far as it matters."""
+        tasks = set()
+        for row in rows_of(rows):
+            tasks.add(self.table.moments[row].task)
+            if len(tasks) == MANY_TASKS:
+                break
+        return len(tasks)
+
+
+def ground_of(vocabulary: Vocabulary, evidence: Evidence, cases: Sequence[Case], since: date | None) -> ToolCalls:
+    table = vocabulary.table
+    good = table.where(lambda moment: moment.good and moment.counts_after(since))
+    blamed = (
+        each for case in cases if case.source == "correction" for each, share in case.moments.items() if share == 1
+    )
+    return ToolCalls(
+        vocabulary,
+        CaseIndex(table, cases),
+        good,
+        firm=good & table.where(lambda moment: moment.firm),
+        edited=table.where(evidence.edited.__contains__),
+        excused=table.where(lambda moment: moment in evidence.excused),
+        accepted=table.where(lambda moment: moment.episode is not None and moment.call.succeeded),
+        real=table.where(lambda moment: moment.episode is not None),
+        tolerance=int(min(WRONG_LABELS * good.bit_count(), MOST_DISTURBED * evidence.good_episodes)),
+        acts=table.tool not in evidence.preparatory or any(moment.tool == table.tool for moment in blamed),
+    )

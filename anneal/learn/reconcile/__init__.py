@@ -1,0 +1,1 @@
+"""Stage 5: turn the chosen rules into patches, and compare them with the patches that exist."""

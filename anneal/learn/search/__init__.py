@@ -1,0 +1,1 @@
+"""Stage 4: find the conditions that separate mistakes from good calls."""

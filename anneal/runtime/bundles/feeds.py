@@ -1,0 +1,69 @@
+"""Where an interceptor's bundles come from, and where its events go."""
+
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import unquote
+
+from anneal.errors import InputError, did_you_mean
+from anneal.model.bundle import Bundle, bundle_path, default_pointer, read_bundle, spool_path
+from anneal.runtime.files import read_text, reading
+
+
+class Feed(Protocol):
+    interval: float
+    """Seconds between two looks."""
+    spool_folder: Path | None
+
+    def first(self) -> Bundle: ...
+
+    def fresh(self) -> Bundle | None:
+        """A bundle that has not been returned before. Raises where what is there cannot be used."""
+
+    def keep(self) -> None:
+        """The bundle that was returned last has compiled, and is in force."""
+
+    def ship(self) -> None:
+        """Send on what has been spooled."""
+
+
+class FileFeed:
+    interval = 0.2
+
+    def __init__(self, source: Path, process: str | None) -> None:
+        self.spool_folder: Path | None = None
+        self._path, self._stamp = source, (0, 0, 0)
+        if not source.is_file():
+            process = _published(source, process)
+            self._path, self.spool_folder = (
+                bundle_path(source, process).absolute(),
+                spool_path(source, process).absolute(),
+            )
+
+    def first(self) -> Bundle:
+        bundle = self.fresh()
+        assert bundle is not None
+        return bundle
+
+    def fresh(self) -> Bundle | None:
+        with reading(self._path):
+            status = self._path.stat()
+        if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) == self._stamp:
+            return None
+        text, self._stamp = read_text(self._path), stamp
+        return read_bundle(text, str(self._path))
+
+    def keep(self) -> None:
+        """It is on disk already."""
+
+    def ship(self) -> None:
+        """The workspace collects its spool itself."""
+
+
+def _published(workspace: Path, process: str | None) -> str:
+    known = [unquote(path.stem) for path in bundle_path(workspace, "any").parent.glob("*.json")]
+    if not known:
+        raise InputError("there is no workspace or bundle here", place=str(workspace), hint="`anneal init` makes one")
+    process = process or read_text(default_pointer(workspace))
+    if process not in known:
+        raise InputError(f"there is no process {process!r}", place=str(workspace), hint=did_you_mean(process, known))
+    return process

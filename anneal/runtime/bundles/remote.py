@@ -1,0 +1,204 @@
+"""Following a server: signed bundles come from it, and the spool goes to it."""
+
+import json
+import logging
+import os
+import time
+import weakref
+from contextlib import suppress
+from hashlib import sha256
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import urlencode, urlsplit
+
+from anneal.errors import AnnealError, InputError
+from anneal.model.bundle import Bundle, read_bundle
+from anneal.runtime.bundles import signatures
+from anneal.runtime.files import MAX_BYTES, write_atomically
+
+TIMEOUT_SECONDS = 5
+BATCH_BYTES = 2**20
+SHIP_SECONDS = 3  # a long backlog must not keep new events from the disk, or a host from ending
+
+log = logging.getLogger("anneal")
+
+
+class DeniedError(InputError):
+    """The server does not know the token or the process. Waiting will not help."""
+
+
+class HttpResponse(NamedTuple):
+    status: int
+    signature: str
+    body: bytes
+
+
+class HttpClient:
+    """Requests to one server, over connections that are kept open. A redirect could leak the token: none is taken."""
+
+    def __init__(self, url: str, token: str) -> None:
+        try:
+            parts = urlsplit(url)
+            self._address = parts.hostname or "", parts.port
+        except ValueError as error:
+            raise InputError(f"not a server's URL: {error}", hint="give one like http://127.0.0.1:8700") from None
+        self.url, self._root, self._token = url, parts.path.rstrip("/"), token
+        self._kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+        self._idle: dict[int, list[HTTPConnection]] = {}  # by process id: a forked child must not share a socket
+        weakref.finalize(self, _hang_up, self._idle).atexit = False  # the last events are sent at exit
+
+    def ask(
+        self, route: str, query: dict[str, str], headers: dict[str, str], body: bytes | None = None
+    ) -> HttpResponse:
+        request = f"{self._root}/v1/{route}?{urlencode(query)}", body, headers
+        with suppress(IndexError, ConnectionError, HTTPException):  # none is idle, or the server has closed it
+            return self._over(self._idle.setdefault(os.getpid(), []).pop(), *request)
+        return self._over(self._kind(*self._address, timeout=TIMEOUT_SECONDS), *request)
+
+    def _over(
+        self, connection: HTTPConnection, target: str, body: bytes | None, headers: dict[str, str]
+    ) -> HttpResponse:
+        try:
+            headers = headers | {"authorization": f"Bearer {self._token}"}
+            connection.request("GET" if body is None else "POST", target, body, headers)
+            response = connection.getresponse()
+            answer = HttpResponse(response.status, response.getheader(signatures.HEADER, ""), response.read(MAX_BYTES))
+        except BaseException:
+            connection.close()
+            raise
+        self._idle[os.getpid()].append(connection)
+        return answer
+
+
+def _hang_up(idle: dict[int, list[HTTPConnection]]) -> None:
+    for connections in idle.values():
+        for connection in connections:
+            connection.close()
+
+
+class Signed(NamedTuple):
+    nonce: str
+    signature: str
+    body: bytes
+
+
+class RemoteFeed:
+    interval = 2.0  # leaves over half of the 5 s that a rollback may take
+
+    def __init__(
+        self, url: str, process: str | None, token: str | None, public_key: str | None, cache: Path | None
+    ) -> None:
+        token = (token or os.environ.get("ANNEAL_TOKEN", "")).strip()
+        if not (token and token.isascii() and token.isprintable()):
+            hint = "`anneal token create NAME --role agent` makes one; give it as token= or in ANNEAL_TOKEN"
+            raise InputError("a server needs a token", place=url, hint=hint)
+        # The key is never fetched: whoever could forge a bundle could forge that answer too.
+        public_key = public_key or os.environ.get("ANNEAL_PUBLIC_KEY") or token.partition(".")[2]
+        self._link, self._verifier = HttpClient(url, token), signatures.Verifier(public_key)
+        self._asked = self._process = process or ""
+        name = sha256(f"{url.rstrip('/')}\n{public_key}\n{self._asked}".encode()).hexdigest()[:16]
+        self._folder = (cache or _usual_cache()).absolute() / name
+        self.spool_folder: Path | None = self._folder / "spool"
+        self._etag = ""
+        self._offered: Signed | None = None
+
+    def first(self) -> Bundle:
+        with suppress(OSError):  # `keep` reports it
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            bundle = self.fresh()
+        except DeniedError:
+            raise
+        except AnnealError as error:
+            try:
+                nonce, signature, body = (self._folder / "bundle").read_bytes().split(b"\n", 2)
+                bundle = self._opened(Signed(nonce.decode(), signature.decode(), body))
+            except (OSError, ValueError):
+                hint = error.hint or "there is no good bundle on disk from an earlier start"
+                raise InputError(error.message, place=error.place, hint=hint) from None
+            log.warning("starting with revision %d from disk: %s", bundle.revision, error)
+        assert bundle is not None
+        return bundle
+
+    def fresh(self) -> Bundle | None:
+        nonce = os.urandom(16).hex()
+        headers = {"if-none-match": self._etag} if self._etag else {}
+        answer = self._ask("bundle", {"process": self._asked, "nonce": nonce}, headers)
+        if answer.status == 304 and self._etag:
+            self._verify(nonce, answer.signature, self._etag)
+            return None
+        return self._opened(Signed(nonce, answer.signature, self._body_of(answer)))
+
+    def keep(self) -> None:
+        if signed := self._offered:
+            self._etag, self._offered = signatures.etag_of(signed.body), None
+            try:
+                write_atomically(
+                    self._folder / "bundle", f"{signed.nonce}\n{signed.signature}\n".encode() + signed.body
+                )
+            except OSError as error:
+                log.warning("cannot keep the bundle, so the next start will need the server: %s", error)
+
+    def _opened(self, signed: Signed) -> Bundle:
+        self._verify(signed.nonce, signed.signature, signatures.etag_of(signed.body))
+        bundle = read_bundle(signed.body, self._link.url)
+        self._offered, self._process = signed, bundle.process
+        return bundle
+
+    def _verify(self, nonce: str, signature: str, etag: str) -> None:
+        if not self._verifier.accepts(signature, signatures.statement(self._asked, nonce, etag)):
+            hint = "the key is another workspace's, or the answer was changed or played back"
+            raise InputError("the bundle's signature does not verify", place=self._link.url, hint=hint)
+
+    def ship(self) -> None:
+        """A segment is deleted only when the server has committed it. Sending one twice does no harm."""
+        segments = sorted((self._folder / "spool").glob("*.jsonl"), reverse=True)
+        deadline = time.monotonic() + SHIP_SECONDS
+        while segments and time.monotonic() < deadline:
+            batch, content = [], b""
+            while segments and len(content) < BATCH_BYTES:
+                batch.append(segments.pop())
+                with suppress(FileNotFoundError):  # another interceptor on this machine has sent it
+                    content += batch[-1].read_bytes().rstrip(b"\n") + b"\n"
+            self._send(content.splitlines())
+            for segment in batch:
+                segment.unlink(missing_ok=True)
+
+    def _send(self, lines: list[bytes]) -> None:
+        headers = {"content-type": "application/jsonl"}
+        answer = self._ask("events", {"process": self._process}, headers, b"\n".join(lines))
+        if answer.status != 413:
+            receipt = json.loads(self._body_of(answer))
+            if receipt["rejected"]:
+                log.warning("the server rejected %d events; the first: %s", receipt["rejected"], receipt["errors"][0])
+        elif half := len(lines) // 2:  # a proxy may allow less than the server does
+            self._send(lines[:half])
+            self._send(lines[half:])
+        else:
+            log.warning("dropped an event of %d bytes, which is more than the server takes", sum(map(len, lines)))
+
+    def _ask(
+        self, route: str, query: dict[str, str], headers: dict[str, str], body: bytes | None = None
+    ) -> HttpResponse:
+        try:
+            return self._link.ask(route, query, headers, body)
+        except (OSError, HTTPException) as error:
+            raise AnnealError(f"cannot reach the server: {error}", place=self._link.url) from None
+
+    def _body_of(self, answer: HttpResponse) -> bytes:
+        if answer.status == 200:
+            return answer.body
+        try:
+            told = json.loads(answer.body)
+            message, hint = str(told["error"]), told["hint"]
+        except (ValueError, LookupError, TypeError):  # not from ANNEAL, but from something in between
+            raise AnnealError(f"the server answered {answer.status}", place=self._link.url) from None
+        kind = DeniedError if answer.status in (400, 401, 403) else AnnealError
+        raise kind(message, place=self._link.url, hint=hint)
+
+
+def _usual_cache() -> Path:
+    if folder := os.environ.get("ANNEAL_CACHE"):
+        return Path(folder)
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "anneal"  # noqa: PTH111, a user may have no home

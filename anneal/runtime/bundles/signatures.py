@@ -1,0 +1,57 @@
+"""Ed25519 signatures on bundles.
+
+The server signs each answer, and not the bundle alone: the signature covers the process that was asked for and a
+nonce that the asker chose. So neither an older bundle nor another process's can be played back to an interceptor.
+"""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from hashlib import sha256
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from anneal.errors import InputError
+
+HEADER = "anneal-signature"
+
+
+def _text(raw: bytes) -> str:
+    return urlsafe_b64encode(raw).decode().rstrip("=")
+
+
+def _raw(text: str) -> bytes:
+    return urlsafe_b64decode(text + "==")
+
+
+def etag_of(bundle: bytes) -> str:
+    return f'"{sha256(bundle).hexdigest()}"'
+
+
+def statement(process: str, nonce: str, etag: str) -> bytes:
+    """What is signed. `process` is empty for the default one, and comes last since it alone may hold a line break."""
+    return f"anneal bundle\n{nonce}\n{etag}\n{process}".encode()
+
+
+class Signer:
+    def __init__(self, seed: str) -> None:
+        self._key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(seed))
+        self.public_key = _text(self._key.public_key().public_bytes_raw())
+
+    def sign(self, message: bytes) -> str:
+        return _text(self._key.sign(message))
+
+
+class Verifier:
+    def __init__(self, public_key: str) -> None:
+        try:
+            self._key = Ed25519PublicKey.from_public_bytes(_raw(public_key))
+        except ValueError:
+            hint = "give the whole token, or the public key that `anneal token list` prints"
+            raise InputError("there is no valid key to verify bundles with", hint=hint) from None
+
+    def accepts(self, signature: str, message: bytes) -> bool:
+        try:
+            self._key.verify(_raw(signature), message)
+        except (InvalidSignature, ValueError):
+            return False
+        return True

@@ -1,0 +1,51 @@
+"""Who is calling the API, and about which process."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from anneal.services.access import Identity
+from anneal.services.workspace import Workspace, WorkspaceTransaction
+
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Process = Annotated[str, Query(max_length=300, pattern="^[^\\x00]*$", description="Empty for the default process.")]
+
+
+@dataclass(frozen=True)
+class Caller:
+    workspace: Workspace
+    identity: Identity
+    process: str | None
+
+    def reading(self) -> AbstractContextManager[WorkspaceTransaction]:
+        return self.workspace.reading(self.process)
+
+    def writing(self) -> AbstractContextManager[WorkspaceTransaction]:
+        with self.reading() as tx:  # a mistyped name must not start a new process
+            process = tx.process
+        return self.workspace.writing(process, actor=self.identity.name)
+
+
+def _needing(role: str) -> Callable[..., Awaitable[Caller]]:
+    async def caller(request: Request, bearer: Bearer, process: Process = "") -> Caller:
+        workspace, challenge = request.app.state.workspace, {"www-authenticate": "Bearer"}
+        if bearer is None:
+            raise HTTPException(401, "this needs the header `Authorization: Bearer TOKEN`", challenge)
+        identities = request.app.state.identities
+        if not (identity := await (identities.get if role == "agent" else identities.afresh)(bearer.credentials)):
+            raise HTTPException(401, "the token is unknown or revoked", challenge)
+        if not identity.may(role):
+            raise HTTPException(403, f"this needs the role {role}, and the token has {identity.role}")
+        return Caller(workspace, identity, process or None)
+
+    return caller
+
+
+Agent = Annotated[Caller, Depends(_needing("agent"))]
+Contributor = Annotated[Caller, Depends(_needing("contributor"))]
+Reviewer = Annotated[Caller, Depends(_needing("reviewer"))]
+Admin = Annotated[Caller, Depends(_needing("admin"))]

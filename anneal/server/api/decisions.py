@@ -1,0 +1,126 @@
+"""A run for a host in another language. The host carries the run's state, so any server can take the next step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from anneal.errors import InputError
+from anneal.model.decision import Decision
+from anneal.model.episode import Id, Outcome
+from anneal.model.events import Metrics
+from anneal.model.formats import Name
+from anneal.runtime.recording.run_log import RunLog
+from anneal.runtime.recording.spool import Spool
+from anneal.runtime.rulebook import Rulebook
+from anneal.runtime.run import Run, restored
+from anneal.runtime.shared_state import SharedState
+from anneal.runtime.snapshot import as_json
+from anneal.server.api.bodies import Body
+
+
+class Text(Body):
+    method: Literal["user_said", "agent_said", "before_reply"]
+    text: str
+
+
+class UpdateContext(Body):
+    method: Literal["update_context"]
+    changes: dict[str, Any]
+
+
+class Enter(Body):
+    method: Literal["enter"]
+    state: Name
+
+
+class BeforeModel(Body):
+    method: Literal["before_model"]
+
+
+class BeforeTool(Body):
+    method: Literal["before_tool"]
+    tool: Name
+    args: dict[str, Any] | str = {}
+    call_id: str | None = None
+
+
+class AfterTool(Body):
+    method: Literal["after_tool"]
+    tool: Name
+    args: dict[str, Any] | str = {}
+    result: Any = None
+    error: bool = False
+    call_id: str | None = None
+
+
+class Cancel(Body):
+    method: Literal["cancel"]
+    call_id: str
+
+
+class BeforeFinish(Body):
+    method: Literal["before_finish"]
+    reply: str | None = None
+
+
+class Finish(Body):
+    method: Literal["finish"]
+    outcome: Outcome | None = None
+    metrics: Metrics = {}
+
+
+Step = Text | UpdateContext | Enter | BeforeModel | BeforeTool | AfterTool | Cancel | BeforeFinish | Finish
+
+
+class Start(Body):
+    id: Id
+    context: dict[str, Any] = {}
+    canary_key: Id | None = None
+
+
+class StepRequest(Body):
+    start: Start | None = Field(default=None, description="Begins a run.")
+    run: str | None = Field(default=None, description="Goes on with a run: the `run` of the last answer.")
+    steps: list[Annotated[Step, Field(discriminator="method")]] = Field(
+        max_length=1000, description="Methods of Python's `Run`, with their arguments, to be called in order."
+    )
+
+    @model_validator(mode="after")
+    def _names_one_run(self) -> Self:
+        if (self.start is None) == (self.run is None):
+            raise InputError("give `start` or `run`, but not both", hint="`run` comes from the last answer")
+        return self
+
+
+@dataclass(frozen=True)
+class StepResponse:
+    decisions: list[Decision]
+    """One for each `before_` step."""
+    run: str
+    revision: int
+
+
+class _Outbox(Spool):
+    """Keeps a run's events in memory, for the request to commit before it answers."""
+
+    def __init__(self) -> None:
+        self.events: list[Callable[[], dict[str, Any]]] = []
+
+    def put(self, make_event: Callable[[], dict[str, Any]]) -> None:
+        self.events.append(make_event)
+
+
+def take_turn(book: Rulebook, turn: StepRequest) -> tuple[StepResponse, bytes]:
+    """Also gives the events to record, as JSON Lines: escalations, and the run once it has finished."""
+    shared = SharedState(book, outbox := _Outbox())
+    if start := turn.start:
+        unit = start.canary_key or start.id
+        run = Run(shared, RunLog(book, start.id, unit, dict(start.context), arms=book.edit_arms(unit)))
+    else:
+        run = restored(shared, turn.run or "")
+    answers = [getattr(run, step.method)(**{k: v for k, v in step if k != "method"}) for step in turn.steps]
+    ruling = StepResponse([answer for answer in answers if answer], run.save(), book.bundle.revision)
+    shared.spool = None  # or the run, which is about to be dropped, would record itself
+    return ruling, "\n".join(as_json(make_event()) for make_event in outbox.events).encode()

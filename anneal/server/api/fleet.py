@@ -1,0 +1,50 @@
+"""The routes that agents use."""
+
+from dataclasses import asdict
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+from starlette.concurrency import run_in_threadpool
+
+from anneal.runtime.bundles import signatures
+from anneal.server.api.callers import Agent
+from anneal.server.api.decisions import StepRequest, StepResponse, take_turn
+from anneal.server.api.events import Receipt
+from anneal.server.failures import Json
+
+routes = APIRouter(tags=["fleet"])
+Nonce = Annotated[str, Query(pattern=r"^[0-9A-Za-z_-]{0,64}$", description="Any random text. The signature covers it.")]
+_LINES = {"requestBody": {"required": True, "content": {"application/jsonl": {"schema": {"type": "string"}}}}}
+
+
+@routes.get("/bundle", responses={304: {"description": "The bundle still has the ETag that was given."}})
+async def bundle(
+    request: Request, caller: Agent, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
+) -> Response:
+    """The released patches, with an `ETag` and an `Anneal-Signature`."""
+    bundles = request.app.state.bundles
+    edition = await bundles.get(caller.process)
+    if edition.etag not in if_none_match:  # the caller may have had a newer one from another server
+        edition = await bundles.afresh(caller.process)
+    signature = edition.signer.sign(signatures.statement(caller.process or "", nonce, edition.etag))
+    headers = {"etag": edition.etag, signatures.HEADER: signature}
+    if edition.etag in if_none_match:
+        return Response(status_code=304, headers=headers)
+    return Response(edition.body, headers=headers, media_type="application/json")
+
+
+@routes.post("/events", response_model=Receipt, openapi_extra=_LINES)
+async def events(request: Request, caller: Agent) -> Response:
+    """Report runs, outcomes, escalations and statuses, one JSON object a line. Sending one again changes nothing."""
+    return Json(asdict(await request.app.state.intake.take(caller.process, await request.body())))
+
+
+@routes.post("/decide", response_model=StepResponse)
+async def decide(request: Request, caller: Agent, turn: StepRequest) -> Response:
+    """Tell a run what has happened, and ask about what comes next."""
+    state = request.app.state
+    edition = await state.bundles.afresh(caller.process)
+    ruling, lines = await run_in_threadpool(lambda: take_turn(edition.book, turn))
+    if lines:
+        await state.intake.take(caller.process, lines)
+    return Json(asdict(ruling))

@@ -1,0 +1,98 @@
+"""The routes for those who keep it running."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from anneal.model.formats import Condition, Name
+from anneal.server import metrics
+from anneal.server.api.bodies import Body, Reason
+from anneal.server.api.callers import Admin, Agent, Contributor, Reviewer
+from anneal.services import access, emergencies
+from anneal.services.catalog import summary
+from anneal.services.status import status as status_of
+from anneal.store import processes, tokens
+
+routes = APIRouter(tags=["operations"])
+Data = dict[str, Any]
+
+
+class Pause(Body):
+    reason: Reason = None
+
+
+class Block(Body):
+    tool: Name
+    reason: str
+    seconds: float
+    when: Condition | None = None
+
+
+class NewToken(Body):
+    name: str
+    role: str
+
+
+@routes.get("/health")
+def health(request: Request) -> Data:
+    """200 if the database answers, and 503 if not. It needs no token."""
+    with request.app.state.workspace.database.transaction(write=False) as db:
+        processes.default(db)
+    return {"ok": True}
+
+
+@routes.get("/metrics", response_class=PlainTextResponse)
+def prometheus(request: Request, caller: Agent) -> Response:
+    """Metrics of all processes, in Prometheus's text format."""
+    return Response(metrics.exposition(caller.workspace, request.app.state.counters), media_type=metrics.CONTENT_TYPE)
+
+
+@routes.get("/status")
+def status(caller: Contributor) -> Data:
+    """What is in force, who enforces it, and what has gone wrong lately."""
+    with caller.reading() as tx:
+        return status_of(tx)
+
+
+@routes.post("/pause")
+def pause(caller: Reviewer, given: Pause | None = None) -> Data:
+    """Turn off all but the essential patches and emergency blocks."""
+    with caller.writing() as tx:
+        return {"paused": True, "changed": emergencies.pause(tx, given.reason if given else None)}
+
+
+@routes.post("/resume")
+def resume(caller: Reviewer) -> Data:
+    """End a pause."""
+    with caller.writing() as tx:
+        return {"paused": False, "changed": emergencies.resume(tx)}
+
+
+@routes.post("/block")
+def block(caller: Reviewer, given: Block) -> Data:
+    """Refuse a tool for a while, in runs in progress too, with no review."""
+    with caller.writing() as tx:
+        version = emergencies.block(tx, given.tool, given.reason, given.seconds, given.when)
+    return summary(version) | {"expires": version.expires}
+
+
+@routes.get("/tokens")
+def list_tokens(caller: Admin) -> Data:
+    with caller.reading() as tx:
+        every = [token._asdict() for token in tokens.every(tx.db)]
+        return {"tokens": every, "public_key": access.signer(tx).public_key}
+
+
+@routes.post("/tokens")
+def create_token(caller: Admin, given: NewToken) -> Data:
+    """The answer is the only place where the token can be read."""
+    with caller.writing() as tx:
+        return given.to_data() | {"token": access.create_token(tx, given.name, given.role)}
+
+
+@routes.delete("/tokens/{name:path}")
+def revoke_token(caller: Admin, name: str) -> Data:
+    """Revoke the token with this id, or all tokens with this name."""
+    with caller.writing() as tx:
+        return {"revoked": [token._asdict() for token in access.revoke(tx, name)]}

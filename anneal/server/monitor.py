@@ -1,0 +1,47 @@
+"""The monitor, on a thread of the server's."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from anneal.errors import AnnealError
+from anneal.server.metrics import Counters
+from anneal.services import monitor
+from anneal.services.workspace import Workspace
+
+REST_SECONDS = 5
+GRACE_SECONDS = 5  # a pass that is cut off after this loses only its open transaction
+
+log = logging.getLogger("anneal")
+
+
+def one_pass(workspace: Workspace) -> str:
+    try:
+        with workspace.database.exclusively("monitor") as mine:
+            if not mine:
+                return "elsewhere"
+            moves = monitor.watch(workspace)
+    except Exception as error:  # the monitor must outlive any fault
+        log.error("the monitor failed, and will try again: %s", error, exc_info=not isinstance(error, AnnealError))
+        return "failed"
+    for move in moves:
+        log.log(logging.ERROR if move.kind == "fault" else logging.INFO, "%s: %s", move.process, move.text)
+    return "failed" if any(move.kind == "fault" for move in moves) else "done"
+
+
+@contextmanager
+def watching(workspace: Workspace, counters: Counters) -> Iterator[None]:
+    stopped = Event()
+
+    def repeat() -> None:
+        while not stopped.is_set():
+            counters.monitor_passes[one_pass(workspace),] += 1
+            stopped.wait(REST_SECONDS)
+
+    (thread := Thread(target=repeat, name="anneal-monitor", daemon=True)).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join(GRACE_SECONDS)

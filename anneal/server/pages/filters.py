@@ -1,0 +1,78 @@
+"""How values read on a page. These return plain text, which the templates escape."""
+
+import json
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from anneal.conditions.parser import parse
+from anneal.conditions.values import is_gap
+from anneal.errors import AnnealError
+from anneal.model.english import claim, sentence
+from anneal.store.database import StoreError
+from anneal.store.patches import Version
+
+_DECISIONS = {
+    "allow": "Allowed",
+    "rewrite": "Changed",
+    "require": "Another call first",
+    "skip": "Skipped",
+    "escalate": "Handed to a person",
+    "block": "Refused",
+}
+_SOURCES = {
+    "written": "Written",
+    "correction": "Learned from corrections",
+    "tool_error": "Learned from tool errors",
+    "contrast": "Learned from failed episodes",
+    "model": "Suggested by a model",
+}
+
+
+def words(name: str) -> str:
+    return capital(name.replace("_", " "))
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def value(data: Any) -> str:
+    return "unreadable" if is_gap(data) else json.dumps(data, ensure_ascii=False, default=str)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+def moment(when: str | float) -> str:
+    time = datetime.fromisoformat(when) if isinstance(when, str) else datetime.fromtimestamp(when, UTC)
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"
+
+
+def status(version: Version) -> str:
+    return f"Canary {version.percent:g}%" if version.status == "canary" else words(version.status)
+
+
+def advice(hint: str | None) -> str:
+    """A hint, unless it is about the command line: the page has a control for that."""
+    return "" if not hint or "`anneal " in hint or "--" in hint else hint
+
+
+def trouble(error: AnnealError) -> str:
+    """The place of a store's error is the database's address, which is no visitor's business."""
+    line = f"{error.place}: {error.message}" if error.place and not isinstance(error, StoreError) else error.message
+    return f"{line} ({error.hint})" if advice(error.hint) else line
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    **{function.__name__: function for function in (words, capital, value, counted, moment, status, advice, trouble)},
+    "sentence": lambda version: sentence(version.patch.rule),
+    "claim": lambda condition: claim(parse(condition)),
+    "decision": _DECISIONS.__getitem__,
+    "source": lambda source: _SOURCES.get(source, f"From {source.replace('_', ' ')}"),
+    "percent": lambda share: f"{share:.1%}".replace(".0%", "%"),
+    "present": lambda data: not is_gap(data),
+    "figure": "{:.3g}".format,
+    "options": lambda names: [(name, name) for name in names],
+}

@@ -1,0 +1,74 @@
+"""Sending alerts to the webhook: at least once, and never from inside a transaction."""
+
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from anneal.errors import AnnealError
+from anneal.services.settings import Webhook
+from anneal.services.workspace import Workspace, WorkspaceTransaction
+from anneal.store import fleet
+from anneal.store.database import digest, encode
+
+FIRST_RETRY_SECONDS = 30  # beyond the longest timeout, so that no second monitor sends an alert that is on its way
+LAST_RETRY_SECONDS = 900  # how long a webhook that has recovered may wait
+SHELF_LIFE = timedelta(days=1)  # also keeps a newly set webhook from being sent the whole past
+SECONDS_PER_PASS = 10  # so that a flood of escalations to a slow webhook cannot hold up the next rollback
+
+
+class DeliveryError(AnnealError):
+    """The webhook did not take an alert. The message leaves out the URL, which is often a secret."""
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """urllib would follow with a GET, and the alert would count as delivered."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+def message(alert: Mapping[str, Any]) -> str:
+    body = alert["body"]
+    if alert["kind"] == "escalation":
+        return f"Run {body['run']} needs a person: {body['reason']}"
+    return str(body.get("text", alert["key"]))
+
+
+def deliver(workspace: Workspace, process: str) -> None:
+    """Send what is due. The first failure ends the pass, so that a dead webhook costs one timeout."""
+    webhook, deadline = workspace.settings.webhook, time.monotonic() + SECONDS_PER_PASS
+    while webhook and time.monotonic() < deadline:
+        with workspace.reading(process) as tx:
+            if not _due(tx):
+                return
+        with workspace.writing(process) as tx:
+            if not (alert := _due(tx)):
+                return
+            wait = min(FIRST_RETRY_SECONDS * 2 ** alert["attempts"], LAST_RETRY_SECONDS)
+            fleet.note_attempt(tx, alert, retry_at=time.time() + wait)
+        _post(webhook, alert)
+        with workspace.writing(process) as tx:
+            fleet.note_delivery(tx, alert)
+
+
+def _due(tx: WorkspaceTransaction) -> dict[str, Any] | None:
+    return fleet.next_alert(tx, (datetime.now(UTC) - SHELF_LIFE).isoformat(), time.time())
+
+
+def _post(webhook: Webhook, alert: Mapping[str, Any]) -> None:
+    id = digest([alert[name] for name in ("process", "key", "stored_at")])[:32]
+    about = {"id": id, "kind": alert["kind"], "process": alert["process"], "time": alert["stored_at"]}
+    payload = alert["body"] | about | {"text": f"[{alert['process']}] {message(alert)}"}
+    headers = {"Content-Type": "application/json", "Idempotency-Key": id}
+    request, hint = Request(webhook.url, encode(payload).encode(), headers), "the alert will be sent again"
+    try:
+        build_opener(_NoRedirects).open(request, timeout=webhook.timeout).close()
+    except HTTPError as error:
+        error.close()
+        raise DeliveryError(f"the webhook answered {error.code}", hint=hint) from None
+    except (OSError, HTTPException) as error:
+        raise DeliveryError(f"the webhook did not answer: {getattr(error, 'reason', error)}", hint=hint) from None

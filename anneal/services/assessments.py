@@ -1,0 +1,184 @@
+"""What the checks and the history say about a patch."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any
+
+from anneal.govern import replay as evidence
+from anneal.govern.checks import check
+from anneal.govern.evaluation import Evaluation
+from anneal.govern.replay import CorrectedEpisode, Impact, Replay, Scorecard, executor_for, run_examples, scorecard
+from anneal.govern.upkeep import SOURCE, Prover
+from anneal.model.documents import Located
+from anneal.model.findings import Finding
+from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.progress import Progress, quiet
+from anneal.services.corrections import demonstrations
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
+from anneal.store.patches import APPROVED, UNDECIDED, Version
+
+WORTH_A_POOL = 5000  # episodes; with fewer, starting the workers takes longer than it saves
+MAX_WORKERS = 8
+
+
+@dataclass(frozen=True)
+class Assessment:
+    version: Version
+    findings: Sequence[Finding]
+    impact: Impact
+    scorecard: Scorecard
+
+    @property
+    def objections(self) -> list[str]:
+        """Why `approve --all-passing` would leave the patch pending."""
+        return [finding.message for finding in errors(self.findings)] + list(self.scorecard.objections)
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            "passes": not self.objections,
+            "objections": self.objections,
+            "findings": [finding.to_data() for finding in self.findings],
+            "impact": self.impact.to_data(),
+            "scorecard": self.scorecard.to_data(),
+        }
+
+
+def errors(findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
+def effective(versions: Sequence[Version]) -> list[Patch]:
+    """The patches that would be in force with all of `versions` at 100%, in bundle order."""
+    latest = {version.id: version for version in versions}
+    superseded = {old for version in latest.values() for old in version.patch.supersedes if old != version.id}
+    return [version.patch for version in versions if latest[version.id] is version and version.id not in superseded]
+
+
+def approved_patches(tx: WorkspaceTransaction) -> list[Patch]:
+    return effective(patches.having(tx, APPROVED))
+
+
+def enforced(tx: WorkspaceTransaction) -> list[Version]:
+    """The versions that are released to some runs or to all."""
+    return [v for v in patches.having(tx, ("canary", "active")) if not v.expires or v.expires > time.time()]
+
+
+def findings_for(
+    candidates: Sequence[Patch], approved: Sequence[Patch], graph: Graph | None, progress: Progress = quiet
+) -> list[Finding]:
+    """The proofs, and each candidate's own examples."""
+    failed_examples = [finding for patch in candidates for finding in run_examples(patch, graph)]
+    return [*check(candidates, approved, graph, progress=progress), *failed_examples]
+
+
+def placed(findings: Sequence[Finding], files: Sequence[Located]) -> list[Finding]:
+    """Give each finding the `file:line` of the last of its patches that came from a file."""
+    by_id: Mapping[str, Located] = {located.patch.id: located for located in files}
+    blamed = [next((by_id[id] for id in reversed(finding.patches) if id in by_id), None) for finding in findings]
+    return [replace(f, place=where.place) if where else f for f, where in zip(findings, blamed, strict=True)]
+
+
+def policy_changes(tx: WorkspaceTransaction, versions: Sequence[Version]) -> dict[str, date]:
+    """For each patch that was learned from a change of policy, the day of that change."""
+    days = {stored.id: day for stored in corrections.every(tx) if (day := stored.correction.since)}
+    found = {version.id: [days[id] for id in version.provenance.corrections if id in days] for version in versions}
+    return {id: max(changes) for id, changes in found.items() if changes}
+
+
+def replay(
+    tx: WorkspaceTransaction,
+    candidates: Sequence[Patch],
+    since: Mapping[str, date],
+    workers: int | None = None,
+    scheduler: str | None = None,
+    rows: Sequence[int] | None = None,
+) -> Replay:
+    """Play the stored episodes, or these rows of them, under what is approved, with the candidates and without."""
+    baseline = [patch for patch in approved_patches(tx) if patch not in candidates]
+    total = episodes.count(tx) if rows is None else len(rows)
+    if workers is None and scheduler is None and total > WORTH_A_POOL:
+        workers = min(os.cpu_count() or 1, MAX_WORKERS)
+    corrected = {shown.wrong.id: CorrectedEpisode(shown.step, shown.right, shown.since) for shown in demonstrations(tx)}
+    with executor_for(workers, scheduler) as executor:
+        return evidence.replay(
+            candidates,
+            baseline,
+            graphs.current(tx),
+            episodes.bodies(tx) if rows is None else recent.bodies(tx, rows),
+            corrected=corrected,
+            since=since,
+            error_pattern=tx.settings.error_pattern,
+            executor=executor,
+            total=total,
+            progress=tx.progress,
+        )
+
+
+def evaluation_of(tx: WorkspaceTransaction, version: Version) -> Evaluation | None:
+    """The latest evaluation of exactly this version."""
+    if not (stored := evaluations.latest(tx, version)):
+        return None
+    evaluation, released = Evaluation(**stored), {each.key for each in enforced(tx)}
+    then = {key for keys in evaluation.patches.values() for key in keys}
+    if released <= then and released.issuperset(evaluation.patches["released"]):
+        return evaluation
+    return replace(evaluation, notes=[*evaluation.notes, "The released patches have changed since."])
+
+
+def want_of_evaluation(tx: WorkspaceTransaction, version: Version) -> list[str]:
+    """How a version that awaits a decision misses the gate's `evaluation` setting."""
+    demand = tx.settings.gate.evaluation
+    if demand == "optional" or version.status not in UNDECIDED:
+        return []
+    if not (evaluation := evaluation_of(tx, version)):
+        return ["it has not been evaluated, and the gate asks for that"]
+    losses = evaluation.losses() if demand == "no_worse" else []
+    return [f"in its evaluation {' and '.join(losses)}, and the gate asks that it be no worse"] if losses else []
+
+
+def _scorecard(tx: WorkspaceTransaction, version: Version, impact: Impact, graph: Graph | None) -> Scorecard:
+    card = scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=tx.settings.gate)
+    return replace(card, objections=[*card.objections, *want_of_evaluation(tx, version)])
+
+
+def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assessment]:
+    """Judge versions of distinct patches together with each other and with all that is approved."""
+    if not versions:
+        return []
+    candidates, graph = [version.patch for version in versions], graphs.current(tx)
+    findings = findings_for(candidates, approved_patches(tx), graph, tx.progress)
+    # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
+    behind = {id for version in versions for id in version.provenance.episodes}
+    behind |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
+    rows = recent.newest_and(tx, tx.settings.scorecard_episodes, behind)
+    impacts = replay(tx, candidates, policy_changes(tx, versions), rows=rows).each
+    assessments = [
+        Assessment(
+            version,
+            [finding for finding in findings if version.id in finding.patches],
+            impact := impacts[version.id],
+            _scorecard(tx, version, impact, graph),
+        )
+        for version in versions
+    ]
+    if not any(version.provenance.source == SOURCE for version in versions):
+        return assessments
+    prover = Prover(approved_patches(tx), graph)
+    return [_as_merge(each, prover) if each.version.provenance.source == SOURCE else each for each in assessments]
+
+
+def _as_merge(assessment: Assessment, prover: Prover) -> Assessment:
+    """A merge does nothing that its parts do not do already, so a proof of that takes the place of the gate."""
+    proved = prover.is_equivalent(assessment.version.patch)
+    objections = [] if proved else ["it is not proved to decide as the patches that it would replace do now"]
+    return replace(assessment, scorecard=replace(assessment.scorecard, objections=objections))
+
+
+def remember(tx: WorkspaceTransaction, assessments: Sequence[Assessment]) -> None:
+    for assessment in assessments:
+        patches.set_assessment(tx, assessment.version, assessment.to_data())

@@ -1,0 +1,83 @@
+"""Writing what is released into the bundle file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from anneal.govern.upkeep import held_out
+from anneal.model.bundle import FORMAT, bundle_path, default_pointer
+from anneal.model.graph import Graph
+from anneal.runtime.files import write_atomically
+from anneal.services.settings import Settings
+from anneal.store import graphs, keys, patches, processes
+from anneal.store.database import Transaction, encode
+from anneal.store.patches import RELEASED, Version
+
+
+def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
+    released, graph = patches.having(tx, RELEASED), graphs.current(tx)
+    withdrawn = {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, ["rolled_back"])}
+    if processes.is_paused(tx):
+        # A run in progress may still hold a version that has been retired since.
+        held = [*released, *patches.having(tx, ["retired"])]
+        released = essential(released)
+        lasting = {version.id for version in released}
+        withdrawn |= {v.key: [] for v in held if v not in released and not (v.status == "retired" and v.id in lasting)}
+    by_id: dict[str, list[Version]] = {}
+    for version in released:
+        by_id.setdefault(version.id, []).append(version)
+    spared = held_out([version.patch for version in released], graph, settings.tidy)
+    holdout = {v.key for v in released if v.id in spared and v.status == "active" and not v.expires}
+    releases = [
+        {
+            "patch": {key: value for key, value in version.patch.to_data().items() if key != "examples"},
+            "version": version.version,
+            "percent": version.percent - settings.tidy.holdout_percent * (version.key in holdout),
+            **({"expires": version.expires} if version.expires else {}),
+            "replaces": [
+                old.key
+                for id in (version.id, *version.patch.supersedes)
+                for old in by_id.get(id, ())
+                if version.replaces(old)
+            ],
+        }
+        for version in released
+    ]
+    return {
+        "format": FORMAT,
+        "process": tx.process,
+        "revision": processes.revision(tx),
+        "settings": {
+            "error_pattern": settings.error_pattern,
+            "returns": settings.chat.returns,
+            "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
+        },
+        "withdrawn": withdrawn,
+        "graph": _for_runs(graph) if graph else None,
+        "releases": releases,
+    }
+
+
+def essential(versions: Sequence[Version]) -> list[Version]:
+    """What a pause leaves in force: essential patches, emergency blocks, and all that those require."""
+    needed: set[str] = set()
+    while True:
+        kept = [version for version in versions if version.patch.essential or version.expires or version.id in needed]
+        if (required := {id for version in kept for id in version.patch.requires}) == needed:
+            return kept
+        needed = required
+
+
+def _for_runs(graph: Graph) -> dict[str, Any]:
+    """Runs have no use for result schemas, and mined ones may hold customers' names as keys."""
+    data = graph.to_data()
+    for tool in data.get("tools", {}).values():
+        tool.pop("result", None)
+    return data
+
+
+def publish(tx: Transaction, folder: Path, settings: Settings) -> None:
+    path = bundle_path(folder, tx.process)
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, encode(bundle_data(tx, settings)).encode())
+    write_atomically(default_pointer(folder), processes.default(tx.db).encode())

@@ -1,0 +1,38 @@
+"""What an interceptor would decide about one call, and why."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from anneal.govern.explanation import MatchExplanation, reasoning
+from anneal.model.decision import Decision
+from anneal.model.patch import Patch
+from anneal.runtime.bundles.sources import bundle_of
+from anneal.runtime.interceptor import Interceptor
+from anneal.services.assessments import effective
+from anneal.services.releases import ENFORCED
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import graphs, patches
+
+
+class DryRun(NamedTuple):
+    decision: Decision
+    patches: list[MatchExplanation]
+    """Each patch whose scope takes in this tool."""
+
+
+def try_call(tx: WorkspaceTransaction, situation: Mapping[str, Any], extra: Sequence[Patch] = ()) -> DryRun:
+    """Judge the call in `situation`, which has the keys of an example, for a run that is in every canary."""
+    enforced = effective(patches.having(tx, ENFORCED))
+    bundle = bundle_of({patch.id: patch for patch in (*enforced, *extra)}.values(), graphs.current(tx))
+    run = Interceptor(bundle).start("try", situation.get("context"))
+    if text := situation.get("user_text"):
+        run.user_said(text)
+    for call in situation.get("history", ()):
+        run.after_tool(call["tool"], call["args"], call.get("result"))
+    if state := situation.get("state"):
+        run.enter(state)
+    tool, args = situation["tool"], situation["args"]
+    facts = run._facts_at(tool, args)
+    rules = [release.rule for release in bundle.releases if release.rule.covers("tool", tool)]
+    reasons = [reasoning(rule, facts) for rule in rules]
+    return DryRun(run.before_tool(tool, args), reasons)

@@ -1,0 +1,81 @@
+"""What a person on call can do at once: pause the patches, or block a tool for a while."""
+
+import re
+import time
+from typing import Any
+
+from anneal.errors import InputError
+from anneal.govern.checks import names
+from anneal.model.patch import Patch
+from anneal.services.assessments import errors
+from anneal.services.reviews import FindingsError
+from anneal.services.rollouts import in_words
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import audit, fleet, graphs, patches, processes
+from anneal.store.patches import RELEASED, Provenance, Version
+
+LONGEST_BLOCK = 7 * 86400  # it has had no review, and a week is time enough to get one
+_SWITCH = "(process)"  # the subject of pauses in the audit log; no patch can have this name
+
+
+def pause(tx: WorkspaceTransaction, reason: str | None = None) -> bool:
+    """Turn off all but the essential patches and emergency blocks. Says whether that was a change."""
+    return _switch(tx, "pause", reason)
+
+
+def resume(tx: WorkspaceTransaction) -> bool:
+    return _switch(tx, "resume", None)
+
+
+def _switch(tx: WorkspaceTransaction, action: str, reason: str | None) -> bool:
+    if processes.is_paused(tx) == (action == "pause"):
+        return False
+    processes.set_paused(tx, action == "pause")
+    audit.record(tx, action, _SWITCH, reason=reason)
+    text = f"{tx.actor} {action}d the patches" + (f": {reason}" if reason else ".")
+    fleet.raise_alert(tx, f"{action} {processes.revision(tx)}", action, {"text": text})
+    return True
+
+
+def last_switch(tx: WorkspaceTransaction) -> dict[str, Any] | None:
+    """The audit entry of the latest pause or resumption."""
+    return next(reversed(audit.entries(tx, [_SWITCH])), None)
+
+
+def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when: str | None = None) -> Version:
+    """Refuse a tool in every run, with no review. Only names and types are checked: a typo would block nothing."""
+    if not 0 < seconds <= LONGEST_BLOCK:
+        hint = "for longer, propose a patch"
+        raise InputError(
+            f"an emergency block lasts more than 0 seconds, and {in_words(LONGEST_BLOCK)} at most", hint=hint
+        )
+    if not reason.strip():
+        raise InputError("an emergency block needs a reason", hint="the model is told it, and the audit log keeps it")
+    patch = Patch.of({"id": _new_id(tx, tool), "scope": {"tool": tool}, "when": when, "do": {"block": reason}})
+    if faults := errors(names.of_patch(patch, graphs.current(tx))):
+        raise FindingsError("the block does not fit the graph", faults, hint="nothing was blocked")
+    version = patches.add(tx, patch, Provenance(note="emergency block"))
+    version = patches.move(tx, version, "approved", reason="emergency block, without review")
+    expires = time.time() + seconds
+    patches.move(tx, version, "active", 100, reason=reason, expires=expires)
+    patches.set_expiry(tx, version, expires)
+    text = f"{tx.actor} blocked {tool}{f' where {when}' if when else ''} for {in_words(seconds)}: {reason}"
+    fleet.raise_alert(tx, f"block {version.key}", "block", {"text": text, "patches": [version.key]})
+    return patches.find(tx, version.key)
+
+
+def _new_id(tx: WorkspaceTransaction, tool: str) -> str:
+    """Each block is a patch of its own: a new version would lift the block before it."""
+    stem, number = f"emergency-{re.sub(r'[^A-Za-z0-9_]+', '-', tool)[:100]}", 1
+    while patches.versions_of(tx, f"{stem}-{number}"):
+        number += 1
+    return f"{stem}-{number}"
+
+
+def expired(tx: WorkspaceTransaction) -> list[Version]:
+    """Interceptors have dropped these by their own clocks already."""
+    return [version for version in patches.having(tx, RELEASED) if version.expires and version.expires <= time.time()]
+
+
+def was_paused(tx: WorkspaceTransaction, time: str) -> bool:
+    return [entry["action"] for entry in audit.entries(tx, [_SWITCH]) if entry["at"] <= time][-1:] == ["pause"]

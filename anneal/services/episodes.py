@@ -1,0 +1,172 @@
+"""Taking episodes in, and reading them back."""
+
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from anneal.errors import InputError
+from anneal.model.episode import Episode
+from anneal.model.trajectory import Trajectory, trajectory_of
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import episodes, runs
+from anneal.traces.builder import present
+from anneal.traces.continuation import extends
+from anneal.traces.outcomes import Label
+from anneal.traces.reader import ReadOptions, contents
+from anneal.traces.records import Record
+
+BATCH = 200
+BATCH_BYTES = 8 * 2**20
+MAX_REPORTED = 20
+
+
+@dataclass
+class Ingested:
+    episodes: int = 0
+    tool_calls: int = 0
+    unknown_arguments: int = 0
+    """Those of the tool calls whose arguments the trace left out."""
+    known: int = 0
+    extended: int = 0
+    """Stored ones that a later export has added to."""
+    relabelled: int = 0
+    invalid: int = 0
+    problems: list[str] = field(default_factory=list)
+    """The first few of the invalid ones."""
+
+
+class _Arrival(NamedTuple):
+    place: str
+    row: dict[str, Any]
+    unknown_arguments: int
+
+
+Fault = Callable[[InputError], None]
+
+
+def ingest(
+    tx: WorkspaceTransaction, paths: Iterable[Path], choices: ReadOptions | None = None, *, skip_invalid: bool = False
+) -> Ingested:
+    """Store the episodes that are new. One that is stored already may grow or bring a new outcome, but not change.
+
+    Tables of outcomes are applied last, so they may come before, after or without the episodes that they judge.
+    """
+    tally, batch, held = Ingested(), [], 0
+    labels: dict[str, Record] = {}
+
+    def fault(error: InputError) -> None:
+        if not skip_invalid:
+            hint = error.hint or "nothing was stored; --skip-invalid stores the rest"
+            raise InputError(error.message, place=error.place, hint=hint)
+        tally.invalid += 1
+        tally.problems += [str(error)] * (tally.invalid <= MAX_REPORTED)
+
+    for place, value in contents(paths, choices or ReadOptions(), tx.progress):
+        if isinstance(value, Label):
+            labels[value.id] = Record(place, value.outcome)
+            continue
+        try:
+            batch.append(_arrival(tx, place, value))
+        except InputError as error:
+            fault(error)
+            continue
+        held += len(batch[-1].row["body"])
+        if len(batch) == BATCH or held > BATCH_BYTES:
+            _store(tx, batch, tally, fault)
+            batch, held = [], 0
+    _store(tx, batch, tally, fault)
+
+    known = episodes.known(tx, labels)
+    for id, (place, outcome) in labels.items():
+        if id not in known:
+            hint = "ingest its trace first; --skip-invalid applies the other outcomes"
+            fault(InputError(f"there is no episode {id!r}", place=place, hint=hint))
+        elif known[id][1] != outcome:
+            label(tx, id, outcome)
+            tally.relabelled += 1
+    return tally
+
+
+def _arrival(tx: WorkspaceTransaction, place: str, value: Any) -> _Arrival:
+    if isinstance(value, InputError):
+        raise value
+    episode = tx.masked(Episode.of(value, place).to_data())
+    return _Arrival(place, episodes.row_of(episode), _unknown_arguments(episode))
+
+
+def _unknown_arguments(episode: dict[str, Any]) -> int:
+    calls = (call for m in episode["messages"] if m["role"] == "assistant" for call in m.get("tool_calls") or ())
+    return sum(call["function"].get("arguments") is None for call in calls)
+
+
+def _store(tx: WorkspaceTransaction, batch: list[_Arrival], tally: Ingested, fault: Fault) -> None:
+    known = episodes.known(tx, (arrival.row["id"] for arrival in batch))
+    new, again = [], []
+    for arrival in batch:
+        row = arrival.row
+        if row["id"] not in known:
+            new.append(row)
+            known[row["id"]] = row["digest"], row["outcome"]
+            tally.tool_calls += row["calls"]
+            tally.unknown_arguments += arrival.unknown_arguments
+        else:
+            again.append(arrival)
+    episodes.add_rows(tx, new)
+    tally.episodes += len(new)
+
+    for arrival in again:
+        id, outcome = arrival.row["id"], arrival.row["outcome"]
+        if known[id][0] != arrival.row["digest"]:
+            _reconcile(tx, arrival, tally, fault)
+            known |= episodes.known(tx, [id])
+        elif outcome in (None, known[id][1]):
+            tally.known += 1
+        else:
+            episodes.set_outcome(tx, id, outcome)
+            known[id] = known[id][0], outcome
+            tally.relabelled += 1
+
+
+def _reconcile(tx: WorkspaceTransaction, arrival: _Arrival, tally: Ingested, fault: Fault) -> None:
+    """Of two exports of one episode, keep the fuller. Two episodes under one id are a fault."""
+    arrived, stored = json.loads(arrival.row["body"]), episodes.get(tx, arrival.row["id"])
+    if extends(arrived, stored):
+        episodes.overwrite(tx, arrived | present(outcome=arrived.get("outcome") or stored.get("outcome")))
+        tally.extended += 1
+        tally.tool_calls += arrival.row["calls"] - episodes.call_count(stored)
+        tally.unknown_arguments += arrival.unknown_arguments - _unknown_arguments(stored)
+    elif not extends(stored, arrived):
+        hint = "if the sources share ids, give one a --prefix or its own --process; --skip-invalid keeps the first"
+        fault(InputError(f"another episode has the id {stored['id']!r}", place=arrival.place, hint=hint))
+    elif arrived.get("outcome") not in (None, stored.get("outcome")) and arrived["messages"] == stored["messages"]:
+        episodes.set_outcome(tx, stored["id"], arrived["outcome"])
+        tally.relabelled += 1
+    else:
+        tally.known += 1
+
+
+def label(tx: WorkspaceTransaction, id: str, outcome: str) -> None:
+    """A person's label counts for the rollout statistics too, where the episode is a live run."""
+    labelled = Episode.of(episodes.get(tx, id) | {"outcome": outcome})
+    episodes.overwrite(tx, labelled.to_data())
+    if run := runs.of_episode(tx, id):
+        runs.settle(tx, run, labelled.outcome, {}, time.time())
+
+
+def read(tx: WorkspaceTransaction, episode: dict[str, Any]) -> Trajectory:
+    return trajectory_of(episode, tx.settings.error_pattern)
+
+
+def trajectory(tx: WorkspaceTransaction, id: str) -> Trajectory:
+    return read(tx, episodes.get(tx, id))
+
+
+def trajectories(tx: WorkspaceTransaction) -> Iterator[Trajectory]:
+    total = episodes.count(tx)
+    for done, body in enumerate(episodes.bodies(tx)):
+        if done % BATCH == 0:
+            tx.progress("Reading episodes", done, total)
+        yield read(tx, json.loads(body))

@@ -1,0 +1,74 @@
+"""Erasing one customer's episodes, or those that have expired. The audit log keeps only how many went."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from anneal.conditions.values import get
+from anneal.errors import InputError
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import audit, episodes, erasure, graphs, patches
+from anneal.store.database import encode
+
+MIN_TEXT = 3  # anything shorter is in most episodes by chance
+
+
+class Forgotten(NamedTuple):
+    episodes: int
+    corrections: int
+    still_in: list[str]
+    """Patches and graphs that hold the text. They never change, so a person must replace them."""
+
+
+def with_context(tx: WorkspaceTransaction, path: str, value: str) -> list[str]:
+    """The episodes whose context ever had this value at this dotted path."""
+    keys = path.removeprefix("context.").split(".")
+
+    def has(context: Any) -> bool:
+        for key in keys:
+            context = get(context, key)
+        return isinstance(context, str | int) and str(context) == value
+
+    found = (json.loads(body) for body in episodes.bodies(tx))
+    return [e["id"] for e in found if any(has(part.get("context")) for part in (e, *e["messages"]))]
+
+
+def mentioning(tx: WorkspaceTransaction, text: str) -> list[str]:
+    """The episodes that hold `text` anywhere as a whole word, in any letter case."""
+    if len(text.strip()) < MIN_TEXT:
+        raise InputError(
+            f"{text!r} is too short to tell whose episodes are meant", hint=f"give {MIN_TEXT} characters or more"
+        )
+    found = (json.loads(body) for body in episodes.bodies(tx))
+    ids = [episode["id"] for episode in found if _mentions(episode, text)]
+    return list(dict.fromkeys([*ids, *erasure.stopped_calls(tx, encode(text))]))
+
+
+def _mentions(value: Any, text: str) -> bool:
+    if isinstance(value, dict | list):
+        return any(_mentions(part, text) for part in ([*value, *value.values()] if isinstance(value, dict) else value))
+    # Arguments and results are JSON text, in which the same words may stand escaped.
+    forms = "|".join(map(re.escape, {text, encode(text)[1:-1]}))
+    return re.search(rf"(?:(?<!\w)|(?<=\\[nt]))(?:{forms})(?!\w)", str(value), re.IGNORECASE) is not None
+
+
+def expired(tx: WorkspaceTransaction) -> list[str]:
+    if (days := tx.settings.keep_episodes_days) is None:
+        return []
+    return erasure.stored_before(tx, (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds"))
+
+
+def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> Forgotten:
+    """`text` is what named the customer. It is looked for in what cannot be erased, and is never logged."""
+    corrections = erasure.erase(tx, ids)
+    if ids:
+        audit.record(tx, "forget", f"{len(ids)} episodes", reason=reason, corrections=corrections)
+    still_in = []
+    if text:
+        still_in = [v.key for v in patches.having(tx) if _mentions([v.patch.to_data(), v.provenance.note], text)]
+        latest = graphs.get(tx)
+        versions = (graphs.get(tx, number) for number in range(1, latest.version + 1 if latest else 0))
+        still_in += [f"graph version {v.version}" for v in versions if v and _mentions(v.graph.to_data(), text)]
+    return Forgotten(len(ids), corrections, still_in)

@@ -1,0 +1,169 @@
+"""Evaluating an agent: from episodes that it left, or by running it with one set of patches and another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from anneal.errors import InputError
+from anneal.govern.evaluation import Evaluation, Failure, Results
+from anneal.govern.replay.rate import counted
+from anneal.model.bundle import Bundle
+from anneal.model.edits import edited
+from anneal.model.episode import Episode
+from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.progress import Progress, quiet
+from anneal.runtime.bundles.sources import bundle_of
+from anneal.runtime.interceptor import Interceptor
+from anneal.services.agent_runner import Agent, Trial, rehearse
+from anneal.services.assessments import assess, effective, enforced, remember
+from anneal.services.catalog import select
+from anneal.services.task_sets import TaskSet
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import evaluations, graphs, patches
+from anneal.store.database import digest
+from anneal.store.patches import UNDECIDED, Version
+from anneal.traces.reader import episodes_in
+
+FOLDER = "evaluations"
+
+
+def of_episodes(
+    files: Sequence[Path], against: Sequence[Path] = (), *, progress: Progress = quiet, **choices: Any
+) -> Evaluation:
+    """Each episode is a trial of its task. `choices` are those of `episodes_in`."""
+    arms, notes = dict[str, Results](), list[str]()
+    for paths in filter(None, (against, files)):
+        name = ", ".join(map(str, paths))
+        if name in arms:
+            raise InputError("both sides are the same", place=name, hint="give --against the earlier episodes")
+        arms[name], remarks = _recorded(name, paths, progress, choices)
+        notes += [f"{name}: {remark}" if against else remark for remark in remarks]
+    return Evaluation(arms, notes=notes)
+
+
+def _recorded(name: str, paths: Sequence[Path], progress: Progress, choices: Any) -> tuple[Results, list[str]]:
+    results, odd, seen, models = defaultdict[str, list[Failure]](list), Counter[str](), set(), set()
+    for place, value in episodes_in(paths, progress=progress, **choices):
+        if isinstance(value, InputError):
+            raise value
+        episode, mark = Episode.of(value, place), digest(value)
+        if mark in seen:
+            odd["Left out, as exact repeats"] += 1
+        elif episode.outcome is None:
+            odd["Left out, with no outcome"] += 1
+        else:
+            odd["With no task, so each counted as a task of its own"] += not episode.task
+            results[episode.task or f"episode {episode.id}"].append(None if episode.outcome == "success" else "failed")
+            models.add(episode.model)
+        seen.add(mark)
+    if not results:
+        hint = 'give each an "outcome" of "success" or "failure", or name a score with --score'
+        raise InputError("no episode has an outcome" if seen else "there is no episode in it", place=name, hint=hint)
+    notes = [f"{what}: {counted(count, 'episode')}." for what, count in odd.items() if count]
+    if len(known := sorted(filter(None, models))) > 1:
+        notes.append(f"The trials of several models are pooled: {', '.join(known)}.")
+    return dict(results), notes
+
+
+@dataclass(frozen=True)
+class EvaluationPlan:
+    """What to run. It is read in one transaction, so that none stays open while the agent works."""
+
+    arms: Mapping[str, Mapping[str, Patch]]
+    """The patches of each arm in bundle order, by `id@version`, or by id if they are not stored."""
+    graph: Graph | None
+    error_pattern: str
+    folder: Path
+    subjects: Sequence[Version] = ()
+    """The versions that the result is stored with."""
+    notes: Sequence[str] = ()
+
+
+class Outcome(NamedTuple):
+    evaluation: Evaluation
+    resumed: int
+    exceptions: Mapping[str, str]
+    journal: Path
+    """To be deleted once the result is safe."""
+
+
+def plan_of(
+    tx: WorkspaceTransaction,
+    arms: Mapping[str, Mapping[str, Patch]],
+    subjects: Sequence[Version] = (),
+    notes: Sequence[str] = (),
+) -> EvaluationPlan:
+    """Every plan begins with the agent as it is without patches."""
+    arms = {"no patches": {}, **arms}
+    return EvaluationPlan(arms, graphs.current(tx), tx.settings.error_pattern, tx.folder / FOLDER, subjects, notes)
+
+
+def in_force(versions: Sequence[Version]) -> dict[str, Patch]:
+    keys = {version.id: version.key for version in versions}
+    return {keys[patch.id]: patch for patch in effective(versions)}
+
+
+def plan(tx: WorkspaceTransaction, candidates: Sequence[str]) -> EvaluationPlan:
+    """No patches, the released ones, and those with the candidates. A canary counts in full, a shadow not at all."""
+    released = enforced(tx)
+    if not candidates:
+        return plan_of(tx, {"released": in_force(released)})
+    subjects, files = select(tx, candidates)
+    unstored = []
+    for patch in (located.patch for located in files):
+        if same := [version for version in patches.versions_of(tx, patch.id) if version.patch.is_same_as(patch)]:
+            subjects.append(same[-1])
+        else:
+            unstored.append(patch)
+    subjects = list({version.key: version for version in subjects}.values())
+    added = {version.key: version.patch for version in subjects} | {patch.id: patch for patch in unstored}
+    for id, count in Counter(patch.id for patch in added.values()).items():
+        if count > 1:
+            raise InputError("two versions of a patch cannot be in force together", place=id, hint="take one at a time")
+    before = in_force([version for version in released if version.key not in added])
+    displaced = {id for patch in added.values() for id in (patch.id, *patch.supersedes)}
+    after = {key: patch for key, patch in before.items() if patch.id not in displaced} | added
+    for patch in added.values():
+        for id in sorted(set(patch.requires) - {other.id for other in after.values()}):
+            raise InputError(f"it requires {id}, which is not released", place=patch.id, hint=f"add --candidate {id}")
+    notes = [f"{patch.id} was not proposed in this form, so the result is not stored with it." for patch in unstored]
+    return plan_of(tx, {"released": before, "candidate": after}, subjects, notes)
+
+
+def run(
+    plan: EvaluationPlan, agent: Agent, tasks: TaskSet, *, trials: int, workers: int, progress: Progress = quiet
+) -> Outcome:
+    """Arms with the same patches share their trials, which saves their cost and shows no difference where none is."""
+    marks = {name: digest([patch.to_data() for patch in arm.values()])[:16] for name, arm in plan.arms.items()}
+    interceptors = {marks[name]: _interceptor(plan, list(arm.values())) for name, arm in plan.arms.items()}
+    job = digest([agent.name, agent.source, marks, plan.graph and plan.graph.to_data(), plan.error_pattern])
+    journal = plan.folder / f"{job[:16]}.jsonl"
+    endings, resumed, exceptions = rehearse(
+        agent, tasks, interceptors, trials=trials, workers=workers, journal=journal, progress=progress
+    )
+    arms = {
+        name: {task: [endings[Trial(mark, task, number)] for number in range(trials)] for task in tasks.by_id}
+        for name, mark in marks.items()
+    }
+    keys = {name: list(arm) for name, arm in plan.arms.items()}
+    return Outcome(Evaluation(arms, keys, agent.name, tasks.digest, plan.notes), resumed, exceptions, journal)
+
+
+def _interceptor(plan: EvaluationPlan, arm: Sequence[Patch]) -> Interceptor:
+    """It has no spool, so none of its runs can reach the episodes or a canary's statistics."""
+    bundle = bundle_of(arm, plan.graph)
+    if bundle.graph:
+        edited(bundle.graph, [release.rule for release in bundle.releases])  # raises for an edit that does not fit
+    return Interceptor(Bundle(bundle.releases, bundle.graph, settings={"error_pattern": plan.error_pattern}))
+
+
+def keep(tx: WorkspaceTransaction, subjects: Sequence[Version], evaluation: Evaluation) -> None:
+    """Store the result with each version, and bring up to date what the review queue says of it."""
+    verdict = f"{evaluation.headline}: {'; '.join(evaluation.losses()) or 'no worse'}"
+    for version in subjects:
+        evaluations.add(tx, version, asdict(evaluation), verdict)
+    as_they_stand = [patches.find(tx, version.key) for version in subjects]
+    remember(tx, assess(tx, [version for version in as_they_stand if version.status in UNDECIDED]))

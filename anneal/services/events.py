@@ -1,0 +1,118 @@
+"""Taking in what interceptors report. Every event can be taken twice to no effect, so none needs to be lost."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from anneal.errors import InputError
+from anneal.model.bundle import spool_path
+from anneal.model.events import EscalationEvent, Event, OutcomeEvent, RunEvent, StatusEvent, event_from
+from anneal.model.progress import Progress, quiet
+from anneal.services.workspace import Workspace, WorkspaceTransaction
+from anneal.store import episodes, fleet, runs
+from anneal.store.runs import RunRows
+from anneal.traces.records import records
+
+BYTES_PER_TRANSACTION = 16 * 2**20
+
+
+@dataclass
+class Collected:
+    runs: int = 0
+    outcomes: int = 0
+    invalid: int = 0
+
+
+def prepared(event: Event) -> Event | RunRows:
+    """Do before the writing transaction what can be done without it."""
+    return runs.ready(event) if isinstance(event, RunEvent) else event
+
+
+def take(tx: WorkspaceTransaction, events: Sequence[Event | RunRows], tally: Collected | None = None) -> Collected:
+    tally = tally or Collected()
+    events = [event if isinstance(event, RunRows) else prepared(event) for event in events]
+    stored = _take_runs(tx, [event for event in events if isinstance(event, RunRows)])
+    outcomes = [event for event in events if isinstance(event, OutcomeEvent)]
+    _take_outcomes(tx, [*runs.take_held(tx, stored), *outcomes])
+    for event in events:
+        if isinstance(event, StatusEvent):
+            fleet.note_status(tx, event)
+        elif isinstance(event, EscalationEvent):
+            detail = {"run": event.id, "reason": event.reason, "patches": event.patches}
+            fleet.raise_alert(tx, f"escalation {event.uid}", "escalation", detail)
+    tally.runs += len(stored)
+    tally.outcomes += len(outcomes)
+    return tally
+
+
+def _take_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]:
+    """Returns the ids of the runs that were new or longer than before."""
+    longest = {each.event.uid: each for each in sorted(batch, key=lambda each: each.event.length)}
+    known = runs.by_uid(tx, longest)
+    fresh = [each for uid, each in longest.items() if uid not in known or each.event.length > known[uid].length]
+    fresh.sort(key=lambda each: each.run["started"])
+    outdated = [known[each.event.uid] for each in fresh if each.event.uid in known]
+    names = {row.uid: row.episode for row in outdated}
+    taken = set(episodes.known(tx, {each.run["id"] for each in fresh}))
+    for at, (event, *_) in enumerate(fresh):
+        # A run whose id is in use, such as a ticket's second attempt, is kept under another.
+        id = event.episode.id
+        taken.add(name := names.get(event.uid) or (f"{id[:280]}~{event.uid[:12]}" if id in taken else id))
+        if name != id:
+            fresh[at] = runs.ready(event, name)
+    runs.remove(tx, [row.seq for row in outdated])
+    runs.add(tx, fresh)
+    # A late outcome outranks the run's own, so it is given again to the new record.
+    late = [(row.id, row.outcome_time, row.outcome, json.loads(row.metrics)) for row in outdated if row.outcome_time]
+    runs.hold(tx, [OutcomeEvent(type="outcome", id=i, time=t, outcome=o, metrics=m) for i, t, o, m in late])
+    return [each.run["id"] for each in fresh]
+
+
+def _take_outcomes(tx: WorkspaceTransaction, events: Sequence[OutcomeEvent]) -> None:
+    latest = runs.latest_by_id(tx, {event.id for event in events})
+    runs.hold(tx, [event for event in events if event.id not in latest])
+    for event in sorted(events, key=lambda event: event.time):
+        run = latest.get(event.id)
+        if run and runs.settle(tx, run, event.outcome, event.metrics, event.time) and event.outcome:
+            episodes.set_outcome(tx, run.episode, event.outcome)
+
+
+def collect(workspace: Workspace, process: str | None = None, progress: Progress = quiet) -> Collected:
+    """Empty the process's spool. A segment is deleted only after its events are committed."""
+    with workspace.reading(process) as tx:
+        segments = sorted(spool_path(workspace.folder, tx.process).glob("*.jsonl"))
+    tally, done = Collected(), 0
+    for group in _groups(segments):
+        progress("Collecting runs", done, len(segments))
+        events = [prepared(event) for segment in group for event in _events(segment, tally)]
+        with workspace.writing(process) as tx:
+            take(tx, events, tally)
+        for segment in group:
+            segment.unlink(missing_ok=True)
+        done += len(group)
+    return tally
+
+
+def _groups(segments: Iterable[Path]) -> Iterator[list[Path]]:
+    group, size = list[Path](), 0
+    for segment in segments:
+        with suppress(FileNotFoundError):  # another collector has been faster
+            size += segment.stat().st_size
+            group.append(segment)
+        if size >= BYTES_PER_TRANSACTION:
+            yield group
+            group, size = [], 0
+    yield from [group] if group else []
+
+
+def _events(segment: Path, tally: Collected) -> Iterator[Event]:
+    try:
+        for place, value in records(segment):
+            try:
+                yield event_from(value, place)
+            except InputError:
+                tally.invalid += 1
+    except InputError:
+        tally.invalid += segment.exists()

@@ -1,0 +1,71 @@
+"""Giving a process its graph."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from anneal.errors import InputError, RefusedError
+from anneal.govern.checks import check
+from anneal.graphs.definitions import starter, with_tools
+from anneal.graphs.diff import bearing_on, differences
+from anneal.graphs.drafts import GraphDraft, draft
+from anneal.graphs.miner import NOISE, Mined, mine
+from anneal.model.findings import Finding
+from anneal.model.graph import Graph, Tool
+from anneal.runtime.llm import Model
+from anneal.services import episodes
+from anneal.services.assessments import approved_patches, errors
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import corrections, graphs
+from anneal.store.graphs import GraphVersion
+
+
+class Loaded(NamedTuple):
+    version: int
+    is_new: bool
+    graph: Graph
+    findings: list[Finding]
+    """Faults of the graph itself, and of approved patches under it."""
+    flagged: dict[str, list[str]]
+    """The approved and released patches that need another look, each with the reasons."""
+
+
+def load_graph(tx: WorkspaceTransaction, graph: Graph) -> Loaded:
+    earlier = graphs.current(tx)
+    version, is_new = graphs.add(tx, graph)
+    findings = [] if graph.mined else check([], [], graph)
+    if approved := approved_patches(tx):
+        findings += check(approved, [], graph, progress=tx.progress)
+    changes = differences(earlier, graph) if earlier and approved else []
+    reasons = {
+        patch.id: [finding.message for finding in errors(findings) if patch.id in finding.patches]
+        + [f"{found.name} was {found.change}" for found in bearing_on(patch.rule, changes)]
+        for patch in approved
+    }
+    return Loaded(version, is_new, graph, findings, {id: why for id, why in reasons.items() if why})
+
+
+def mine_graph(
+    tx: WorkspaceTransaction, *, replace_written: bool = False, noise: float = NOISE
+) -> tuple[Loaded, Mined]:
+    earlier = graphs.current(tx)
+    if earlier and not earlier.mined and not replace_written:
+        raise RefusedError("the process has a written graph", hint="--replace puts the mined one in its place")
+    shown = [call for stored in corrections.every(tx) for call in stored.correction.instead or ()]
+    mined = mine(lambda: episodes.trajectories(tx), shown, earlier, noise=noise)
+    return load_graph(tx, mined.graph), mined
+
+
+def load_tools(tx: WorkspaceTransaction, tools: Mapping[str, Tool]) -> Loaded:
+    earlier = graphs.current(tx)
+    return load_graph(tx, with_tools(earlier, tools) if earlier else starter(tools))
+
+
+def draft_graph(policy: str, tools: Mapping[str, Tool], model: Model) -> GraphDraft:
+    return draft(policy, tools, model, lambda graph: [finding.message for finding in check([], [], graph)])
+
+
+def stored_graph(tx: WorkspaceTransaction, version: int | None = None) -> GraphVersion:
+    if found := graphs.get(tx, version):
+        return found
+    which = "graph" if version is None else f"graph version {version}"
+    raise InputError(f"the process has no {which}", hint="`anneal graph mine` or `anneal graph load FILE` makes one")

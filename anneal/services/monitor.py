@@ -1,0 +1,183 @@
+"""The monitor: one pass looks at every rollout, and moves those that have earned it.
+
+Evidence is weighed in a reading transaction. A move is made in a writing one, and only if the patch still stands as it
+did, so two monitors at once make each move once.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from anneal.errors import AnnealError, RefusedError
+from anneal.services import emergencies, erasure, releases
+from anneal.services.alerts import deliver
+from anneal.services.assessments import errors
+from anneal.services.events import collect
+from anneal.services.rollouts import RolloutStatus, trial_of
+from anneal.services.tripwires import TripwireAlert, tripped
+from anneal.services.workspace import Workspace, WorkspaceTransaction
+from anneal.store import audit, fleet, patches, processes
+from anneal.store.patches import Version
+
+__all__ = ["MonitorAction", "RolloutStatus", "trial_of", "watch"]
+
+ACTOR = "monitor"
+REPEAT_SECONDS = 3600  # a wire that stays tripped alerts again after this much traffic
+
+Kind = Literal["advanced", "rolled_back", "held", "harm", "tripwire", "expired", "fault"]
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class MonitorAction:
+    """Something that the monitor did, or that went wrong."""
+
+    process: str
+    kind: Kind
+    patch: str | None
+    text: str
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def watch(workspace: Workspace) -> list[MonitorAction]:
+    """One pass over every process. A step that fails is reported as a `fault`, and the other steps go on."""
+    with workspace.reading() as tx:
+        names = processes.names(tx.db)
+    steps = [(step, name) for name in names for step in (collect, _expire, _forget, _judge)]
+    moves: list[MonitorAction] = []
+    for step, process in [*steps, *((deliver, name) for name in names)]:
+        moves += _guarded(step, workspace, process)
+    return moves
+
+
+def _guarded(step: Callable[..., object], workspace: Workspace, process: str, *more: object) -> Iterator[MonitorAction]:
+    try:
+        if isinstance(made := step(workspace, process, *more), Iterator):
+            yield from made
+    except (AnnealError, OSError) as error:
+        yield MonitorAction(process, "fault", None, str(error))
+    except Exception as error:
+        log.exception("The monitor failed on the process %s", process)
+        yield MonitorAction(process, "fault", None, repr(error))
+
+
+def _expire(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+    with workspace.reading(process) as tx:
+        expired = emergencies.expired(tx)
+    for version in expired:
+        yield from _act(workspace, process, version, _retire, version)
+
+
+def _forget(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+    with workspace.reading(process) as tx:
+        ids = erasure.expired(tx)
+    if ids:
+        with workspace.writing(process, actor=ACTOR) as tx:
+            erasure.forget(tx, ids, "expired")
+        yield MonitorAction(process, "expired", None, f"{len(ids):,} episodes have expired, and were erased.")
+
+
+def _judge(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+    with workspace.reading(process) as tx:
+        trips, canaries = list(tripped(tx)), patches.having(tx, ["canary"])
+    for trip in trips:
+        yield from _guarded(_act, workspace, process, trip.version, _sound, trip)
+    alarmed = {trip.version and trip.version.key for trip in trips}
+    for version in canaries:
+        yield from _guarded(_steer, workspace, process, version, not alarmed & {version.key, None})
+
+
+def _steer(workspace: Workspace, process: str, version: Version, is_calm: bool) -> Iterator[MonitorAction]:
+    with workspace.reading(process) as tx:
+        trial = trial_of(tx, version)
+    verdict = trial.comparison.verdict
+    if verdict == "harmful":
+        yield from _act(workspace, process, version, _stop, trial)
+    elif verdict == "uneven":
+        yield from _act(workspace, process, version, _hold_uneven, trial)
+    elif verdict == "safe" and is_calm and not trial.seconds_to_stay:
+        yield from _act(workspace, process, version, _advance, trial)
+
+
+def _act(
+    workspace: Workspace,
+    process: str,
+    seen: Version | None,
+    action: Callable[[WorkspaceTransaction, Any], MonitorAction | None],
+    cause: object,
+) -> Iterator[MonitorAction]:
+    with workspace.writing(process, actor=ACTOR) as tx:
+        if seen and ((now := patches.find(tx, seen.key)).status, now.percent) != (seen.status, seen.percent):
+            return
+        move = action(tx, cause)
+    if move:
+        yield move
+
+
+def _retire(tx: WorkspaceTransaction, version: Version) -> MonitorAction:
+    patches.move(tx, version, "retired", reason="expired")
+    return MonitorAction(tx.process, "expired", version.key, f"The emergency block {version.key} has expired.")
+
+
+def _sound(tx: WorkspaceTransaction, trip: TripwireAlert) -> MonitorAction | None:
+    version = trip.version
+    numbers = {"wire": trip.wire, "recent": trip.recent._asdict(), "before": trip.before._asdict()}
+    move = MonitorAction(tx.process, "tripwire", version.key if version else None, str(trip))
+    if version and tx.settings.tripwire.roll_back and not (version.patch.essential or version.patch.watch.alert_only):
+        return _roll_back(tx, version, f"Tripwire: {trip}", numbers)
+    return _alert(tx, move, f"{trip.wire} {trip.time // REPEAT_SECONDS:.0f}", numbers)
+
+
+def _stop(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:
+    version, reason = trial.version, f"It does harm: {trial.effect()}."
+    if not version.patch.watch.alert_only:
+        return _roll_back(tx, version, reason, trial.numbers())
+    move = MonitorAction(tx.process, "harm", version.key, f"{version.key} is alert-only, and stays in force. {reason}")
+    return _alert(tx, move, f"{version.percent:g}", trial.numbers())
+
+
+def _roll_back(tx: WorkspaceTransaction, version: Version, reason: str, numbers: dict[str, Any]) -> MonitorAction:
+    plan = releases.plan_withdrawal(tx, version.key, "rolled_back", with_dependants=True)
+    withdrawn = releases.withdraw(tx, plan.versions, "rolled_back", reason=reason, numbers=numbers)
+    return MonitorAction(tx.process, "rolled_back", version.key, withdrawn.told(reason))
+
+
+def _advance(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:
+    version = trial.version
+    percent = trial.policy.stage_after(version.percent)
+    if percent is None or processes.is_paused(tx):
+        return None
+    try:
+        plan = releases.plan_rollout(tx, [version.key], percent)
+    except RefusedError as refusal:
+        return _hold(tx, trial, "refused", f"{refusal}.")
+    if faults := errors(plan.warnings):
+        return _hold(tx, trial, "findings", faults[0].message)
+    reason = f"Harm beyond the margin is ruled out: {trial.effect()}."
+    releases.rollout(tx, plan.versions, percent, reason=reason, numbers=trial.numbers())
+    return MonitorAction(tx.process, "advanced", version.key, f"{version.key} went to {percent:g}%. {reason}")
+
+
+def _hold_uneven(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:
+    found = trial.comparison
+    return _hold(tx, trial, "uneven", f"outcomes came for {found.patched} patched runs, but {found.control} others.")
+
+
+def _hold(tx: WorkspaceTransaction, trial: RolloutStatus, cause: str, why: str) -> MonitorAction | None:
+    key, percent = trial.version.key, trial.version.percent
+    move = MonitorAction(tx.process, "held", key, f"{key} stays at {percent:g}%: {why}")
+    return _alert(tx, move, f"{percent:g} {cause}", trial.numbers())
+
+
+def _alert(
+    tx: WorkspaceTransaction, move: MonitorAction, occasion: str, numbers: dict[str, Any]
+) -> MonitorAction | None:
+    """Tell of something once for each occasion."""
+    detail = {"text": move.text, "patches": [move.patch] if move.patch else [], "numbers": numbers}
+    if not fleet.raise_alert(tx, f"{move.kind} {move.patch} {occasion}", move.kind, detail):
+        return None
+    audit.record(tx, move.kind, move.patch or "(interceptor)", reason=move.text, numbers=numbers)
+    return move

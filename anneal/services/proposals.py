@@ -1,0 +1,69 @@
+"""Putting patches up for review: written ones, and the ways out of a conflict."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from anneal.conditions import tree as c
+from anneal.errors import InputError
+from anneal.model.patch import Patch
+from anneal.model.rule import Rule
+from anneal.services.assessments import Assessment, assess, remember
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import patches
+from anneal.store.patches import APPROVED, UNDECIDED, Provenance, Version
+
+Way = Literal["narrow", "priority", "supersede"]
+
+
+class Proposed(NamedTuple):
+    new: list[Assessment]
+    unchanged: list[Version]
+
+
+def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]], *, draft: bool = False) -> Proposed:
+    """Store each patch as its next version, unless it stands just so already."""
+    added, unchanged = [], []
+    for patch, provenance in given:
+        latest = next(reversed(patches.versions_of(tx, patch.id)), None)
+        if not (latest and latest.status in (*UNDECIDED, *APPROVED) and latest.patch.is_same_as(patch)):
+            added.append(patches.add(tx, patch, provenance, "draft" if draft else "pending"))
+        elif latest.status == "draft" and not draft:
+            added.append(patches.move(tx, latest, "pending"))
+        else:
+            unchanged.append(latest)
+    remember(tx, assessments := assess(tx, added))
+    return Proposed(assessments, unchanged)
+
+
+def process_named_in(given: Sequence[Patch]) -> str | None:
+    names = sorted({patch.process for patch in given if patch.process})
+    if len(names) > 1:
+        raise InputError(f"the patches are for several processes: {', '.join(names)}", hint="give each its own file")
+    return next(iter(names), None)
+
+
+def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Way) -> Proposed:
+    """Propose a version of the first patch that yields to the second (`narrow`), or that wins over it."""
+    version, other = patches.find(tx, name), patches.find(tx, other_name).patch
+    patch = version.patch
+    if patch.id == other.id:
+        raise InputError("a patch has no conflict with itself", hint="name the two patches of the finding")
+    if way == "narrow":
+        changed = patch.changed(when=c.spell(_clear_of(patch.rule, other.rule)))
+    elif way == "priority":
+        changed = patch.changed(priority=max(patch.priority, other.priority + 1))
+    else:
+        changed = patch.changed(supersedes=sorted({*patch.supersedes, other.id}))
+    return propose(tx, [(changed, version.provenance.noting(f"resolves a conflict with {other.id}: {way}"))])
+
+
+def _clear_of(rule: Rule, other: Rule) -> c.Expr:
+    """The condition of `rule`, less the calls that `other` takes. A guard is asked about the rewritten call."""
+    if rule.effect == "edit_graph":
+        raise InputError("an edit_graph patch has no condition to narrow", hint="use --supersede")
+    theirs = other.when
+    if other.state and other.state != rule.state:
+        theirs = c.both(c.Compare("==", c.Fact("state"), c.Const(other.state)), theirs)
+    if other.effect not in ("set_args", "replace"):
+        theirs = c.substituted(theirs, {c.at(c.Fact("args"), name): value for name, value in rule.args})
+    return c.both(rule.when, c.Not(theirs))

@@ -1,0 +1,44 @@
+"""Boundary questions about learned patches, and what their answers change."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from anneal.errors import RefusedError
+from anneal.learn.reconcile.questions import Question, answered, next_question
+from anneal.services import episodes as history
+from anneal.services.proposals import Proposed, propose
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import graphs, patches
+from anneal.store.database import digest
+from anneal.store.patches import Version
+
+
+class OpenQuestion(NamedTuple):
+    version: Version
+    question: Question
+
+    @property
+    def token(self) -> str:
+        """Names the question, so that an answer is never taken for another one's."""
+        return digest([self.version.key, self.question.case])[:12]
+
+
+def questions(tx: WorkspaceTransaction, names: Sequence[str] = ()) -> Iterator[OpenQuestion]:
+    """The next question about each of these patches, or about each pending one that was learned."""
+    versions = [patches.find(tx, name) for name in names] or patches.having(tx, ["pending"])
+    learned = [version for version in versions if version.provenance.learned]
+    episodes, graph = list(history.trajectories(tx)) if learned else [], graphs.current(tx)
+    for version in learned:
+        origin = version.provenance
+        if question := next_question(version.patch, origin.alternatives, origin.episodes, episodes, graph):
+            yield OpenQuestion(version, question)
+
+
+def answer(tx: WorkspaceTransaction, asked: OpenQuestion, yes: bool) -> Proposed:
+    """Propose the version that fits the answer, and keeps it as an example."""
+    if patches.find(tx, asked.version.id).key != asked.version.key:
+        raise RefusedError(f"{asked.version.id} has changed since the question was put", hint="ask again")
+    patch, alternatives = answered(asked.question, yes, graphs.current(tx))
+    origin = replace(asked.version.provenance, alternatives=alternatives, note=patch.examples[-1].name)
+    return propose(tx, [(patch, origin)])

@@ -1,0 +1,126 @@
+"""Putting approved patches in force, and taking them out again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from anneal.errors import InputError, RefusedError
+from anneal.govern.checks import check, check_removal
+from anneal.govern.upkeep import SOURCE
+from anneal.model.findings import Finding
+from anneal.services.assessments import effective, errors
+from anneal.services.reviews import FindingsError
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import fleet, graphs, patches
+from anneal.store.patches import APPROVED, RELEASED, Version
+
+ENFORCED = ("canary", "active")
+
+
+class ReleasePlan(NamedTuple):
+    """A change that has been checked, and what a person should know before it is made."""
+
+    versions: list[Version]
+    warnings: list[Finding]
+
+
+class Withdrawn(NamedTuple):
+    versions: list[Version]
+    restored: list[Version]
+
+    def told(self, reason: str | None) -> str:
+        """A rollback in words."""
+        first, *dependants = (version.key for version in self.versions)
+        also = f" So was what requires it: {', '.join(dependants)}." if dependants else ""
+        back = f" Back in force: {', '.join(version.key for version in self.restored)}." if self.restored else ""
+        return f"{first} was rolled back.{also}{back} {reason or ''}".rstrip()
+
+
+def _stage(percent: float) -> str:
+    return "shadow" if percent == 0 else "active" if percent == 100 else "canary"
+
+
+def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: float) -> ReleasePlan:
+    """`names` is None for all that is approved and waiting. `percent` is 0 for shadow."""
+    if not 0 <= percent <= 100:
+        raise InputError(f"{percent:g} is not a percentage", hint="give one from 0 to 100")
+    if names is None:
+        waiting = patches.having(tx, ["approved"])
+        versions = [v for v in waiting if not any(other.replaces(v) for other in waiting)]
+    else:
+        named = [patches.find(tx, name, prefer=APPROVED) for name in dict.fromkeys(names)]
+        versions = [v for v in named if (v.status, v.percent) != (_stage(percent), percent)]
+    for version in versions:
+        patches.expect_move(version, _stage(percent))
+    if percent == 0 or not versions:
+        return ReleasePlan(versions, [])
+    _expect_unchanged_parts(tx, [version for version in versions if version.provenance.source == SOURCE])
+    enforced = patches.having(tx, ENFORCED)
+    everywhere = {patch.id for patch in effective([*(v for v in enforced if v.percent == 100), *versions])}
+    if percent < 100:
+        everywhere &= {version.id for version in enforced if version.percent == 100}
+    for version in versions:
+        if lacking := [id for id in version.patch.requires if id not in everywhere]:
+            message = f"{version.id} requires {lacking[0]}, which would not be in force for all of its runs"
+            raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
+    findings = check(effective(versions), effective(enforced), graphs.current(tx), progress=tx.progress)
+    return ReleasePlan(versions, [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"])
+
+
+def _expect_unchanged_parts(tx: WorkspaceTransaction, merges: Sequence[Version]) -> None:
+    """A merge stands for its parts as they were when it was proved, and would silently undo a later change."""
+    versions = patches.having(tx) if merges else []
+    for merge in merges:
+        for part in (version for version in versions if version.id in (merge.id, *merge.patch.supersedes)):
+            is_newer = part.seq > merge.seq and part.id != merge.id and part.status in APPROVED
+            is_withdrawn = part.status in ("rolled_back", "retired") and part.changed_at > merge.stored_at
+            if is_newer or is_withdrawn:
+                hint = f"`anneal reject {merge.key}`, or roll it back if it is out"
+                raise RefusedError(f"{part.id} has changed since {merge.key} was proved to stand for it", hint=hint)
+
+
+def rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: float, **why: Any) -> list[Version]:
+    """At 100% a patch retires what it replaces; until then that stays in force for the other runs."""
+    moved = [patches.move(tx, version, _stage(percent), percent, **why) for version in versions]
+    if percent == 100:
+        standing = patches.having(tx, APPROVED)
+        for version in moved:
+            if replaced := [old for old in standing if version.replaces(old)]:
+                patches.displace(tx, version, replaced)
+                standing = [kept for kept in standing if kept not in replaced]
+    return moved
+
+
+def plan_withdrawal(tx: WorkspaceTransaction, name: str, status: str, *, with_dependants: bool = False) -> ReleasePlan:
+    """`status` is `rolled_back` or `retired`."""
+    versions = [patches.find(tx, name, prefer=RELEASED)]
+    patches.expect_move(versions[0], status)
+    released = patches.having(tx, RELEASED)
+    restored = [key for key, *_ in versions[0].displaced] if status == "rolled_back" else []
+    while True:
+        staying = [version for version in released if version not in versions]
+        lasting = {v.id for v in staying if v.percent == 100} | {key.partition("@")[0] for key in restored}
+        gone = {version.id for version in versions} - lasting
+        dependants = [version for version in staying if gone.intersection(version.patch.requires)]
+        if not (dependants and with_dependants):
+            break
+        versions += dependants
+    in_force = effective([version for version in released if version.percent or version in dependants])
+    findings = check_removal(sorted(gone), in_force, graphs.current(tx)) if gone else []
+    if dependants:
+        message = f"{', '.join(version.id for version in dependants)} would be left without {versions[0].id}"
+        raise FindingsError(message, errors(findings), hint="--with-dependants takes them out too")
+    # What comes back was approved beside other patches than those that stand now.
+    if back := effective([patches.find(tx, key) for key in restored]):
+        findings += errors(check(back, effective(staying), graphs.current(tx)))
+    return ReleasePlan(versions, findings)
+
+
+def withdraw(tx: WorkspaceTransaction, versions: Sequence[Version], status: str, **why: Any) -> Withdrawn:
+    """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
+    moved = [patches.move(tx, version, status, **why) for version in versions]
+    restored = [old for version in moved if status == "rolled_back" for old in patches.restore(tx, version)]
+    withdrawn = Withdrawn(moved, restored)
+    if moved and status == "rolled_back":
+        detail = {"text": withdrawn.told(why.get("reason")), "patches": [v.key for v in moved], "by": tx.actor}
+        fleet.raise_alert(tx, f"rollback {moved[0].key}", "rollback", why | detail)
+    return withdrawn

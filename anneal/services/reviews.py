@@ -1,0 +1,114 @@
+"""A person's yes or no. Approval checks again, inside its own transaction, against what is approved by then."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from anneal.errors import RefusedError
+from anneal.model.findings import Finding
+from anneal.services.assessments import (
+    Assessment,
+    approved_patches,
+    assess,
+    errors,
+    findings_for,
+    remember,
+    want_of_evaluation,
+)
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import graphs, patches
+from anneal.store.patches import UNDECIDED, Version
+
+
+class FindingsError(RefusedError):
+    """A refusal that rests on findings."""
+
+    def __init__(self, message: str, findings: Sequence[Finding], hint: str | None = None) -> None:
+        super().__init__(message, hint=hint)
+        self.findings = findings
+
+
+class Review(NamedTuple):
+    approved: list[Assessment]
+    left: list[Assessment]
+
+
+def may_approve(tx: WorkspaceTransaction, version: Version) -> bool:
+    return tx.settings.self_approval or version.author != tx.actor
+
+
+def approve(
+    tx: WorkspaceTransaction, names: Sequence[str], *, waive: str | None = None, note: str | None = None
+) -> Review:
+    """Approve all of these or none. A person may overrule the gate, which is logged, but never an error finding.
+
+    Nor can a demand for an evaluation be overruled. `waive` is the reason for accepting what the solver left undecided.
+    """
+    versions = [patches.find(tx, name, prefer=UNDECIDED) for name in dict.fromkeys(names)]
+    for version in versions:
+        patches.expect_move(version, "approved")
+        if not may_approve(tx, version):
+            raise RefusedError(f"{version.key} is your own, and self_approval is off", hint="ask another reviewer")
+        for want in want_of_evaluation(tx, version):
+            hint = f"anneal eval --agent MODULE:FUNCTION --tasks FILE --candidate {version.key}"
+            raise RefusedError(want, place=version.key, hint=hint)
+    assessments = assess(tx, versions)
+    faults = errors(list({id(f): f for assessment in assessments for f in assessment.findings}.values()))
+    if blocking := [fault for fault in faults if not (waive and fault.check == "undecided")]:
+        only_undecided = all(fault.check == "undecided" for fault in blocking)
+        hint = "--waive REASON accepts what is undecided" if only_undecided else "nothing was approved"
+        raise FindingsError("a patch with an error finding cannot be approved", blocking, hint)
+    return Review([_approve(tx, assessment, waive, note) for assessment in assessments], [])
+
+
+def approve_passing(tx: WorkspaceTransaction) -> Review:
+    """Approve, oldest first, each pending patch that has no error finding and meets the gate."""
+    pending = patches.having(tx, ["pending"])
+    review = _approve_passing(tx, [version for version in pending if may_approve(tx, version)])
+    own = assess(tx, [version for version in pending if not may_approve(tx, version)])
+    return Review(review.approved, [*review.left, *own])
+
+
+def _approve_passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Review:
+    assessments = assess(tx, versions)
+    if not any(assessment.objections for assessment in assessments):
+        return Review([_approve(tx, assessment) for assessment in assessments], [])
+    # Some will stay out, so the findings of the whole set no longer tell. Each is checked against those before it,
+    # and again after any approval, since it may require a later one.
+    graph, approved, left = graphs.current(tx), list[Assessment](), assessments
+    while True:
+        waiting, left, count = left, [], len(approved)
+        standing = approved_patches(tx)
+        for done, assessment in enumerate(waiting):
+            tx.progress("Checking one by one", done, len(waiting))
+            if assessment.scorecard.passes:
+                assessment = replace(assessment, findings=findings_for([assessment.version.patch], standing, graph))
+            if assessment.objections:
+                left.append(assessment)
+            else:
+                approved.append(_approve(tx, assessment))
+                standing = approved_patches(tx)
+        if len(approved) == count:
+            remember(tx, left)
+            return Review(approved, left)
+
+
+def _approve(
+    tx: WorkspaceTransaction, assessment: Assessment, waive: str | None = None, note: str | None = None
+) -> Assessment:
+    waived = [finding.message for finding in errors(assessment.findings)]
+    remember(tx, [assessment])
+    version = patches.move(
+        tx,
+        assessment.version,
+        "approved",
+        reason=note,
+        waived={"findings": waived, "reason": waive} if waived else None,
+        overruled=list(assessment.scorecard.objections) or None,
+    )
+    return replace(assessment, version=version)
+
+
+def reject(tx: WorkspaceTransaction, name: str, reason: str | None = None) -> Version:
+    version = patches.find(tx, name, prefer=(*UNDECIDED, "approved"))
+    return patches.move(tx, version, "rejected", reason=reason)

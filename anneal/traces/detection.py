@@ -1,0 +1,81 @@
+"""The JSON formats, and how to tell them apart."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from anneal.traces import exchanges
+from anneal.traces.builder import Data, Imported
+from anneal.traces.formats import (
+    anthropic,
+    claude_code,
+    langfuse,
+    openai_chat,
+    openai_responses,
+    otlp,
+    swe_agent,
+    tau_bench,
+)
+
+Piece = Imported | tuple[str, Any]
+"""A whole episode, or a part of one under the key that it shares with the other parts."""
+
+
+class RecordSource(NamedTuple):
+    file: str
+    envelope: Mapping[str, Any]
+
+
+class JsonFormat(NamedTuple):
+    name: str
+    fits: Callable[[Data], bool]
+    pieces: Callable[[Data, RecordSource], Iterable[Piece]]
+    assemble: Callable[[list[Any]], Iterable[Imported]] = iter
+
+
+def _api(
+    name: str,
+    fits: Callable[[Data], bool],
+    conversation: exchanges.Conversation,
+    read: Callable[[Data], Imported] | None = None,
+) -> JsonFormat:
+    """A model API's format, which comes as a finished conversation or as a log of exchanges."""
+
+    def pieces(record: Data, _: RecordSource) -> list[Piece]:
+        is_reply = "messages" not in record and fits(record)
+        if read and not is_reply and not exchanges.bodies(record):
+            return [read(record)]
+        return [exchanges.part_of(record, conversation)]
+
+    return JsonFormat(
+        name, lambda record: any(map(fits, exchanges.bodies(record) or [record])), pieces, exchanges.longest
+    )
+
+
+# The first that fits is taken, so those with the most telling marks come first.
+SHAPES = (
+    JsonFormat("tau-bench", tau_bench.fits, lambda record, _: [tau_bench.read(record)]),
+    JsonFormat("tau2-bench", tau_bench.fits_second, lambda record, at: [tau_bench.read_second(record, at.envelope)]),
+    JsonFormat("swe-agent", swe_agent.fits, lambda record, at: [swe_agent.read(record, at.file)]),
+    JsonFormat("otel", otlp.fits, lambda record, at: otlp.parts_of(record, at.envelope), otlp.read),
+    JsonFormat("langfuse", langfuse.fits, lambda record, _: langfuse.parts_of(record), langfuse.read),
+    JsonFormat("claude-code", claude_code.fits, lambda record, _: claude_code.parts_of(record), claude_code.read),
+    _api("anthropic", anthropic.fits, anthropic.conversation, anthropic.read),
+    _api("openai-responses", openai_responses.fits, openai_responses.conversation),
+    _api("openai-chat", openai_chat.fits, openai_chat.conversation, openai_chat.read),
+)
+
+_LISTS = ("simulations", "resourceSpans", "resource_spans", "batches", "spans", "traces", "episodes", "data", "results")
+
+
+def wraps(members: Mapping[str, Any], key: str) -> bool:
+    return key in _LISTS and not any(own in members for own in ("messages", "traj", "trajectory", "observations"))
+
+
+def is_message(record: Data) -> bool:
+    """A file may be nothing but the messages of one conversation."""
+    is_whole = "messages" in record or "stop_reason" in record
+    return not is_whole and ("role" in record or openai_responses.is_item(record))
+
+
+def conversation(messages: list[Data]) -> Data:
+    return {"input" if any(map(openai_responses.is_item, messages)) else "messages": messages}
