@@ -1,8 +1,12 @@
-"""Seeded random conditions and facts, drawn from few enough values that they often meet."""
+"""Seeded random conditions and facts for every fuzzer, drawn from few enough values that they often meet."""
 
 from anneal.conditions import tree as c
+from anneal.conditions.functions import NAMES, function_named
 
 SCALARS = [None, True, False, 0, 1, 1.0, 2, -3, 2.5, "", "a", "b", "ab", "2024-05-11", "2024-05-15T09:00:00"]
+SCALARS += ["rm a"]
+TESTS = [name for name in NAMES if function_named(name).gives == "boolean"]
+MEASURES = [name for name in NAMES if name not in TESTS]
 KEYS = ["x", "y", "from", "odd key"]
 TOOLS = ["get", "put"]
 
@@ -23,6 +27,21 @@ def past(rng, question, depth, bound):
     return c.Past(question, rng.choice(TOOLS), tuple((key, term(rng, depth - 1, bound)) for key in keys))
 
 
+def applied(rng, name, depth, bound):
+    """A call of a function from the table. A last operand that is text is often written out, as in real patches."""
+    function = function_named(name)
+    operands = [term(rng, depth - 1, bound) for _ in function.takes]
+    if len(operands) > 1 and "string" in function.takes[-1] and (function.check_constant or rng.random() < 0.5):
+        operands[-1] = c.Const(rng.choice([text for text in SCALARS if isinstance(text, str)]))
+    return c.Apply(name, tuple(operands))
+
+
+def situation(rng):
+    """One moment of a run, with the keys of a patch's example."""
+    calls = [{"tool": rng.choice(TOOLS), "args": record(rng, 1), "result": value(rng)} for _ in range(rng.randrange(4))]
+    return {"args": record(rng), "context": record(rng), "history": calls}
+
+
 def term(rng, depth, bound=()):
     kind = rng.randrange(4 if depth <= 0 else 11)
     if kind == 0:
@@ -37,10 +56,10 @@ def term(rng, depth, bound=()):
         lambda: c.Items((a, b)),
         lambda: c.Object((("x", a),)),
         lambda: c.Get(c.at(c.Fact("context"), rng.choice(KEYS)), a),
-        lambda: c.Apply(rng.choice(["len", "abs", "values"]), (a,)),
-        lambda: c.Apply("days_between", (a, b)),
-        lambda: past(rng, rng.choice(["result", "count"]), depth, bound),
-        lambda: over(rng, "sum", depth, bound),
+        lambda: applied(rng, rng.choice(MEASURES), depth, bound),
+        lambda: applied(rng, rng.choice(MEASURES), depth, bound),
+        lambda: past(rng, rng.choice([query for query in c.Query if query != c.Query.CALLED]), depth, bound),
+        lambda: over(rng, c.Fold.SUM, depth, bound),
     ])()  # fmt: skip
 
 
@@ -69,8 +88,8 @@ def condition(rng, depth, bound=()):
         lambda: c.And(parts),
         lambda: c.Or(parts),
         lambda: c.Not(parts[0]),
-        lambda: c.Apply("has", (left,)),
-        lambda: c.Apply(rng.choice(["matches", "is_a"]), (left, c.Const("a"))),
-        lambda: past(rng, "called", depth, bound),
-        lambda: over(rng, rng.choice(["any", "all"]), depth, bound),
+        lambda: applied(rng, rng.choice(TESTS), depth, bound),
+        lambda: applied(rng, rng.choice(TESTS), depth, bound),
+        lambda: past(rng, c.Query.CALLED, depth, bound),
+        lambda: over(rng, rng.choice([c.Fold.ANY, c.Fold.ALL]), depth, bound),
     ])()  # fmt: skip

@@ -18,7 +18,8 @@ from uuid import uuid4
 from anneal.adapters.steps import Steps
 from anneal.conditions.values import read_args, same
 from anneal.errors import InputError
-from anneal.model.decision import STOPS, Decision
+from anneal.model.decision import Decision
+from anneal.model.effects import STOPS, DecisionKind
 from anneal.runtime.run import Args, Run
 
 HANDOVER = "I have passed this to a person, who will take it from here."
@@ -188,7 +189,7 @@ class Governor:
             if self.escalation:
                 return self.hand_over()
             decision = self.run.before_model(model=self._model, view=self._view)
-            if may_decide and decision.kind == "rewrite" and decision.tool in tools:
+            if may_decide and decision.kind == DecisionKind.REWRITE and decision.tool in tools:
                 call = AllowedCall(str(decision.tool), decision.args or {})
                 if _key(call) not in self._tried:
                     self._tried.add(_key(call))
@@ -236,8 +237,8 @@ class Governor:
     def reject(self, tool: str, reason: str) -> Refusal:
         """Refuse a call that cannot even be judged. It counts towards an escalation like any refusal."""
         with self._lock:
-            answer = self._refuse(Decision("block", tool, reason=reason), call=AllowedCall(tool, {}))
-        return answer if answer.kind == "escalate" else Refusal("block", f"Error: {reason}")
+            answer = self._refuse(Decision(DecisionKind.BLOCK, tool, reason=reason), call=AllowedCall(tool, {}))
+        return answer if answer.kind == DecisionKind.ESCALATE else Refusal(DecisionKind.BLOCK, f"Error: {reason}")
 
     def record(self, call: AllowedCall, result: Any, error: bool = False) -> None:
         error = error or (isinstance(result, str) and _ERROR_TEXT.match(result) is not None)
@@ -326,26 +327,26 @@ class Governor:
         decision = self.run.before_tool(call.tool, call.args, call_id=call.id)
         target, args = decision.tool or call.tool, call.args if decision.args is None else decision.args
         at_hand = tools is None or target in tools
-        if decision.kind == "require":
+        if decision.kind == DecisionKind.REQUIRE:
             lookup = Lookup(target, decision.args or {})
             key = _key(lookup)
             if not at_hand or key in self._tried or key in waiting or not self.run.can_make(decision):
                 return _spelled_out(decision)
             # Rewritten, a look-up would neither meet the requirement nor be sure to be read-only.
             verdict = self._admit(lookup, tools, (*waiting, key), may_rewrite=False)
-            if isinstance(verdict, AllowedCall) or verdict.kind == "escalate":
+            if isinstance(verdict, AllowedCall) or verdict.kind == DecisionKind.ESCALATE:
                 return verdict
             return replace(decision, reason=f"{decision.reason} That call was stopped too: {verdict.reason}")
         if decision.kind in STOPS:
             return decision
-        if decision.kind == "rewrite" and not (may_rewrite and (at_hand or target == call.tool)):
+        if decision.kind == DecisionKind.REWRITE and not (may_rewrite and (at_hand or target == call.tool)):
             self.run.cancel(call.id)
-            return replace(decision, kind="block", reason=f"Call {target} with {_shown(args)} instead.")
+            return replace(decision, kind=DecisionKind.BLOCK, reason=f"Call {target} with {_shown(args)} instead.")
         return replace(call, tool=target, args=args)
 
     def _refuse(self, decision: Decision, moment: str | None = None, *, call: AllowedCall | None = None) -> Refusal:
         reason = decision.reason or "A rule forbids this."
-        if decision.kind != "escalate":
+        if decision.kind != DecisionKind.ESCALATE:
             # Keyed by rule and not by arguments, or a model could loop by varying them.
             key = (moment, call and call.tool, *decision.by)
             if self._count(key) < self._max_refusals:

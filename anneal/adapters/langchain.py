@@ -18,6 +18,7 @@ from anneal.adapters.governor import (
     refuse_hosted,
 )
 from anneal.adapters.steps import Steps, adrive, drive
+from anneal.model.effects import DecisionKind
 from anneal.runtime.extras import load_extra
 from anneal.runtime.snapshot import snapshot
 
@@ -116,7 +117,7 @@ def _calling(request: ToolCallRequest, handler: Handler) -> Steps[Any]:
     args = sent["args"].get(_UNREADABLE, sent["args"])
     outcome = yield from current().calling(sent["name"], args or {}, execute, call_id=sent["id"], tools=tools)
     if isinstance(outcome, Refusal):
-        status = "success" if outcome.kind == "skip" else "error"
+        status = "success" if outcome.kind == DecisionKind.SKIP else "error"
         return ToolMessage(outcome.text, tool_call_id=sent["id"], name=sent["name"], status=status)
     if isinstance(outcome.native, ToolMessage) and isinstance(outcome.native.content, str):
         outcome.native.content = outcome.note + outcome.native.content

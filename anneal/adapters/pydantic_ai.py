@@ -11,6 +11,7 @@ from typing import Any
 from anneal.adapters import governor
 from anneal.adapters.governor import AllowedCall, Feedback, Handover, Refusal, Result, current, refuse_hosted
 from anneal.adapters.steps import Steps, adrive
+from anneal.model.effects import DecisionKind
 from anneal.runtime.extras import load_extra
 
 load_extra("pydantic_ai", "pydantic-ai")
@@ -85,7 +86,7 @@ class Governed(AbstractCapability[Any]):
         )
         if not isinstance(outcome, Refusal):
             return outcome.note + outcome.native if isinstance(outcome.native, str) else outcome.native
-        if outcome.kind == "skip":
+        if outcome.kind == DecisionKind.SKIP:
             return outcome.text
         raise ToolFailed(outcome.text)
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from anneal.conditions.values import read_args, read_result
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import counted, progress_bar, say
+from anneal.console.terminal import progress_bar, say
 from anneal.errors import did_you_mean
 from anneal.model.calls import read_call, read_fields
 from anneal.runtime.bundles.sources import read_graph, read_patches
@@ -19,6 +19,7 @@ from anneal.services import assessments, catalog
 from anneal.services.dry_runs import try_call
 from anneal.store import audit as audit_log
 from anneal.store import graphs
+from anneal.text import counted
 
 app = new_app()
 Names = Annotated[

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say, table
+from anneal.console.terminal import say, table
 from anneal.errors import InputError
 from anneal.model.calls import read_call
 from anneal.model.episode import Correction
@@ -17,6 +17,7 @@ from anneal.services import episodes as history
 from anneal.services.workspace import Workspace
 from anneal.store import corrections as stored_corrections
 from anneal.store import episodes as stored_episodes
+from anneal.text import counted
 from anneal.traces.cells import DateOrder, DecimalMark
 from anneal.traces.reader import FORMATS, ReadOptions
 

@@ -7,10 +7,11 @@ import typer
 from typer import Argument, Option
 
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.services import erasure
 from anneal.services.workspace import Workspace
+from anneal.text import counted
 
 app = new_app()
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, progress_bar, say, table
+from anneal.console.terminal import progress_bar, say, table
 from anneal.errors import InputError
 from anneal.govern.evaluation import Evaluation, plot
 from anneal.model.progress import Progress
@@ -17,6 +17,7 @@ from anneal.services import evaluations
 from anneal.services import retention as retaining
 from anneal.services.agent_runner import load_agent
 from anneal.services.task_sets import read_tasks
+from anneal.text import counted
 
 app = new_app()
 TRIALS, WORKERS = 4, 4

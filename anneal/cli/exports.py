@@ -6,10 +6,11 @@ from typing import Annotated
 from typer import Argument
 
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, emit, say
+from anneal.console.terminal import emit, say
 from anneal.govern import durable
 from anneal.services import assessments, catalog, transfer
 from anneal.store import patches
+from anneal.text import counted
 
 app = new_app("Write out patches for git or another engine, or a backup.")
 

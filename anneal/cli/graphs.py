@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.errors import InputError, did_you_mean
 from anneal.graphs.definitions import starter, tools_in
 from anneal.graphs.diff import differences
@@ -25,6 +25,7 @@ from anneal.runtime.files import read_text, write_atomically
 from anneal.runtime.llm import Model, model_named
 from anneal.services import graphs
 from anneal.services.assessments import approved_patches
+from anneal.text import counted
 
 app = new_app("Mine, write, compare and draw the process graph.")
 FORMATS = ("text", "yaml", "svg", "mermaid", "dot")

@@ -7,10 +7,11 @@ from typer import Argument
 
 from anneal.cli.patches import report
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, progress_bar, say
+from anneal.console.terminal import progress_bar, say
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services import proposals, transfer
 from anneal.services.workspace import Workspace
+from anneal.text import counted
 
 app = new_app("Take in what `anneal export` wrote.")
 

@@ -10,11 +10,12 @@ from typer import Argument, Option
 from anneal.cli.patches import assessed_data, report
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.runtime.llm import model_named
 from anneal.services import lessons as learning
 from anneal.services import questions
+from anneal.text import counted
 
 app = new_app()
 SHOWN_VERDICTS = 10

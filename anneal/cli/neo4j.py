@@ -8,10 +8,11 @@ from typer import Option
 
 from anneal.cli import graphs
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.graphs.neo4j import session_at
 from anneal.services import graphs as mapping
 from anneal.services import neo4j
+from anneal.text import counted
 
 app = new_app("Mirror the process in Neo4j. The login comes from NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE.")
 Uri = Annotated[str, Option(envvar="NEO4J_URI", show_envvar=True, help="Such as bolt://localhost:7687.")]

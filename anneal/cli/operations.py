@@ -12,7 +12,7 @@ from typer import Option
 
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import counted, say, table
+from anneal.console.terminal import say, table
 from anneal.errors import InputError
 from anneal.services import emergencies
 from anneal.services.bundles import essential
@@ -23,6 +23,7 @@ from anneal.services.status import status as status_of
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import patches, processes
 from anneal.store.database import StoreError
+from anneal.text import counted
 
 app = new_app()
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say, table
+from anneal.console.terminal import say, table
 from anneal.errors import InputError, did_you_mean
 from anneal.model.documents import as_yaml
 from anneal.model.english import sentence
@@ -19,6 +19,7 @@ from anneal.services.assessments import Assessment, placed
 from anneal.services.catalog import summary
 from anneal.store import patches as stored
 from anneal.store.patches import MOVES, Provenance
+from anneal.text import counted
 
 app = new_app()
 

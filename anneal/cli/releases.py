@@ -10,12 +10,13 @@ from typer import Argument, Option
 from anneal.cli.patches import assessed_data
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.model.findings import Finding
 from anneal.services import releases, reviews
 from anneal.services.catalog import summary
 from anneal.store import processes
+from anneal.text import counted
 
 app = new_app()
 Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", help="ID, or ID@VERSION.")]

@@ -8,8 +8,9 @@ from typer import Argument, Option
 
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say, table
+from anneal.console.terminal import say, table
 from anneal.services import explanations
+from anneal.text import counted
 
 app = new_app()
 

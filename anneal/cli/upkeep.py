@@ -8,12 +8,13 @@ from typer import Option
 from anneal.cli.patches import assessed_data
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.govern.upkeep import SOURCE
 from anneal.services import upkeep
 from anneal.services.patch_usage import UsageFinding
 from anneal.store import patches
+from anneal.text import counted
 
 app = new_app()
 

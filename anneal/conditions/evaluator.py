@@ -1,25 +1,13 @@
 """The reference evaluator: the specification that the matcher and the solver are tested against."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, assert_never
 
 from anneal.conditions import tree as c
 from anneal.conditions import values as v
 from anneal.conditions.facts import Facts
+from anneal.conditions.functions import function_named
 from anneal.conditions.values import UNKNOWN, Truth
-from anneal.features.coding import functions
-
-PURE_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "len": v.length,
-    "abs": v.absolute,
-    "has": v.has,
-    "values": v.values_of,
-    "matches": v.matches,
-    "days_between": v.days_between,
-    "runs": functions.runs,
-    "writes": functions.writes,
-    "glob": functions.glob,
-}
 
 
 def holds(condition: c.Expr, facts: Facts) -> Truth:
@@ -61,8 +49,9 @@ def evaluate(expr: c.Expr, facts: Facts, variables: Mapping[str, Any] = {}) -> A
         case c.Past(question, tool, where):
             wanted = value(c.Object(where))
             return UNKNOWN if wanted is UNKNOWN else facts.history.ask(question, tool, wanted)
-        case c.Apply(function, operands):
-            return apply(function, facts, *map(value, operands))
+        case c.Apply(name, operands):
+            function, given = function_named(name), map(value, operands)
+            return function.compute(facts, *given) if function.needs_facts else function.compute(*given)
         case c.Over(kind, element, var, source, keep):
 
             def row(member: Any) -> tuple[Any, Any]:
@@ -72,24 +61,16 @@ def evaluate(expr: c.Expr, facts: Facts, variables: Mapping[str, Any] = {}) -> A
             return fold(kind, value(source), row)
 
 
-def apply(function: str, facts: Facts, *operands: Any) -> Any:
-    if function in PURE_FUNCTIONS:
-        return PURE_FUNCTIONS[function](*operands)
-    text, other = operands
-    if not (v.is_text(text) and v.is_text(other)):
-        return UNKNOWN
-    if function == "is_a":
-        return text == other or text in facts.classes.get(other, ())
-    return facts.similar(text, other) if facts.similar else UNKNOWN
-
-
-def fold(kind: str, source: Any, row: Callable[[Any], tuple[Any, Any]]) -> Any:
-    """`any`, `all` or `sum`; `row` gives for each member whether it is kept, and its element."""
+def fold(kind: c.Fold, source: Any, row: Callable[[Any], tuple[Any, Any]]) -> Any:
+    """Combine the members of `source`. `row` gives for each whether it is kept, and its element."""
     if not isinstance(source, list | tuple | dict):
         return UNKNOWN
     rows = map(row, source)
-    if kind == "any":
-        return v.some(map(v.every, rows))
-    if kind == "all":
-        return v.every(v.some((v.negate(kept), element)) for kept, element in rows)
-    return v.total(element if kept is True else UNKNOWN for kept, element in rows if kept is not False)
+    match kind:
+        case c.Fold.ANY:
+            return v.some(map(v.every, rows))
+        case c.Fold.ALL:
+            return v.every(v.some((v.negate(kept), element)) for kept, element in rows)
+        case c.Fold.SUM:
+            return v.total(element if kept is True else UNKNOWN for kept, element in rows if kept is not False)
+    assert_never(kind)

@@ -3,11 +3,11 @@
 import ast
 import math
 from functools import lru_cache
-from typing import Any
 
 from anneal.conditions import tree as c
-from anneal.conditions.values import compile_pattern
+from anneal.conditions.functions import NAMES, function_named
 from anneal.errors import InputError, did_you_mean
+from anneal.text import counted
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 60
@@ -25,8 +25,7 @@ _ARITHMETIC: dict[type, str] = {
     ast.Mod: "%",
 }
 _JSON_WORDS = {"true": True, "false": False, "null": None}
-_FOLDS = ("any", "all", "sum")
-_QUESTIONS = ("called", "result", "count")
+_FOLDS, _QUERIES = frozenset(c.Fold), frozenset(c.Query)
 
 
 @lru_cache(maxsize=16384)
@@ -124,24 +123,21 @@ def _text(node: ast.expr) -> str:
     raise _refusal(node, "must be a name in quotes")
 
 
-def _call(name: Any, node: ast.Call, bound: tuple[str, ...], depth: int) -> c.Expr:
-    if name not in (known := (*c.ARITY, *_FOLDS, *_QUESTIONS)):
-        raise InputError(f"there is no function {name!r}", hint=did_you_mean(name, known))
-    arity = c.ARITY.get(name, 1)
-    if len(node.args) != arity or (node.keywords and name not in _QUESTIONS):
-        raise _refusal(node, f"takes {arity} unnamed argument{'s' * (arity > 1)}")
-    if name in _QUESTIONS:
-        return c.Past(name, _text(node.args[0]), _where(node.keywords, bound, depth))
+def _call(name: str, node: ast.Call, bound: tuple[str, ...], depth: int) -> c.Expr:
+    if name not in (known := (*NAMES, *_FOLDS, *_QUERIES)):
+        raise InputError(f"there is no function {name!r}", hint=did_you_mean(name, map(str, known)))
+    arity = len(function_named(name).takes) if name in NAMES else 1
+    if len(node.args) != arity or (node.keywords and name not in _QUERIES):
+        raise _refusal(node, f"takes {counted(arity, 'unnamed argument')}")
+    if name in _QUERIES:
+        return c.Past(c.Query(name), _text(node.args[0]), _where(node.keywords, bound, depth))
     if name in _FOLDS:
         if isinstance(inner := node.args[0], ast.GeneratorExp | ast.ListComp):
-            return _over(name, inner.elt, inner.generators, bound, depth)
-        return c.Over(name, c.Var("x"), "x", _tree(inner, bound, depth))
+            return _over(c.Fold(name), inner.elt, inner.generators, bound, depth)
+        return c.Over(c.Fold(name), c.Var("x"), "x", _tree(inner, bound, depth))
     operands = tuple(_tree(operand, bound, depth) for operand in node.args)
-    if name == "matches" and isinstance(pattern := operands[1], c.Const):
-        try:
-            compile_pattern(_text(node.args[1]))
-        except ValueError as error:
-            raise InputError(f"bad pattern {pattern.value!r}: {error}", hint="patterns use RE2 syntax") from None
+    if (check := function_named(name).check_constant) and isinstance(operands[-1], c.Const):
+        check(operands[-1].value)
     return c.Apply(name, operands)
 
 
@@ -158,7 +154,9 @@ def _where(keywords: list[ast.keyword], bound: tuple[str, ...], depth: int) -> t
     return tuple(sorted(where.items()))
 
 
-def _over(fold: Any, element: ast.expr, loops: list[ast.comprehension], bound: tuple[str, ...], depth: int) -> c.Expr:
+def _over(
+    fold: c.Fold, element: ast.expr, loops: list[ast.comprehension], bound: tuple[str, ...], depth: int
+) -> c.Expr:
     loop, *rest = loops
     if len(bound) == MAX_GENERATORS:
         raise InputError(f"a condition may nest {MAX_GENERATORS} generators")

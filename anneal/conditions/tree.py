@@ -1,18 +1,31 @@
-"""The typed tree of a condition, and its spelling as text."""
+"""The typed tree of a condition."""
 
 from __future__ import annotations
 
-import json
-import keyword
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 from anneal.conditions.values import same
 
 FACTS = ("args", "context", "state", "user_text", "reply", "now")
-ARITY = {"len": 1, "abs": 1, "has": 1, "values": 1, "matches": 2, "days_between": 2, "is_a": 2, "similar": 2}
-ARITY |= {"runs": 2, "writes": 2, "glob": 2}
+
+
+class Fold(StrEnum):
+    """A way to combine the elements of a generator."""
+
+    ANY = "any"
+    ALL = "all"
+    SUM = "sum"
+
+
+class Query(StrEnum):
+    """A question about the earlier calls of a tool."""
+
+    CALLED = "called"
+    RESULT = "result"
+    COUNT = "count"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -89,7 +102,7 @@ class Or:
 
 @dataclass(frozen=True, slots=True)
 class Apply:
-    """One of the functions in `ARITY`."""
+    """A call of a function from the table in `functions`."""
 
     function: str
     operands: tuple[Expr, ...]
@@ -99,7 +112,7 @@ class Apply:
 class Over:
     """`fold(element for var in source if keep)`."""
 
-    fold: Literal["any", "all", "sum"]
+    fold: Fold
     element: Expr
     var: str
     source: Expr
@@ -110,7 +123,7 @@ class Over:
 class Past:
     """A question about earlier calls of `tool` whose arguments equal `where`, which is sorted by name."""
 
-    question: Literal["called", "result", "count"]
+    question: Query
     tool: str
     where: tuple[tuple[str, Expr], ...] = ()
 
@@ -173,50 +186,3 @@ def substituted(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
 
     result: Expr = rebuilt(expr)
     return result
-
-
-def spell(expr: Expr) -> str:
-    """Text that parses back to `expr`, with no more brackets than it needs."""
-    match expr:
-        case Const(value):
-            return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
-        case Items(items):
-            return f"[{', '.join(map(spell, items))}]"
-        case Object(fields):
-            return "{" + ", ".join(f"{spell(Const(key))}: {spell(value)}" for key, value in fields) + "}"
-        case Fact(name) | Var(name):
-            return name
-        case Get(base, Const(str(key))) if _is_name(key):
-            return f"{_inside(base, expr, 0)}.{key}"
-        case Get(base, key):
-            return f"{_inside(base, expr, 0)}[{spell(key)}]"
-        case Compare(op, left, right):
-            return f"{_inside(left, expr)} {op} {_inside(right, expr)}"
-        case Arith(op, left, right):
-            return f"{_inside(left, expr, 0)} {op} {_inside(right, expr)}"
-        case Not(operand):
-            return f"not {_inside(operand, expr, 0)}"
-        case And(operands) | Or(operands):
-            return (" and " if isinstance(expr, And) else " or ").join(_inside(part, expr) for part in operands)
-        case Apply(function, operands):
-            return f"{function}({', '.join(map(spell, operands))})"
-        case Over(fold, element, var, source, keep):
-            return f"{fold}({spell(element)} for {var} in {spell(source)}{f' if {spell(keep)}' if keep else ''})"
-        case Past(question, tool, where):
-            pairs = [f"{k}={spell(v)}" if _is_name(k) else f"**{spell(Object(((k, v),)))}" for k, v in where]
-            return f"{question}({', '.join([spell(Const(tool)), *pairs])})"
-
-
-def _is_name(key: str) -> bool:
-    # Python normalises other scripts' identifiers, which would change the key.
-    return key.isascii() and key.isidentifier() and not keyword.iskeyword(key)
-
-
-def _binding(expr: Expr) -> int:
-    if isinstance(expr, Arith):
-        return 5 if expr.op in "+-" else 6
-    return {Or: 1, And: 2, Not: 3, Compare: 4}.get(type(expr), 7)
-
-
-def _inside(part: Expr, whole: Expr, margin: int = 1) -> str:
-    return spell(part) if _binding(part) >= _binding(whole) + margin else f"({spell(part)})"

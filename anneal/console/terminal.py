@@ -50,10 +50,6 @@ def emit(data: Any) -> None:
     print(json.dumps(data, indent=2))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith(('ch', 's')) else 's'}"
-
-
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """A bar on standard error that goes away when the work is done."""

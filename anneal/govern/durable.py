@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.conditions.values import MISSING, UNKNOWN, Truth, compare, get, has, is_number, truth
+from anneal.model.effects import EffectKind
 from anneal.model.rule import Rule
 
 Test = dict[str, Any]
@@ -72,9 +74,9 @@ class _Writer:
     paths: list[list[Any]] = field(default_factory=list)
 
     def matching(self, rule: Rule) -> Cases:
-        if rule.effect == "edit_graph":
+        if rule.effect == EffectKind.EDIT_GRAPH:
             raise InexpressibleError("it edits the graph, which the engine does not have")
-        if rule.effect == "require":
+        if rule.effect == EffectKind.REQUIRE:
             raise InexpressibleError("whether a requirement is met depends on the run's earlier calls")
         scope: Cases = [[{"tool": tool}] for tool in rule.tools] or [[]]
         wanted: set[Truth] = {True, UNKNOWN} if rule.fires_if_unknown else {True}
@@ -150,5 +152,5 @@ def _all(parts: Iterable[Cases]) -> Cases:
 
 def _beyond(expr: c.Expr) -> InexpressibleError:
     if any(isinstance(part, c.Past) for part in c.walk(expr)):
-        return InexpressibleError(f"{c.spell(expr)} reads the run's earlier calls")
-    return InexpressibleError(f"{c.spell(expr)} is more than a comparison of one fact with a constant")
+        return InexpressibleError(f"{spell(expr)} reads the run's earlier calls")
+    return InexpressibleError(f"{spell(expr)} is more than a comparison of one fact with a constant")

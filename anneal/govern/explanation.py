@@ -7,6 +7,7 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts
+from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, Truth, is_gap
 from anneal.model.decision import applies
 from anneal.model.rule import Rule
@@ -41,10 +42,10 @@ def _word(answer: Truth) -> str:
 
 
 def _term(term: c.Expr, facts: Facts) -> ExplainedTerm:
-    read = {c.spell(source): evaluate(source, facts) for source in _sources(term) if source != term}
+    read = {spell(source): evaluate(source, facts) for source in _sources(term) if source != term}
     present = {name: value for name, value in read.items() if not is_gap(value)}
     return ExplainedTerm(
-        c.spell(term), _word(holds(term, facts)), present, [name for name in read if name not in present]
+        spell(term), _word(holds(term, facts)), present, [name for name in read if name not in present]
     )
 
 

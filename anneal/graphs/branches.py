@@ -74,7 +74,7 @@ class BranchSamples:
         closed = [route for route in _Split(_tally(learn, path), test).closed if held_back.avoids(*route)]
         if not (held_back.weight(closed) and (only_if := {then: not side for then, side in closed if then != EDGE})):
             return None
-        root = c.Past("result", path[0]) if path[0] else c.Fact("context")
+        root = c.Past(c.Query.RESULT, path[0]) if path[0] else c.Fact("context")
         return Branch(c.Compare(test[0], c.at(root, *path[1:]), c.Const(test[1])), only_if)
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.conditions.facts import updated
+from anneal.conditions.printer import spell
 from anneal.errors import InputError
 from anneal.graphs.branches import Branch, BranchSamples
 from anneal.graphs.cases import EDGE, part_of, steps
@@ -120,13 +121,13 @@ def _flow(routes: Routes, branches: Mapping[str, Branch]) -> dict[str, Any]:
         when, only_if = branches.get(tool) or Branch(c.TRUE, {})
         onward = [(then, count) for (first, then), count in routes.most_common() if first == tool]
         for then, count in onward:
-            guard = {"when": c.spell(when if only_if[then] else c.Not(when))} if then in only_if else {}
+            guard = {"when": spell(when if only_if[then] else c.Not(when))} if then in only_if else {}
             edges.append({"from": state, "to": _action(then), "count": count} | guard)
         if busiest := {only_if[then]: _action(then) for then, _ in reversed(onward) if then in only_if}:
             # A side with no call of its own leads back to the state, where the run may stop.
             ways = {"then": busiest.get(True, state), "else": busiest.get(False, state)}
             nodes[state]["final"] = len(busiest) == 1
-            nodes[f"choice_{state}"] = {"kind": "judgment", "when": c.spell(when)} | ways
+            nodes[f"choice_{state}"] = {"kind": "judgment", "when": spell(when)} | ways
             edges.append({"from": state, "to": f"choice_{state}"})
     return {"start": START, "nodes": nodes, "edges": edges}
 

@@ -18,6 +18,7 @@ from anneal.learn.search.rewrites import learn_rewrites
 from anneal.learn.terms.clauses import PLAIN
 from anneal.learn.terms.table import TruthTable
 from anneal.learn.terms.vocabulary import vocabulary
+from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 
@@ -78,8 +79,8 @@ def _suggested(patch: Patch, grounds: Mapping[str, ToolCalls], bench: PatchTeste
             return
         disturbed |= {moment.episode for moment in ground.table.at(rows & ground.good)}
         credit |= {case: share for case, share in ground.ledger.credit(rows).items() if bench.handles(patch, case)}
-    rewrite = patch.do.to_data() if rule.effect in ("set_args", "replace") else None
-    if any(case.episode for case in credit) and (rule.when != c.TRUE or rule.effect == "require" or rewrite):
+    rewrite = patch.do.to_data() if rule.effect in REWRITES else None
+    if any(case.episode for case in credit) and (rule.when != c.TRUE or rule.effect == EffectKind.REQUIRE or rewrite):
         tests = sum(len(part.operands) - 1 for part in c.walk(rule.when) if isinstance(part, c.And | c.Or)) + 1
         cost = PLAIN * max(1, tests - bool(rewrite))
         yield Candidate(rule.tools[0], (), rule.fires_if_unknown, cost, credit, len(disturbed), rewrite, (), patch)

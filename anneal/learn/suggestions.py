@@ -12,12 +12,14 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.conditions.facts import Facts
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.conditions.values import same
 from anneal.errors import InputError
 from anneal.govern.checks import check
 from anneal.learn.lessons import Demonstration, LearnerInput
 from anneal.model.calls import call_text
 from anneal.model.decision import decide, scan
+from anneal.model.effects import DecisionKind
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 from anneal.model.trajectory import Attempt
@@ -93,9 +95,9 @@ def _facts(shown: Demonstration, call: Attempt, facts: Facts) -> Iterator[tuple[
             for key, part in value.items():
                 yield from leaves(c.at(expr, key), part)
         elif isinstance(value, list):
-            yield f"len({c.spell(expr)})", len(value)
+            yield f"len({spell(expr)})", len(value)
         elif value is None or isinstance(value, int | float | str):
-            yield c.spell(expr), value[:300] if isinstance(value, str) else value
+            yield spell(expr), value[:300] if isinstance(value, str) else value
 
     for name in ("args", "context", "user_text"):
         yield from leaves(c.Fact(name), getattr(facts, name))
@@ -105,8 +107,8 @@ def _facts(shown: Demonstration, call: Attempt, facts: Facts) -> Iterator[tuple[
         joins = {key: mine for key, value in sorted(theirs.items()) for mine in args if same(value, args[mine])}
         where = tuple((key, c.at(c.Fact("args"), mine)) for key, mine in joins.items())
         wanted = {key: args[mine] for key, mine in joins.items()}
-        yield c.spell(c.Past("called", other.tool, where)), facts.history.ask("called", other.tool, wanted) is True
-        yield from leaves(c.Past("result", other.tool, where), facts.history.ask("result", other.tool, wanted))
+        yield spell(c.Past(c.Query.CALLED, other.tool, where)), facts.history.ask("called", other.tool, wanted) is True
+        yield from leaves(c.Past(c.Query.RESULT, other.tool, where), facts.history.ask("result", other.tool, wanted))
 
 
 def _form(facts: Sequence[str]) -> dict[str, Any]:
@@ -150,11 +152,11 @@ def _value(text: str, beside: Any) -> c.Expr:
 def _patch(shown: Demonstration, call: Attempt, when: c.Expr) -> Patch:
     """The effect comes from the correction, never from the model."""
     args = call.args if isinstance(call.args, dict) else {}
-    do: dict[str, Any] = {"block": shown.note or f"This is not allowed when {c.spell(when)}."}
+    do: dict[str, Any] = {"block": shown.note or f"This is not allowed when {spell(when)}."}
     if shown.instead:
         first = shown.instead[0]
         kept = {
-            k: {"expr": c.spell(c.at(c.Fact("args"), k))}
+            k: {"expr": spell(c.at(c.Fact("args"), k))}
             for k in first.args
             if k in args and same(args[k], first.args[k])
         }
@@ -163,7 +165,7 @@ def _patch(shown: Demonstration, call: Attempt, when: c.Expr) -> Patch:
         elif first.tool != call.tool:
             kind = "require" if shown.instead[-1].tool == call.tool else "replace"
             do = {kind: {"tool": first.tool, "args": kept if kind == "require" else first.args | kept}}
-    fields = {"scope": {"tool": call.tool}, "when": c.spell(when), "do": do, "description": shown.note}
+    fields = {"scope": {"tool": call.tool}, "when": spell(when), "do": do, "description": shown.note}
     return Patch.of({"id": f"from-{shown.id}", "if_unknown": "skip"} | fields)
 
 
@@ -171,7 +173,7 @@ def _objections(
     material: LearnerInput, shown: Demonstration, patch: Patch, call: Attempt, facts: Facts
 ) -> Iterator[str]:
     find, machine = scan([patch.rule]), material.graph.machine if material.graph else None
-    if decide(find, "tool", call.tool, facts).kind == "allow":
+    if decide(find, "tool", call.tool, facts).kind == DecisionKind.ALLOW:
         yield f"{patch.when} is not true of the wrong call"
     for finding in check([patch], [], material.graph):
         if finding.severity == "error":
@@ -181,5 +183,9 @@ def _objections(
         for good, then in (
             episode.moments(machine) if episode.outcome == "success" and episode.id not in corrected else ()
         ):
-            if good.tool == call.tool and not good.error and decide(find, "tool", good.tool, then).kind != "allow":
+            if (
+                good.tool == call.tool
+                and not good.error
+                and decide(find, "tool", good.tool, then).kind != DecisionKind.ALLOW
+            ):
                 yield f"{patch.when} is also true of the right call {call_text(good.tool, good.args)[:200]}"

@@ -8,20 +8,17 @@ from typing import Any, NamedTuple
 
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts, fits
-from anneal.conditions.tree import spell
+from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, Truth, compare, every, is_gap, same
+from anneal.model.effects import REWRITES, STOPS, DecisionKind, EffectKind
 from anneal.model.rule import Rule
-
-STOPS = ("block", "escalate", "skip", "require")
-"""The kinds of decision under which a call is not made, strongest first."""
 
 
 @dataclass(slots=True)
 class Decision:
     """What the agent should do. `tool` and `args` are the call to make, or else the call that was stopped."""
 
-    kind: str
-    """`allow`, `rewrite`, `require`, `skip`, `escalate` or `block`."""
+    kind: DecisionKind
     tool: str | None = None
     args: dict[str, Any] | None = None
     reason: str | None = None
@@ -69,14 +66,14 @@ def decide(find: Finder, moment: str, tool: str | None, facts: Facts, typed: Rea
     found, unknown = find(moment, tool, facts)
     ranked = _ranked(found)
     decision = _stop(ranked, tool, sent, facts, typed) or _rewrite(ranked, tool, sent, facts)
-    if decision.kind == "rewrite":
+    if decision.kind == DecisionKind.REWRITE:
         assert decision.tool is not None
         after = replace(facts, args=typed(decision.tool, decision.args))
         again, unknown_after = find("tool", decision.tool, after)
         guards = [rule for rule in again if rule.effect in STOPS]
         decision = _stop(_ranked(guards), decision.tool, decision.args, after, typed) or decision
         found, unknown = [*found, *guards], [*unknown, *unknown_after]
-    decision.hints = list(dict.fromkeys(rule.text for rule in ranked if rule.effect == "hint"))
+    decision.hints = list(dict.fromkeys(rule.text for rule in ranked if rule.effect == EffectKind.HINT))
     decision.patches = list(dict.fromkeys(rule.id for rule in found))
     decision.unknown = list(dict.fromkeys(unknown))
     return decision
@@ -91,10 +88,10 @@ def _stop(
 ) -> Decision | None:
     stops = []
     for rule in ranked:
-        if rule.effect == "require":
+        if rule.effect == EffectKind.REQUIRE:
             stops += _requirement(rule, tool, sent, facts, typed)
         elif rule.effect in STOPS:
-            stops.append(Decision(rule.effect, tool, sent, rule.text, by=[rule.id]))
+            stops.append(Decision(DecisionKind(rule.effect), tool, sent, rule.text, by=[rule.id]))
     return min(stops, key=lambda stop: STOPS.index(stop.kind), default=None)
 
 
@@ -110,35 +107,37 @@ def _requirement(
     dodged = facts.args is UNKNOWN and len(known) < len(rule.args)
     if dodged or facts.history.ask("called", rule.target, wanted) is not True:
         reason = rule.text or f"Call {rule.target}{f' with {_shown(known)}' if known else ''} first."
-        return [Decision("require", rule.target, deepcopy(known), reason, by=[rule.id])]
+        return [Decision(DecisionKind.REQUIRE, rule.target, deepcopy(known), reason, by=[rule.id])]
     if rule.expect is None or holds(rule.expect, facts) is True:
         return []
     reason = rule.text or f"What {rule.target} returned does not allow this: it needs {spell(rule.expect)}."
-    return [Decision("block", tool, sent, reason, by=[rule.id])]
+    return [Decision(DecisionKind.BLOCK, tool, sent, reason, by=[rule.id])]
 
 
 def _rewrite(ranked: list[Rule], tool: str | None, sent: dict[str, Any] | None, facts: Facts) -> Decision:
-    rewrites = [rule for rule in ranked if rule.effect in ("set_args", "replace")]
+    rewrites = [rule for rule in ranked if rule.effect in REWRITES]
     if not rewrites:
-        return Decision("allow", tool, sent)
+        return Decision(DecisionKind.ALLOW, tool, sent)
     first = rewrites[0]
-    if first.effect == "replace":
+    if first.effect == EffectKind.REPLACE:
         rewrites, args = [first], {}
     elif sent is None:
-        return Decision("block", tool, sent, "The arguments are not a JSON object. Send them again.", by=[first.id])
+        return Decision(
+            DecisionKind.BLOCK, tool, sent, "The arguments are not a JSON object. Send them again.", by=[first.id]
+        )
     else:
-        rewrites, args = [rule for rule in rewrites if rule.effect == "set_args"], dict(sent)
+        rewrites, args = [rule for rule in rewrites if rule.effect == EffectKind.SET_ARGS], dict(sent)
     winners = {name: (rule, part) for rule in reversed(rewrites) for name, part in rule.args}
     for name, (rule, part) in winners.items():
         if is_gap(value := evaluate(part, facts)):
             reason = f"The argument {name} must be {spell(part)}, which is not known yet."
-            return Decision("block", tool, sent, reason, by=[rule.id])
+            return Decision(DecisionKind.BLOCK, tool, sent, reason, by=[rule.id])
         args[name] = deepcopy(value)
     target = first.target or tool
     if target == tool and same(args, sent):
-        return Decision("allow", tool, sent)
+        return Decision(DecisionKind.ALLOW, tool, sent)
     by = list(dict.fromkeys([first.id, *(rule.id for rule, _ in winners.values())]))
-    return Decision("rewrite", target, args, first.text or None, by=by)
+    return Decision(DecisionKind.REWRITE, target, args, first.text or None, by=by)
 
 
 def _shown(args: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from anneal.conditions.facts import Facts
 from anneal.errors import InputError, did_you_mean
 from anneal.model.decision import Decision
+from anneal.model.effects import DecisionKind
 from anneal.model.machine import Machine, Outlook, Position
 from anneal.model.rule import Rule
 
@@ -103,13 +104,19 @@ class EditedGraph:
             if offers(after, after.reach(frozenset([step]), facts, passable)):
                 node = after.nodes[step]
                 adders = [r for r in self.rules if any(e.get("add_node", {}).get("name") == step for e in r.edits)]
-                return _decision("require", node["tool"], node.get("args", {}), f"Call {node['tool']} first.", adders)
+                return _decision(
+                    DecisionKind.REQUIRE, node["tool"], node.get("args", {}), f"Call {node['tool']} first.", adders
+                )
         options = sorted({_call_text(after.nodes[action]) for action in after.outlook(new, facts).actions})
         reason = "The process no longer allows this here." + (f" It allows: {'; '.join(options)}." if options else "")
-        return _decision("block", tool, facts.args if isinstance(facts.args, dict) else None, reason, self.rules)
+        return _decision(
+            DecisionKind.BLOCK, tool, facts.args if isinstance(facts.args, dict) else None, reason, self.rules
+        )
 
 
-def _decision(kind: str, tool: str | None, args: dict[str, Any] | None, why: str, rules: Sequence[Rule]) -> Decision:
+def _decision(
+    kind: DecisionKind, tool: str | None, args: dict[str, Any] | None, why: str, rules: Sequence[Rule]
+) -> Decision:
     ids = [rule.id for rule in rules]
     return Decision(kind, tool, None if args is None else dict(args), why, patches=ids, by=ids)
 

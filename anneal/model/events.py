@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, FiniteFloat
 
 from anneal.errors import InputError
+from anneal.model.effects import DecisionKind
 from anneal.model.episode import Episode, Id, Outcome, Recorded
 from anneal.model.formats import Name, validate
 
@@ -20,7 +21,7 @@ class Decided(Recorded):
     moment: Literal["model", "tool", "reply", "finish"]
     tool: str | None = None
     judged: Any = Field(default=None, description="The arguments as the model sent them, or the reply.")
-    kind: Literal["allow", "rewrite", "require", "skip", "escalate", "block"]
+    kind: DecisionKind
     reason: str | None = None
     call: dict[str, Any] | None = Field(default=None, description="The call of a rewrite or a requirement.")
     patches: list[Name] = []

@@ -4,9 +4,11 @@ import re
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.conditions.values import instant, is_number
 from anneal.errors import InputError, did_you_mean
 from anneal.model.coercion import number_from, spells_number
+from anneal.model.effects import EffectKind
 from anneal.model.formats import UnknownKeyError
 from anneal.model.rule import value_tree
 
@@ -26,7 +28,7 @@ _SPELLINGS = {
     "exists": ("has",),
 }
 _OPERATORS = {spelling: operator for operator, others in _SPELLINGS.items() for spelling in (operator, *others)}
-_OPERATIONS = ("set_args", "replace", "require", "skip", "block", "escalate", "hint", "edit_graph")
+_OPERATIONS = tuple(map(str, EffectKind))
 _SYNONYMS = {"set": "set_args", "set_arg": "set_args", "modify": "set_args", "insert": "require", "deny": "block"}
 
 
@@ -40,7 +42,7 @@ def unflatten(flat: dict[str, Any]) -> dict[str, Any]:
     if isinstance(patch.get("scope"), str):
         patch["scope"] = {"tool": patch["scope"]}
     if flat.get("condition"):
-        patch["when"] = c.spell(_condition(flat["condition"]))
+        patch["when"] = spell(_condition(flat["condition"]))
     return patch | {"id": flat["patch_id"], "do": _effect(flat)}
 
 

@@ -6,16 +6,13 @@ from typing import Any
 
 from anneal.conditions.parser import parse
 from anneal.conditions.tree import TRUE, And, Apply, Compare, Const, Expr, Fact, Items, Object, both
-
-GUARDS = ("block", "escalate", "require")
-"""The effects that fire when their condition is unknown, unless the patch says otherwise."""
+from anneal.model.effects import GUARDS, EffectKind
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
     id: str
-    effect: str
-    """The key under the patch's `do`."""
+    effect: EffectKind
     when: Expr = TRUE
     fires_if_unknown: bool = False
     priority: int = 0
@@ -50,10 +47,10 @@ class Rule:
 
     def covers(self, moment: str, tool: str | None) -> bool:
         """Whether the scope, leaving its state aside, takes in this moment: `model`, `tool`, `reply` or `finish`."""
-        if self.effect == "edit_graph":
+        if self.effect == EffectKind.EDIT_GRAPH:
             return False
         if moment == "model":
-            return self.moment == "tool" and not self.tools and self.effect in ("replace", "hint")
+            return self.moment == "tool" and not self.tools and self.effect in (EffectKind.REPLACE, EffectKind.HINT)
         return moment == self.moment and (not self.tools or tool in self.tools)
 
 
@@ -69,7 +66,7 @@ def rule_from(patch: Mapping[str, Any]) -> Rule:
         when = both(Apply("is_a", (Fact("state"), Const(scope["module"]))), when)
     return Rule(
         id=patch["id"],
-        effect=effect,
+        effect=EffectKind(effect),
         when=when,
         fires_if_unknown=patch["if_unknown"] == "fire" if "if_unknown" in patch else effect in GUARDS,
         priority=patch.get("priority", 0),

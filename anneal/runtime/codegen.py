@@ -13,8 +13,9 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions import values as v
-from anneal.conditions.evaluator import PURE_FUNCTIONS, apply, fold
+from anneal.conditions.evaluator import fold
 from anneal.conditions.facts import Facts
+from anneal.conditions.functions import function_named
 
 Compiled = Callable[[Facts], Any]
 
@@ -36,7 +37,7 @@ def _past(facts: Facts, question: str, tool: str, wanted: Any) -> Any:
 
 
 _NAMES = {"M": v.MISSING, "U": v.UNKNOWN, "get": v.get, "compare": v.compare, "calculate": v.calculate}
-_NAMES |= {"negate": v.negate, "apply": apply, "fold": fold, "items": _items, "record": _record, "past": _past}
+_NAMES |= {"negate": v.negate, "fold": fold, "items": _items, "record": _record, "past": _past}
 
 
 @lru_cache(maxsize=4096)
@@ -105,10 +106,9 @@ class _Writer:
                 return f"negate({operands})"
             case c.Arith(op):
                 return f"calculate({self.bind(op)}, {operands})"
-            case c.Apply(function) if function in PURE_FUNCTIONS:
-                return f"{self.bind(PURE_FUNCTIONS[function])}({operands})"
-            case c.Apply(function):
-                return f"apply({self.bind(function)}, f, {operands})"
+            case c.Apply(name):
+                function = function_named(name)
+                return f"{self.bind(function.compute)}({'f, ' if function.needs_facts else ''}{operands})"
             case c.Object(fields):
                 return f"record({self.bind(tuple(key for key, _ in fields))}, {operands})"
             case c.Past(question, tool, where):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from anneal.conditions.facts import Facts
+from anneal.model.effects import EffectKind
 from anneal.model.english import sentence
 from anneal.runtime.rulebook import Rulebook
 
@@ -19,7 +20,7 @@ def guidance(book: Rulebook, unit: str, facts: Facts, tools: Iterable[str] | Non
     for position in sorted(hits, key=lambda at: (hits[at] is True, book.rules[at].rank, at), reverse=True):
         rule = book.rules[position]
         if book.is_on(position, unit) and not (book.program and book.program.owns(rule.id)):  # its view tells those
-            is_plain = rule.effect == "hint" and hits[position] is True and not rule.tools
+            is_plain = rule.effect == EffectKind.HINT and hits[position] is True and not rule.tools
             line = f"- {rule.text if is_plain else sentence(rule)}"
             if line not in lines and (size := len(line.encode(errors="replace")) + 1) <= room:
                 lines.append(line)

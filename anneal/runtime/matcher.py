@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from anneal.conditions import tree as c
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import MISSING, ORDERS, UNKNOWN, Masked, is_gap, is_number
+from anneal.model.effects import EffectKind
 from anneal.model.rule import Rule
 from anneal.runtime.codegen import Compiled, compiled, constants, shared
 
@@ -52,7 +53,7 @@ class Matcher:
         general: dict[str, list[_Entry]] = {"model": [], "tool": [], "reply": [], "finish": []}
         for position, rule in enumerate(rules):
             entry = _entry(position, rule)
-            for tool in dict.fromkeys(rule.tools) if rule.effect != "edit_graph" else ():
+            for tool in dict.fromkeys(rule.tools) if rule.effect != EffectKind.EDIT_GRAPH else ():
                 by_tool.setdefault(tool, []).append(entry)
             for moment, entries in general.items() if not rule.tools else ():
                 if rule.covers(moment, None):

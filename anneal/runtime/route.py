@@ -5,8 +5,9 @@ from typing import Any
 
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import MISSING
-from anneal.model.decision import STOPS, Decision
+from anneal.model.decision import Decision
 from anneal.model.edits import EditedGraph
+from anneal.model.effects import STOPS
 from anneal.model.machine import Machine, Position
 
 

@@ -12,8 +12,9 @@ from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
 from anneal.errors import InputError
 from anneal.model.bundle import Bundle, building
-from anneal.model.decision import STOPS, Decision, Matches
+from anneal.model.decision import Decision, Matches
 from anneal.model.edits import EditedGraph, edited
+from anneal.model.effects import REFUSALS, STOPS, DecisionKind, EffectKind
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
 from anneal.runtime.embeddings import similarity
@@ -22,6 +23,8 @@ from anneal.runtime.perception import Perceive, Perception
 
 if TYPE_CHECKING:
     from anneal.features.procedures.program import Program
+
+_NO_STOP = (-1, "", DecisionKind.ALLOW, "")
 
 
 class Rulebook:
@@ -33,7 +36,7 @@ class Rulebook:
         self.machine = Machine(bundle.graph) if bundle.graph else None
         self.coercions: dict[Any, Any] = self.machine.coercions if self.machine else {}
         self.classes = self.machine.classes if self.machine else {}
-        self.edits = [position for position, rule in enumerate(self.rules) if rule.effect == "edit_graph"]
+        self.edits = [position for position, rule in enumerate(self.rules) if rule.effect == EffectKind.EDIT_GRAPH]
         if self.edits and not self.machine:
             raise InputError(f"the patch {self.rules[self.edits[0]].id} edits a graph, but there is no graph")
         self.program = _released_program(bundle)
@@ -62,18 +65,20 @@ class Rulebook:
     def typed(self, tool: str, args: Any) -> Any:
         return self.coercions[tool](args) if tool in self.coercions else args
 
-    def _rank_plain_stops(self) -> list[tuple[int, str, str, str] | None]:
+    def _rank_plain_stops(self) -> list[tuple[int, str, DecisionKind, str] | None]:
         """For each block, escalate or skip that is on for every run: its strength, id, kind and reason."""
         rules = self.rules
-        plain = [at for at, rule in enumerate(rules) if rule.effect in STOPS[:3] and at not in self._varying]
+        plain = [at for at, rule in enumerate(rules) if rule.effect in REFUSALS and at not in self._varying]
         plain.sort(key=lambda at: (-STOPS.index(rules[at].effect), rules[at].rank))
-        ranked = {at: (place, rules[at].id, rules[at].effect, rules[at].text) for place, at in enumerate(plain)}
+        ranked = {
+            at: (place, rules[at].id, DecisionKind(rules[at].effect), rules[at].text) for place, at in enumerate(plain)
+        }
         return [ranked.get(at) for at in range(len(rules))]
 
     def shortcut(self, hits: Hits, tool: str | None, args: dict[str, Any] | None) -> Decision | None:
         """What `decide` would give where only plain stops matched: the strongest simply wins."""
         hits.sort()
-        best, ids = (-1, "", "", ""), []
+        best, ids = _NO_STOP, []
         for position, answer in hits:
             if (stop := self._plain_stops[position]) is None or answer is not True:
                 return None
@@ -92,8 +97,10 @@ class Rulebook:
                 arms |= self._arms((position, *self._successors.get(position, ())), unit) if fires else {}
                 if not self.is_on(position, unit):
                     continue
-            unknown += [rule.id] * (answer is not True)
-            rules += [rule] * fires
+            if answer is not True:
+                unknown.append(rule.id)
+            if fires:
+                rules.append(rule)
         return Matches(rules, unknown)
 
     def _arms(self, positions: Sequence[int], unit: str) -> dict[str, tuple[bool, float]]:

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from anneal.conditions.facts import Facts, Step, updated
 from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result
 from anneal.errors import InputError
-from anneal.model.decision import STOPS, Decision, Matches, decide
+from anneal.model.decision import Decision, Matches, decide
+from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.trajectory import ERROR_PATTERN
 from anneal.runtime.guidance import guidance
 from anneal.runtime.history import IndexedHistory
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 Args = Mapping[str, Any] | str
 log = logging.getLogger("anneal")
+_ALLOW = DecisionKind.ALLOW  # reading a member off its class would cost every call
 
 
 class Run:
@@ -145,7 +147,7 @@ class Run:
 
     def can_make(self, decision: Decision) -> bool:
         """Whether a required call may be made without the model: the tool only reads, and no argument is lacking."""
-        return decision.kind == "require" and self._book.is_complete_read(decision)
+        return decision.kind == DecisionKind.REQUIRE and self._book.is_complete_read(decision)
 
     def escalate(self, reason: str) -> None:
         """Log a hand-over to a person that no patch asked for."""
@@ -243,17 +245,17 @@ class Run:
             if hits := (book.matcher.by_tool.get(tool) or book.matcher.by_moment[moment])(facts):
                 decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
             else:
-                decision = Decision("allow", tool, sent, None, [], [], [], [])
+                decision = Decision(_ALLOW, tool, sent, None, [], [], [], [])
             if self._route.edits and moment in ("tool", "finish"):
                 decision = self._route.overrule(decision, replace(facts))
         except Exception as error:
             run_log.errors += 1
             log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, shared.on_error)
             reason = f"This could not be checked ({type(error).__name__})."
-            decision = Decision(shared.on_error, tool, args if isinstance(args, dict) else None, reason)
+            decision = Decision(DecisionKind(shared.on_error), tool, args if isinstance(args, dict) else None, reason)
         if decision.patches or decision.unknown:
             run_log.entries.append(("decision", moment, tool, args.copy() if type(args) is dict else reply, decision))
-            if decision.kind == "escalate":
+            if decision.kind == DecisionKind.ESCALATE:
                 shared.escalated(run_log, decision.reason, decision.by)
         if shared.trace:
             shared.trace(run_log, moment, tool, decision)

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from anneal.errors import InputError, did_you_mean
 from anneal.govern.evaluation import Failure
-from anneal.model.decision import STOPS
+from anneal.model.effects import STOPS
 from anneal.model.progress import Progress
 from anneal.runtime.files import write_atomically
 from anneal.runtime.interceptor import Interceptor

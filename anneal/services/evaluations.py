@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from anneal.errors import InputError
 from anneal.govern.evaluation import Evaluation, Failure, Results
-from anneal.govern.replay.rate import counted
 from anneal.model.bundle import Bundle
 from anneal.model.edits import edited
 from anneal.model.episode import Episode
@@ -25,6 +24,7 @@ from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import evaluations, graphs, patches
 from anneal.store.database import digest
 from anneal.store.patches import UNDECIDED, Version
+from anneal.text import counted
 from anneal.traces.reader import episodes_in
 
 FOLDER = "evaluations"

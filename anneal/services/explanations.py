@@ -11,8 +11,9 @@ from anneal.conditions.values import MISSING
 from anneal.errors import InputError
 from anneal.govern.explanation import MatchExplanation, reasoning
 from anneal.model.calls import call_text
-from anneal.model.decision import STOPS, decide, scan
-from anneal.model.english import listed, sentence
+from anneal.model.decision import decide, scan
+from anneal.model.effects import STOPS, DecisionKind
+from anneal.model.english import sentence
 from anneal.model.events import Decided
 from anneal.model.machine import Machine
 from anneal.services import emergencies
@@ -20,6 +21,7 @@ from anneal.services import episodes as history
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches, runs
 from anneal.store.patches import Version
+from anneal.text import listed
 
 MAX_CORRECTIONS = 3
 
@@ -122,7 +124,7 @@ def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Versio
     reasons = []
     for key, rule in rules.items():
         found = reasoning(rule, facts)
-        if rewritten.kind == "rewrite" and not (found.matched and rule.covers(decided.moment, decided.tool)):
+        if rewritten.kind == DecisionKind.REWRITE and not (found.matched and rule.covers(decided.moment, decided.tool)):
             found = reasoning(rule, replace(facts, args=rewritten.args))  # it met the call only after the rewrite
         # The record says what matched. The terms are worked out again, and a masked fact may now be unknown.
         reasons.append(replace(found, patch=key, matched=key in decided.patches))
@@ -194,7 +196,7 @@ def _status_at(tx: WorkspaceTransaction, version: Version, time: str) -> str:
 def _moments(recording: _Recording, version: Version) -> Iterator[tuple[str, Facts]]:
     """Those in the patch's scope: what ran or was said, and what was stopped or rewritten first."""
     rule, reply = version.patch.rule, None
-    found = [(d.after, d.moment, d.tool, d.judged) for d in recording.decisions if d.kind != "allow"]
+    found = [(d.after, d.moment, d.tool, d.judged) for d in recording.decisions if d.kind != DecisionKind.ALLOW]
     for at, message in enumerate(messages := recording.episode["messages"]):
         for call in message.get("tool_calls") or ():
             found.append((at, "tool", call["function"]["name"], call["function"]["arguments"]))

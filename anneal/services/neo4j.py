@@ -22,11 +22,11 @@ def push(tx: WorkspaceTransaction, session: Any, *, overwrite: bool = False) -> 
     network = _with_patches(tx, neo4j.network_of(tx.process, latest.graph))
     network.add("Process", tx.process, {"pushed": digest(latest.graph.to_data())})
 
-    def work(tx: Any) -> None:
-        if not overwrite and (there := neo4j.read(tx, tx.process)) and not _is_known(tx, *there, latest.version):
+    def work(cypher: Any) -> None:
+        if not overwrite and (there := neo4j.read(cypher, tx.process)) and not _is_known(tx, *there, latest.version):
             hint = "`anneal neo4j pull` keeps the edits, and --overwrite discards them"
             raise RefusedError("the graph has been edited in Neo4j", hint=hint)
-        neo4j.write(tx, tx.process, network)
+        neo4j.write(cypher, tx.process, network)
 
     neo4j.prepare(session)
     session.execute_write(work)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.errors import InputError
+from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
 from anneal.services.assessments import Assessment, assess, remember
@@ -49,7 +51,7 @@ def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Way) -> P
     if patch.id == other.id:
         raise InputError("a patch has no conflict with itself", hint="name the two patches of the finding")
     if way == "narrow":
-        changed = patch.changed(when=c.spell(_clear_of(patch.rule, other.rule)))
+        changed = patch.changed(when=spell(_clear_of(patch.rule, other.rule)))
     elif way == "priority":
         changed = patch.changed(priority=max(patch.priority, other.priority + 1))
     else:
@@ -59,11 +61,11 @@ def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Way) -> P
 
 def _clear_of(rule: Rule, other: Rule) -> c.Expr:
     """The condition of `rule`, less the calls that `other` takes. A guard is asked about the rewritten call."""
-    if rule.effect == "edit_graph":
+    if rule.effect == EffectKind.EDIT_GRAPH:
         raise InputError("an edit_graph patch has no condition to narrow", hint="use --supersede")
     theirs = other.when
     if other.state and other.state != rule.state:
         theirs = c.both(c.Compare("==", c.Fact("state"), c.Const(other.state)), theirs)
-    if other.effect not in ("set_args", "replace"):
+    if other.effect not in REWRITES:
         theirs = c.substituted(theirs, {c.at(c.Fact("args"), name): value for name, value in rule.args})
     return c.both(rule.when, c.Not(theirs))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from anneal.errors import InputError
-from anneal.govern.replay.rate import counted
 from anneal.services.assessments import assess
 from anneal.services.evaluations import EvaluationPlan, in_force, plan_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 from anneal.store.patches import APPROVED, Version
+from anneal.text import counted
 
 
 def plan(tx: WorkspaceTransaction) -> EvaluationPlan:

@@ -5,6 +5,7 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.conditions.facts import Log
 from anneal.conditions.values import is_gap
+from anneal.model.effects import EffectKind
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 from anneal.services import episodes as history
@@ -47,11 +48,11 @@ def _flipped(tx: WorkspaceTransaction, version: Version, graph: Graph | None) ->
 
 def _blank(rule: Rule, graph: Graph | None) -> dict[str, Any] | None:
     tool = next(iter(rule.tools or (graph.tools if graph else ())), None)
-    if not tool or rule.moment != "tool" or rule.effect == "edit_graph":
+    if not tool or rule.moment != "tool" or rule.effect == EffectKind.EDIT_GRAPH:
         return None
     return {"tool": tool, "args": {}, "context": {}, "history": []}
 
 
 def _asked_about(rule: Rule) -> set[str]:
     tools = {part.tool for tree in rule.trees for part in c.walk(tree) if isinstance(part, c.Past)}
-    return tools | ({rule.target} if rule.effect == "require" and rule.target else set())
+    return tools | ({rule.target} if rule.effect == EffectKind.REQUIRE and rule.target else set())

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from anneal.govern.rollout import EventRate, Tripwire
+from anneal.model.effects import EffectKind
 from anneal.services.emergencies import last_switch
 from anneal.services.releases import ENFORCED
 from anneal.services.workspace import WorkspaceTransaction
@@ -55,7 +56,7 @@ def tripped(tx: WorkspaceTransaction) -> Iterator[TripwireAlert]:
 
 def _is_sudden(wires: Tripwire, version: Version, wire: str, recent: EventRate, before: EventRate) -> bool:
     exposure = version.percent / 100
-    may_be_routine = wire == "stopped" and version.patch.rule.effect not in ("block", "escalate")
+    may_be_routine = wire == "stopped" and version.patch.rule.effect not in (EffectKind.BLOCK, EffectKind.ESCALATE)
     if before.runs < wires.window and not may_be_routine and wires.is_over_ceiling(recent, exposure):
         return True
     return before.runs > 0 and wires.has_jumped(recent, before, exposure)

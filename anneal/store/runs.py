@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Row, Table, func, select
 
-from anneal.model.decision import STOPS
+from anneal.model.effects import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
 from anneal.store import episodes
 from anneal.store.database import Transaction, among, chunks, encode, now

@@ -8,7 +8,7 @@ _TAGS = ("message", "message_content", "tool_call")
 """OpenInference repeats what a thing is in the name of each of its members."""
 
 
-def listed(attributes: Data, prefix: str) -> Any:
+def list_under(attributes: Data, prefix: str) -> Any:
     """The list under `prefix`, whether it was flattened or not."""
     if (whole := attributes.get(prefix)) is not None:
         return _nested(whole)

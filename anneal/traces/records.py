@@ -161,7 +161,7 @@ class _Text:
 def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
     place, line, opening = text.place, text.line, text.peek()
 
-    def listed(values: Any, envelope: Mapping[str, Any]) -> Iterator[Item]:
+    def items_of(values: Any, envelope: Mapping[str, Any]) -> Iterator[Item]:
         return (Item(f"{place}, item {number}", value, envelope, line) for number, value in enumerate(values, 1))
 
     def streamed() -> Iterator[Any]:
@@ -175,13 +175,13 @@ def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
     else:
         members = whole if isinstance(whole, dict) else {}
         if key := next((key for key, part in members.items() if isinstance(part, list) and wraps(members, key)), None):
-            yield from listed(members.pop(key), members)
+            yield from items_of(members.pop(key), members)
         else:
-            yield from listed(whole, {}) if isinstance(whole, list) else [Item(place, whole)]
+            yield from items_of(whole, {}) if isinstance(whole, list) else [Item(place, whole)]
         return
 
     if opening == "[":
-        yield from listed(streamed(), {})
+        yield from items_of(streamed(), {})
         return
     members, held, opened = {}, 0, False
     for _ in text.parts("{}"):
@@ -189,7 +189,7 @@ def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
         text.take(":")
         if text.peek() == "[" and not opened and wraps(members, key):
             opened = True
-            yield from listed(streamed(), members)
+            yield from items_of(streamed(), members)
             continue
         members[key] = text.value()
         if (held := held + text.passed - start) > MAX_RECORD:

@@ -4,13 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from anneal.conditions import tree as c
+from anneal.conditions.english import claim
 from anneal.conditions.evaluator import holds
 from anneal.conditions.facts import Facts, Log, Step
+from anneal.conditions.functions import NAMES
 from anneal.conditions.parser import parse
-from anneal.conditions.tree import spell
+from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, read_args, read_result
 from anneal.errors import InputError
-from anneal.model.english import claim
 from tests import generators
 
 FACTS = Facts(
@@ -101,6 +103,12 @@ def test_spelling_parses_back_to_the_same_tree():
         tree = generators.condition(rng, 3)
         assert parse(spell(tree)) == tree
         assert claim(tree) != claim(tree, denied=True)
+
+
+def test_the_fuzzers_meet_every_function():
+    rng = random.Random(2)
+    parts = [part for _ in range(500) for part in c.walk(generators.condition(rng, 3))]
+    assert {part.function for part in parts if isinstance(part, c.Apply)} == set(NAMES)
 
 
 @given(st.lists(st.sampled_from([*"()[]{}.,:'\"*-=<\\\0\n é", "args", "any", " for x in ", "1", "not ", "called"])))

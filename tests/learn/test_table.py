@@ -2,7 +2,7 @@
 
 from anneal.conditions.evaluator import holds
 from anneal.conditions.parser import parse
-from anneal.conditions.tree import spell
+from anneal.conditions.printer import spell
 from anneal.learn.evidence.collection import gather
 from anneal.learn.lessons import LearnerInput
 from anneal.learn.priors.hints import Hints

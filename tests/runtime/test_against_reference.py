@@ -5,12 +5,13 @@ from collections import Counter
 from enum import StrEnum
 
 from anneal import Interceptor
-from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts, Log, Step
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, same
-from anneal.model.decision import STOPS, decide, scan
+from anneal.model.decision import decide, scan
+from anneal.model.effects import STOPS
 from anneal.model.patch import Patch
 from anneal.runtime.codegen import compiled
 from tests import generators
@@ -27,19 +28,19 @@ def test_compiled_conditions():
             ]
             facts = Facts(args=generators.record(rng), context=generators.record(rng), history=Log(steps))
             expected = evaluate(tree, facts)
-            assert same(function(facts), expected), c.spell(tree)
+            assert same(function(facts), expected), spell(tree)
             answers[repr(expected)] += 1
     assert min(answers[word] for word in ("True", "False", "UNKNOWN")) > 400
 
 
 def random_patch(rng, number):
-    args = {rng.choice(generators.KEYS): rng.choice(["a", 1, {"expr": c.spell(generators.term(rng, 0))}])}
+    args = {rng.choice(generators.KEYS): rng.choice(["a", 1, {"expr": spell(generators.term(rng, 0))}])}
     call = {"tool": rng.choice(generators.TOOLS), "args": args}
     effects = [{"set_args": args}, {"set_args": args}, {"replace": call}, {"require": call}]
     effects += [{"require": call | {"expect": "result('get') == 1"}}]
     effects += [{kind: f"text {number}"} for kind in ("block", "skip", "escalate", "hint")]
     scope = rng.choice([{"tool": "get"}, {"tool": generators.TOOLS}, {"state": "s"}, {"state": "s", "tool": "put"}])
-    patch = {"id": f"p{number}", "scope": scope, "when": c.spell(generators.condition(rng, 2))}
+    patch = {"id": f"p{number}", "scope": scope, "when": spell(generators.condition(rng, 2))}
     patch |= {"do": rng.choice(effects), "priority": rng.randrange(2)}
     return patch | rng.choice([{}, {"if_unknown": "skip"}, {"if_unknown": "skip"}, {"if_unknown": "fire"}])
 

@@ -21,7 +21,7 @@ from anneal.features.coding.functions import TEST_COMMANDS, runs
 from anneal.features.coding.project import Project, commit_of
 from anneal.features.coding.verification import in_force, verify
 from anneal.model.bundle import Bundle, default_pointer
-from anneal.model.decision import STOPS
+from anneal.model.effects import STOPS, DecisionKind, EffectKind
 from anneal.model.trajectory import text_of
 from anneal.runtime.bundles.feeds import FileFeed
 from anneal.runtime.interceptor import Interceptor
@@ -62,7 +62,7 @@ class Hook:
         for sentence in corrections:
             sessions.overhear(self.workspace, self._session, sentence)
         # Hints come first, since this is all that is ever done about them.
-        rules.sort(key=lambda rule: rule.effect != "hint")
+        rules.sort(key=lambda rule: rule.effect != EffectKind.HINT)
         lines, room = [], MAX_REMINDER
         for text in dict.fromkeys(rule.text for rule in rules if rule.text):
             if (room := room - len(text)) >= 0:
@@ -78,11 +78,11 @@ class Hook:
         for run in self._runs:
             decision = run.before_tool(tool, args)
             reason = f"{decision.reason or 'A patch changed this call.'} [{', '.join(decision.by)}]"
-            if decision.kind == "rewrite" and decision.tool != tool:
+            if decision.kind == DecisionKind.REWRITE and decision.tool != tool:
                 reason = f"Call {decision.tool} with {json.dumps(decision.args, ensure_ascii=False)} instead."
-            if decision.kind in ("block", "skip", "require") or decision.tool != tool:
+            if decision.kind in (DecisionKind.BLOCK, DecisionKind.SKIP, DecisionKind.REQUIRE) or decision.tool != tool:
                 return self._specific(permissionDecision="deny", permissionDecisionReason=reason)
-            questions += [reason] * (decision.kind != "allow")
+            questions += [reason] * (decision.kind != DecisionKind.ALLOW)
             args, hints = decision.args or args, hints + decision.hints
         updated = {name: sent[name] if (name, value) in shown.items() else value for name, value in args.items()}
         return self._specific(

@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import counted, say
+from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.features.coding import hook, hook_settings, rules, sessions, verification
 from anneal.features.coding.chat import compiler, detector
@@ -25,6 +25,7 @@ from anneal.runtime.llm import model_named
 from anneal.services import reviews
 from anneal.services.workspace import Workspace
 from anneal.store import processes
+from anneal.text import counted
 
 MAX_WORDS = 5000  # characters
 MAX_DAYS = 36500

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from anneal.conditions.functions import LIST, TEXT, Function, Theory
 from anneal.conditions.values import UNKNOWN, Truth, is_text
 from anneal.features.coding.shell import Command, commands, program, unversioned
 
@@ -57,7 +58,8 @@ def _arguments(words: Sequence[str]) -> tuple[set[str], list[str], list[str]]:
             may_be_value = "=" not in word
         else:
             operands.append(synonyms.get(word, word))
-            leading += [] if settled else operands[-1:]
+            if not settled:
+                leading.append(operands[-1])
             settled, may_be_value = settled or not may_be_value, False
     return options, operands, leading
 
@@ -86,17 +88,17 @@ def _written(command: Command) -> Iterator[str]:
 
 def glob(paths: object, pattern: object) -> Truth:
     """Whether a path, or any in a list, is one that `pattern` matches, or lies in a folder that it matches."""
-    listed = [paths] if is_text(paths) else paths
-    if not (isinstance(listed, list | tuple) and is_text(pattern) and pattern.strip("./")):
+    names = [paths] if is_text(paths) else paths
+    if not (isinstance(names, list | tuple) and is_text(pattern) and pattern.strip("./")):
         return UNKNOWN
     segments, literal = _segments(pattern)
     try:
         # Most rules bear on none of a project's many files, and one search through all their names shows that.
-        if literal not in "\0".join(listed):
+        if literal not in "\0".join(names):
             return False
     except TypeError:
         return UNKNOWN
-    return any(literal in path and _within(posixpath.normpath(path).split("/"), segments) for path in listed)
+    return any(literal in path and _within(posixpath.normpath(path).split("/"), segments) for path in names)
 
 
 @lru_cache(maxsize=1024)
@@ -116,3 +118,33 @@ def _within(names: list[str], segments: list[str]) -> bool:
         elif not (reached := {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], segment)}):
             return False
     return True
+
+
+_MAY_FAIL = Theory(defined=None)  # the shell text may be unreadable, or the pattern empty
+
+FUNCTIONS = {
+    "runs": Function(
+        takes=(TEXT, TEXT),
+        gives="boolean",
+        compute=runs,
+        wording="{} runs {}",
+        denial="{} does not run {}",
+        theory=_MAY_FAIL,
+    ),
+    "writes": Function(
+        takes=(TEXT, TEXT),
+        gives="boolean",
+        compute=writes,
+        wording="{} writes to {}",
+        denial="{} does not write to {}",
+        theory=_MAY_FAIL,
+    ),
+    "glob": Function(
+        takes=(TEXT | LIST, TEXT),
+        gives="boolean",
+        compute=glob,
+        wording="{} has a path like {}",
+        denial="{} has no path like {}",
+        theory=_MAY_FAIL,
+    ),
+}

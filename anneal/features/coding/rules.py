@@ -11,6 +11,7 @@ from anneal.errors import InputError
 from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.compiler import CompiledRules
 from anneal.features.coding.chat.detector import lasting
+from anneal.model.effects import EffectKind
 from anneal.model.trajectory import text_of
 from anneal.services import releases, reviews
 from anneal.services.proposals import propose
@@ -42,7 +43,7 @@ class Told:
             "version": version.version,
             "status": version.status,
             "kind": self.check.kind,
-            "checked": version.patch.rule.effect != "hint",
+            "checked": version.patch.rule.effect != EffectKind.HINT,
             "words": self.check.words,
             "support": self.support,
             "supersedes": version.patch.supersedes,

@@ -10,7 +10,8 @@ from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN
 from anneal.features.coding.functions import glob
 from anneal.features.coding.project import Project
-from anneal.model.decision import STOPS, Decision
+from anneal.model.decision import Decision
+from anneal.model.effects import STOPS, EffectKind
 from anneal.model.rule import Rule
 from anneal.runtime.run import Run
 
@@ -54,7 +55,7 @@ def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     rules = {rule.id: rule for rule in in_force(run) if rule.moment == "finish" and rule.effect in STOPS}
     run.update_context(context := project.context(rules.values()))
     decision, facts = run.before_finish(reply), Facts(context=context)
-    failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != "require"]
+    failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != EffectKind.REQUIRE]
     failures = [BrokenRule(rule.id, rule.text, list(dict.fromkeys(_places(rule, facts, project)))) for rule in failed]
     if decision.kind in STOPS and not failures:
         failures = [BrokenRule(", ".join(decision.by), decision.reason or "", [])]
@@ -68,7 +69,7 @@ def _places(rule: Rule, facts: Facts, project: Project) -> Iterator[str]:
         match term:
             case c.Apply("glob", (paths, c.Const(pattern))) if isinstance(listed := evaluate(paths, facts), list):
                 yield from (path for path in listed if glob(path, pattern) is True)
-            case c.Over("any", test, name, source) if isinstance(listed := evaluate(source, facts), list):
+            case c.Over(c.Fold.ANY, test, name, source) if isinstance(listed := evaluate(source, facts), list):
                 for each in listed:
                     if isinstance(each, dict) and "path" in each and evaluate(test, facts, {name: each}) is True:
                         yield ":".join(str(each[key]) for key in ("path", "line") if key in each)

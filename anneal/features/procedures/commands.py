@@ -10,7 +10,7 @@ from anneal.cli.graphs import ModelName, definitions, drafting_model, unused
 from anneal.cli.patches import assessed_data
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import counted, progress_bar, say, table
+from anneal.console.terminal import progress_bar, say, table
 from anneal.features.procedures import drafts, installation, probes
 from anneal.features.procedures.frames import listing
 from anneal.features.procedures.procedure_file import procedure_in
@@ -20,6 +20,7 @@ from anneal.model.documents import Document, as_yaml
 from anneal.runtime.files import read_text, write_atomically
 from anneal.runtime.llm import model_named
 from anneal.services.catalog import summary
+from anneal.text import counted
 
 app = new_app("Compile a written procedure, and choose how models are shown it.")
 MOVE_SECONDS = 300  # a slow model must read the whole program first

@@ -5,6 +5,7 @@ from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.features.procedures.arrangement import arranged
 from anneal.features.procedures.format import MAX_CHECKS
 from anneal.features.procedures.frames import wording
@@ -77,18 +78,18 @@ def _patches(program: Program) -> Iterator[Patch]:
     for name, (need, tools) in guarded.items():
         id, scope = patch_prefix(program.name) + name, {"tool": list(dict.fromkeys(tools))}
         refusal = {"block": f"This is allowed only if {wording(need)}."}
-        yield Patch.of({"id": id, "scope": scope, "when": c.spell(shown(need, False)), "do": refusal})
+        yield Patch.of({"id": id, "scope": scope, "when": spell(shown(need, False)), "do": refusal})
         demands: dict[c.Past, list[c.Expr]] = {}
         for lookup, when in _wanted(need):
             demands.setdefault(lookup, []).append(when)
         for number, (lookup, occasions) in enumerate(demands.items(), 1):
-            args = {arg: {"expr": c.spell(value)} for arg, value in lookup.where}
+            args = {arg: {"expr": spell(value)} for arg, value in lookup.where}
             yield Patch.of(
                 {
                     "id": f"{id}.evidence-{number}",
                     "description": f"First find out whether {wording(need)}.",
                     "scope": scope,
-                    "when": c.spell(_some(occasions)),
+                    "when": spell(_some(occasions)),
                     "do": {"require": {"tool": lookup.tool, "args": args}},
                     "priority": _urgency(program, need) - number,
                 }
@@ -115,7 +116,7 @@ def _flow(program: Program, tools: Mapping[str, Any]) -> dict[str, Any]:
             nodes[name := f"{tool}.ask.{lookup}"] = {"kind": "action", "tool": lookup}
             links += [(state, name), (name, state)]
         for (name, need), then in zip(judgments.items(), row[1:], strict=True):
-            ways = {"when": c.spell(shown(need, True)), "then": then, "else": "refused"}
+            ways = {"when": spell(shown(need, True)), "then": then, "else": "refused"}
             nodes[name] = {"kind": "judgment", "description": wording(need)} | ways
         nodes[action] = {"kind": "action", "tool": tool}
         # The user may turn to another goal at any time.

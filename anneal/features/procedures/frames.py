@@ -7,6 +7,7 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
+from anneal.conditions.printer import spell
 from anneal.conditions.values import is_gap
 from anneal.errors import InputError, did_you_mean
 from anneal.features.procedures.program import VIEWS, Check, Goal, Group, Need, Program, Recipe
@@ -148,4 +149,4 @@ def _filled(expr: c.Expr, names: Mapping[c.Past, str], facts: Facts) -> str:
         if is_data and not is_gap(value := evaluate(part, facts)) and isinstance(value, str | int | float):
             text = json.dumps(value, ensure_ascii=False)
             words |= {part: c.Var(text)} if len(text) <= MAX_VALUE else {}
-    return c.spell(c.substituted(expr, words))
+    return spell(c.substituted(expr, words))

@@ -9,6 +9,7 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.errors import InputError
 
 VIEWS = ("flat", "focused", "paged")
@@ -23,7 +24,7 @@ class Recipe:
 
     @property
     def gathered(self) -> list[c.Expr]:
-        return [replace(lookup, question="called") for lookup in self.lookups]
+        return [replace(lookup, question=c.Query.CALLED) for lookup in self.lookups]
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +147,7 @@ def recipe_from(data: Mapping[str, Any]) -> Recipe:
         holds, own = parse(data["holds"]), []
     else:
         where = tuple(sorted((name, parse(text)) for name, text in data.get("args", {}).items()))
-        call = c.Past("result", data["tool"], where)
+        call = c.Past(c.Query.RESULT, data["tool"], where)
         holds, own = parse(_spelled_out(data["holds"], call)), [call]
     lookups = tuple(dict.fromkeys(lookup for expr in (*own, holds) for lookup in _lookups(expr)))
     for lookup in lookups:
@@ -158,7 +159,7 @@ def recipe_from(data: Mapping[str, Any]) -> Recipe:
 def _lookups(expr: c.Expr) -> Iterator[c.Past]:
     for part in c.parts(expr):
         yield from _lookups(part)
-    if isinstance(expr, c.Past) and expr.question == "result":
+    if isinstance(expr, c.Past) and expr.question == c.Query.RESULT:
         yield expr
 
 
@@ -173,7 +174,7 @@ def _spelled_out(text: str, call: c.Past) -> str:
             return node
 
         def visit_Name(self, node: ast.Name) -> ast.expr:
-            return ast.parse(c.spell(call), mode="eval").body if node.id == "result" else node
+            return ast.parse(spell(call), mode="eval").body if node.id == "result" else node
 
     try:
         return ast.unparse(Speller().visit(ast.parse(f"({text}\n)", mode="eval")))

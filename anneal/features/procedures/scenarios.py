@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts, Log, Step
+from anneal.conditions.printer import spell
 from anneal.conditions.values import is_gap, is_number
 from anneal.features.procedures.frames import view
 from anneal.features.procedures.program import VIEWS, Check, Goal, Program, checks
@@ -95,14 +96,14 @@ def _pools(goal: Goal) -> dict[c.Expr, list[Any]]:
     for lookup in (lookup for recipe in recipes for lookup in recipe.lookups):
         for _, value in lookup.where:
             pools |= {
-                path: [f"{c.spell(path).rpartition('.')[2]}-7"] for path, _ in _uses(value, ()) if path not in pools
+                path: [f"{spell(path).rpartition('.')[2]}-7"] for path, _ in _uses(value, ()) if path not in pools
             }
     return pools
 
 
 def _uses(expr: c.Expr, likely: Sequence[Any]) -> Iterator[tuple[c.Expr, Sequence[Any]]]:
     match expr:
-        case c.Get() | c.Past("result"):
+        case c.Get() | c.Past(c.Query.RESULT):
             yield expr, likely
             return
         case c.Past():

@@ -12,7 +12,8 @@ from anneal.conditions.evaluator import holds
 from anneal.conditions.facts import Facts, Log, Step, updated
 from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result, same
 from anneal.features.procedures.program import Check, Goal, Group, Need, Program, arg_name, args_read, checks
-from anneal.model.decision import STOPS, Reader
+from anneal.model.decision import Reader
+from anneal.model.effects import STOPS
 
 Status = Literal["failed", "open", "left", "met"]
 """`open` lacks evidence. `left` has it, but hangs on an argument of the goal that only the model knows so far."""

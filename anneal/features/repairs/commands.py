@@ -11,13 +11,14 @@ from typer import Argument, Option
 
 from anneal.conditions.values import read_args
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import counted, say, table
+from anneal.console.terminal import say, table
 from anneal.errors import InputError
 from anneal.features.repairs import expect_extra, observer
 from anneal.features.repairs.repository import root_of
 from anneal.runtime.files import read_text
 from anneal.runtime.llm import model_named
 from anneal.services.workspace import Workspace
+from anneal.text import counted
 
 app = new_app("Learn from past code repairs, and reuse them.")
 ProjectOption = Annotated[Path, Option(help="A folder in the git repository.")]

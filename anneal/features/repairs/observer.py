@@ -19,6 +19,7 @@ from anneal.features.repairs.queries import Experience
 from anneal.features.repairs.repository import Snapshot
 from anneal.features.repairs.steps import pitfall
 from anneal.model.bundle import bundle_path, read_bundle
+from anneal.model.effects import EffectKind
 from anneal.model.formats import Format
 from anneal.runtime.files import read_text, replacing
 from anneal.runtime.rulebook import Rulebook
@@ -112,7 +113,11 @@ def _advice(tx: WorkspaceTransaction, failure: Failure, unit: str) -> dict[str, 
 
     path = bundle_path(tx.folder, tx.process)
     book = Rulebook(read_bundle(read_text(path), str(path)))
-    hints = {rule.id: rule.text for at, rule in enumerate(book.rules) if rule.effect == "hint" and book.is_on(at, unit)}
+    hints = {
+        rule.id: rule.text
+        for at, rule in enumerate(book.rules)
+        if rule.effect == EffectKind.HINT and book.is_on(at, unit)
+    }
     near = recall(tx, query_for(failure), 4 * MAX_HINTS, released)
     ids = [
         known.id for known, likeness in near if likeness >= MIN_LIKENESS and known.id in hints and _fits(known, failure)

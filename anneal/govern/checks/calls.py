@@ -8,10 +8,9 @@ from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue, with_conditions
 from anneal.govern.solver.substitution import ABSENT, ARGS, UNKNOWABLE, given, literal, reads, with_args
+from anneal.model.effects import EffectKind
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
-
-REWRITES = ("set_args", "replace")
 
 
 class SymbolicCall(NamedTuple):
@@ -32,9 +31,9 @@ class SymbolicCall(NamedTuple):
         """The call that a `set_args`, a `replace` or a `require` makes of this one."""
         tool = rule.target or self.tool
         args = {name: _typed(machine, tool, name, self.read(value)) for name, value in rule.args}
-        if rule.effect == "set_args":
+        if rule.effect == EffectKind.SET_ARGS:
             return SymbolicCall(tool, {**self.args, **args}, self.others)
-        return SymbolicCall(tool, args, ABSENT if rule.effect == "replace" else UNKNOWABLE)
+        return SymbolicCall(tool, args, ABSENT if rule.effect == EffectKind.REPLACE else UNKNOWABLE)
 
 
 def _typed(machine: Machine | None, tool: str | None, name: str, value: c.Expr) -> c.Expr:
@@ -60,7 +59,7 @@ def computable(rule: Rule) -> Claim:
 
 def alters(rule: Rule, tool: str | None) -> Claim:
     """A rewrite that changes nothing is no rewrite."""
-    if rule.effect == "replace":
+    if rule.effect == EffectKind.REPLACE:
         return rule.target != tool or untrue(Is(c.Compare("==", ARGS, c.Object(rule.args))))
     return any_of(*(untrue(Is(c.Compare("==", c.at(ARGS, name), value))) for name, value in rule.args))
 
@@ -68,4 +67,4 @@ def alters(rule: Rule, tool: str | None) -> Claim:
 def unmet(call: SymbolicCall) -> Claim:
     """No such call has succeeded yet."""
     assert call.tool is not None
-    return untrue(Is(c.Past("called", call.tool, tuple(sorted(call.args.items(), key=lambda pair: pair[0])))))
+    return untrue(Is(c.Past(c.Query.CALLED, call.tool, tuple(sorted(call.args.items(), key=lambda pair: pair[0])))))

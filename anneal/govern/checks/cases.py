@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.govern.checks.change import graph_with, tools_of
 from anneal.govern.solver.claims import Claim, Is, all_of, fires, scoped, untrue
 from anneal.govern.solver.search import Solver, SolverAnswer, Witness
 from anneal.model.decision import decide, scan
+from anneal.model.effects import DecisionKind
 from anneal.model.graph import Graph
 from anneal.model.patch import Example, Patch
 from anneal.model.rule import Rule
@@ -52,7 +54,7 @@ def boundary_cases(patch: Patch, graph: Graph | None, limit: int = 6) -> list[Ex
             witness = next((witness for witness in tries if witness is not None), None)
             if witness is not None and witness not in seen:
                 seen.append(witness)
-                cases.append(_example(rule, f"{c.spell(term)} is {str(value).lower()}", witness, solver))
+                cases.append(_example(rule, f"{spell(term)} is {str(value).lower()}", witness, solver))
             if len(cases) == limit:
                 return cases
     return cases
@@ -91,5 +93,5 @@ def _edges(term: c.Expr) -> Iterator[Claim]:
 def _example(rule: Rule, name: str, witness: Witness, solver: Solver) -> Example:
     typed = solver.machine.typed if solver.machine else lambda _, args: args
     decision = decide(scan([rule]), rule.moment, witness.get("tool"), solver.facts(witness), typed)
-    made = {"expect_args": decision.args} if decision.kind == "rewrite" else {}
+    made = {"expect_args": decision.args} if decision.kind == DecisionKind.REWRITE else {}
     return Example.of({"name": name, **witness, "expect": decision.kind, **made})

@@ -7,12 +7,13 @@ from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import same
-from anneal.govern.checks.calls import REWRITES, SymbolicCall, alters, computable, folded, uses
+from anneal.govern.checks.calls import SymbolicCall, alters, computable, folded, uses
 from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
 from anneal.govern.checks.messages import call_text, circumstances, shown, undecided
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, untrue
 from anneal.govern.solver.search import Solver, Witness
 from anneal.model.decision import decide, scan
+from anneal.model.effects import REWRITES, DecisionKind, EffectKind
 from anneal.model.findings import Finding
 from anneal.model.rule import Rule
 
@@ -25,8 +26,8 @@ def conflicts(rule: Rule, change: BundleChange) -> Iterator[Finding]:
             both_unsure = rule.fires_if_unknown and other.fires_if_unknown
             if shared_tools(rule, other) and (both_unsure or not change.apart(rule, other)):
                 found = _rivals(other, rule, change.solver)
-        elif "block" in (rule.effect, other.effect) and (rule.effect in REWRITES or other.effect in REWRITES):
-            rewrite, block = (rule, other) if other.effect == "block" else (other, rule)
+        elif EffectKind.BLOCK in (rule.effect, other.effect) and (rule.effect in REWRITES or other.effect in REWRITES):
+            rewrite, block = (rule, other) if other.effect == EffectKind.BLOCK else (other, rule)
             meet = block.covers("tool", rewrite.target) if rewrite.target else shared_tools(rewrite, block)
             if meet and (rewrite.fires_if_unknown or not change.apart(rule, other, same_call=False)):
                 found = _refused(rewrite, block, (other.id, rule.id), change.solver)
@@ -38,7 +39,7 @@ def _rivals(old: Rule, new: Rule, solver: Solver) -> Finding | None:
     ids, unsettled = (old.id, new.id), False
     for tool in shared_tools(old, new):
         one, other = (SymbolicCall(tool).then(rule, solver.machine) for rule in (old, new))
-        differ = _differ(one, other, whole=old.effect == new.effect == "replace")
+        differ = _differ(one, other, whole=old.effect == new.effect == EffectKind.REPLACE)
         claim = all_of(differ, fires(old), fires(new), computable(old), computable(new))
         possible, witness = solver.find(claim, tool) if claim is not False else (False, None)
         if witness is not None:
@@ -99,7 +100,7 @@ def _tests_rewritten_text(rewrite: Rule, block: Rule) -> bool:
 def _blocks(rewrite: Rule, block: Rule, tool: str | None, solver: Solver, facts: Facts) -> bool:
     typed = solver.machine.typed if solver.machine else lambda _, args: args
     decision = decide(scan([rewrite, block]), "tool", tool, facts, typed)
-    return decision.kind == "block" and rewrite.id in decision.patches
+    return decision.kind == DecisionKind.BLOCK and rewrite.id in decision.patches
 
 
 def _refusal(rewrite: Rule, block: Rule, ids: tuple[str, str], witness: Witness) -> Finding:

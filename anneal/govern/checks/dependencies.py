@@ -6,7 +6,7 @@ import networkx as nx
 
 from anneal.errors import did_you_mean
 from anneal.govern.checks.change import BundleChange
-from anneal.govern.checks.messages import listed
+from anneal.govern.checks.messages import abridged
 from anneal.model.findings import Finding
 from anneal.model.patch import Patch
 
@@ -28,7 +28,7 @@ def broken(change: BundleChange) -> Iterator[Finding]:
                 yield fault([name, rival], f"{name} excludes {rival}.", "retire one of them, or supersede it")
     succession = nx.DiGraph([(p.id, old) for p in change.candidates for old in p.supersedes if old != p.id])
     for ring in sorted(sorted(ring) for ring in nx.strongly_connected_components(succession) if len(ring) > 1):
-        yield fault(ring, f"{listed(ring)} supersede each other, so none would be left.", "keep one of them")
+        yield fault(ring, f"{abridged(ring)} supersede each other, so none would be left.", "keep one of them")
 
 
 def stranded(removed: Sequence[str], in_force: Sequence[Patch]) -> Iterator[Finding]:
@@ -37,5 +37,5 @@ def stranded(removed: Sequence[str], in_force: Sequence[Patch]) -> Iterator[Find
     dependants = {name: nx.ancestors(needs, name) for name in removed if name in needs}
     for patch in (patch for patch in in_force if patch.id not in removed):
         if lost := [name for name, users in dependants.items() if patch.id in users]:
-            text = f"{patch.id} depends on {listed(lost)}, and would be left without."
+            text = f"{patch.id} depends on {abridged(lost)}, and would be left without."
             yield Finding("dependency", "error", (*lost, patch.id), text, hint=f"take {patch.id} out as well")

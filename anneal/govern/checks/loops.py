@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import networkx as nx
 
 from anneal.conditions import tree as c
-from anneal.govern.checks.calls import REWRITES, SymbolicCall, alters, computable, folded, unmet
+from anneal.govern.checks.calls import SymbolicCall, alters, computable, folded, unmet
 from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
-from anneal.govern.checks.messages import circumstances, listed, undecided
+from anneal.govern.checks.messages import abridged, circumstances, undecided
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue
 from anneal.govern.solver.search import Solver
 from anneal.govern.solver.smt import OutOfBudgetError
 from anneal.govern.solver.substitution import ARGS, UNKNOWABLE, substitute
+from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.findings import Finding
 from anneal.model.rule import Rule
 
@@ -36,7 +37,7 @@ def _hands_on(rule: Rule, tool: str | None) -> bool:
     """A state's requirement lets its own call through, and a replacement by the same tool goes nowhere new."""
     if rule.target is None or not rule.covers("tool", tool):
         return False
-    return rule.target != tool or (rule.effect == "require" and bool(rule.tools))
+    return rule.target != tool or (rule.effect == EffectKind.REQUIRE and bool(rule.tools))
 
 
 @dataclass
@@ -55,7 +56,7 @@ class _Chase:
         self.tried += 1
         if self.tried > _MAX_LINKS or any(_too_large(value) for value in following.args.values()):
             raise OutOfBudgetError
-        so_far = all_of(so_far, call.triggers(rule), rule.effect != "require" or unmet(following))
+        so_far = all_of(so_far, call.triggers(rule), rule.effect != EffectKind.REQUIRE or unmet(following))
         if self.solver.refutes(so_far, self.start):
             return
         if following.tool == self.start:
@@ -93,10 +94,10 @@ def _rings(rule: Rule, earlier: Sequence[Rule], change: BundleChange) -> Iterato
                     told = [
                         f"{tool} {verbs[x.effect]} {x.target} ({x.id})" for tool, x in zip(tools, chain, strict=False)
                     ]
-                    yield Finding("loop", "error", ids, f"{listed(told)}, {circumstances(witness)}.", witness, _HINT)
+                    yield Finding("loop", "error", ids, f"{abridged(told)}, {circumstances(witness)}.", witness, _HINT)
                     return
                 if possible is None:
-                    yield undecided(ids, f"{listed(ids)} can go round in a circle")
+                    yield undecided(ids, f"{abridged(ids)} can go round in a circle")
         except OutOfBudgetError:
             yield undecided((rule.id,), f"{rule.id} is part of a loop")
 
@@ -129,7 +130,7 @@ def _feeds(writer: Rule, reader: Rule) -> bool:
 
 def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChange) -> list[Finding]:
     """`other` keeps the call that `need` requires from being made, whatever the agent does first."""
-    if need.effect != "require" or other.effect not in ("block", "skip", *REWRITES):
+    if need.effect != EffectKind.REQUIRE or other.effect not in (EffectKind.BLOCK, EffectKind.SKIP, *REWRITES):
         return []
     if not other.covers("tool", need.target) or change.apart(need, other, same_call=False):
         return []
@@ -142,13 +143,13 @@ def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChang
         possible, witness = solver.find(all_of(asked, stopped), tool)
         if possible is False:
             continue
-        always = other.effect == "block" and solver.refutes(all_of(asked, untrue(stopped)), tool)
+        always = other.effect == EffectKind.BLOCK and solver.refutes(all_of(asked, untrue(stopped)), tool)
         if witness is None:
             question = f"{other.id} stands against the call that {need.id} requires"
-            return [undecided(ids, question)] if always or other.effect != "block" else []
+            return [undecided(ids, question)] if always or other.effect != EffectKind.BLOCK else []
         story = f"{need.id} requires {need.target} {circumstances(witness)}, but {other.id}"
-        if other.effect != "block":
-            verb = "skips" if other.effect == "skip" else "rewrites"
+        if other.effect != EffectKind.BLOCK:
+            verb = "skips" if other.effect == EffectKind.SKIP else "rewrites"
             text = f"{story} {verb} that call, so it is asked for again and again."
             return [Finding("loop", "error", ids, text, witness, _HINT)]
         # Where it is refused only at times, a closed graph tells whether that strands a run.

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from anneal.model.findings import Finding
+from anneal.text import listed
 
 _MAX_LISTED = 8
 
@@ -14,11 +15,9 @@ def shown(value: Any) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def listed(words: Iterable[str]) -> str:
-    *first, last = list(words) or ["nothing"]
-    if len(first) >= _MAX_LISTED:
-        first, last = first[: _MAX_LISTED - 1], f"{len(first) - _MAX_LISTED + 2} more"
-    return f"{', '.join(first)} and {last}" if first else last
+def abridged(words: Iterable[str]) -> str:
+    """A list that is short enough for a finding."""
+    return listed(words, limit=_MAX_LISTED) or "nothing"
 
 
 def call_text(tool: str, args: Mapping[str, Any]) -> str:
@@ -35,8 +34,8 @@ def circumstances(witness: Mapping[str, Any]) -> str:
     ]
     parts = [
         f"on {call_text(witness['tool'], witness.get('args', {}))}" if "tool" in witness else "",
-        f"when {listed(facts)}" if facts else "",
-        f"after {listed(calls)}" if calls else "",
+        f"when {abridged(facts)}" if facts else "",
+        f"after {abridged(calls)}" if calls else "",
     ]
     return " ".join(filter(None, parts)) or "with an empty context"
 

@@ -5,20 +5,22 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.govern.checks.change import BundleChange, graph_with, with_edits
-from anneal.govern.checks.messages import listed
+from anneal.govern.checks.messages import abridged
 from anneal.govern.checks.typecheck import BOOLEAN, TypeChecker, TypeProblem
 from anneal.govern.solver.substitution import literal
+from anneal.model.effects import GUARDS, EffectKind
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
-from anneal.model.rule import GUARDS, Rule
+from anneal.model.rule import Rule
 
 
 def of_patch(patch: Patch, graph: Graph | None) -> list[Finding]:
     found = _findings(patch.id, (patch.id,), complaints(patch.rule, graph), graph)
     if patch.rule.effect in GUARDS and patch.if_unknown is None and (optional := _optional_facts(patch.rule, graph)):
-        text = f"{patch.id} reads {listed(optional)}, which may be missing, and a guard then fires."
+        text = f"{patch.id} reads {abridged(optional)}, which may be missing, and a guard then fires."
         found.append(Finding("type", "warning", (patch.id,), text, hint="say if_unknown: fire or if_unknown: skip"))
     return found
 
@@ -40,7 +42,7 @@ def of_edits(change: BundleChange) -> Iterator[Finding]:
         return
     for name, complaint in stranded(change.base, change.before, change.after).items():
         if name not in change.new:
-            subject = f"With {listed(change.in_order(editors))}, {name}"
+            subject = f"With {abridged(change.in_order(editors))}, {name}"
             yield from _findings(subject, change.in_order([name, *editors]), [complaint], change.graph)
     for name, error in with_edits(change.base, change.after).misfits.items():
         if name in change.new:
@@ -74,7 +76,7 @@ def complaints(rule: Rule, graph: Graph | None) -> list[TypeProblem]:
     for edit in rule.edits:
         for detail in edit.values():
             _graph_part(own, detail if isinstance(detail, Mapping) else {})
-    if rule.effect == "replace" and rule.target:
+    if rule.effect == EffectKind.REPLACE and rule.target:
         for name in own.schema(rule.target, "args").required:
             if name not in dict(rule.args):
                 own.complaints.append(
@@ -84,7 +86,7 @@ def complaints(rule: Rule, graph: Graph | None) -> list[TypeProblem]:
     # One condition may serve several tools, so a fact need only make sense for one of them.
     texts = [{complaint.text for complaint in reading} for reading in readings]
     everywhere = [complaint for complaint in readings[0] if all(complaint.text in some for some in texts)]
-    return own.complaints + everywhere + (_settings(rule, graph) if rule.effect == "set_args" else [])
+    return own.complaints + everywhere + (_settings(rule, graph) if rule.effect == EffectKind.SET_ARGS else [])
 
 
 def _tools(rule: Rule, graph: Graph | None) -> list[str | None]:
@@ -131,7 +133,7 @@ def _optional_facts(rule: Rule, graph: Graph | None) -> list[str]:
         checker = TypeChecker(graph, tool)
         checker.shape(rule.when, {})
         optional += checker.optional
-    return list(dict.fromkeys(c.spell(fact) for fact in optional if fact not in tested))
+    return list(dict.fromkeys(spell(fact) for fact in optional if fact not in tested))
 
 
 def _findings(subject: str, ids: tuple[str, ...], found: Iterable[TypeProblem], graph: Graph | None) -> list[Finding]:

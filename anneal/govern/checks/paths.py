@@ -5,17 +5,18 @@ from dataclasses import replace
 from functools import cached_property
 
 from anneal.govern.checks.change import BundleChange, tools_of, with_edits
-from anneal.govern.checks.messages import circumstances, listed, undecided
+from anneal.govern.checks.messages import abridged, circumstances, undecided
 from anneal.govern.checks.reach import DeadEnd, Explorer, path_to, stuck
 from anneal.govern.checks.routes import RouteBuilder, Routes, bears_on_routes
 from anneal.govern.solver.claims import Claim, On, all_of, any_of, fires, untrue
 from anneal.govern.solver.smt import OutOfBudgetError
+from anneal.model.effects import EffectKind
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 
 _FEW = 20  # more rules than this touch so many contexts that it saves nothing to say which
-_OPENERS = ("escalate", "skip")  # these only ever add a way on, or a way out
+_OPENERS = (EffectKind.ESCALATE, EffectKind.SKIP)  # these only ever add a way on, or a way out
 
 
 class RouteComparison:
@@ -52,13 +53,13 @@ class RouteComparison:
             if self._may_close:
                 errors += self._unreachable()
         except OutOfBudgetError:
-            errors.append(undecided(suspects, f"every run can still take its course with {listed(suspects)}"))
+            errors.append(undecided(suspects, f"every run can still take its course with {abridged(suspects)}"))
         yield from errors
         try:
             if self.closed and self._new(self.after) and not errors:
                 yield from self._mixes()
         except OutOfBudgetError:
-            text = f"The solver could not settle whether {listed(suspects)} can strand a run while others are off."
+            text = f"The solver could not settle whether {abridged(suspects)} can strand a run while others are off."
             yield Finding("unsafe_mix", "warning", suspects, text)
 
     @cached_property
@@ -67,7 +68,7 @@ class RouteComparison:
         going, coming = self.changed
         if len(coming) > _FEW or any(rule.edits or rule.moment == "finish" for rule in [*going, *coming]):
             return True
-        if not going and all(rule.effect == "skip" for rule in coming):
+        if not going and all(rule.effect == EffectKind.SKIP for rule in coming):
             return False
         switched = {rule.id for rule in self.after if self.closed}
         edits = [rule.id for rule in self.after if rule.edits and self.closed]
@@ -167,7 +168,7 @@ class RouteComparison:
             off = _with_dependants(edit, needs)
             rules = [rule for rule in self.after if rule.id not in off]
             if misfits := self._misfits(rules):
-                text = f"{listed(misfits)} cannot be applied while {edit} is off."
+                text = f"{abridged(misfits)} cannot be applied while {edit} is off."
                 ids = self.change.in_order([*misfits, *off])
                 yield Finding("unsafe_mix", "warning", ids, text, {"on": misfits}, f"add `requires: [{edit}]`")
                 continue
@@ -197,8 +198,8 @@ class RouteComparison:
         cure = _fewest([name for name in named if name not in on], lambda ids: not shows([*on, *ids]))
         path = path_to(trap.spot, self.atlas.routes([named[name] for name in on]), trap.world)
         witness = {"context": trap.world.context, "path": path, "on": list(on)}
-        text = f"With {listed(on)} on and {listed(cure)} off, {_stranding(trap._replace(path=path))}."
-        hint = f"release {listed(cure)} to every run first, and say so with `requires`"
+        text = f"With {abridged(on)} on and {abridged(cure)} off, {_stranding(trap._replace(path=path))}."
+        hint = f"release {abridged(cure)} to every run first, and say so with `requires`"
         ids = self.change.in_order([*on, *cure])
         return Finding(
             "unsafe_mix",
@@ -216,8 +217,8 @@ def after_removal(base: Graph, change: BundleChange, removed: Sequence[str]) -> 
     gone = [rule.id for rule in change.before if rule.id in removed and bears_on_routes(rule)]
     for finding in RouteComparison(base, change, change.before, left).findings():
         witness = finding.witness and {**finding.witness, "on": [rule.id for rule in left]}
-        text = f"Without {listed(gone)}: {finding.message}"
-        hint = f"take {listed(finding.patches)} out as well" if finding.patches else None
+        text = f"Without {abridged(gone)}: {finding.message}"
+        hint = f"take {abridged(finding.patches)} out as well" if finding.patches else None
         ids = (*gone, *finding.patches)
         yield replace(
             finding, check="unsafe_mix", severity="warning", patches=ids, message=text, witness=witness, hint=hint
@@ -253,13 +254,13 @@ def _stranding(trap: DeadEnd) -> str:
 
 
 def _dead_end(trap: DeadEnd, culprits: tuple[str, ...]) -> Finding:
-    text = f"With {listed(culprits)}, {_stranding(trap)}." if culprits else f"In the graph, {_stranding(trap)}."
+    text = f"With {abridged(culprits)}, {_stranding(trap)}." if culprits else f"In the graph, {_stranding(trap)}."
     hint = "narrow the condition, escalate instead of blocking, or add another route"
     witness = {"context": trap.world.context, "path": trap.path}
     return Finding("dead_end", "error", culprits, text, witness, hint if culprits else "add a route to a final state")
 
 
 def _unreachable(actions: list[str], culprits: tuple[str, ...]) -> Finding:
-    lost = f"run can take the action{'s' * (len(actions) > 1)} {listed(actions)}"
-    text = f"With {listed(culprits)}, no {lost} any more." if culprits else f"No {lost}."
+    lost = f"run can take the action{'s' * (len(actions) > 1)} {abridged(actions)}"
+    text = f"With {abridged(culprits)}, no {lost} any more." if culprits else f"No {lost}."
     return Finding("unreachable", "error", culprits, text, hint="leave it a way, or remove it from the graph")

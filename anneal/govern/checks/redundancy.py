@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from anneal.govern.checks.calls import REWRITES, folded
+from anneal.govern.checks.calls import folded
 from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
 from anneal.govern.checks.messages import undecided
 from anneal.govern.solver.claims import Is, all_of, fires, scoped, true_of, untrue
 from anneal.govern.solver.search import Solver
-from anneal.model.decision import STOPS
+from anneal.model.effects import REWRITES, STOPS, EffectKind
 from anneal.model.findings import Finding
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
@@ -58,20 +58,20 @@ def _fires_with(weak: Rule, strong: Rule, solver: Solver) -> bool:
 
 def _overshadows(strong: Rule, weak: Rule) -> str | None:
     """How `strong` makes `weak` idle where both match, if it does."""
-    if strong.effect == weak.effect == "hint":
+    if strong.effect == weak.effect == EffectKind.HINT:
         return "says the same" if strong.text == weak.text else None
-    if "hint" in (strong.effect, weak.effect):
+    if EffectKind.HINT in (strong.effect, weak.effect):
         return None
     alike = (strong.effect, strong.target) == (weak.effect, weak.target) and weak.expect in (None, strong.expect)
     mine, theirs = dict(weak.args), dict(strong.args)
     # A rewrite that is outranked by a third, where its twin is not, adds nothing; the other way round it would.
     if alike and (weak.effect not in REWRITES or strong.priority >= weak.priority):
         within = all(theirs.get(name) == value for name, value in mine.items())
-        if mine == theirs or (within and weak.effect == "set_args"):
+        if mine == theirs or (within and weak.effect == EffectKind.SET_ARGS):
             return "does the same"
     if strong.effect in REWRITES:
-        hides = "replace" in (strong.effect, weak.effect) or mine.keys() <= theirs.keys()
+        hides = EffectKind.REPLACE in (strong.effect, weak.effect) or mine.keys() <= theirs.keys()
         return "wins" if weak.effect in REWRITES and strong.priority > weak.priority and hides else None
-    if strong.effect == "require":  # once it is met, it stands aside
+    if strong.effect == EffectKind.REQUIRE:  # once it is met, it stands aside
         return None
     return "wins" if weak.effect in REWRITES or STOPS.index(strong.effect) < STOPS.index(weak.effect) else None

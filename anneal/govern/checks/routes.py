@@ -12,7 +12,7 @@ from anneal.govern.solver.claims import Claim, Is, On, all_of, any_of, fires, sc
 from anneal.govern.solver.contexts import possibly
 from anneal.govern.solver.smt import OutOfBudgetError
 from anneal.govern.solver.substitution import ARGS, literal, reads, substitute
-from anneal.model.decision import STOPS
+from anneal.model.effects import STOPS
 from anneal.model.graph import Graph
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
@@ -194,7 +194,7 @@ def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Cla
         firing[rule.effect].append(fired)
         if rule.target and needed:
             # A call that can never be made is not in the history either.
-            never_made = untrue(Is(c.Past("called", rule.target, _fixed(rule))))
+            never_made = untrue(Is(c.Past(c.Query.CALLED, rule.target, _fixed(rule))))
             met.append(any_of(needed.passes, untrue(on), all_of(untrue(fired), never_made)))
             met.append(any_of(untrue(fired), in_state(Is(rule.expect))) if rule.expect else True)
             handed_over.append(all_of(fired, needed.escalates))

@@ -8,7 +8,7 @@ from anneal.govern.checks import dependencies, names
 from anneal.govern.checks.change import BundleChange
 from anneal.govern.checks.conflicts import conflicts
 from anneal.govern.checks.loops import loops
-from anneal.govern.checks.messages import listed, undecided
+from anneal.govern.checks.messages import abridged, undecided
 from anneal.govern.checks.paths import RouteComparison, after_removal
 from anneal.govern.checks.redundancy import never_fires, redundant
 from anneal.model.findings import Finding
@@ -84,7 +84,7 @@ def check_removal(removed: Sequence[str], in_force: Sequence[Patch], graph: Grap
         editors = [rule.id for rule in change.before if rule.edits and rule.id in removed]
         left = [rule for rule in change.before if rule.id not in removed]
         for name, complaint in names.stranded(graph, change.before, left).items() if editors else ():
-            text = f"Without {listed(editors)}, {name} {complaint.text}."
+            text = f"Without {abridged(editors)}, {name} {complaint.text}."
             found.append(Finding("dependency", "error", (*editors, name), text, hint=f"take {name} out as well"))
         found += after_removal(graph, change, removed)
     return found

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
+from anneal.conditions.functions import function_named
+from anneal.conditions.printer import spell
 from anneal.conditions.values import compare, is_gap, is_number, same
 from anneal.errors import did_you_mean
-from anneal.govern.checks.messages import listed, shown
+from anneal.govern.checks.messages import abridged, shown
 from anneal.govern.solver.shapes import ANYTHING, Shape, shape_of
 from anneal.govern.solver.substitution import reads
 from anneal.model.coercion import json_type, types_of
@@ -16,14 +18,6 @@ from anneal.model.graph import Graph
 
 NUMBER, TEXT, BOOLEAN = {"number"}, {"string"}, {"boolean"}
 CONTAINER = {"array", "object"}
-_SIGNATURES = {
-    "len": (CONTAINER | TEXT, "integer"),
-    "abs": (NUMBER, "number"),
-    "has": (set(), "boolean"),
-    "values": ({"object"}, "array"),
-    "days_between": (TEXT, "number"),
-    "glob": (TEXT | {"array"}, "boolean"),
-}
 _BOUNDS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
 
 
@@ -68,7 +62,7 @@ class TypeChecker:
     def expect(self, expr: c.Expr, wanted: set[str], scope: Mapping[str, Shape]) -> Shape:
         shape = self.shape(expr, scope)
         if wanted and (kinds := _kinds(shape)) and not kinds & wanted:
-            self._mistyped(expr, f"uses {c.spell(expr)} as {_either(wanted)}, but it is {_either(kinds)}")
+            self._mistyped(expr, f"uses {spell(expr)} as {_either(wanted)}, but it is {_either(kinds)}")
         return shape
 
     def _mistyped(self, expr: c.Expr, text: str, hint: str | None = None) -> None:
@@ -90,29 +84,28 @@ class TypeChecker:
                 return self._get(expr, scope)
             case c.Past(question, tool, where):
                 self.arguments(tool, where, scope)
-                answer = "boolean" if question == "called" else "integer"
-                return self.schema(tool, "result") if question == "result" else _of_type(answer)
+                answer = "boolean" if question == c.Query.CALLED else "integer"
+                return self.schema(tool, "result") if question == c.Query.RESULT else _of_type(answer)
             case c.Compare():
                 self._compare(expr, scope)
             case c.Arith(op):
                 sides = [self.expect(side, NUMBER | TEXT if op == "+" else NUMBER, scope) for side in c.parts(expr)]
                 return _of_type("number") if op != "+" or NUMBER in map(_kinds, sides) else ANYTHING
             case c.Apply(function, operands):
-                wanted, answer = _SIGNATURES.get(function, (TEXT, "boolean"))
-                noted = len(self.optional)
-                for operand in operands:
-                    self.expect(operand, wanted, scope)
+                signature, noted = function_named(function), len(self.optional)
+                for operand, wanted in zip(operands, signature.takes, strict=True):
+                    self.expect(operand, set(wanted), scope)
                 if function == "has":
                     del self.optional[noted:]
                 if function == "is_a" and isinstance(name_of := operands[1], c.Const):
                     self._class(str(name_of.value))
-                return _of_type(answer)
+                return _of_type(signature.gives)
             case c.Over(fold, element, var, source, keep):
                 holder = self.expect(source, CONTAINER, scope)
                 inner = {**scope, var: holder.item() if holder.types == {"array"} else ANYTHING}
                 self.expect(keep or c.TRUE, BOOLEAN, inner)
-                self.expect(element, NUMBER if fold == "sum" else BOOLEAN, inner)
-                return _of_type("number" if fold == "sum" else "boolean")
+                self.expect(element, NUMBER if fold == c.Fold.SUM else BOOLEAN, inner)
+                return _of_type("number" if fold == c.Fold.SUM else "boolean")
             case c.Items() | c.Object():
                 for part in c.parts(expr):
                     self.shape(part, scope)
@@ -130,7 +123,7 @@ class TypeChecker:
         holder = self.expect(expr.base, CONTAINER, scope)
         self.shape(expr.key, scope)
         if isinstance(expr.key, c.Const) and isinstance(name := expr.key.value, str):
-            shape = self._field(holder, name, f"reads {c.spell(expr)}")
+            shape = self._field(holder, name, f"reads {spell(expr)}")
             if shape.optional and name in holder.names:
                 self.optional.append(expr)
             return shape
@@ -158,7 +151,7 @@ class TypeChecker:
             return
         if _kinds(left) and _kinds(right) and not _kinds(left) & _kinds(right):
             kinds = f"{_either(_kinds(left))} with {_either(_kinds(right))}"
-            self._mistyped(expr, f"compares {kinds} in {c.spell(expr)}")
+            self._mistyped(expr, f"compares {kinds} in {spell(expr)}")
         elif equality:
             self._comparable(expr.left, left, expr.right)
             self._comparable(expr.right, right, expr.left)
@@ -169,7 +162,7 @@ class TypeChecker:
         if expr == c.Fact("state") and isinstance(other.value, str):
             self.exists("state", other.value)
         elif fault := _misfit(other.value, shape, bounds=False):
-            self._mistyped(expr, f"compares {c.spell(expr)} with {shown(other.value)}, but it {fault[0]}", fault[1])
+            self._mistyped(expr, f"compares {spell(expr)} with {shown(other.value)}, but it {fault[0]}", fault[1])
 
     def arguments(self, tool: str, args: tuple[tuple[str, c.Expr], ...], scope: Mapping[str, Shape]) -> None:
         """Arguments that are given to `tool`, or asked about."""
@@ -186,7 +179,7 @@ class TypeChecker:
                     TypeProblem("type", f"gives {place} as {shown(constant)}, but it {fault[0]}", fault[1])
                 )
         elif kinds and _kinds(wanted) and not kinds & _kinds(wanted):
-            text = f"gives {place} as {c.spell(value)}, which is {_either(kinds)} and not {_either(_kinds(wanted))}"
+            text = f"gives {place} as {spell(value)}, which is {_either(kinds)} and not {_either(_kinds(wanted))}"
             self.complaints.append(TypeProblem("type", text))
         for name, part in value.fields if isinstance(value, c.Object) else ():
             self._assign(f"{place}.{name}", self._field(wanted, name, f"gives {place} the key {name!r}"), part, scope)
@@ -207,7 +200,7 @@ def _misfit(value: Any, shape: Shape, *, bounds: bool) -> tuple[str, str | None]
         if any(same(value, choice) for choice in choices):
             return None
         hint = did_you_mean(value, [x for x in choices if isinstance(x, str)]) if isinstance(value, str) else None
-        return f"can only be one of {listed(map(shown, choices))}", hint
+        return f"can only be one of {abridged(map(shown, choices))}", hint
     names = {"number", "integer"} if is_number(value) and value == int(value) else {json_type(value)}
     options = [option for option in shape.options if names & (types_of(option) or names)]
     if shape.types and not options:

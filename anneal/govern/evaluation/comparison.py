@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from anneal.errors import InputError
 from anneal.govern.evaluation.reliability import Estimate, Failure, Results, all_succeed, difference
-from anneal.govern.replay.rate import Rate, counted
+from anneal.govern.replay.rate import Rate
+from anneal.text import counted
 
 MAX_NAMED = 8
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from anneal.govern.evaluation.comparison import PairedComparison, compare, expect_same_tasks, failures, measure, named
 from anneal.govern.evaluation.reliability import MAX_K, Estimate, Results, pass_hat_k
-from anneal.govern.replay.rate import counted
+from anneal.text import counted
 
 
 @dataclass(frozen=True)

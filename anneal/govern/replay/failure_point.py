@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from anneal.conditions.values import MISSING, same
 from anneal.model.decision import Decision
+from anneal.model.effects import DecisionKind
 from anneal.model.graph import Graph
 from anneal.model.trajectory import Attempt, Trajectory
 
@@ -59,7 +60,7 @@ class FailurePoint(NamedTuple):
         """Whether the harm was still to come for a decision taken after this many calls."""
         if self.call is None or calls_made <= self.call:
             return True
-        return decision.kind == "require" and decision.tool in self.omitted
+        return decision.kind == DecisionKind.REQUIRE and decision.tool in self.omitted
 
 
 def harm_in(wrong: Trajectory, correction: CorrectedEpisode | None, lookups: Lookups) -> FailurePoint:

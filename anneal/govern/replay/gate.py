@@ -7,11 +7,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from anneal.govern.replay.impact import Impact
-from anneal.govern.replay.rate import Rate, counted
+from anneal.govern.replay.rate import Rate
+from anneal.model.effects import EffectKind
 from anneal.model.formats import Format
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
+from anneal.text import counted
 
 Count = Annotated[int, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -51,7 +53,7 @@ class Gate(Format):
         return max(self.min_tasks, SEVERAL if self.retention == "strict" else 0)
 
     def asks_support(self, patch: Patch, *, learned: bool) -> bool:
-        return patch.rule.effect != "hint" and (learned or self.support_for_handwritten)
+        return patch.rule.effect != EffectKind.HINT and (learned or self.support_for_handwritten)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +107,7 @@ def scorecard(patch: Patch, impact: Impact, graph: Graph | None, *, learned: boo
     writes = _bears_on_a_write(patch.rule, graph.machine.read_only if graph else frozenset())
     consistency = Rate(impact.helped, impact.helped + impact.disturbed)
     objections: list[str] = []
-    if patch.rule.effect != "hint":  # a hint changes no decision, so history can say nothing for or against it
+    if patch.rule.effect != EffectKind.HINT:  # a hint changes no decision, so history can say nothing for or against it
         if gate.asks_support(patch, learned=learned):
             objections += _want_of_support(impact, consistency, gate)
         objections += _excesses(impact, writes, gate)

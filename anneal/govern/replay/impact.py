@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self
 
-from anneal.govern.replay.rate import Rate, counted
+from anneal.govern.replay.rate import Rate
+from anneal.text import counted
 
 MAX_TASKS = 1000
 """Distinct tasks are counted up to here: more would tell a reviewer nothing, and memory must not grow with history."""

@@ -100,4 +100,4 @@ def _bundle(rules: Iterable[Rule], graph: GraphData) -> Bundle:
 
 
 def _counts(expr: c.Expr) -> bool:
-    return (isinstance(expr, c.Past) and expr.question == "count") or any(map(_counts, c.parts(expr)))
+    return (isinstance(expr, c.Past) and expr.question == c.Query.COUNT) or any(map(_counts, c.parts(expr)))

@@ -15,6 +15,7 @@ from anneal.conditions.facts import Facts, Step, updated
 from anneal.conditions.values import MISSING
 from anneal.govern.replay.patch_sets import PatchSet, PatchSets
 from anneal.model.decision import Decision, Matches, decide
+from anneal.model.effects import REWRITES
 from anneal.model.rule import Rule
 from anneal.model.trajectory import Attempt, Trajectory
 from anneal.runtime.history import Flying, IndexedHistory
@@ -86,7 +87,7 @@ class Playback:
         self.book = Rulebook(patch_sets.pool)
         everyone = [patch_sets.before, patch_sets.after, *patch_sets.alone.values()]
         self.apart = [patch_set for patch_set in everyone if patch_set.apart and patch_set.members]
-        self.rewriting = {at for at, rule in enumerate(self.book.rules) if rule.effect in ("set_args", "replace")}
+        self.rewriting = {at for at, rule in enumerate(self.book.rules) if rule.effect in REWRITES}
         self.sharing: dict[int, list[PatchSet]] = {position: [] for position in range(len(self.book.rules))}
         for patch_set in everyone:
             for position in () if patch_set.apart else patch_set.members:

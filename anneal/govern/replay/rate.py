@@ -3,6 +3,8 @@
 from math import sqrt
 from typing import Any, NamedTuple
 
+from anneal.text import counted
+
 _Z = 1.959964  # the normal quantile that leaves 2.5% in each tail
 
 
@@ -32,7 +34,3 @@ class Rate(NamedTuple):
         low, high = self.interval
         share = f" ({self.value:.1%}, 95% interval {low:.1%} to {high:.1%})" if self.of else ""
         return f"{self.part:,} of {counted(self.of, noun)}{share}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

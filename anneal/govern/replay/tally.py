@@ -12,10 +12,11 @@ from anneal.govern.replay.failure_point import CorrectedEpisode, FailurePoint, L
 from anneal.govern.replay.impact import MAX_TASKS, Flip, Impact
 from anneal.govern.replay.playback import DecisionPoint, Decisions
 from anneal.model.decision import Decision
+from anneal.model.effects import DecisionKind
 from anneal.model.trajectory import Trajectory
 
 _SHOWN = 5  # flips, and episodes of each kind: enough to start reading, few enough for one screen
-_ALLOW = Decision("allow")
+_ALLOW = Decision(DecisionKind.ALLOW)
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ class Tally:
 
 
 def _interventions(decisions: Decisions) -> Decisions:
-    return {at: decision for at, decision in decisions.items() if decision.kind != "allow"}
+    return {at: decision for at, decision in decisions.items() if decision.kind != DecisionKind.ALLOW}
 
 
 def _erred(moment: DecisionPoint) -> bool:
@@ -129,7 +130,9 @@ def _differ(old: Decision, new: Decision) -> bool:
     """Another reason for the same stop is no flip; another call to make is."""
     if old.kind != new.kind:
         return True
-    return new.kind in ("rewrite", "require") and not (old.tool == new.tool and same(old.args, new.args))
+    return new.kind in (DecisionKind.REWRITE, DecisionKind.REQUIRE) and not (
+        old.tool == new.tool and same(old.args, new.args)
+    )
 
 
 def _flip(case: LabelledEpisode, at: DecisionPoint, old: Decision, new: Decision) -> Flip:

@@ -135,12 +135,12 @@ class Model:
         # The narrowest questions go first, because their calls count towards the wider ones.
         for tool, where, terms in sorted(asked.values(), key=lambda question: -len(question[1])):
             answers = {past.question: self.scalar(past) for past in terms}
-            if not answers["called"]:
+            if not answers[c.Query.CALLED]:
                 continue
-            results: list[c.Expr] = [past for past in terms if past.question == "result"]
+            results: list[c.Expr] = [past for past in terms if past.question == c.Query.RESULT]
             latest = Log(steps).ask("result", tool, where)
             result = self._build(results, fields) if results else None if latest is MISSING else latest
-            lacking = answers.get("count", 0) - Log(steps).ask("count", tool, where)
+            lacking = answers.get(c.Query.COUNT, 0) - Log(steps).ask("count", tool, where)
             steps += [Step(tool, where, result)] * min(max(lacking, int(not same(latest, result))), _MAX_SIZE)
         return [step._asdict() for step in steps]
 

@@ -7,12 +7,13 @@ proof, while a model is only a lead, which the evaluator has to confirm.
 from collections.abc import Callable
 
 from anneal.conditions import tree as c
+from anneal.conditions.functions import function_named
 from anneal.conditions.values import is_number
 from anneal.govern.solver import claims
 from anneal.govern.solver.shapes import ANYTHING, Shape, shape_of
 from anneal.govern.solver.smt import conjoin, disjoin
 from anneal.govern.solver.substitution import bind, reads
-from anneal.govern.solver.symbols import Symbols, Value
+from anneal.govern.solver.symbols import Symbols, Value, kinds_of
 from anneal.model.graph import Graph
 
 _WITNESS_ITEMS = 2  # enough for a list to hold one member that passes a test and one that fails it
@@ -20,7 +21,7 @@ _MAX_RELATED = 50  # questions about one tool are related in pairs, which is qua
 
 
 class Encoder:
-    """The terms of one call's facts. Moments with different names share the context and nothing else."""
+    """The terms of one call's facts. Encoders with different names share the context and nothing else."""
 
     def __init__(self, symbols: Symbols, graph: Graph | None, tool: str | None, name: object = None) -> None:
         self.symbols, self.graph, self.tool, self.name = symbols, graph, tool, name
@@ -227,42 +228,24 @@ class Encoder:
         return self._number(numbers, answers[op])
 
     def _apply(self, expr: c.Apply) -> Value:
-        first, last = self.term(expr.operands[0]), self.term(expr.operands[-1])
-        texts = f"(and {first.among('text')} {last.among('text')})"
-        match expr.function, expr.operands[-1]:
-            case "has", _:
-                return self._test(f"(not {first.among('unsure')})", f"(not {first.among('missing', 'null')})")
-            case "abs", _:
-                return self._number(first.among("number"), f"(abs {first.number})")
-            case "len", _:
-                self.symbols.measure("size")
-                self.require(f"(>= (size {first}) 0)")
-                self.require(f"(=> {first.among('text')} (= (= (size {first}) 0) (= {first.number} 0.0)))")
-                self.symbols.likes.append(first.among("list", "text"))
-                return self._number(first.among("text", "list", "record"), f"(to_real (size {first}))")
-            case "values", _:
-                return self.symbols.value(
-                    f"(ite {first.among('record')} list unsure)", self._unmodelled(expr, "values", "Real")
-                )
-            case "days_between", _:
-                self.symbols.measure("day")
-                days = [f"(day {end.number})" for end in (last, first)]
-                self.symbols.likes.append(conjoin(f"(is_int {day}) (<= 18000.0 {day} 30000.0)" for day in days))
-                return self._number(
-                    f"(and {texts} (dated {first.number}) (dated {last.number}))", f"(- {' '.join(days)})"
-                )
-            case "is_a", c.Const(str(name)):
-                members = self.graph.machine.classes.get(name, ()) if self.graph else ()
-                return self._test(
-                    texts, disjoin(first.equals(self.symbols.constant(m)) for m in [name, *sorted(members)])
-                )
-            case "matches", c.Const():
-                return self._test(texts, self._unmodelled(expr, "matches", "Bool"))
-            case "glob", _:
-                texts = f"(and {first.among('text', 'list')} {last.among('text')})"
-        # A pattern that is only known at run time may be malformed, and similarity may be out of service.
-        works = self.symbols.free((expr.function, "works"), "Bool", [first, last])
-        return self._test(f"(and {texts} {works})", self._unmodelled(expr, expr.function, "Bool"))
+        function, symbols = function_named(expr.function), self.symbols
+        theory, operands = function.theory, [self.term(operand) for operand in expr.operands]
+        if theory.measure:
+            symbols.measure(theory.measure, self.graph.machine.classes if self.graph else {})
+        self.require(theory.axiom.format(*operands))
+        if theory.preferred != "true":
+            symbols.likes.append(theory.preferred.format(*operands))
+        known = [value.among(*kinds_of(types)) for value, types in zip(operands, function.takes, strict=True) if types]
+        if theory.defined:
+            known.append(theory.defined.format(*operands))
+        elif not (function.check_constant and isinstance(expr.operands[-1], c.Const)):
+            known.append(symbols.free((expr.function, "defined"), "Bool", operands))
+        sort = "Bool" if function.gives == "boolean" else "Real"
+        answer = theory.value.format(*operands) if theory.value else self._unmodelled(expr, expr.function, sort)
+        if function.gives == "boolean":
+            return self._test(conjoin(known), answer)
+        [kind] = kinds_of([function.gives])
+        return symbols.value(f"(ite {conjoin(known)} {kind} unsure)", answer)
 
     def _fold(self, over: c.Over) -> Value:
         source, symbols = self.term(over.source), self.symbols
@@ -270,8 +253,8 @@ class Encoder:
             exact = self._unrolled(over, [("true", member) for member in over.source.items])
             return symbols.value(f"(ite {source.among('list')} {exact.kind} unsure)", exact.number)
         key, size = self._key(over), f"(size {source})"
-        value = Value(symbols.free(key, "Kind"), symbols.free(key, "Real") if over.fold == "sum" else "0.0")
-        self.require(value.among("unsure", "number") if over.fold == "sum" else value.among("unsure", "yes", "no"))
+        value = Value(symbols.free(key, "Kind"), symbols.free(key, "Real") if over.fold == c.Fold.SUM else "0.0")
+        self.require(value.among("unsure", "number") if over.fold == c.Fold.SUM else value.among("unsure", "yes", "no"))
         self.require(f"(or {source.among('list', 'record')} {value.among('unsure')})")
         self.require(f"(>= {size} 0)")
         members = [(f"(> {size} {index})", member) for index, member in enumerate(self._first_members(over.source))]
@@ -286,7 +269,7 @@ class Encoder:
         rows = [
             (there, bind(keep, over.var, member), bind(over.element, over.var, member)) for there, member in members
         ]
-        if over.fold == "sum":
+        if over.fold == c.Fold.SUM:
             terms = [
                 (f"(and {there} (not {self.term(k).among('no')}))", self.term(k), self.term(e)) for there, k, e in rows
             ]
@@ -294,19 +277,19 @@ class Encoder:
             total = " ".join(f"(ite {counts} {e.number} 0.0)" for counts, _, e in terms)
             return self._number(known, f"(+ 0.0 0.0 {total})")
         # `all` is false just where `any` of the opposite is true.
-        hits = [(there, self.term(c.And((k, e if over.fold == "any" else c.Not(e))))) for there, k, e in rows]
+        hits = [(there, self.term(c.And((k, e if over.fold == c.Fold.ANY else c.Not(e))))) for there, k, e in rows]
         some = disjoin(f"(and {there} {hit.among('yes')})" for there, hit in hits)
         none = conjoin(f"(=> {there} {hit.among('no')})" for there, hit in hits)
-        return self._verdict(some, none) if over.fold == "any" else self._verdict(none, some)
+        return self._verdict(some, none) if over.fold == c.Fold.ANY else self._verdict(none, some)
 
     def _past(self, past: c.Past) -> Value:
         known = conjoin(f"(not (gap {self.term(part).kind}))" for _, part in past.where)
         called, count = self._answer(past, "called", "Bool"), self._answer(past, "count", "Int")
-        if past.question == "called":
+        if past.question == c.Query.CALLED:
             self._relate(past, known)
             return self._test(known, called)
-        self.term(c.Past("called", past.tool, past.where))
-        if past.question == "count":
+        self.term(c.Past(c.Query.CALLED, past.tool, past.where))
+        if past.question == c.Query.COUNT:
             return self._number(known, f"(to_real {count})")
         result = self._data(self._answer(past, "result", "Kind"), self._answer(past, "result", "Real"))
         self.shapes[past] = self._declared("result", past.tool)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
+from anneal.conditions.functions import function_named
 from anneal.govern.solver.claims import Claim, Is, conditions, scoped, true_of
 from anneal.govern.solver.decoder import Model
 from anneal.govern.solver.encoder import Encoder
@@ -117,7 +118,7 @@ def correct(model: Model, facts: Facts, asked: list[c.Expr]) -> None:
             continue
         actual = evaluate(substitute(expr, {part: literal(value) for part, value in operands.items()}.get), facts)
         outcome = moment.term(expr).equals(symbols.constant(actual))
-        if not (isinstance(expr, c.Apply) and expr.function == "similar"):  # which only a live run can answer
+        if not (isinstance(expr, c.Apply) and function_named(expr.function).live_only):
             inputs = conjoin(moment.term(part).equals(symbols.constant(value)) for part, value in operands.items())
             symbols.session.require(f"(=> {inputs} {outcome})")
         # Perhaps the claim can be made true some other way, with this term as it turned out.

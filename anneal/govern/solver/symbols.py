@@ -21,6 +21,7 @@ PREAMBLE = """
 (declare-fun size (Kind Real) Int)
 (declare-fun dated (Real) Bool)
 (declare-fun day (Real) Real)
+(define-fun plain_day ((t Real)) Bool (and (is_int (day t)) (<= 18000.0 (day t) 30000.0)))
 (define-fun gap ((k Kind)) Bool (or (= k unsure) (= k missing)))
 (define-fun verdict ((t Bool) (f Bool)) Kind (ite t yes (ite f no unsure)))
 """
@@ -107,8 +108,15 @@ class Symbols:
             self._sorted.insert(index, text)
         return self.places[text]
 
-    def measure(self, function: str) -> None:
-        """Note that the problem reads the `size` or the `day` of strings."""
+    def measure(self, function: str, classes: Mapping[str, frozenset[str]]) -> None:
+        """Note that the problem reads the `size` or the `day` of strings, or whether one is `within` a class."""
+        if function == "within" and not self.measures(function):
+            cases = [
+                f"(and (= g {real(self._place(group))}) (= m {real(self._place(member))}))"
+                for group in sorted(classes)
+                for member in sorted(classes[group])
+            ]
+            self.session.say(f"(define-fun within ((m Real) (g Real)) Bool (or (= m g) {disjoin(cases)}))")
         self._described.setdefault(function, set())
 
     def measures(self, function: str) -> bool:
@@ -116,7 +124,8 @@ class Symbols:
 
     def describe_strings(self) -> None:
         """Tell the solver the length and the date of each known string, if it needs them."""
-        for function, done in self._described.items():
+        for function in filter(self.measures, ("size", "day")):
+            done = self._described[function]
             for text in [text for text in self.places if text not in done]:
                 done.add(text)
                 place = real(self.places[text])
@@ -139,8 +148,13 @@ class Symbols:
         limits = [f"({op} {value.number} {real(option[key])})" for key, op in _BOUNDS.items() if _sets(option, key)]
         if "integer" in types and "number" not in types:
             limits.append(f"(is_int {value.number})")
-        kinds = value.among(*(kind for name in sorted(types) for kind in _KINDS.get(name, ["number"])))
+        kinds = value.among(*kinds_of(types))
         return f"(and {kinds if types else 'true'} (=> {value.among('number')} {conjoin(limits)}))"
+
+
+def kinds_of(types: Iterable[str]) -> list[str]:
+    """The solver's kinds for these JSON Schema types."""
+    return [kind for name in sorted(types) for kind in _KINDS.get(name, ["number"])]
 
 
 def _sets(option: Mapping[str, Any], key: str) -> bool:

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.errors import InputError
-from anneal.govern.checks.calls import REWRITES
-from anneal.govern.upkeep.proof import REFUSALS, Prover, action, are_rivals
+from anneal.govern.upkeep.proof import Prover, action, are_rivals
 from anneal.govern.upkeep.simplifier import either
+from anneal.model.effects import REFUSALS, REWRITES, EffectKind
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 
@@ -81,7 +82,7 @@ def _union(family: Sequence[Patch], prover: Prover) -> Patch | None:
     digest = blake2b(" ".join(sorted(patch.id for patch in family)).encode(), digest_size=3).hexdigest()
     data: dict[str, Any] = {
         "id": f"{first.id.partition('.merged-')[0]}.merged-{digest}",
-        "when": None if when == c.TRUE else c.spell(when),
+        "when": None if when == c.TRUE else spell(when),
         "description": first.description if all(p.description == first.description for p in family) else None,
         # That one part lets a call through says nothing of the whole.
         "examples": [case.to_data() for patch in family for case in patch.examples if case.expect != "allow"],
@@ -114,7 +115,7 @@ def subsumed(
 
 def _precedes(strong: Patch, weak: Patch, prover: Prover) -> bool:
     """Whether no rival can come between the two, to lose against `weak` and win against `strong`."""
-    if strong.rule.effect in (*REFUSALS, "hint") or strong.rule.rank > weak.rule.rank:
+    if strong.rule.effect in (*REFUSALS, EffectKind.HINT) or strong.rule.rank > weak.rule.rank:
         return True
     between = prover.bundle[prover.position[strong.id] : prover.position[weak.id]]
     return not any(are_rivals(weak.rule, patch.rule) for patch in between)

@@ -9,22 +9,27 @@ from collections.abc import Sequence
 
 from anneal.conditions import tree as c
 from anneal.conditions.facts import Facts
-from anneal.govern.checks.calls import REWRITES
 from anneal.govern.checks.change import graph_with, shared_tools
 from anneal.govern.solver.claims import Claim, all_of, any_of, fires, true_of, untrue, with_conditions
 from anneal.govern.solver.search import Solver
 from anneal.govern.solver.substitution import ARGS, UNKNOWABLE
+from anneal.model.effects import REFUSALS, REWRITES, EffectKind
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
 
-REFUSALS = ("block", "escalate", "skip")
 """The effects that settle a moment whenever they fire, strongest first."""
 
 
 def action(rule: Rule) -> object:
     """What a rule does once it fires. A hint is nothing but its words."""
-    return rule.effect, rule.target, frozenset(rule.args), rule.expect, rule.text if rule.effect == "hint" else None
+    return (
+        rule.effect,
+        rule.target,
+        frozenset(rule.args),
+        rule.expect,
+        rule.text if rule.effect == EffectKind.HINT else None,
+    )
 
 
 def outdoes(strong: Rule, weak: Rule) -> bool:
@@ -36,12 +41,14 @@ def outdoes(strong: Rule, weak: Rule) -> bool:
     if strong.effect == weak.effect:
         if action(strong) != action(weak):
             return False
-        if weak.effect in (*REFUSALS, "hint"):
+        if weak.effect in (*REFUSALS, EffectKind.HINT):
             return strong.priority >= weak.priority
         # A whole state's requirement lets the required call itself through, which one on a tool does not.
-        return strong.rank >= weak.rank and (weak.effect != "require" or bool(strong.tools) == bool(weak.tools))
+        return strong.rank >= weak.rank and (
+            weak.effect != EffectKind.REQUIRE or bool(strong.tools) == bool(weak.tools)
+        )
     # Hints are given beside any decision, and a state's replacement acts before there is a call to refuse.
-    if strong.effect not in REFUSALS or weak.effect == "hint" or weak.covers("model", None):
+    if strong.effect not in REFUSALS or weak.effect == EffectKind.HINT or weak.covers("model", None):
         return False
     acts_as = "block" if weak.expect else weak.effect
     return acts_as not in REFUSALS or REFUSALS.index(strong.effect) <= REFUSALS.index(acts_as)
@@ -51,10 +58,10 @@ def are_rivals(one: Rule, other: Rule) -> bool:
     """Whether only their order in the bundle says what happens where both fire."""
     if one.rank != other.rank or not shared_tools(one, other) or action(one) == action(other):
         return False
-    if one.effect == other.effect == "set_args":
+    if one.effect == other.effect == EffectKind.SET_ARGS:
         theirs = dict(other.args)
         return any(theirs.get(name, value) != value for name, value in one.args)
-    return one.effect == other.effect == "require" or (one.effect in REWRITES and other.effect in REWRITES)
+    return one.effect == other.effect == EffectKind.REQUIRE or (one.effect in REWRITES and other.effect in REWRITES)
 
 
 class Prover:

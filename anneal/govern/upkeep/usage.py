@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from anneal.govern.rollout import Observation, Policy, compare
-from anneal.model.decision import STOPS
+from anneal.model.effects import STOPS
 from anneal.model.formats import Format
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch

@@ -10,7 +10,8 @@ from typing import Any
 import networkx as nx
 
 from anneal.conditions.parser import parse
-from anneal.conditions.tree import Not, spell
+from anneal.conditions.printer import spell
+from anneal.conditions.tree import Not
 from anneal.errors import InputError
 from anneal.model.calls import call_text
 from anneal.model.edits import edited

@@ -6,6 +6,7 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.learn.priors.names import is_secret, stems
 from anneal.model.coercion import branches
 from anneal.model.graph import Graph
@@ -47,7 +48,7 @@ class Hints:
     def cuts(self, term: c.Expr) -> list[c.Expr]:
         """The comparisons of a term with a number on which a hand-written graph branches."""
         tests = (part for part in self._branching if isinstance(part, c.Compare) and part.left == term)
-        return sorted((test for test in tests if isinstance(test.right, c.Const)), key=c.spell)
+        return sorted((test for test in tests if isinstance(test.right, c.Const)), key=spell)
 
     def choices(self, term: c.Expr) -> list[str]:
         """The values that a hand-written schema lists for a term."""

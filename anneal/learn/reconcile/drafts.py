@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.learn.evidence.collection import complaint
 from anneal.learn.evidence.moments import Case
 from anneal.learn.lessons import Proposal
@@ -55,7 +56,7 @@ def _draft(group: Sequence[Candidate]) -> PatchDraft:
     )
     seen = {case.source for case in cases}
     source = "model" if first.suggestion else next((each for each in SOURCES if each in seen), "correction")
-    alternatives = [c.spell(all_of(each)) for each in _alternatives(group)] if patch.when else []
+    alternatives = [spell(all_of(each)) for each in _alternatives(group)] if patch.when else []
     proposal = Proposal(
         patch,
         source,
@@ -93,31 +94,31 @@ def _body(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> dict[
         name, description = _rewriting(rule.rewrite, subject)
         description += f" when {phrase(when)}." if rule.clauses else "."
         body = {"id": _id(name), "description": description, "if_unknown": "skip", "do": rule.rewrite}
-        return body | ({"when": c.spell(when)} if rule.clauses else {})
+        return body | ({"when": spell(when)} if rule.clauses else {})
     refusal = _refusal(cases)
     if prerequisite := prerequisite_of(rule):
         return _requiring(rule, *prerequisite, subject, refusal)
     return {
         "id": _id(slug(subject, "blocked", "on", *_topic(when)[:3])),
         "description": f"Stops {', '.join(tools)} when {phrase(when)}.",
-        "when": c.spell(when),
+        "when": spell(when),
         "if_unknown": "fire" if rule.fires_if_unknown else "skip",
         "do": {"block": f"This call is not allowed when {phrase(when)}.{refusal} {_advice(rule)}"},
     }
 
 
 def _requiring(rule: Candidate, past: c.Past, test: c.Expr, subject: str, refusal: str) -> dict[str, Any]:
-    call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": c.spell(value)} for key, value in past.where}}
+    call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": spell(value)} for key, value in past.where}}
     occasion, name = _occasion(rule, past, test), slug(subject, "needs", past.tool)
     description = f"Call {_call(past)} first" + (f" when {phrase(all_of(occasion))}." if occasion else ".")
     if not only_asks_for_a_call([test]):
-        call["expect"] = c.spell(opposite(test))
+        call["expect"] = spell(opposite(test))
         description += f" Go on only if {phrase(opposite(test))}; otherwise tell the user why you cannot."
         name = slug(name, *_topic(test, past)[:1])
     return {
         "id": _id(name),
         "description": description + refusal,
-        **({"when": c.spell(all_of(occasion))} if occasion else {}),
+        **({"when": spell(all_of(occasion))} if occasion else {}),
         "if_unknown": "fire" if rule.fires_if_unknown or not occasion else "skip",
         "do": {"require": call},
     }
@@ -131,7 +132,7 @@ def _rewriting(do: Mapping[str, Any], subject: str) -> tuple[str, str]:
         given = f"only {', '.join(args)}" if args else "no arguments"
         return slug(tool, "instead", "of" * bool(subject), subject), f"Call {tool} (with {given}) instead"
     values = {
-        key: value["expr"] if isinstance(value, dict) else c.spell(c.Const(value))
+        key: value["expr"] if isinstance(value, dict) else spell(c.Const(value))
         for key, value in do["set_args"].items()
     }
     key, value = next(iter(do["set_args"].items()))
@@ -198,24 +199,24 @@ def phrase(expr: c.Expr) -> str:
             return f"{phrase(operand)} is missing"
         case c.Apply("has", (operand,)):
             return f"{phrase(operand)} is given"
-        case c.Over("all", c.Compare("in", _, c.Items(items)), _, c.Fact("args"), None):
+        case c.Over(c.Fold.ALL, c.Compare("in", _, c.Items(items)), _, c.Fact("args"), None):
             return f"the arguments are {', '.join(map(phrase, items))}"
-        case c.Over("any" | "all" as fold, element, var, source, None):
-            return f"for {'some' if fold == 'any' else 'every'} {var} in {phrase(source)}, {phrase(element)}"
+        case c.Over(c.Fold.ANY | c.Fold.ALL as fold, element, var, source, None):
+            return f"for {'some' if fold == c.Fold.ANY else 'every'} {var} in {phrase(source)}, {phrase(element)}"
         case c.Apply("len", (operand,)):
             return f"the number of {phrase(operand)}"
         case c.Apply("days_between", (earlier, later)):
             return f"the number of days from {phrase(earlier)} to {phrase(later)}"
         case c.Arith(op, left, right):
             return f"{phrase(left)} {op} {phrase(right)}"
-        case c.Not(c.Past("called") as past):
+        case c.Not(c.Past(c.Query.CALLED) as past):
             return f"there has been no call of {_call(past)}"
-        case c.Past("called"):
+        case c.Past(c.Query.CALLED):
             return f"there has been a call of {_call(expr)}"
-        case c.Past("result", tool, _):
+        case c.Past(c.Query.RESULT, tool, _):
             return f"the result of {tool}"
         case c.Get(c.Fact("args"), c.Const(str(key))):
             return key
-        case c.Get(c.Past("result", tool, _), c.Const(str(key))):
+        case c.Get(c.Past(c.Query.RESULT, tool, _), c.Const(str(key))):
             return f"the {key} from {tool}"
-    return c.spell(expr)
+    return spell(expr)

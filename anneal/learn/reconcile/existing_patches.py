@@ -13,7 +13,8 @@ from anneal.learn.evidence.collection import LIVE
 from anneal.learn.evidence.moments import Case, Evidence, Moment
 from anneal.learn.lessons import CorrectionResult, Demonstration, LearnerInput, Proposal, Standing
 from anneal.learn.reconcile.drafts import PatchDraft
-from anneal.model.decision import STOPS, Decision, decide, scan
+from anneal.model.decision import Decision, decide, scan
+from anneal.model.effects import STOPS, DecisionKind, EffectKind
 from anneal.model.patch import Patch
 from anneal.model.situation import facts_of
 from anneal.model.trajectory import Attempt
@@ -36,20 +37,20 @@ class PatchTester:
 
     def decision(self, patch: Patch, tool: str, facts: Facts) -> Decision:
         if not patch.rule.covers("tool", tool):
-            return Decision("allow")
+            return Decision(DecisionKind.ALLOW)
         return decide(scan([patch.rule]), "tool", tool, facts)
 
     def intervenes(self, patch: Patch, moment: Moment) -> bool:
-        return self.decision(patch, moment.tool, moment.facts).kind != "allow"
+        return self.decision(patch, moment.tool, moment.facts).kind != DecisionKind.ALLOW
 
     def handles(self, patch: Patch, case: Case) -> bool:
         """Whether it rewrites one of the case's calls as it was shown, or stops one that was not to be edited."""
         for moment in case.moments:
             made = self.decision(patch, moment.tool, moment.facts)
-            if made.kind == "rewrite" and case.instead and case.source != "tool_error":
+            if made.kind == DecisionKind.REWRITE and case.instead and case.source != "tool_error":
                 if not _goes_astray(made, moment, case):
                     return True
-            elif made.kind != "allow" and not case.edited and case.missing in (None, *_asked_about(patch)):
+            elif made.kind != DecisionKind.ALLOW and not case.edited and case.missing in (None, *_asked_about(patch)):
                 return True
         return False
 
@@ -59,7 +60,7 @@ class PatchTester:
             made = self.decision(patch, moment.tool, moment.facts)
             if made.kind in STOPS and moment in self.edited:
                 return True
-            if made.kind == "rewrite" and _goes_astray(made, moment, case):
+            if made.kind == DecisionKind.REWRITE and _goes_astray(made, moment, case):
                 return True
         return False
 
@@ -185,7 +186,7 @@ def _is_twin(old: Standing, draft: PatchDraft, cases: Sequence[Case], bench: Pat
     first, second = old.patch.rule, draft.proposal.patch.rule
     if _effect(old.patch) != _effect(draft.proposal.patch) or not set(first.tools) <= set(second.tools):
         return False
-    if first.effect == "require":
+    if first.effect == EffectKind.REQUIRE:
         return first.expect in (None, second.expect) or set(old.episodes) <= set(draft.proposal.episodes)
     explained = set(old.episodes) <= set(draft.proposal.episodes) and set(old.corrections) <= set(
         draft.proposal.corrections
@@ -220,7 +221,7 @@ def _goes_astray(made: Decision, moment: Moment, case: Case) -> bool:
 def _is_outdated(patch: Patch, cases: Sequence[Case], bench: PatchTester) -> bool:
     """Whether a change of policy has a call rewritten differently from how a standing patch rewrites it."""
     return any(
-        (made := bench.decision(patch, moment.tool, moment.facts)).kind == "rewrite"
+        (made := bench.decision(patch, moment.tool, moment.facts)).kind == DecisionKind.REWRITE
         and _goes_astray(made, moment, case)
         for case in cases
         if case.since and case.instead

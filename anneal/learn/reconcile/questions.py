@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.english import claim
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts, Log
+from anneal.conditions.printer import spell
 from anneal.conditions.values import is_gap, is_number, same
 from anneal.govern.checks import separating_case
 from anneal.model.calls import call_text
 from anneal.model.decision import Decision, decide, scan
-from anneal.model.english import claim
+from anneal.model.effects import DecisionKind, EffectKind
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.situation import facts_of
@@ -53,7 +55,7 @@ def next_question(
     if not anchors:
         return None
     categories = _categories([facts for _, _, facts in moments], graph)
-    conditions = [*alternatives, *map(c.spell, _neighbours(patch.rule.when, anchors[0][1], categories, graph))]
+    conditions = [*alternatives, *map(spell, _neighbours(patch.rule.when, anchors[0][1], categories, graph))]
     known = [(tool, facts, True) for tool, facts in anchors]
     known += [
         (tool, facts, False) for episode, tool, facts, acts in judged if episode.outcome == "success" and not acts
@@ -99,7 +101,7 @@ def _decision(patch: Patch, tool: str, facts: Facts) -> Decision:
 
 
 def _acts(patch: Patch, tool: str, facts: Facts) -> bool:
-    return _decision(patch, tool, facts).kind != "allow"
+    return _decision(patch, tool, facts).kind != DecisionKind.ALLOW
 
 
 def _with_condition(patch: Patch, when: str) -> Patch:
@@ -188,15 +190,15 @@ def _wording(patch: Patch, anchor: Case, path: Path, value: Any, graph: Graph | 
         name for name, kinds in (graph.machine.classes if graph else {}).items() if {str(was), str(value)} <= kinds
     ]
     kept = [claim(term) for term in patch.rule.terms if _expr(path) not in set(c.walk(term))]
-    change = f"{claim(c.Compare('==', _expr(path), c.Const(value)))}, not {c.spell(c.Const(was))}"
+    change = f"{claim(c.Compare('==', _expr(path), c.Const(value)))}, not {spell(c.Const(was))}"
     text = f"{' and '.join(kept) or 'the same call'}, but {change}{f' (both are {parents[0]})' if parents else ''}"
     return f"{text[0].upper()}{text[1:]}: {_still(patch)}?"
 
 
 def _still(patch: Patch) -> str:
     rule = patch.rule
-    if rule.effect == "set_args":
-        return "still set " + " and ".join(f"{name} to {c.spell(value)}" for name, value in rule.args)
+    if rule.effect == EffectKind.SET_ARGS:
+        return "still set " + " and ".join(f"{name} to {spell(value)}" for name, value in rule.args)
     return {"replace": f"still call {rule.target} instead", "require": f"still call {rule.target} first"}.get(
         rule.effect, "still stop the call"
     )

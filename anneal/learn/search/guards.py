@@ -130,15 +130,15 @@ def _refreshed(chosen: Sequence[Candidate], grounds: Mapping[str, ToolCalls]) ->
     found = []
     for guard in chosen:
         match guard.clauses:
-            case [c.Compare(op, c.Get(c.Past("result", source, where), c.Const(str(key))), c.Const() as value)] if (
-                where
-            ):
+            case [
+                c.Compare(op, c.Get(c.Past(c.Query.RESULT, source, where), c.Const(str(key))), c.Const() as value)
+            ] if where:
                 writers = [tool for tool, ground in grounds.items() if tool != source and _returns(ground, where, key)]
             case _:
                 continue
         ground, tests, rows = grounds[guard.tool], [], 0
         for tool in writers:
-            test = c.Compare(op, c.at(c.Past("result", tool, where), key), value)
+            test = c.Compare(op, c.at(c.Past(c.Query.RESULT, tool, where), key), value)
             true, _ = ground.table.split(test)
             if not true & (ground.good | ground.edited):
                 tests.append(test)

@@ -8,6 +8,7 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
+from anneal.conditions.printer import spell
 from anneal.conditions.values import MISSING, is_gap, is_number, same
 from anneal.learn.evidence.moments import Case, Moment
 from anneal.learn.evidence.tool_calls import ToolCalls
@@ -262,7 +263,7 @@ def _replacements(moment: Moment, tool: str, args: dict[str, Any], vocabulary: V
 def _exactly(arguments: Sequence[str]) -> tuple[c.Expr, ...]:
     """That a call has these arguments and no others. A `replace` lists what it sends, and would lose the rest."""
     listed = c.Compare("in", c.Var("name"), c.Items(tuple(map(c.Const, arguments))))
-    return c.Compare("==", c.Apply("len", (ARGS,)), c.Const(len(arguments))), c.Over("all", listed, "name", ARGS)
+    return c.Compare("==", c.Apply("len", (ARGS,)), c.Const(len(arguments))), c.Over(c.Fold.ALL, listed, "name", ARGS)
 
 
 def _sources(name: str, value: Any, moment: Moment, vocabulary: Vocabulary) -> list[c.Expr]:
@@ -302,7 +303,7 @@ def _trigger(name: str, old: Any, new: c.Expr) -> tuple[c.Expr, ...]:
             return ()
         case c.Const() if isinstance(old, bool) or names.is_label(old):
             return (c.Compare("==", own, c.Const(old)),)
-    limit = not names.CEILINGS.isdisjoint(names.words(c.spell(new)))
+    limit = not names.CEILINGS.isdisjoint(names.words(spell(new)))
     capped = is_number(old) and (limit or (isinstance(new, c.Const) and is_number(new.value) and new.value < old))
     return (c.Compare(">" if capped else "!=", own, new),)
 
@@ -312,4 +313,4 @@ def _escaped(text: str) -> str:
 
 
 def _written(value: c.Expr) -> Any:
-    return value.value if isinstance(value, c.Const) else {"expr": c.spell(value)}
+    return value.value if isinstance(value, c.Const) else {"expr": spell(value)}

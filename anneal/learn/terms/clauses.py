@@ -60,6 +60,6 @@ def opposite(expr: c.Expr) -> c.Expr:
             return c.Compare(_OPPOSITE[op], left, right)
         case c.And(operands):
             return c.Or(tuple(map(opposite, operands)))
-        case c.Over("any" | "all" as fold, element):
-            return replace(expr, fold="all" if fold == "any" else "any", element=opposite(element))
+        case c.Over(c.Fold.ANY | c.Fold.ALL as fold, element):
+            return replace(expr, fold=c.Fold.ALL if fold == c.Fold.ANY else c.Fold.ANY, element=opposite(element))
     return c.Not(expr)

@@ -7,6 +7,7 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.facts import Step
+from anneal.conditions.printer import spell
 from anneal.conditions.values import is_number, same
 from anneal.learn.evidence.moments import Moment
 from anneal.learn.priors.names import is_date, is_label, is_secret
@@ -58,14 +59,14 @@ def look_ups(moments: Sequence[Moment]) -> list[c.Past]:
         (usual, _), *others = joins.most_common()
         # A looser join than the usual one is the same call made about something else.
         distinct = [join for join, _ in others if not set(join) < set(usual)]
-        found += [c.Past("result", tool, join) for join in [usual, *distinct][:JOINS_PER_TOOL]]
+        found += [c.Past(c.Query.RESULT, tool, join) for join in [usual, *distinct][:JOINS_PER_TOOL]]
     return found
 
 
 def look_ups_of(clauses: Sequence[c.Expr]) -> list[c.Past]:
     """The distinct earlier calls that clauses ask about."""
     pasts = (part for clause in clauses for part in c.walk(clause) if isinstance(part, c.Past))
-    return list(dict.fromkeys(replace(past, question="result") for past in pasts))
+    return list(dict.fromkeys(replace(past, question=c.Query.RESULT) for past in pasts))
 
 
 def _join(step: Step, moment: Moment) -> tuple[tuple[str, c.Expr], ...]:
@@ -98,7 +99,7 @@ def terms(table: TruthTable, rows: Sequence[int], earlier: Sequence[c.Past]) -> 
             if row in column:
                 for path, key, value in _paths(root, name, column[row], table.moments[row].args, DEPTH):
                     seen.setdefault(path, (key, []))[1].append(value)
-        for path, (key, values) in sorted(seen.items(), key=lambda item: c.spell(item[0])):
+        for path, (key, values) in sorted(seen.items(), key=lambda item: spell(item[0])):
             if path not in (ARGS, CONTEXT):
                 kinds = Counter(kind_of(value) for value in values if value is not None)
                 found.append(Term(path, origin, key, max(kinds, key=kinds.__getitem__, default="null"), tuple(values)))

@@ -6,6 +6,7 @@ from itertools import combinations, permutations
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.conditions.values import is_number
 from anneal.learn.priors import names
 from anneal.learn.terms.clauses import ARBITRARY, NUDGE, PLAIN, RELATION, UNUSUAL, ClauseSpec, opposite
@@ -27,7 +28,7 @@ def size_of(term: Term) -> c.Expr:
 
 
 def is_limit(term: Term) -> bool:
-    said = set(names.words(c.spell(term.expr)))
+    said = set(names.words(spell(term.expr)))
     return term.origin == "context" and not said.isdisjoint(names.FLOORS | names.CEILINGS | {"limits", "thresholds"})
 
 
@@ -94,7 +95,7 @@ def _is_serial(term: Term) -> bool:
 
 def _totals(term: Term) -> Iterator[c.Expr]:
     for element in _elements(term, is_number) if term.kind == "list" else ():
-        yield c.Over("sum", element, "item", term.expr)
+        yield c.Over(c.Fold.SUM, element, "item", term.expr)
 
 
 def _elements(term: Term, wanted: Callable[[Any], bool]) -> list[c.Expr]:
@@ -114,7 +115,7 @@ def _dates(found: Sequence[Term], table: TruthTable) -> Iterator[ClauseSpec]:
     limits = [term for term in found if term.kind == "number" and is_limit(term)]
     for earlier, later in permutations(dates, 2):
         days = c.Apply("days_between", (earlier.expr, later.expr))
-        about = (c.spell(earlier.expr), c.spell(later.expr))
+        about = (spell(earlier.expr), spell(later.expr))
         yield ClauseSpec(c.Compare("<", days, c.Const(0)), RELATION, natural=_is_clock(earlier) or _is_clock(later))
         for limit in limits:
             said = set(names.words(limit.name))
@@ -176,6 +177,6 @@ def _membership(left: Term, right: Term, way: c.Expr | None, *, ordered: bool) -
     inside: c.Expr = c.Compare("in", member, right.expr)
     # `any` is false over an empty list, even where the value to look for has not been fetched.
     if way != c.Var("item") or (left.origin == "result" and right.kind == "list"):
-        inside = c.Over("any", c.Compare("==", way, member), "item", right.expr)
+        inside = c.Over(c.Fold.ANY, c.Compare("==", way, member), "item", right.expr)
     for test in (opposite(inside), inside):
-        yield ClauseSpec(c.Over("any", test, "entry", left.expr) if many else test, cost)
+        yield ClauseSpec(c.Over(c.Fold.ANY, test, "entry", left.expr) if many else test, cost)

@@ -9,7 +9,8 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions import values as v
-from anneal.conditions.evaluator import PURE_FUNCTIONS, evaluate
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.functions import function_named
 from anneal.learn.evidence.moments import Moment
 
 Column = dict[int, Any]
@@ -56,7 +57,7 @@ class TruthTable:
             case c.Arith(op, left, right):
                 return self._zip(partial(v.calculate, op), left, right)
             case c.Apply("matches" | "days_between" as function, (left, right)):
-                return self._zip(PURE_FUNCTIONS[function], left, right)
+                return self._zip(function_named(function).compute, left, right)
             case c.Apply("len", (operand,)):
                 return _known((row, v.length(value)) for row, value in self.column(operand).items())
         rows = self.column(expr.source) if isinstance(expr, c.Over) else range(len(self.moments))

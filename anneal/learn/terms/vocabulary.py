@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.conditions.values import is_number
 from anneal.learn.priors import names
 from anneal.learn.priors.hints import Hints
@@ -71,7 +72,7 @@ def vocabulary(table: TruthTable, suspect: int, hints: Hints) -> Vocabulary:
 
 def _history(table: TruthTable, earlier: Sequence[c.Past]) -> Iterator[ClauseSpec]:
     for past in earlier:
-        called = c.Past("called", past.tool, past.where)
+        called = c.Past(c.Query.CALLED, past.tool, past.where)
         if past.tool != table.tool:
             yield ClauseSpec(c.Not(called), NOT_CALLED)
         if past.tool == table.tool:
@@ -133,7 +134,7 @@ def _labels(term: Term, hints: Hints) -> Iterator[ClauseSpec]:
 
 def _is_particular(term: Term) -> bool:
     """Whether a field holds someone's details or free text, and so no value that a rule could name."""
-    within = set(names.words(" ".join(map(c.spell, c.path_of(term.expr)[1]))))
+    within = set(names.words(" ".join(map(spell, c.path_of(term.expr)[1]))))
     return names.is_personal(term.name) or not within.isdisjoint(names.PARTICULARS)
 
 

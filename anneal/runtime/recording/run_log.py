@@ -12,6 +12,7 @@ from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN, Gap, is_number
 from anneal.errors import InputError
 from anneal.model.decision import Decision
+from anneal.model.effects import DecisionKind
 from anneal.runtime.history import Flying
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import as_json
@@ -97,7 +98,11 @@ class RunLog:
         if entry[0] != "decision" or not isinstance(decision := entry[4], Decision):
             return entry
         keys = {name: self.book.keys_of(getattr(decision, name), self.unit) for name in ("patches", "by", "unknown")}
-        call = {"tool": decision.tool, "args": decision.args} if decision.kind in ("rewrite", "require") else None
+        call = (
+            {"tool": decision.tool, "args": decision.args}
+            if decision.kind in (DecisionKind.REWRITE, DecisionKind.REQUIRE)
+            else None
+        )
         return *entry[:4], {"kind": decision.kind, "reason": decision.reason, "call": call, **keys}
 
     def event(self) -> dict[str, Any]:

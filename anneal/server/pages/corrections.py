@@ -10,7 +10,6 @@ from anneal.errors import InputError
 from anneal.model.episode import Correction
 from anneal.model.trajectory import Attempt, Trajectory
 from anneal.server.pages.fields import Field, fields_of, schema_of, shared, values_of
-from anneal.server.pages.filters import counted
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import corrections as correcting
@@ -18,6 +17,7 @@ from anneal.services import episodes
 from anneal.services import lessons as learning
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, graphs
+from anneal.text import counted
 
 routes = PageRouter()
 PAGE = 40

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
+from anneal.conditions.english import claim
 from anneal.conditions.parser import parse
 from anneal.conditions.values import is_gap
 from anneal.errors import AnnealError
-from anneal.model.english import claim, sentence
+from anneal.model.english import sentence
 from anneal.store.database import StoreError
 from anneal.store.patches import Version
+from anneal.text import counted
 
 _DECISIONS = {
     "allow": "Allowed",
@@ -39,10 +41,6 @@ def capital(text: str) -> str:
 
 def value(data: Any) -> str:
     return "unreadable" if is_gap(data) else json.dumps(data, ensure_ascii=False, default=str)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def moment(when: str | float) -> str:

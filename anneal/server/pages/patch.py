@@ -10,6 +10,7 @@ from anneal.govern.checks import boundary_cases
 from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
 from anneal.model.documents import as_yaml
+from anneal.model.effects import EffectKind
 from anneal.server.pages import patch_forms
 from anneal.server.pages.chart import chart
 from anneal.server.pages.request import PageRequest
@@ -90,7 +91,7 @@ def _ways_out(tx: WorkspaceTransaction, version: Version, finding: Mapping[str, 
         return {"ways": []}
     effects = {version.patch.rule.effect, patches.find(tx, others[0]).patch.rule.effect}
     fits = {
-        "narrow": version.patch.rule.effect != "edit_graph",
+        "narrow": version.patch.rule.effect != EffectKind.EDIT_GRAPH,
         "priority": effects <= {"set_args", "replace"},  # no priority lifts a rewrite over a guard
         "supersede": True,
     }

@@ -7,7 +7,7 @@ Content has had three homes, all still in use: `gen_ai.input.messages`, an event
 from typing import Any
 
 from anneal.conditions.values import read_result
-from anneal.traces.attributes import listed
+from anneal.traces.attributes import list_under
 from anneal.traces.builder import Data, first, present
 from anneal.traces.dialects import arguments_in, messages_in, result_in
 
@@ -62,14 +62,16 @@ def _tool(name: str, attributes: Data, events: dict[str, Data]) -> Data:
 
 def _inputs(attributes: Data, events: Events) -> list[Data]:
     told = [_event(data, _MESSAGE_EVENTS[name]) for name, data in events if name in _MESSAGE_EVENTS]
-    given = listed(attributes, "gen_ai.input.messages") or listed(attributes, "gen_ai.prompt") or told
+    given = list_under(attributes, "gen_ai.input.messages") or list_under(attributes, "gen_ai.prompt") or told
     system = {"role": "system", "content": _parts(attributes.get("gen_ai.system_instructions"))}
     return messages_in(system, "system") + messages_in(given or attributes.get("ai.prompt.messages"), "user")
 
 
 def _outputs(attributes: Data, events: Events) -> list[Data]:
     choices = [_event(data, "assistant") for name, data in events if name == "gen_ai.choice"]
-    given = listed(attributes, "gen_ai.output.messages") or listed(attributes, "gen_ai.completion") or choices[:1]
+    given = (
+        list_under(attributes, "gen_ai.output.messages") or list_under(attributes, "gen_ai.completion") or choices[:1]
+    )
     return messages_in(given, "assistant")
 
 

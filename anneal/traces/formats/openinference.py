@@ -1,7 +1,7 @@
 """What a span means under the OpenInference conventions."""
 
 from anneal.conditions.values import read_result
-from anneal.traces.attributes import listed
+from anneal.traces.attributes import list_under
 from anneal.traces.builder import Data, first
 from anneal.traces.dialects import arguments_in, messages_in, result_in
 
@@ -17,8 +17,8 @@ def meaning(kind: str, name: str, attributes: Data) -> Data:
             return {
                 "kind": "model",
                 "name": attributes.get("llm.model_name"),
-                "inputs": messages_in(listed(attributes, "llm.input_messages") or given, "user"),
-                "outputs": messages_in(listed(attributes, "llm.output_messages") or got, "assistant"),
+                "inputs": messages_in(list_under(attributes, "llm.input_messages") or given, "user"),
+                "outputs": messages_in(list_under(attributes, "llm.output_messages") or got, "assistant"),
             }
         case "TOOL":
             return {

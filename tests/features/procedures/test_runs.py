@@ -159,9 +159,9 @@ def test_a_bundle_without_a_procedure_loads_none_of_it():
     code = """if True:
         import sys
         from anneal import Interceptor
-        from anneal.runtime.bundle import Bundle
+        from anneal.model.bundle import Bundle
         Interceptor(Bundle([])).start("r").before_model()
         assert not {"anneal.features.procedures.stack", "anneal.features.procedures.program"} & set(sys.modules)
-        import anneal.runtime.frames
+        import anneal.features.procedures.frames
         assert "pydantic" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True)

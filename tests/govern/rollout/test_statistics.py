@@ -3,7 +3,7 @@ from statistics import mean, median
 
 import pytest
 
-from anneal.govern.rollout import Observation, Policy, Rate, Tripwire, compare, series
+from anneal.govern.rollout import EventRate, Observation, Policy, Tripwire, compare, series
 from anneal.govern.rollout.sequential_test import ABOVE, BELOW, Bets
 
 
@@ -79,10 +79,10 @@ def test_the_series_is_short_and_starts_afresh_with_each_stage():
 def test_steady_traffic_trips_no_wire(rate):
     rng = random.Random(8)
     windows = [sum(rng.random() < rate for _ in range(200)) for _ in range(2000)]
-    assert not any(Tripwire().has_jumped(Rate(hits, 200), Rate(round(rate * 5000), 5000)) for hits in windows)
+    assert not any(Tripwire().has_jumped(EventRate(hits, 200), EventRate(round(rate * 5000), 5000)) for hits in windows)
 
 
 def test_a_jump_trips_the_wire_and_a_fall_or_a_few_runs_do_not():
-    assert Tripwire().has_jumped(Rate(40, 200), Rate(100, 5000))
-    assert not Tripwire().has_jumped(Rate(0, 200), Rate(2500, 5000))
-    assert not Tripwire().has_jumped(Rate(2, 3), Rate(100, 5000))
+    assert Tripwire().has_jumped(EventRate(40, 200), EventRate(100, 5000))
+    assert not Tripwire().has_jumped(EventRate(0, 200), EventRate(2500, 5000))
+    assert not Tripwire().has_jumped(EventRate(2, 3), EventRate(100, 5000))

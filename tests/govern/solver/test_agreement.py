@@ -1,65 +1,50 @@
 """The solver against the reference evaluator, on random conditions with missing facts and history."""
 
 import random
-from typing import Any
 
 import pytest
 
-from anneal.conditions.evaluator import holds
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate, holds
+from anneal.conditions.functions import NAMES
 from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN
-from anneal.govern.solver.claims import Claim, Is, all_of, true_of, untrue
+from anneal.govern.solver.claims import Is, all_of, true_of, untrue
 from anneal.govern.solver.search import Solver
-
-VALUES = [0, 1, 2, 2.5, -1, "a", "b", "", "2024-01-05", True, False, None, [], [1, "a"], {"f": 1}, {"f": "a"}]
-PLAIN_TERMS = [
-    *("args.x", "args.y", "context.x", "context.x.f", "user_text", "1", "2", "'a'", "None", "True"),
-    *("args.x + 1", "args.x - context.x", "2 * args.y", "abs(args.x)", "args.y // 2", "args.x % 2"),
-    *("count('t')", "count('t', k=args.x)", "result('t', k=args.x)", "result('t', k=args.y)", "result('t').f"),
-]
-HARD_TERMS = ["len(args.x)", "args.x * args.y", "args.x + args.y", "args.y[0]", "context.x[args.x]", "[args.x, 'a']"]
-HARD_TERMS += ["sum(args.x)", "days_between(args.x, '2024-01-01')", "{'f': args.y}", "args.x[-1]"]
+from anneal.govern.solver.substitution import literal
+from tests import generators
 
 
-def condition(rng: random.Random, depth: int, hard: bool) -> str:
-    if depth:
-        joined = f" {rng.choice(['and', 'or'])} ".join(condition(rng, depth - 1, hard) for _ in range(2))
-        return f"({'not ' * (rng.random() < 0.3)}({joined}))"
-    left, right = rng.choices(PLAIN_TERMS + HARD_TERMS * hard, k=2)
-    tests = [f"{left} {op} {right}" for op in ("==", "!=", "<", ">=")]
-    tests += [f"has({left})", f"{left} in [1, 'a', {right}]", f"called('t', k={left})", "called('t')", "args.y"]
-    if hard:
-        tests += [f"{left} in args.y", "matches(args.x, 'a')", f"any(v == {left} for v in args.y if v != 1)"]
-    return rng.choice(tests)
-
-
-def situation(rng: random.Random) -> dict[str, Any]:
-    def some(*names: str) -> dict[str, Any]:
-        return {name: rng.choice(VALUES) for name in names if rng.random() < 0.8}
-
-    history = [{"tool": "t", "args": some("k"), "result": rng.choice(VALUES)} for _ in range(rng.randrange(4))]
-    text = {"user_text": rng.choice("ab")} if rng.random() < 0.7 else {}
-    return {"args": some("x", "y"), "context": some("x"), "history": history, **text}
-
-
-def outcome(text: str, value: object) -> Claim:
-    tree = parse(text)
+def outcome(tree, value):
     return all_of(untrue(Is(tree)), untrue(Is(tree, False))) if value is UNKNOWN else Is(tree, value is True)
 
 
-@pytest.mark.parametrize("hard", [False, True])
-def test_what_really_happens_is_never_refuted_and_is_mostly_found_again(hard: bool) -> None:
-    rng, solver, found, trials = random.Random(7), Solver(None), 0, 120
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_what_really_happens_is_never_refuted_and_is_mostly_found_again(depth):
+    rng, solver, found, trials = random.Random(7), Solver(None), 0, 100
     for _ in range(trials):
-        facts = solver.facts(situation(rng))
-        texts = [condition(rng, rng.randrange(2), hard) for _ in range(3)]
-        claim = all_of(*(outcome(text, holds(parse(text), facts)) for text in texts))
+        facts = solver.facts(generators.situation(rng))
+        trees = [generators.condition(rng, depth) for _ in range(2)]
+        claim = all_of(*(outcome(tree, holds(tree, facts)) for tree in trees))
         possible, witness = solver.find(claim, "call")
-        assert possible is not False, (texts, facts)
+        assert possible is not False, (list(map(spell, trees)), facts)
         if witness is not None:
             found += 1
             assert true_of(claim, solver.facts(witness))
-    assert found >= (0.85 if hard else 0.97) * trials
+    assert found >= 0.95 * trials
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_theory_of_each_function_allows_what_it_computes(name):
+    rng, solver = random.Random(name), Solver(None)
+    for _ in range(40):
+        facts, call = solver.facts(generators.situation(rng)), generators.applied(rng, name, 1, ())
+        value = evaluate(call, facts)
+        pinned = [c.Compare("==", part, literal(evaluate(part, facts))) for part in call.operands]
+        tests = [*pinned, c.Compare("==", call, literal(value)), c.Apply("has", (call,))]
+        claim = all_of(*(outcome(test, holds(test, facts)) for test in tests))
+        assert not solver.refutes(claim, "call"), (spell(call), facts)
 
 
 @pytest.mark.parametrize(

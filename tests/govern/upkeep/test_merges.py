@@ -4,7 +4,7 @@ import pytest
 
 from anneal.conditions.facts import Facts, Log, Step
 from anneal.conditions.parser import parse
-from anneal.conditions.tree import spell
+from anneal.conditions.printer import spell
 from anneal.conditions.values import MISSING, UNKNOWN
 from anneal.govern.solver.search import Solver, SolverAnswer
 from anneal.govern.upkeep import Prover, merges, subsumed

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
 from anneal.errors import InputError
 from anneal.features.coding.functions import TEST_COMMANDS, glob, runs
 from anneal.features.coding.syntax import constructs
@@ -130,7 +131,7 @@ def patch_of(check: ChatCheck, chat: Chat, *, until: datetime | None = None, mod
 
 
 def _body(check: ChatCheck, chat: Chat, model: str) -> _Body:
-    subject, command = _text(check.subject), c.spell(c.at(c.Fact("args"), chat.argument))
+    subject, command = _text(check.subject), spell(c.at(c.Fact("args"), chat.argument))
     failing: dict[str, Any]
     passing: dict[str, Any]
     match check.kind:
@@ -215,4 +216,4 @@ def _path_like(pattern: str) -> str:
 
 def _text(text: str) -> str:
     """As a literal of the condition language, whatever is in it."""
-    return c.spell(c.Const(text))
+    return spell(c.Const(text))
