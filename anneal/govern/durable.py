@@ -16,7 +16,7 @@ from anneal.model.rule import Rule
 
 Test = dict[str, Any]
 Cases = list[list[Test]]
-"""Any of these, each being all of its tests."""
+"""Disjunctive normal form: a case matches if all its tests pass, and any one case is enough."""
 
 MAX_CASES = MAX_TESTS = 32  # the engine fails on an event that matches many more rules than this at once
 EXACT = 2**53  # the engine compares an integer with a fraction as two doubles
@@ -33,7 +33,7 @@ _OPERATORS = {"!=": "$neq", "<": "$lt", "<=": "$lte", ">": "$gt", ">=": "$gte"}
 
 
 class InexpressibleError(Exception):
-    """Carries the reason, as the user is to read it."""
+    """A rule cannot be written for the engine. The message is the reason shown to the user."""
 
 
 def export(rules: Iterable[Rule]) -> dict[str, Any]:
@@ -94,7 +94,9 @@ class _Writer:
                 return self.cases(operand, wanted ^ {True, False})
             case c.And(operands) | c.Or(operands):
                 each = [self.cases(operand, wanted) for operand in operands]
-                return _all(each) if isinstance(expr, c.And) == (True in wanted) else [x for xs in each for x in xs]
+                if isinstance(expr, c.And) == (True in wanted):  # a true `and`, or a false `or`, needs every operand
+                    return _all(each)
+                return [case for cases in each for case in cases]
             case c.Apply("has", (fact,)):
                 return _typed(self.slot(fact), [kind for kind, sample in _SAMPLES.items() if has(sample) in wanted])
             case c.Compare("in" | "not in" as op, fact, c.Items(items)) if items:
@@ -107,7 +109,7 @@ class _Writer:
                 return self.compared(self.slot(fact), _MIRRORED[op], value, wanted)
             case c.Fact() | c.Get():
                 return _typed(self.slot(expr), [kind for kind, sample in _SAMPLES.items() if truth(sample) in wanted])
-        raise _beyond(expr)
+        raise _inexpressible(expr)
 
     def compared(self, slot: int, op: str, value: Any, wanted: set[Truth]) -> Cases:
         own = "number" if is_number(value) else "text" if isinstance(value, str) else None
@@ -126,7 +128,7 @@ class _Writer:
         root, keys = c.path_of(expr)
         names = [key.value for key in keys if isinstance(key, c.Const) and type(key.value) in (str, int)]
         if not isinstance(root, c.Fact) or len(names) < len(keys):
-            raise _beyond(expr)
+            raise _inexpressible(expr)
         if (path := [root.name, *names]) not in self.paths:
             self.paths.append(path)
         if len(self.paths) > MAX_TESTS:
@@ -150,7 +152,7 @@ def _all(parts: Iterable[Cases]) -> Cases:
     return product
 
 
-def _beyond(expr: c.Expr) -> InexpressibleError:
+def _inexpressible(expr: c.Expr) -> InexpressibleError:
     if any(isinstance(part, c.Past) for part in c.walk(expr)):
         return InexpressibleError(f"{spell(expr)} reads the run's earlier calls")
     return InexpressibleError(f"{spell(expr)} is more than a comparison of one fact with a constant")

@@ -1,4 +1,4 @@
-"""The call that a rule puts in place of another, or asks for first, in terms of the call that it met."""
+"""The call that a rule substitutes or requires, written as expressions over the original call."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -17,13 +17,13 @@ class SymbolicCall(NamedTuple):
     tool: str | None
     args: Mapping[str, c.Expr] = {}
     others: c.Expr | None = None
-    """What stands for every other argument; None for that of the first call."""
+    """The value of every argument not in `args`; None keeps those of the original call."""
 
     def read(self, expr: c.Expr) -> c.Expr:
         return with_args(expr, self.args, self.others) if self.args or self.others else expr
 
     def triggers(self, rule: Rule) -> Claim:
-        """Where the model is left to fill in arguments: however it does so."""
+        """That the rule fires on this call. If the model fills in arguments, it must fire whatever they are."""
         claim = Is(scoped(rule)) if self.others == UNKNOWABLE else fires(rule)
         return with_conditions(claim, self.read)
 
@@ -43,7 +43,7 @@ def _typed(machine: Machine | None, tool: str | None, name: str, value: c.Expr) 
 
 
 def folded(claim: Claim, machine: Machine | None) -> Claim:
-    """With the parts that read no fact worked out, which settles a pattern on a literal. Similarity stays open."""
+    """Constant-fold a claim, which decides a pattern match on a literal. `similar` is left unevaluated."""
     facts = Facts(classes=machine.classes if machine else {})
     return with_conditions(claim, lambda expr: expr if uses(expr, "similar") else given(expr, facts, set()))
 
@@ -53,18 +53,18 @@ def uses(expr: c.Expr, *functions: str) -> bool:
 
 
 def computable(rule: Rule) -> Claim:
-    """Each value of a rewrite is known; otherwise it blocks."""
+    """That every value of a rewrite is known. A rewrite with an unknown value blocks the call."""
     return all_of(*(Is(c.Compare("==", value, value)) for _, value in rule.args if reads(value)))
 
 
 def alters(rule: Rule, tool: str | None) -> Claim:
-    """A rewrite that changes nothing is no rewrite."""
+    """That the rewrite changes the call. One that changes nothing does not count as a rewrite."""
     if rule.effect == EffectKind.REPLACE:
         return rule.target != tool or untrue(Is(c.Compare("==", ARGS, c.Object(rule.args))))
     return any_of(*(untrue(Is(c.Compare("==", c.at(ARGS, name), value))) for name, value in rule.args))
 
 
 def unmet(call: SymbolicCall) -> Claim:
-    """No such call has succeeded yet."""
+    """That no such call has succeeded yet."""
     assert call.tool is not None
     return untrue(Is(c.Past(c.Query.CALLED, call.tool, tuple(sorted(call.args.items(), key=lambda pair: pair[0])))))

@@ -1,4 +1,4 @@
-"""Concrete cases made by the solver: at the edge of one condition, and between two."""
+"""Concrete cases from the solver: at the boundary of one condition, or telling two conditions apart."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -16,7 +16,7 @@ from anneal.model.rule import Rule
 
 
 def separating_case(rule_a: Rule, rule_b: Rule, graph: Graph | None) -> Witness | None:
-    """A confirmed moment at which `rule_a` fires and `rule_b` does not."""
+    """A case, confirmed by the evaluator, in which `rule_a` fires and `rule_b` does not."""
     return _separate(rule_a, rule_b, graph).witness
 
 
@@ -35,7 +35,8 @@ def _separate(one: Rule, other: Rule, graph: Graph | None) -> SolverAnswer:
         found = solver.find(all_of(fires(one), untrue(other.covers(one.moment, tool) and fires(other))), tool)
         if found.possible:
             return found
-        answer = answer if found.possible is False else found
+        if found.possible is None:
+            answer = found
     return answer
 
 
@@ -61,7 +62,7 @@ def boundary_cases(patch: Patch, graph: Graph | None, limit: int = 6) -> list[Ex
 
 
 def _some_tool(rule: Rule, graph: Graph | None) -> str | None:
-    """A call to try a whole state's patch on."""
+    """A tool to use in the cases of a patch whose scope names no tool."""
     if graph is None or rule.moment != "tool":
         return None
     nearby = [graph.nodes[edge.to].tool for edge in graph.edges if edge.source == rule.state]
@@ -81,7 +82,7 @@ def _decisive(expr: c.Expr, around: Claim) -> Iterator[tuple[c.Expr, Claim]]:
 
 
 def _edges(term: c.Expr) -> Iterator[Claim]:
-    """From the closest to a threshold, to anywhere."""
+    """Constraints to try in turn: on the term's threshold, next to it, and then anywhere."""
     if isinstance(term, c.Compare) and term.op not in ("in", "not in"):
         distance = c.Apply("abs", (c.Arith("-", term.left, term.right),))
         yield Is(c.Compare("==", term.left, term.right))
@@ -93,5 +94,5 @@ def _edges(term: c.Expr) -> Iterator[Claim]:
 def _example(rule: Rule, name: str, witness: Witness, solver: Solver) -> Example:
     typed = solver.machine.typed if solver.machine else lambda _, args: args
     decision = decide(scan([rule]), rule.moment, witness.get("tool"), solver.facts(witness), typed)
-    made = {"expect_args": decision.args} if decision.kind == DecisionKind.REWRITE else {}
-    return Example.of({"name": name, **witness, "expect": decision.kind, **made})
+    expected = {"expect_args": decision.args} if decision.kind == DecisionKind.REWRITE else {}
+    return Example.of({"name": name, **witness, "expect": decision.kind, **expected})

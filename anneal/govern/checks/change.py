@@ -24,7 +24,9 @@ class Edited(NamedTuple):
 
 def with_edits(graph: Graph, rules: Iterable[Rule]) -> Edited:
     data, misfits = graph.machine.graph, {}
-    for rule in (rule for rule in rules if rule.edits):
+    for rule in rules:
+        if not rule.edits:
+            continue
         try:
             data = edited(data, [rule])
         except InputError as error:
@@ -45,7 +47,7 @@ class BundleChange:
 
     @cached_property
     def displaced(self) -> dict[str, str]:
-        """Each patch that gives way, with the candidate that it gives way to."""
+        """The id of each replaced patch, with that of the candidate that replaces it."""
         old = {patch.id for patch in self.approved}
         newer = {patch.id: patch.id for patch in self.candidates if patch.id in old}
         return newer | {name: p.id for p in self.candidates for name in p.supersedes if name != p.id}
@@ -83,34 +85,35 @@ class BundleChange:
         return tuple(sorted(set(ids), key=lambda name: (self._order.get(name, -1), name)))
 
     @cached_property
-    def _pins(self) -> dict[str, dict[c.Expr, c.Const]]:
+    def _equalities(self) -> dict[str, dict[c.Expr, c.Const]]:
         return {}
 
-    def apart(self, one: Rule, other: Rule, *, same_call: bool = True) -> bool:
-        """Whether each condition is false where the other is true, because they hold one fact to different values.
+    def are_exclusive(self, one: Rule, other: Rule, *, same_call: bool = True) -> bool:
+        """Whether the two conditions exclude each other, because they require different values of one fact.
 
         This spares the solver most pairs. Where the two rules judge different calls, arguments do not count.
         """
-        for rule in (rule for rule in (one, other) if rule.id not in self._pins):
-            self._pins[rule.id] = dict(_pinned(scoped(rule)))
-        mine, theirs = self._pins[one.id], self._pins[other.id]
+        for rule in (one, other):
+            if rule.id not in self._equalities:
+                self._equalities[rule.id] = dict(_required_values(scoped(rule)))
+        mine, theirs = self._equalities[one.id], self._equalities[other.id]
         return any(
             theirs.get(fact, value) != value and (same_call or "args" not in reads(fact))
             for fact, value in mine.items()
         )
 
-    def partners(self, rule: Rule) -> Iterator[Rule]:
+    def earlier_than(self, rule: Rule) -> Iterator[Rule]:
         """The rules to pair a candidate with, so that each pair comes up once."""
         return iter(self.after[: self._order[rule.id]])
 
 
-def _pinned(condition: c.Expr) -> Iterator[tuple[c.Expr, c.Const]]:
+def _required_values(condition: c.Expr) -> Iterator[tuple[c.Expr, c.Const]]:
     match condition:
         case c.Compare("==", fact, c.Const() as value):
             yield fact, value
         case c.And(operands):
             for operand in operands:
-                yield from _pinned(operand)
+                yield from _required_values(operand)
 
 
 def tools_of(rule: Rule) -> Sequence[str | None]:

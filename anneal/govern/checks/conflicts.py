@@ -19,23 +19,23 @@ from anneal.model.rule import Rule
 
 
 def conflicts(rule: Rule, change: BundleChange) -> Iterator[Finding]:
-    """Those between the candidate `rule` and each earlier one."""
-    for other in change.partners(rule):
+    """The conflicts between the candidate `rule` and each earlier rule."""
+    for other in change.earlier_than(rule):
         found = None
         if rule.effect in REWRITES and other.effect in REWRITES and rule.priority == other.priority:
-            both_unsure = rule.fires_if_unknown and other.fires_if_unknown
-            if shared_tools(rule, other) and (both_unsure or not change.apart(rule, other)):
-                found = _rivals(other, rule, change.solver)
+            both_fire_if_unknown = rule.fires_if_unknown and other.fires_if_unknown
+            if shared_tools(rule, other) and (both_fire_if_unknown or not change.are_exclusive(rule, other)):
+                found = _conflicting_rewrites(other, rule, change.solver)
         elif EffectKind.BLOCK in (rule.effect, other.effect) and (rule.effect in REWRITES or other.effect in REWRITES):
             rewrite, block = (rule, other) if other.effect == EffectKind.BLOCK else (other, rule)
-            meet = block.covers("tool", rewrite.target) if rewrite.target else shared_tools(rewrite, block)
-            if meet and (rewrite.fires_if_unknown or not change.apart(rule, other, same_call=False)):
-                found = _refused(rewrite, block, (other.id, rule.id), change.solver)
+            overlap = block.covers("tool", rewrite.target) if rewrite.target else shared_tools(rewrite, block)
+            if overlap and (rewrite.fires_if_unknown or not change.are_exclusive(rule, other, same_call=False)):
+                found = _blocked_rewrite(rewrite, block, (other.id, rule.id), change.solver)
         if found:
             yield found
 
 
-def _rivals(old: Rule, new: Rule, solver: Solver) -> Finding | None:
+def _conflicting_rewrites(old: Rule, new: Rule, solver: Solver) -> Finding | None:
     ids, unsettled = (old.id, new.id), False
     for tool in shared_tools(old, new):
         one, other = (SymbolicCall(tool).then(rule, solver.machine) for rule in (old, new))
@@ -65,8 +65,8 @@ def _disagreement(old: Rule, new: Rule, one: SymbolicCall, other: SymbolicCall, 
     return f"{old.id} sets {name} to {shown(first[name])} and {new.id} sets it to {shown(second[name])}"
 
 
-def _refused(rewrite: Rule, block: Rule, ids: tuple[str, str], solver: Solver) -> Finding | None:
-    """Every call that gets past the block and is rewritten is then stopped by it."""
+def _blocked_rewrite(rewrite: Rule, block: Rule, ids: tuple[str, str], solver: Solver) -> Finding | None:
+    """A finding if the block stops the result of every rewrite whose original call it allowed."""
     tools = tools_of(rewrite) if rewrite.tools or rewrite.target else tools_of(block)
     for tool in (tool for tool in tools if block.covers("tool", rewrite.target or tool)):
         before = block.covers("tool", tool) and fires(block)
@@ -78,7 +78,8 @@ def _refused(rewrite: Rule, block: Rule, ids: tuple[str, str], solver: Solver) -
         escapes = all_of(rewritten, untrue(after))
         always = solver.refutes(escapes, tool)
         if always is False and uses(block.when, "matches", "similar") and _tests_rewritten_text(rewrite, block):
-            always = {True: False, False: True, None: None}[solver.find(escapes, tool).possible]
+            can_escape = solver.find(escapes, tool).possible
+            always = None if can_escape is None else not can_escape
         if always is False:
             continue
         possible, witness = solver.find(all_of(rewritten, after), tool, partial(_blocks, rewrite, block, tool, solver))

@@ -23,16 +23,16 @@ def broken(change: BundleChange) -> Iterator[Finding]:
             elif name in change.new:
                 hint = did_you_mean(needed, change.patches.keys() - {name})
                 yield fault([name], f"{name} requires {needed}, which is not approved.", hint)
-        for rival in patch.excludes:
-            if rival in change.patches and (name in change.new or rival in change.new):
-                yield fault([name, rival], f"{name} excludes {rival}.", "retire one of them, or supersede it")
+        for excluded in patch.excludes:
+            if excluded in change.patches and (name in change.new or excluded in change.new):
+                yield fault([name, excluded], f"{name} excludes {excluded}.", "retire one of them, or supersede it")
     succession = nx.DiGraph([(p.id, old) for p in change.candidates for old in p.supersedes if old != p.id])
-    for ring in sorted(sorted(ring) for ring in nx.strongly_connected_components(succession) if len(ring) > 1):
-        yield fault(ring, f"{abridged(ring)} supersede each other, so none would be left.", "keep one of them")
+    for cycle in sorted(sorted(cycle) for cycle in nx.strongly_connected_components(succession) if len(cycle) > 1):
+        yield fault(cycle, f"{abridged(cycle)} supersede each other, so none would be left.", "keep one of them")
 
 
 def stranded(removed: Sequence[str], in_force: Sequence[Patch]) -> Iterator[Finding]:
-    """The patches that need a removed one, directly or through others."""
+    """An error for each patch that requires a removed one, directly or through others."""
     needs = nx.DiGraph([(patch.id, needed) for patch in in_force for needed in patch.requires])
     dependants = {name: nx.ancestors(needs, name) for name in removed if name in needs}
     for patch in (patch for patch in in_force if patch.id not in removed):

@@ -1,4 +1,4 @@
-"""`loop`: requirements and rewrites that chase each other, and required calls that another patch stands against."""
+"""`loop`: cycles of requirements and rewrites, and required calls that another patch prevents."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,31 +17,34 @@ from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.findings import Finding
 from anneal.model.rule import Rule
 
-_MAX_LINKS = 400  # tried for one candidate; the chains through a dense tangle are exponentially many
+_MAX_LINKS = 400  # tried for one candidate; densely linked rules form exponentially many chains
 _MAX_TERM = 2_000  # nodes in an argument, which can double at each link
 _HINT = "narrow one of the conditions, or drop one of the patches"
 
 
 def loops(rule: Rule, change: BundleChange) -> Iterator[Finding]:
-    """Those between the candidate `rule` and earlier ones."""
-    earlier = list(change.partners(rule))
-    found = [*_rings(rule, earlier, change)]
+    """The loops that the candidate `rule` forms with earlier rules."""
+    earlier = list(change.earlier_than(rule))
+    found = [*_cycles(rule, earlier, change)]
     for other in earlier:
         ids = (other.id, rule.id)
-        found += _thwarted(rule, other, ids, change) or _thwarted(other, rule, ids, change)
+        found += _prevented(rule, other, ids, change) or _prevented(other, rule, ids, change)
         found += _undoing(other, rule, change)
     yield from {(finding.check, finding.patches): finding for finding in reversed(found)}.values()
 
 
-def _hands_on(rule: Rule, tool: str | None) -> bool:
-    """A state's requirement lets its own call through, and a replacement by the same tool goes nowhere new."""
+def _leads_to_call(rule: Rule, tool: str | None) -> bool:
+    """Whether the rule leads from a call of `tool` to another call.
+
+    A requirement on a whole state allows the required call itself, and a replacement by the same tool adds no step.
+    """
     if rule.target is None or not rule.covers("tool", tool):
         return False
     return rule.target != tool or (rule.effect == EffectKind.REQUIRE and bool(rule.tools))
 
 
 @dataclass
-class _Chase:
+class _CycleSearch:
     """A depth-first search for a chain of rules that leads from a call back to the rule that it started with."""
 
     first: Rule
@@ -50,7 +53,7 @@ class _Chase:
     solver: Solver
     tried: int = field(default=0, init=False)
 
-    def rings(self, chain: list[Rule], call: SymbolicCall, so_far: Claim) -> Iterator[tuple[list[Rule], Claim]]:
+    def cycles(self, chain: list[Rule], call: SymbolicCall, so_far: Claim) -> Iterator[tuple[list[Rule], Claim]]:
         rule = chain[-1]
         following = call.then(rule, self.solver.machine)
         self.tried += 1
@@ -63,38 +66,36 @@ class _Chase:
             yield chain, all_of(so_far, following.triggers(self.first))
         elif following.tool not in [link.target for link in chain[:-1]]:
             for link in self.onward.get(following.tool or "", ()):
-                yield from self.rings([*chain, link], following, so_far)
+                yield from self.cycles([*chain, link], following, so_far)
 
 
 def _too_large(expr: c.Expr) -> bool:
     return any(count > _MAX_TERM for count, _ in enumerate(c.walk(expr)))
 
 
-def _rings(rule: Rule, earlier: Sequence[Rule], change: BundleChange) -> Iterator[Finding]:
+def _cycles(rule: Rule, earlier: Sequence[Rule], change: BundleChange) -> Iterator[Finding]:
     if rule.target is None:
         return
     links = [link for link in [*earlier, rule] if link.target]
     targets = sorted({link.target for link in links if link.target})
-    steps = [(tool, link) for link in links for tool in link.tools or targets if _hands_on(link, tool)]
-    chart = nx.DiGraph([(tool, link.target) for tool, link in steps])
+    steps = [(tool, link) for link in links for tool in link.tools or targets if _leads_to_call(link, tool)]
+    call_graph = nx.DiGraph([(tool, link.target) for tool, link in steps])
     for start in (tool for tool, link in steps if link is rule):
-        leads_back, onward = nx.ancestors(chart, start) | {start}, dict[str, list[Rule]]()
+        leads_back, onward = nx.ancestors(call_graph, start) | {start}, dict[str, list[Rule]]()
         for tool, link in steps:
             if link.target in leads_back:
                 onward.setdefault(tool, []).append(link)
         if rule.target not in leads_back:
             continue
         try:
-            for chain, claim in _Chase(rule, start, onward, change.solver).rings([rule], SymbolicCall(start), True):
+            for chain, claim in _CycleSearch(rule, start, onward, change.solver).cycles(
+                [rule], SymbolicCall(start), True
+            ):
                 possible, witness = change.solver.find(claim, start)
                 ids = change.in_order(link.id for link in chain)
                 if witness is not None:
-                    tools = [start, *(link.target for link in chain)]
-                    verbs = {"require": "requires", "replace": "is replaced by"}
-                    told = [
-                        f"{tool} {verbs[x.effect]} {x.target} ({x.id})" for tool, x in zip(tools, chain, strict=False)
-                    ]
-                    yield Finding("loop", "error", ids, f"{abridged(told)}, {circumstances(witness)}.", witness, _HINT)
+                    text = f"{abridged(_described(start, chain))}, {circumstances(witness)}."
+                    yield Finding("loop", "error", ids, text, witness, _HINT)
                     return
                 if possible is None:
                     yield undecided(ids, f"{abridged(ids)} can go round in a circle")
@@ -102,9 +103,17 @@ def _rings(rule: Rule, earlier: Sequence[Rule], change: BundleChange) -> Iterato
             yield undecided((rule.id,), f"{rule.id} is part of a loop")
 
 
+def _described(start: str, chain: Sequence[Rule]) -> list[str]:
+    tools = [start, *(link.target for link in chain)]
+    return [
+        f"{tool} {'requires' if link.effect == EffectKind.REQUIRE else 'is replaced by'} {link.target} ({link.id})"
+        for tool, link in zip(tools, chain, strict=False)
+    ]
+
+
 def _undoing(old: Rule, new: Rule, change: BundleChange) -> Iterator[Finding]:
-    """Two rewrites of one tool's arguments, each of which turns a call into one for the other."""
-    if not (_feeds(old, new) and _feeds(new, old)) or change.apart(old, new, same_call=False):
+    """Two rewrites of one tool's arguments, each of which makes the other fire and undoes it."""
+    if not (_feeds(old, new) and _feeds(new, old)) or change.are_exclusive(old, new, same_call=False):
         return
     solver = change.solver
     for tool in (tool for tool in shared_tools(old, new) if {old.target, new.target} <= {None, tool}):
@@ -128,17 +137,17 @@ def _feeds(writer: Rule, reader: Rule) -> bool:
     return any(part in written for part in c.walk(reader.when))
 
 
-def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChange) -> list[Finding]:
-    """`other` keeps the call that `need` requires from being made, whatever the agent does first."""
+def _prevented(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChange) -> list[Finding]:
+    """A finding if `other` prevents the call that `need` requires, whatever the agent does first."""
     if need.effect != EffectKind.REQUIRE or other.effect not in (EffectKind.BLOCK, EffectKind.SKIP, *REWRITES):
         return []
-    if not other.covers("tool", need.target) or change.apart(need, other, same_call=False):
+    if not other.covers("tool", need.target) or change.are_exclusive(need, other, same_call=False):
         return []
     solver = change.solver
     for tool in tools_of(need):
         wanted = SymbolicCall(tool).then(need, solver.machine)
         regardless = wanted.read(substitute(scoped(other), _changeable))
-        stopped = folded(all_of(Is(regardless), _spoils(other, wanted, solver)), solver.machine)
+        stopped = folded(all_of(Is(regardless), _defeats(other, wanted, solver)), solver.machine)
         asked = all_of(fires(need), unmet(wanted))
         possible, witness = solver.find(all_of(asked, stopped), tool)
         if possible is False:
@@ -147,14 +156,14 @@ def _thwarted(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChang
         if witness is None:
             question = f"{other.id} stands against the call that {need.id} requires"
             return [undecided(ids, question)] if always or other.effect != EffectKind.BLOCK else []
-        story = f"{need.id} requires {need.target} {circumstances(witness)}, but {other.id}"
+        opening = f"{need.id} requires {need.target} {circumstances(witness)}, but {other.id}"
         if other.effect != EffectKind.BLOCK:
             verb = "skips" if other.effect == EffectKind.SKIP else "rewrites"
-            text = f"{story} {verb} that call, so it is asked for again and again."
+            text = f"{opening} {verb} that call, so it is asked for again and again."
             return [Finding("loop", "error", ids, text, witness, _HINT)]
-        # Where it is refused only at times, a closed graph tells whether that strands a run.
+        # If it is blocked only sometimes and the graph is closed, the dead-end check tells whether a run gets stuck.
         if always or change.graph is None or change.graph.open:
-            text = f"{story} {'always ' if always else ''}refuses that call."
+            text = f"{opening} {'always ' if always else ''}refuses that call."
             return [Finding("unreachable", "error" if always else "warning", ids, text, witness, _HINT)]
     return []
 
@@ -163,8 +172,8 @@ def _changeable(part: c.Expr) -> c.Expr | None:
     return UNKNOWABLE if isinstance(part, c.Past) or part in (c.Fact("user_text"), c.Fact("now")) else None
 
 
-def _spoils(other: Rule, wanted: SymbolicCall, solver: Solver) -> Claim:
-    """What `other` leaves of the required call does not meet the requirement."""
+def _defeats(other: Rule, wanted: SymbolicCall, solver: Solver) -> Claim:
+    """That the required call no longer meets the requirement once `other` has acted on it."""
     if other.effect not in REWRITES or (made := wanted.then(other, solver.machine)).tool != wanted.tool:
         return True
     changed = [c.Compare("!=", value, made.args[name]) for name, value in wanted.args.items() if name in made.args]

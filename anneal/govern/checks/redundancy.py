@@ -31,11 +31,11 @@ def never_fires(patch: Patch, solver: Solver) -> Iterator[Finding]:
 
 
 def redundant(rule: Rule, change: BundleChange) -> Iterator[Finding]:
-    """That the candidate `rule` adds nothing to an earlier rule, or leaves an earlier one nothing to add."""
+    """Warnings where an earlier rule makes the candidate `rule` redundant, or the other way round."""
     covered = False
-    for other in (
-        other for other in change.partners(rule) if shared_tools(rule, other) and not change.apart(rule, other)
-    ):
+    for other in change.earlier_than(rule):
+        if not shared_tools(rule, other) or change.are_exclusive(rule, other):
+            continue
         for weak, strong in [(other, rule)] if covered else [(rule, other), (other, rule)]:
             if (verb := _overshadows(strong, weak)) and _fires_with(weak, strong, change.solver):
                 text = f"{weak.id} adds nothing: wherever it fires, {strong.id} fires too and {verb}."
@@ -48,7 +48,7 @@ def _fires_with(weak: Rule, strong: Rule, solver: Solver) -> bool:
     if strong.tools and not (weak.tools and set(weak.tools) <= set(strong.tools)):
         return False
     alone = all_of(fires(weak), untrue(fires(strong)))
-    # A moment at which `weak` fires, found once, tells it from most other rules without a query.
+    # One cached case in which `weak` fires tells it apart from most other rules without a solver query.
     if (sample := solver.sample(weak)) and true_of(alone, sample):
         return False
     if not all(solver.refutes(alone, tool) for tool in tools_of(weak)):
@@ -57,14 +57,14 @@ def _fires_with(weak: Rule, strong: Rule, solver: Solver) -> bool:
 
 
 def _overshadows(strong: Rule, weak: Rule) -> str | None:
-    """How `strong` makes `weak` idle where both match, if it does."""
+    """Why `weak` has no effect where both rules match, as words for the message; None if it has one."""
     if strong.effect == weak.effect == EffectKind.HINT:
         return "says the same" if strong.text == weak.text else None
     if EffectKind.HINT in (strong.effect, weak.effect):
         return None
     alike = (strong.effect, strong.target) == (weak.effect, weak.target) and weak.expect in (None, strong.expect)
     mine, theirs = dict(weak.args), dict(strong.args)
-    # A rewrite that is outranked by a third, where its twin is not, adds nothing; the other way round it would.
+    # Of two equal rewrites, only the one of lower priority is redundant: a third rule may rank between them.
     if alike and (weak.effect not in REWRITES or strong.priority >= weak.priority):
         within = all(theirs.get(name) == value for name, value in mine.items())
         if mine == theirs or (within and weak.effect == EffectKind.SET_ARGS):
@@ -72,6 +72,6 @@ def _overshadows(strong: Rule, weak: Rule) -> str | None:
     if strong.effect in REWRITES:
         hides = EffectKind.REPLACE in (strong.effect, weak.effect) or mine.keys() <= theirs.keys()
         return "wins" if weak.effect in REWRITES and strong.priority > weak.priority and hides else None
-    if strong.effect == EffectKind.REQUIRE:  # once it is met, it stands aside
+    if strong.effect == EffectKind.REQUIRE:  # it stops firing once it is met
         return None
     return "wins" if weak.effect in REWRITES or STOPS.index(strong.effect) < STOPS.index(weak.effect) else None

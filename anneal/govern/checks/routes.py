@@ -1,4 +1,4 @@
-"""The ways through a graph under a set of rules, each step labelled with the contexts that allow it."""
+"""The paths through a graph under a set of rules, each step labelled with the contexts that allow it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -12,7 +12,7 @@ from anneal.govern.solver.claims import Claim, Is, On, all_of, any_of, fires, sc
 from anneal.govern.solver.contexts import possibly
 from anneal.govern.solver.smt import OutOfBudgetError
 from anneal.govern.solver.substitution import ARGS, literal, reads, substitute
-from anneal.model.effects import STOPS
+from anneal.model.effects import REFUSALS, STOPS
 from anneal.model.graph import Graph
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
@@ -35,7 +35,7 @@ class Transition(NamedTuple):
 
 
 class Flow(NamedTuple):
-    """The smallest set of spots that holds the seeds and is closed under the steps."""
+    """The smallest set of locations that holds the seeds and is closed under the steps."""
 
     seeds: list[tuple[Location, Claim]]
     steps: list[Transition]
@@ -52,7 +52,7 @@ class _Guard(NamedTuple):
     rule: Rule
     switched: bool
     needed: CallOutcomes | None
-    """The gate of the call that it requires."""
+    """The outcomes of the call that the rule requires."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Routes:
     start: Location
     steps: list[Transition] = field(default_factory=list)
     exits: list[tuple[Location, Claim]] = field(default_factory=list)
-    """Finishing, and being handed to a person."""
+    """Where a run can end: by finishing, or by escalation to a person."""
     attempts: dict[str, list[tuple[Location, Claim]]] = field(default_factory=dict)
     """For each action, where it can be tried without being refused."""
 
@@ -78,13 +78,13 @@ def bears_on_routes(rule: Rule) -> bool:
 
 
 class RouteBuilder:
-    """Draws the routes of one graph under different rules, so that equal claims are the same object."""
+    """Builds the routes of one graph under different rules, so that equal claims are the same object."""
 
     def __init__(self, base: Graph) -> None:
         self.base = base
         self._possible: dict[tuple[Claim, str | None], Claim] = {}
         # Rules are keyed by identity, as hashing one walks its whole condition; the checks keep them alive.
-        self._gates: dict[object, CallOutcomes] = {}
+        self._call_outcomes: dict[object, CallOutcomes] = {}
         self._stateful: dict[int, bool] = {}
 
     def reads_state(self, rule: Rule) -> bool:
@@ -92,13 +92,13 @@ class RouteBuilder:
             self._stateful[id(rule)] = "state" in reads(scoped(rule)) | reads(rule.expect or c.TRUE)
         return self._stateful[id(rule)]
 
-    def gate(self, guards: Sequence[_Guard], tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
+    def outcomes(self, guards: Sequence[_Guard], tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
         stateful = any(self.reads_state(guard.rule) for guard in guards)
         key = tuple((id(rule), *rest) for rule, *rest in guards), tool, args, stateful and state
-        if key not in self._gates:
+        if key not in self._call_outcomes:
             outcomes = _outcomes(guards, args, lambda claim: _in_state(claim, state) if stateful else claim)
-            self._gates[key] = CallOutcomes(*(possibly(claim, tool) for claim in outcomes))
-        return self._gates[key]
+            self._call_outcomes[key] = CallOutcomes(*(possibly(claim, tool) for claim in outcomes))
+        return self._call_outcomes[key]
 
     def possibly(self, claim: Claim, tool: str | None = None) -> Claim:
         if (known := self._possible.get((claim, tool))) is None:
@@ -109,26 +109,26 @@ class RouteBuilder:
         """The `switched` rules may each be on or off."""
         edits = any(rule.edits for rule in rules)
         machine = Machine(with_edits(self.base, rules).data) if edits else self.base.machine
-        gates, nodes = _Gates(self, rules, switched), machine.nodes
+        table, nodes = _OutcomeTable(self, rules, switched), machine.nodes
 
-        def spot(name: str, state: str | None) -> Location:
+        def locate(name: str, state: str | None) -> Location:
             return Location(name, {"state": name, "action": None}.get(nodes[name]["kind"], state))
 
-        routes = Routes(spot(machine.graph["start"], None))
+        routes = Routes(locate(machine.graph["start"], None))
         routes.attempts.update({name: [] for name, node in nodes.items() if node["kind"] == "action"})
         todo, seen = [routes.start], {routes.start}
         for here in todo:
             if nodes[here.node].get("final"):
-                routes.exits.append((here, any_of(*gates.at("finish", None, (), here.state))))
+                routes.exits.append((here, any_of(*table.at("finish", None, (), here.state))))
             for name, when in machine.arcs[here.node]:
-                there, node, gate = spot(name, here.state), nodes[name], CallOutcomes()
+                there, node, outcomes = locate(name, here.state), nodes[name], CallOutcomes()
                 leads = when is c.TRUE or self.possibly(untrue(Is(when, False)))
                 if node["kind"] == "action":
                     args = tuple((key, literal(value)) for key, value in node.get("args", {}).items())
-                    gate = gates.at("tool", node["tool"], args, here.state)
-                    routes.attempts[name].append((here, all_of(leads, any_of(*gate))))
-                    routes.exits.append((here, all_of(leads, gate.escalates)))
-                routes.steps.append(Transition(here, there, all_of(leads, gate.passes)))
+                    outcomes = table.at("tool", node["tool"], args, here.state)
+                    routes.attempts[name].append((here, all_of(leads, any_of(*outcomes))))
+                    routes.exits.append((here, all_of(leads, outcomes.escalates)))
+                routes.steps.append(Transition(here, there, all_of(leads, outcomes.passes)))
                 if there not in seen:
                     seen.add(there)
                     todo.append(there)
@@ -140,31 +140,31 @@ def _in_state(claim: Claim, state: str | None) -> Claim:
     return with_conditions(claim, lambda condition: substitute(condition, swaps.get))
 
 
-class _Gates:
-    """The gate of each call under one set of rules."""
+class _OutcomeTable:
+    """The outcomes of each call under one set of rules, memoised."""
 
-    def __init__(self, atlas: RouteBuilder, rules: Iterable[Rule], switched: Collection[str]) -> None:
-        self.atlas, self.switched = atlas, switched
+    def __init__(self, builder: RouteBuilder, rules: Iterable[Rule], switched: Collection[str]) -> None:
+        self.builder, self.switched = builder, switched
         self._rules: dict[tuple[str, str | None], list[Rule]] = defaultdict(list)
         for rule in (rule for rule in rules if rule.effect in STOPS):
             for tool in rule.tools or (None,):
                 self._rules[rule.moment, tool].append(rule)
         self._known: dict[tuple[str, str | None, Arguments, str | None], CallOutcomes] = {}
         self._depth = 0
-        self._states_matter = any(atlas.reads_state(rule) for some in self._rules.values() for rule in some)
+        self._states_matter = any(builder.reads_state(rule) for some in self._rules.values() for rule in some)
 
     def at(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
         key = moment, tool, args, state if self._states_matter else None
         if key not in self._known:
-            self._known[key] = CallOutcomes()  # a requirement that leads back here is the loop check's to report
+            self._known[key] = CallOutcomes()  # the loop check reports a requirement that leads back here
             self._depth += 1
             if self._depth > _MAX_CHAIN:
                 raise OutOfBudgetError
-            self._known[key] = self._gate(*key)
+            self._known[key] = self._compute(*key)
             self._depth -= 1
         return self._known[key]
 
-    def _gate(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
+    def _compute(self, moment: str, tool: str | None, args: Arguments, state: str | None) -> CallOutcomes:
         everywhere = [rule for rule in self._rules[moment, None] if not tool or rule.target != tool]
         rules = [*(self._rules[moment, tool] if tool else ()), *everywhere]
         guards = [
@@ -176,18 +176,18 @@ class _Gates:
             for rule in rules
             if state is None or rule.state in (None, state)
         ]
-        return self.atlas.gate(guards, tool, args, state) if guards else CallOutcomes()
+        return self.builder.outcomes(guards, tool, args, state) if guards else CallOutcomes()
 
 
 def _fixed(rule: Rule) -> Arguments:
-    """The arguments of a requirement that the agent has no say in."""
+    """The arguments of a requirement that the agent cannot influence."""
     return tuple(sorted((pair for pair in rule.args if reads(pair[1]) <= {"context"}), key=lambda pair: pair[0]))
 
 
 def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Claim], Claim]) -> CallOutcomes:
     """What happens to one call, in the order of precedence that `decide` follows."""
     firing: dict[str, list[Claim]] = defaultdict(list)
-    met, handed_over = [], []
+    met, escalated = [], []
     for rule, switched, needed in guards:
         on = On(rule.id) if switched else True
         fired = all_of(on, in_state(fires(rule)))
@@ -196,13 +196,14 @@ def _outcomes(guards: Sequence[_Guard], args: Arguments, in_state: Callable[[Cla
             # A call that can never be made is not in the history either.
             never_made = untrue(Is(c.Past(c.Query.CALLED, rule.target, _fixed(rule))))
             met.append(any_of(needed.passes, untrue(on), all_of(untrue(fired), never_made)))
-            met.append(any_of(untrue(fired), in_state(Is(rule.expect))) if rule.expect else True)
-            handed_over.append(all_of(fired, needed.escalates))
-    block, escalate, skip = (any_of(*firing[effect]) for effect in ("block", "escalate", "skip"))
+            if rule.expect:
+                met.append(any_of(untrue(fired), in_state(Is(rule.expect))))
+            escalated.append(all_of(fired, needed.escalates))
+    block, escalate, skip = (any_of(*firing[effect]) for effect in REFUSALS)
     # An argument whose value is unknown is left to the model.
     is_call = [any_of(Is(c.Compare("==", c.at(ARGS, k), v)), untrue(Is(c.Compare("==", v, v)))) for k, v in args]
     tried = all_of(*is_call, untrue(block))
     return CallOutcomes(
         passes=all_of(tried, untrue(escalate), any_of(skip, all_of(*met))),
-        escalates=all_of(tried, any_of(escalate, all_of(untrue(skip), any_of(*handed_over)))),
+        escalates=all_of(tried, any_of(escalate, all_of(untrue(skip), any_of(*escalated)))),
     )

@@ -51,7 +51,7 @@ def check(
 
 
 def _work(rule: Rule) -> int:
-    """The steps of one evaluation, as far as the text tells: nested loops over long literals multiply them."""
+    """An estimate of the steps in one evaluation. Nested loops over long literals multiply them."""
 
     def steps(expr: c.Expr) -> int:
         if isinstance(expr, c.Over):
@@ -69,7 +69,7 @@ def _of_patch(patch: Patch, change: BundleChange) -> Iterator[Finding]:
     misnamed = names.of_patch(patch, change.graph)
     yield from misnamed
     if any(finding.check == "existence" and finding.severity == "error" for finding in misnamed):
-        return  # whatever else is wrong may be an echo of that
+        return  # any other finding may only be a consequence of the unknown name
     yield from never_fires(patch, change.solver)
     yield from conflicts(patch.rule, change)
     yield from loops(patch.rule, change)
@@ -83,8 +83,9 @@ def check_removal(removed: Sequence[str], in_force: Sequence[Patch], graph: Grap
         change = BundleChange((), in_force, graph)
         editors = [rule.id for rule in change.before if rule.edits and rule.id in removed]
         left = [rule for rule in change.before if rule.id not in removed]
-        for name, complaint in names.stranded(graph, change.before, left).items() if editors else ():
-            text = f"Without {abridged(editors)}, {name} {complaint.text}."
-            found.append(Finding("dependency", "error", (*editors, name), text, hint=f"take {name} out as well"))
+        if editors:
+            for name, problem in names.stranded(graph, change.before, left).items():
+                text = f"Without {abridged(editors)}, {name} {problem.text}."
+                found.append(Finding("dependency", "error", (*editors, name), text, hint=f"take {name} out as well"))
         found += after_removal(graph, change, removed)
     return found

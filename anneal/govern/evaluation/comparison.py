@@ -54,7 +54,7 @@ class PairedComparison:
         lines = [f"{self.after} against {self.before}:"]
         for k, change in self.change.items():
             verdict = "better" if change.low > 0 else "worse" if change.high < 0 else "within chance"
-            lines.append(f"  {measure(k)} {change.told('+')}, {verdict}")
+            lines.append(f"  {measure(k)} {change.text('+')}, {verdict}")
         worse = f": {named(self.worse)}" if self.worse else ""
         lines.append(f"  {counted(len(self.better), 'task')} got better, and {len(self.worse):,} worse{worse}")
         return lines + [

@@ -11,12 +11,12 @@ LEFT, RIGHT, TOP, BOTTOM = 56, 696, 96, 364
 INK, FAINT, GRID = "#1f2328", "#59636e", "#e4e7eb"
 STYLES = (("#767676", "2 4"), ("#d55e00", "7 4"), ("#0072b2", "none"))
 """A colour and a dash for each arm, the subject's last. They can be told apart without colour vision."""
-DODGE = 9  # arms stand this far apart, so that their intervals do not hide each other
+ARM_OFFSET = 9  # arms stand this far apart, so that their intervals do not hide each other
 
 
 def plot(evaluation: Evaluation) -> str:
     curves = evaluation.curves
-    most, title = max(map(len, curves.values())), _legible(evaluation.headline, 76)
+    most, title = max(map(len, curves.values())), _label(evaluation.headline, 76)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" height="{HEIGHT}" '
         f'role="img" font-family="system-ui, sans-serif" font-size="13" fill="{FAINT}">',
@@ -29,10 +29,10 @@ def plot(evaluation: Evaluation) -> str:
     for number, ((name, curve), (colour, dash)) in enumerate(zip(curves.items(), STYLES[-len(curves) :], strict=True)):
         x = LEFT + number * (RIGHT - LEFT) // len(STYLES)
         parts += [
-            f'<text x="{x + 34}" y="77" fill="{INK}">{_legible(name, 24)}</text>',
+            f'<text x="{x + 34}" y="77" fill="{INK}">{_label(name, 24)}</text>',
             f'<g stroke="{colour}" fill="{colour}">',
             f'<path d="M{x} 72h28" stroke-width="2" stroke-dasharray="{dash}"/>',
-            *_curve(curve, most, (number - (len(curves) - 1) / 2) * DODGE, dash),
+            *_curve(curve, most, (number - (len(curves) - 1) / 2) * ARM_OFFSET, dash),
             "</g>",
         ]
     return "\n".join([*parts, "</svg>\n"])
@@ -53,7 +53,7 @@ def _curve(curve: Mapping[int, Estimate], most: int, shift: float, dash: str) ->
     yield f'<polyline points="{line}" fill="none" stroke-width="2" stroke-dasharray="{dash}"/>'
     for x, estimate in points:
         yield f'<path d="M{x - 3} {_y(estimate.low)}h6m-3 0V{_y(estimate.high)}m-3 0h6" fill="none" opacity="0.6"/>'
-        yield f'<circle cx="{x}" cy="{_y(estimate.value)}" r="3.5"><title>{estimate.told()}</title></circle>'
+        yield f'<circle cx="{x}" cy="{_y(estimate.value)}" r="3.5"><title>{estimate.text()}</title></circle>'
 
 
 def _x(k: int, most: int) -> int:
@@ -64,7 +64,7 @@ def _y(share: float) -> float:
     return round(BOTTOM - share * (BOTTOM - TOP), 1)
 
 
-def _legible(text: str, room: int) -> str:
-    """Long names are paths, which differ at the end. XML has no way to write a control character."""
+def _label(text: str, room: int) -> str:
+    """Text fit for XML, which cannot hold control characters. Long names are paths, so the end is kept."""
     text = "".join(filter(str.isprintable, text))
     return escape(text if len(text) <= room else f"…{text[1 - room :]}")

@@ -1,4 +1,4 @@
-"""pass^k, the chance that k trials of a task all succeed. Trials of one task are alike, so tasks are the unit."""
+"""pass^k, the chance that k trials of a task all succeed. A task's trials are correlated, so tasks are the unit."""
 
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
     def to_data(self) -> dict[str, Any]:
         return {"value": self.value, "interval": [self.low, self.high], "tasks": self.tasks}
 
-    def told(self, sign: str = "") -> str:
+    def text(self, sign: str = "") -> str:
         return f"{self.value:{sign}.3f} ({self.low:{sign}.3f} to {self.high:{sign}.3f})"
 
 

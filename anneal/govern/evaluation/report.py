@@ -1,4 +1,4 @@
-"""An evaluation: the trials of each arm, and all that is read from them."""
+"""An evaluation: the trials of each arm, and the figures computed from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -52,17 +52,18 @@ class Evaluation:
     def headline(self) -> str:
         fewest, most = self.trial_counts[0], self.trial_counts[-1]
         trials = counted(most, "trial") if fewest == most else f"{fewest:,} to {most:,} trials"
-        return (
-            f"{self.agent + ' on ' if self.agent else ''}{counted(len(self.arms[self.subject]), 'task')}, {trials} each"
-        )
+        tasks = counted(len(self.arms[self.subject]), "task")
+        return f"{self.agent} on {tasks}, {trials} each" if self.agent else f"{tasks}, {trials} each"
 
     def losses(self) -> list[str]:
         """How the subject falls short of the arm before it, as observed."""
         if not self.curves[self.subject][1].value:  # or an agent that cannot start would prove any patch harmless
             return ["no trial succeeded"]
+        if not self.comparisons:
+            return []
+        last = self.comparisons[-1]
         return [
             f"{measure(k)} fell from {self.curves[last.before][k].value:.3f} to {self.curves[last.after][k].value:.3f}"
-            for last in self.comparisons[-1:]
             for k, change in last.change.items()
             if change.value < 0
         ]
@@ -73,7 +74,7 @@ class Evaluation:
         def cell(curve: Mapping[int, Estimate], k: int) -> str:
             if k not in curve:
                 return ""
-            return curve[k].told() + (f" on {counted(curve[k].tasks, 'task')}" if k > self.trial_counts[0] else "")
+            return curve[k].text() + (f" on {counted(curve[k].tasks, 'task')}" if k > self.trial_counts[0] else "")
 
         ks = range(1, max(map(len, self.curves.values())) + 1)
         rows = [[measure(k), *(cell(curve, k) for curve in self.curves.values())] for k in ks]
@@ -83,15 +84,17 @@ class Evaluation:
         """All that the table leaves out."""
         lines = [f"In {name}: {named(keys)}" for name, keys in self.patches.items() if keys]
         for each in self.comparisons:
-            same = self.patches and self.patches[each.before] == self.patches[each.after]
-            lines += [f"{each.after} is the same as {each.before}, and shares its trials."] if same else each.summary()
+            if self.patches and self.patches[each.before] == self.patches[each.after]:
+                lines.append(f"{each.after} is the same as {each.before}, and shares its trials.")
+            else:
+                lines += each.summary()
         if len(self.trial_counts) > 1:
             lines.append("Trial counts are uneven, so pass^k covers only the tasks with k trials or more.")
         return [*lines, *self.notes]
 
     def summary(self) -> list[str]:
         figures = [
-            f"{name}: " + ", ".join(f"{measure(k)} {curve[k].told()}" for k in self.ks)
+            f"{name}: " + ", ".join(f"{measure(k)} {curve[k].text()}" for k in self.ks)
             for name, curve in self.curves.items()
         ]
         return [f"{self.headline}.", *figures, *self.remarks()]

@@ -1,4 +1,4 @@
-"""Replay: episodes stream through in batches, here or on an executor, and their tallies are merged in order."""
+"""Replay in batches of episodes, in this process or on an executor. The tallies are merged in order."""
 
 import json
 import pickle
@@ -12,7 +12,7 @@ from functools import lru_cache, partial
 from anneal.errors import AnnealError
 from anneal.govern.replay.failure_point import CorrectedEpisode, Lookups
 from anneal.govern.replay.impact import Impact, Replay
-from anneal.govern.replay.patch_sets import PatchSets, line_up
+from anneal.govern.replay.patch_sets import PatchSets, patch_sets_of
 from anneal.govern.replay.playback import Playback, script_of
 from anneal.govern.replay.tally import LabelledEpisode, Tally
 from anneal.model.graph import Graph
@@ -38,14 +38,14 @@ class _Job:
 
 @dataclass(slots=True)
 class _Totals:
-    standings: Counter[str | None] = field(default_factory=Counter)
+    labels: Counter[str | None] = field(default_factory=Counter)
     moments: Counter[tuple[str, str | None]] = field(default_factory=Counter)
     """By kind and tool."""
     whole: Tally = field(default_factory=Tally)
     each: defaultdict[str, Tally] = field(default_factory=partial(defaultdict, Tally))
 
     def merge(self, later: "_Totals") -> None:
-        self.standings.update(later.standings)
+        self.labels.update(later.labels)
         self.moments.update(later.moments)
         self.whole.merge(later.whole)
         for id, tally in later.each.items():
@@ -54,8 +54,8 @@ class _Totals:
     def impact(self, tally: Tally, rules: Sequence[Rule]) -> Impact:
         judged = sum(count for at, count in self.moments.items() if any(_judges(rule, *at) for rule in rules))
         judged = max(judged, tally.counts["unknown"], tally.counts["matched"])  # a rewrite can bring a call into scope
-        good, failed = self.standings["good"], self.standings["failed"]
-        return tally.impact({"episodes": self.standings.total(), "good": good, "failed": failed, "judged": judged})
+        good, failed = self.labels["good"], self.labels["failed"]
+        return tally.impact({"episodes": self.labels.total(), "good": good, "failed": failed, "judged": judged})
 
 
 def replay(
@@ -77,12 +77,14 @@ def replay(
     A candidate replaces the baseline patch with its id, and those that it supersedes.
     """
     slim = {id: correction.slim() for id, correction in corrected.items()}
-    job = pickle.dumps(_Job(line_up(candidates, baseline, graph), Lookups.of(graph), slim, dict(since), error_pattern))
+    job = pickle.dumps(
+        _Job(patch_sets_of(candidates, baseline, graph), Lookups.of(graph), slim, dict(since), error_pattern)
+    )
     totals = _Totals()
     progress("Replaying", 0, total)
     for part in _results(job, _batches(episodes), executor):
         totals.merge(part)
-        progress("Replaying", totals.standings.total(), total)
+        progress("Replaying", totals.labels.total(), total)
     return Replay(
         totals.impact(totals.whole, [patch.rule for patch in candidates]),
         {patch.id: totals.impact(totals.each[patch.id], [patch.rule]) for patch in candidates},
@@ -126,7 +128,7 @@ def _results(job: bytes, batches: Iterable[list[str]], executor: Executor | None
 
 @lru_cache(maxsize=2)
 def _prepared(pickled: bytes) -> tuple[_Job, Playback]:
-    """An executor has no place for set-up, so the job comes with each batch and a worker compiles it once."""
+    """An executor has no set-up hook, so the job comes with each batch and a worker compiles it once."""
     job: _Job = pickle.loads(pickled)
     return job, Playback(job.patch_sets)
 
@@ -138,11 +140,9 @@ def _tally(pickled: bytes, batch: list[str]) -> _Totals:
     candidates = frozenset(ids.values())
     for text in batch:
         episode = trajectory_of(json.loads(text), job.error_pattern)
-        case, script = (
-            LabelledEpisode(episode, job.corrected.get(episode.id), job.lookups, job.since),
-            script_of(episode),
-        )
-        totals.standings[case.standing] += 1
+        case = LabelledEpisode(episode, job.corrected.get(episode.id), job.lookups, job.since)
+        script = script_of(episode)
+        totals.labels[case.label] += 1
         totals.moments.update([(moment.kind, moment.tool) for _, _, moment in script if moment])
         found = playback.decisions(episode, script)
         totals.whole.add(case, found.pop(patch_sets.before, {}), found.pop(patch_sets.after, {}), candidates)

@@ -16,7 +16,7 @@ CONNECT_SECONDS = 3  # Dask's own default keeps trying for 30
 
 @contextmanager
 def executor_for(workers: int | None, scheduler: str | None) -> Iterator[Executor | None]:
-    """None, which means this process, unless there is a scheduler or more than one worker."""
+    """The executor to replay on. None, for this process, unless there is a scheduler or more than one worker."""
     if workers is not None and scheduler is not None:
         raise InputError("give a number of workers or a scheduler, but not both")
     if workers is not None and workers < 1:

@@ -1,8 +1,8 @@
 """Where a failed episode went wrong, so that a stop after that point gets no credit.
 
-No record says which call did the harm. Where the evidence points at one, that is it. Where it leaves several, the
-last is taken: placing the harm too early would refuse a right patch, while a wrong one that gains from the doubt is
-still held to the good episodes that it disturbs.
+No record says which call did the harm. If the evidence points at one call, that call is taken. If it leaves several,
+the last is taken: placing the harm too early would reject a correct patch, whereas a wrong patch that gets the benefit
+of the doubt is still checked against the good episodes that it disturbs.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class CorrectedEpisode:
     since: date | None = None
 
     def slim(self) -> "CorrectedEpisode":
-        """Without the messages and results that `harm_in` never reads, since it travels to every worker."""
+        """A copy without the messages and results, which `failure_point` never reads, to send to workers."""
         if self.right is None:
             return self
         calls = [replace(call, result=MISSING if call.result is MISSING else None) for call in self.right.calls]
@@ -38,7 +38,7 @@ class Lookups(NamedTuple):
 
     tools: frozenset[str]
     declared: bool
-    """A person marked them, so every other tool does write. Otherwise any other tool only may."""
+    """A person marked them, so every other tool is known to write. Otherwise the others are unknown."""
 
     @classmethod
     def of(cls, graph: Graph | None) -> "Lookups":
@@ -63,7 +63,7 @@ class FailurePoint(NamedTuple):
         return decision.kind == DecisionKind.REQUIRE and decision.tool in self.omitted
 
 
-def harm_in(wrong: Trajectory, correction: CorrectedEpisode | None, lookups: Lookups) -> FailurePoint:
+def failure_point(wrong: Trajectory, correction: CorrectedEpisode | None, lookups: Lookups) -> FailurePoint:
     effective = _effective(wrong)
     if correction and correction.step is not None:
         return _at_step(wrong, correction.step, effective, lookups)
@@ -74,53 +74,55 @@ def harm_in(wrong: Trajectory, correction: CorrectedEpisode | None, lookups: Loo
 
 
 def _effective(episode: Trajectory) -> list[Attempt]:
-    """The calls that may have done something. One with no result may have, unless it is a bare sign-off."""
+    """The calls that may have had an effect: all that did not err, but for a last one with no args or result."""
     calls = episode.calls
-    signs_off = bool(calls) and calls[-1].result is MISSING and not calls[-1].args
-    return [call for call in (calls[:-1] if signs_off else calls) if not call.error]
+    if calls and calls[-1].result is MISSING and not calls[-1].args:
+        calls = calls[:-1]
+    return [call for call in calls if not call.error]
 
 
 def _at_step(wrong: Trajectory, step: int, effective: list[Attempt], lookups: Lookups) -> FailurePoint:
     if step >= len(wrong.calls):
         return FailurePoint(None)
-    if lookups.declared:  # a wrong look-up can still be put right, up to the write that follows it
+    if lookups.declared:  # a wrong look-up can still be corrected, up to the write that follows it
         return FailurePoint(next((call.index for call in lookups.writes(effective) if call.index >= step), step))
     return FailurePoint(step)
 
 
 def _by_contrast(wrong: list[Attempt], right: list[Attempt], lookups: Lookups) -> FailurePoint:
-    extra, hasty, ahead = _differences(wrong, right)
-    suspects = sorted(extra + hasty, key=lambda call: call.index)
+    extra, premature, ahead = _differences(wrong, right)
+    suspects = sorted(extra + premature, key=lambda call: call.index)
     omitted = frozenset(call.tool for call in lookups.writes(ahead)) - {call.tool for call in wrong}
     writes, extra_writes = lookups.writes(suspects), lookups.writes(extra)
     if lookups.declared and extra_writes:
         return FailurePoint(extra_writes[0].index)
     if not suspects or (omitted and not writes):
         return FailurePoint(None)
-    # A look-up can be the harm, and a tool that both runs use can be a mere log-in. So only a write with a tool
-    # that the right run does without clears the look-ups that follow it.
-    uncalled_for = {call.tool for call in extra_writes} - {call.tool for call in right}
-    return FailurePoint((writes if uncalled_for else suspects)[-1].index, omitted)
+    # A look-up can be the harm, and a tool that both runs use may be just a log-in. So later look-ups are ruled out
+    # only by a write with a tool that the right run never uses.
+    needless_tools = {call.tool for call in extra_writes} - {call.tool for call in right}
+    return FailurePoint((writes if needless_tools else suspects)[-1].index, omitted)
 
 
 def _differences(wrong: list[Attempt], right: list[Attempt]) -> tuple[list[Attempt], list[Attempt], list[Attempt]]:
-    """The wrong run's calls that the right one does not make, and those that it makes only after some other tool.
+    """Three lists of calls.
 
-    Last, the right run's calls after all that the two share.
+    They are the wrong run's calls that the right run never makes, those that the right run makes only after some other
+    tool, and the right run's calls after the last one that the two share.
     """
-    extra, hasty = [], []
+    extra, premature = [], []
     unpaired, called, reached = dict(enumerate(right)), set[str](), 0
     for call in wrong:
-        twin = next((at for at, other in unpaired.items() if _alike(call, other)), None)
-        if twin is None:
+        paired = next((at for at, other in unpaired.items() if _alike(call, other)), None)
+        if paired is None:
             extra.append(call)
         else:
-            del unpaired[twin]
-            reached = max(reached, twin + 1)
-            if any(earlier.tool not in called for earlier in right[:twin]):
-                hasty.append(call)
+            del unpaired[paired]
+            reached = max(reached, paired + 1)
+            if any(earlier.tool not in called for earlier in right[:paired]):
+                premature.append(call)
         called.add(call.tool)
-    return extra, hasty, right[reached:]
+    return extra, premature, right[reached:]
 
 
 def _alike(one: Attempt, other: Attempt) -> bool:

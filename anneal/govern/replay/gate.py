@@ -68,7 +68,7 @@ class Scorecard:
     """The failed episodes in which it intervenes in time."""
     disturbed: Rate
     risk: Literal["lower", "higher"]
-    """Higher where it bears on a tool that is not marked `read_only`."""
+    """Higher if the patch applies to a tool that is not marked `read_only`."""
     objections: list[str]
     little_history: bool
 
@@ -104,13 +104,13 @@ class Scorecard:
 
 def scorecard(patch: Patch, impact: Impact, graph: Graph | None, *, learned: bool, gate: Gate) -> Scorecard:
     """`impact` is the patch's own, from `Replay.each`."""
-    writes = _bears_on_a_write(patch.rule, graph.machine.read_only if graph else frozenset())
+    writes = _may_affect_write(patch.rule, graph.machine.read_only if graph else frozenset())
     consistency = Rate(impact.helped, impact.helped + impact.disturbed)
     objections: list[str] = []
     if patch.rule.effect != EffectKind.HINT:  # a hint changes no decision, so history can say nothing for or against it
         if gate.asks_support(patch, learned=learned):
-            objections += _want_of_support(impact, consistency, gate)
-        objections += _excesses(impact, writes, gate)
+            objections += _support_objections(impact, consistency, gate)
+        objections += _limit_objections(impact, writes, gate)
     return Scorecard(
         patch=patch.id,
         support=impact.helped,
@@ -124,12 +124,12 @@ def scorecard(patch: Patch, impact: Impact, graph: Graph | None, *, learned: boo
     )
 
 
-def _bears_on_a_write(rule: Rule, read_only: frozenset[str]) -> bool:
+def _may_affect_write(rule: Rule, read_only: frozenset[str]) -> bool:
     any_tool = rule.moment == "tool" and not rule.tools
     return any_tool or any(tool not in read_only for tool in (*rule.tools, rule.target) if tool)
 
 
-def _want_of_support(impact: Impact, consistency: Rate, gate: Gate) -> Iterator[str]:
+def _support_objections(impact: Impact, consistency: Rate, gate: Gate) -> Iterator[str]:
     helped = counted(impact.helped, "episode")
     if impact.helped < gate.min_support:
         yield (
@@ -145,16 +145,16 @@ def _want_of_support(impact: Impact, consistency: Rate, gate: Gate) -> Iterator[
         )
 
 
-def _excesses(impact: Impact, writes: bool, gate: Gate) -> Iterator[str]:
+def _limit_objections(impact: Impact, writes: bool, gate: Gate) -> Iterator[str]:
     limit = gate.max_disturbed
     if writes and gate.max_disturbed_higher_risk is not None:
         limit = gate.max_disturbed_higher_risk
     if (impact.disturbed_rate.value or 0) > limit:
-        told = f"{impact.disturbed:,} of {counted(impact.good, 'good episode')}"
-        yield f"it would have disturbed {told}, and the gate allows {_percent(limit)}"
+        share = f"{impact.disturbed:,} of {counted(impact.good, 'good episode')}"
+        yield f"it would have disturbed {share}, and the gate allows {_percent(limit)}"
     if (impact.unknown_rate.value or 0) > gate.max_unknown:
-        told = f"{impact.unknown:,} of {counted(impact.judged, 'decision')}"
-        yield f"its condition was unknown at {told}, and the gate allows {_percent(gate.max_unknown)}"
+        share = f"{impact.unknown:,} of {counted(impact.judged, 'decision')}"
+        yield f"its condition was unknown at {share}, and the gate allows {_percent(gate.max_unknown)}"
 
 
 def _percent(share: float) -> str:

@@ -46,7 +46,7 @@ class Flip:
 
 @dataclass(frozen=True, slots=True)
 class Impact:
-    """The effect of a patch, or of a whole change, on recorded episodes. Counts are of episodes unless they say."""
+    """The effect of a patch, or of a whole change, on recorded episodes. Counts are of episodes unless noted."""
 
     episodes: int = 0
     good: int = 0

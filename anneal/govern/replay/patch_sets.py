@@ -23,8 +23,8 @@ class PatchSet:
     members: Mapping[int, Rule]
     """By their position in the pool, in bundle order."""
     graph: GraphData
-    apart: bool
-    """Its runs walk another graph than the pool's, so it cannot share their facts."""
+    has_own_graph: bool
+    """Its graph differs from the pool's, so it cannot use the facts that the other sets share."""
 
     @cached_property
     def book(self) -> Rulebook:
@@ -35,7 +35,8 @@ class PatchSet:
         """Whether it uses `count`, the one fact that depends on what was let through."""
         rules, machine = self.book.rules, self.book.machine
         trees = [tree for rule in rules for tree in rule.trees]
-        trees += [arc.when for arcs in machine.arcs.values() for arc in arcs] if machine else []
+        if machine:
+            trees += [arc.when for arcs in machine.arcs.values() for arc in arcs]
         return any(map(_counts, trees))
 
 
@@ -49,7 +50,7 @@ class PatchSets:
     """Each candidate, by its position in the pool."""
 
 
-def line_up(candidates: Sequence[Patch], baseline: Sequence[Patch], graph: Graph | None) -> PatchSets:
+def patch_sets_of(candidates: Sequence[Patch], baseline: Sequence[Patch], graph: Graph | None) -> PatchSets:
     data = graph.machine.graph if graph else None
     pool = dict(enumerate([*baseline, *candidates]))
     old = {position: patch for position, patch in pool.items() if position < len(baseline)}
@@ -57,18 +58,18 @@ def line_up(candidates: Sequence[Patch], baseline: Sequence[Patch], graph: Graph
     replaced = {patch.id for patch in candidates}
     before = _in_force(old)
     after = _in_force({position: patch for position, patch in old.items() if patch.id not in replaced} | new)
-    ground = _edited(data, [rule for position, rule in after.items() if position in old])
+    base = _edited(data, [rule for position, rule in after.items() if position in old])
     _edited(data, [*before.values(), *(patch.rule for patch in candidates)])  # an edit with no graph is refused here
 
     def together(members: dict[int, Rule]) -> PatchSet:
-        return PatchSet(members, data, apart=ground is not data or any(rule.edits for rule in members.values()))
+        return PatchSet(members, data, has_own_graph=base is not data or any(rule.edits for rule in members.values()))
 
     def alone(position: int, patch: Patch) -> PatchSet:
-        own = _edited(ground, _required(patch, candidates))
-        return PatchSet({position: patch.rule}, own, apart=own is not ground or bool(patch.rule.edits))
+        own = _edited(base, _required(patch, candidates))
+        return PatchSet({position: patch.rule}, own, has_own_graph=own is not base or bool(patch.rule.edits))
 
     return PatchSets(
-        _bundle((patch.rule for patch in pool.values()), ground),
+        _bundle((patch.rule for patch in pool.values()), base),
         together(before),
         together(after),
         {position: alone(position, patch) for position, patch in new.items()},

@@ -62,10 +62,10 @@ def script_of(episode: Trajectory) -> Script:
 def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
     run = replaying(book, episode.id, episode.context, episode.time or MISSING)
     decisions: Decisions = {}
-    told: dict[str, Any] = {"user": run.user_said, "context": run.update_context, "enter": run.enter}
+    handlers: dict[str, Any] = {"user": run.user_said, "context": run.update_context, "enter": run.enter}
     for kind, what, moment in script:
-        if kind in told:
-            told[kind](what)
+        if kind in handlers:
+            handlers[kind](what)
         elif moment is None:
             # A run reads text as JSON, and this result has been read already.
             result = json.dumps(what.result) if isinstance(what.result, str) else what.result
@@ -81,55 +81,56 @@ def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
 
 
 class Playback:
-    """Holds nothing of any episode, so threads may share it."""
+    """Decides for all patch sets in one pass. It keeps no state of an episode, so threads may share it."""
 
     def __init__(self, patch_sets: PatchSets) -> None:
         self.book = Rulebook(patch_sets.pool)
-        everyone = [patch_sets.before, patch_sets.after, *patch_sets.alone.values()]
-        self.apart = [patch_set for patch_set in everyone if patch_set.apart and patch_set.members]
+        all_sets = [patch_sets.before, patch_sets.after, *patch_sets.alone.values()]
+        self.separate = [patch_set for patch_set in all_sets if patch_set.has_own_graph and patch_set.members]
         self.rewriting = {at for at, rule in enumerate(self.book.rules) if rule.effect in REWRITES}
-        self.sharing: dict[int, list[PatchSet]] = {position: [] for position in range(len(self.book.rules))}
-        for patch_set in everyone:
-            for position in () if patch_set.apart else patch_set.members:
-                self.sharing[position].append(patch_set)
+        self.sets_with: dict[int, list[PatchSet]] = {position: [] for position in range(len(self.book.rules))}
+        for patch_set in all_sets:
+            if not patch_set.has_own_graph:
+                for position in patch_set.members:
+                    self.sets_with[position].append(patch_set)
 
     def decisions(self, episode: Trajectory, script: Script) -> dict[PatchSet, Decisions]:
-        """Leaves out the patch sets that had nothing to say."""
+        """The decisions of each patch set. A set in which no patch matched or was unknown may be left out."""
         found: dict[PatchSet, Decisions] = defaultdict(dict)
         overlapped = False
         for moment, facts, calls_in_flight in self._moments(episode, script):
             overlapped |= calls_in_flight
             if hits := self.book.matcher.search(moment.kind, moment.tool)(facts):
-                for patch_set, decision in self._share_out(moment, facts, hits):
+                for patch_set, decision in self._decide_each(moment, facts, hits):
                     found[patch_set][moment] = decision
         diverged = [patch_set for patch_set in found if patch_set.counts_calls] if overlapped else []
         return dict(found) | {
-            patch_set: play(patch_set.book, episode, script) for patch_set in (*self.apart, *diverged)
+            patch_set: play(patch_set.book, episode, script) for patch_set in (*self.separate, *diverged)
         }
 
-    def _share_out(self, moment: DecisionPoint, facts: Facts, hits: Hits) -> Iterator[tuple[PatchSet, Decision]]:
+    def _decide_each(self, moment: DecisionPoint, facts: Facts, hits: Hits) -> Iterator[tuple[PatchSet, Decision]]:
         """The decision of each patch set that has any of the hits.
 
-        Lineups with the same hits decide alike, unless they rewrite the call: their other rules then judge the result.
+        Sets with the same hits decide alike, unless they rewrite the call: their other rules then judge the result.
         """
-        shares: dict[PatchSet, Hits] = defaultdict(list)
+        hits_by_set: dict[PatchSet, Hits] = defaultdict(list)
         for position, answer in sorted(hits):
-            for patch_set in self.sharing[position]:
-                shares[patch_set].append((position, answer is True))
+            for patch_set in self.sets_with[position]:
+                hits_by_set[patch_set].append((position, answer is True))
         made: dict[tuple[tuple[int, bool], ...], Decision] = {}
-        for patch_set, share in shares.items():
-            decision = made.get(key := tuple(share)) or self._decide(patch_set, moment, facts, share)
-            if self.rewriting.isdisjoint([position for position, _ in share]):
+        for patch_set, own_hits in hits_by_set.items():
+            decision = made.get(key := tuple(own_hits)) or self._decide(patch_set, moment, facts, own_hits)
+            if self.rewriting.isdisjoint([position for position, _ in own_hits]):
                 made[key] = decision
             yield patch_set, decision
 
     def _moments(self, episode: Trajectory, script: Script) -> Iterator[tuple[DecisionPoint, Facts, bool]]:
-        """Each moment with its facts, which last until the next, and whether any call is then in flight."""
+        """Each moment with its facts, which are valid until the next, and whether any call is then in flight."""
         book, history = self.book, IndexedHistory()
         facts = Facts(context=episode.context, now=episode.time or MISSING, history=history, similar=book.similar)
         facts.classes = book.machine.classes if book.machine else {}
         route = Route(book.machine, None) if book.reads_state else None
-        flying: dict[int, Flying] = {}
+        in_flight: dict[int, Flying] = {}
         for kind, what, moment in script:
             if kind == "user":
                 facts.user_text = what
@@ -140,8 +141,8 @@ class Playback:
             if moment is None and kind != "result":
                 continue
             if moment is None:
-                facts.args, facts.reply = flying.pop(what.index)[2], MISSING
-                history.in_flight = list(flying.values())
+                facts.args, facts.reply = in_flight.pop(what.index)[2], MISSING
+                history.in_flight = list(in_flight.values())
             elif kind == "call":
                 facts.args, facts.reply = self._typed(what.tool, what.args), MISSING
             else:
@@ -149,10 +150,10 @@ class Playback:
             if route:
                 facts.state = route.state(facts)
             if moment:
-                yield moment, facts, bool(flying)
+                yield moment, facts, bool(in_flight)
                 if kind == "call":
-                    flying[what.index] = None, what.tool, facts.args, None
-                    history.in_flight.append(flying[what.index])
+                    in_flight[what.index] = None, what.tool, facts.args, None
+                    history.in_flight.append(in_flight[what.index])
             elif not what.error:
                 if route:
                     route.advance(what.tool, facts)
@@ -169,10 +170,9 @@ class Playback:
             return read if args is sent else self._typed(tool, args)
 
         def find(kind: str, tool: str | None, asked: Facts) -> Matches:
-            rewritten = asked.args is not read
-            return _matches(
-                patch_set.members, sorted(self.book.matcher.search(kind, tool)(asked)) if rewritten else hits
-            )
+            if asked.args is read:
+                return _matches(patch_set.members, hits)
+            return _matches(patch_set.members, sorted(self.book.matcher.search(kind, tool)(asked)))  # a rewritten call
 
         facts.args = sent  # as `decide` takes them; a copy of the facts for each decision would be slow
         decision = decide(find, moment.kind, moment.tool, facts, typed)

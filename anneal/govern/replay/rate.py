@@ -18,7 +18,7 @@ class Rate(NamedTuple):
 
     @property
     def interval(self) -> tuple[float, float]:
-        """The 95% Wilson interval, which unlike the normal one stays honest at 0 of 5."""
+        """The 95% Wilson interval, which unlike the normal one still has a width at 0 of 5."""
         if not self.of:
             return 0.0, 1.0
         centre = self.part + _Z**2 / 2

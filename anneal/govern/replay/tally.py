@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from anneal.conditions.values import instant, same
-from anneal.govern.replay.failure_point import CorrectedEpisode, FailurePoint, Lookups, harm_in
+from anneal.govern.replay.failure_point import CorrectedEpisode, FailurePoint, Lookups, failure_point
 from anneal.govern.replay.impact import MAX_TASKS, Flip, Impact
 from anneal.govern.replay.playback import DecisionPoint, Decisions
 from anneal.model.decision import Decision
@@ -29,18 +29,18 @@ class LabelledEpisode:
     since: Mapping[str, date]
 
     @cached_property
-    def standing(self) -> str | None:
+    def label(self) -> str | None:
         """`good`, `failed`, or None for evidence neither way."""
         if self.correction or self.episode.outcome == "failure":
             return "failed"
         return "good" if self.episode.outcome == "success" else None
 
     @cached_property
-    def harm(self) -> FailurePoint:
-        return harm_in(self.episode, self.correction, self.lookups)
+    def failure(self) -> FailurePoint:
+        return failure_point(self.episode, self.correction, self.lookups)
 
     def is_caught_by(self, interventions: Decisions) -> bool:
-        return any(self.harm.is_ahead_of(moment.calls_made, made) for moment, made in interventions.items())
+        return any(self.failure.is_ahead_of(moment.calls_made, made) for moment, made in interventions.items())
 
     def predates(self, decision: Decision) -> bool:
         """Whether the episode ran under an older policy than the decision's. One with no time is taken to have."""
@@ -53,7 +53,7 @@ class LabelledEpisode:
 
 @dataclass(slots=True)
 class Tally:
-    """An `Impact` in the making. Merged in the order of the episodes, tallies give the same whatever the batches."""
+    """Running counts for an `Impact`. Merged in episode order, they do not depend on the batch size."""
 
     counts: Counter[str] = field(default_factory=Counter)
     tasks: set[str] = field(default_factory=set)
@@ -76,21 +76,21 @@ class Tally:
             self.counts["changed"] += 1
             for at in flipped[: _SHOWN - len(self.flips)]:
                 self.flips.append(_flip(case, at, old.get(at, _ALLOW), new.get(at, _ALLOW)))
-            self._weigh(case, old, new)
+            self._classify(case, old, new)
 
-    def _weigh(self, case: LabelledEpisode, old: Decisions, new: Decisions) -> None:
+    def _classify(self, case: LabelledEpisode, old: Decisions, new: Decisions) -> None:
         added = {at: decision for at, decision in new.items() if at not in old}
         caught = False
-        if case.standing == "failed":
+        if case.label == "failed":
             was, now = case.is_caught_by(old), case.is_caught_by(new)
             caught = now and not was
             if was != now:
                 self._note("caught" if now else "lost", case)
             elif added and not now:
                 self._note("late", case)
-        elif case.standing == "good":
-            if felt := [decision for at, decision in added.items() if not _erred(at)]:
-                self._note("intended" if all(map(case.predates, felt)) else "disturbed", case)
+        elif case.label == "good":
+            if disturbances := [decision for at, decision in added.items() if not _erred(at)]:
+                self._note("intended" if all(map(case.predates, disturbances)) else "disturbed", case)
             elif all(map(_erred, new)) and not all(map(_erred, old)):
                 self._note("relieved", case)
         if errors := sum(map(_erred, added)):
@@ -127,12 +127,12 @@ def _erred(moment: DecisionPoint) -> bool:
 
 
 def _differ(old: Decision, new: Decision) -> bool:
-    """Another reason for the same stop is no flip; another call to make is."""
+    """Whether the decision flips. A different call to make counts; a different reason for a stop does not."""
     if old.kind != new.kind:
         return True
-    return new.kind in (DecisionKind.REWRITE, DecisionKind.REQUIRE) and not (
-        old.tool == new.tool and same(old.args, new.args)
-    )
+    if new.kind not in (DecisionKind.REWRITE, DecisionKind.REQUIRE):
+        return False
+    return old.tool != new.tool or not same(old.args, new.args)
 
 
 def _flip(case: LabelledEpisode, at: DecisionPoint, old: Decision, new: Decision) -> Flip:

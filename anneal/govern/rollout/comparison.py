@@ -1,4 +1,4 @@
-"""What the runs of a canary say of its patch."""
+"""Comparing a canary's patched runs with its control runs."""
 
 import math
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Policy(Format):
         return min((stage for stage in self.stages if stage > percent), default=None)
 
     def verdict(self, scores: Bets, reported: Bets, patched_in_stage: int) -> Verdict:
-        """`reported` has a bet for every run, on whether it has an outcome."""
+        """`scores` tests the outcomes; `reported` tests whether the arms report outcomes equally often."""
         if scores.shows(BELOW, 0, self.alpha):
             return "harmful"
         # Outcomes that one arm lacks could all be failures, so a gap this wide could hide harm beyond the margin.
@@ -62,7 +62,7 @@ class ArmComparison:
     patched: Coverage
     control: Coverage
     effect: float
-    """Patched less control, as a share of the metric's range. Above 0 is better."""
+    """Patched minus control, as a share of the metric's range. Above 0 is better."""
     low: float
     high: float
     outcomes_in_stage: int
@@ -74,7 +74,7 @@ def compare(observations: Sequence[Observation], percent: float, policy: Policy)
     """`observations` come oldest first, and `percent` is the present stage."""
     scores, reported = Bets(), Bets()
     for _, share, patched, score in observations:
-        if 0 < share < 100:  # in shadow, chance has no part in a run's arm
+        if 0 < share < 100:  # at 0 or 100 percent, a run's arm is not random
             reported.add(share / 100, patched, score is not None)
             if score is not None:
                 scores.add(share / 100, patched, score)

@@ -49,11 +49,14 @@ class Bets:
         return best + math.log(sum(math.exp(log - best) for log in logs) / len(logs)) >= -math.log(alpha)
 
     def bound(self, side: Side, alpha: float) -> float:
-        """The furthest effect that the true one is shown to lie on that side of."""
-        shown, open = -float(side), float(side)
+        """A one-sided confidence bound, by bisection: the true effect is shown to lie on that side of it."""
+        shown, not_shown = -float(side), float(side)
         for _ in range(HALVINGS):
-            middle = (shown + open) / 2
-            shown, open = (middle, open) if self.shows(side, middle, alpha) else (shown, middle)
+            middle = (shown + not_shown) / 2
+            if self.shows(side, middle, alpha):
+                shown = middle
+            else:
+                not_shown = middle
         return shown
 
     def runs_to_show(self, side: Side, effect: float, alpha: float) -> float:

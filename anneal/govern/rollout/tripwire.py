@@ -8,7 +8,7 @@ from pydantic import Field
 from anneal.model.formats import Format
 
 # The log likelihood ratio that a rise must reach. Steady traffic gets there in fewer than one look in a million.
-SURPRISE = 12
+MIN_LOG_RATIO = 12
 
 
 class EventRate(NamedTuple):
@@ -38,8 +38,8 @@ class Tripwire(Format):
             return False
         pooled = (recent.hits + before.hits) / (recent.runs + before.runs)
         gains = (rate.log_likelihood(rate.share) - rate.log_likelihood(pooled) for rate in (recent, before))
-        return sum(gains) >= SURPRISE
+        return sum(gains) >= MIN_LOG_RATIO
 
     def is_over_ceiling(self, rate: EventRate, exposure: float = 1) -> bool:
         limit = self.ceiling * exposure
-        return rate.share > limit and rate.log_likelihood(rate.share) - rate.log_likelihood(limit) >= SURPRISE
+        return rate.share > limit and rate.log_likelihood(rate.share) - rate.log_likelihood(limit) >= MIN_LOG_RATIO

@@ -1,4 +1,4 @@
-"""Finding the patches that one patch could stand for."""
+"""Finding groups of patches that one patch could replace."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
 from anneal.conditions.printer import spell
 from anneal.errors import InputError
-from anneal.govern.upkeep.proof import Prover, action, are_rivals
+from anneal.govern.upkeep.proof import Prover, action, order_matters
 from anneal.govern.upkeep.simplifier import either
 from anneal.model.effects import REFUSALS, REWRITES, EffectKind
 from anneal.model.patch import Patch
@@ -28,7 +28,7 @@ class Merge(NamedTuple):
 def merges(free: Sequence[Patch], prover: Prover, progress: Progress = quiet) -> list[Merge]:
     """Merges among `free`. They share no part and each is proved alone, so any of them may be left out."""
     found: list[Merge] = []
-    # What a failed proof leaves over may group differently. Finding that now leaves nothing for a second run.
+    # Patches left over from a failed proof may group differently, so repeat until a second run would find nothing.
     while more := _round(free, prover, progress):
         taken = {part.id for merge in more for part in merge.parts}
         found, free = found + more, [patch for patch in free if patch.id not in taken]
@@ -38,7 +38,7 @@ def merges(free: Sequence[Patch], prover: Prover, progress: Progress = quiet) ->
 def _round(free: Sequence[Patch], prover: Prover, progress: Progress) -> list[Merge]:
     families: dict[object, list[Patch]] = defaultdict(list)
     for patch in free:
-        families[_family(patch)].append(patch)
+        families[_merge_key(patch)].append(patch)
     groups: dict[str, Merge] = {}
     for done, family in enumerate(families.values()):
         progress("Merging patches", done, len(families))
@@ -52,8 +52,8 @@ def _round(free: Sequence[Patch], prover: Prover, progress: Progress) -> list[Me
     return [merge for merge in found if prover.is_equivalent(merge.patch)]
 
 
-def _family(patch: Patch) -> object:
-    """Patches of one family differ in nothing that a merged patch would have to choose between."""
+def _merge_key(patch: Patch) -> object:
+    """A grouping key. Patches with the same key agree in everything but their conditions that a merge must keep."""
     rule = patch.rule
     words = None if rule.effect in REWRITES else rule.text
     scope = rule.moment, frozenset(rule.tools), rule.state, patch.scope.module
@@ -84,7 +84,7 @@ def _union(family: Sequence[Patch], prover: Prover) -> Patch | None:
         "id": f"{first.id.partition('.merged-')[0]}.merged-{digest}",
         "when": None if when == c.TRUE else spell(when),
         "description": first.description if all(p.description == first.description for p in family) else None,
-        # That one part lets a call through says nothing of the whole.
+        # A call that one part allows may be stopped by another part, so `allow` examples are dropped.
         "examples": [case.to_data() for patch in family for case in patch.examples if case.expect != "allow"],
     }
     try:
@@ -100,9 +100,9 @@ def _superseding(patch: Patch, parts: Sequence[Patch]) -> Patch:
 def subsumed(
     free: Sequence[Patch], staying: Sequence[Patch], prover: Prover, progress: Progress = quiet
 ) -> dict[str, str]:
-    """Those of `free` that could simply go, each with one of `staying` that does its work from where it stands.
+    """The patches of `free` that could be retired, each with a patch of `staying` that covers it in the present order.
 
-    A patch that goes covers no other after that, so of two that cover each other, one stays.
+    A retired patch covers no other, so of two that cover each other, one stays.
     """
     found: dict[str, str] = {}
     for done, weak in enumerate(free[::-1]):
@@ -114,11 +114,11 @@ def subsumed(
 
 
 def _precedes(strong: Patch, weak: Patch, prover: Prover) -> bool:
-    """Whether no rival can come between the two, to lose against `weak` and win against `strong`."""
+    """Whether no order-dependent patch lies between the two, losing to `weak` but beating `strong`."""
     if strong.rule.effect in (*REFUSALS, EffectKind.HINT) or strong.rule.rank > weak.rule.rank:
         return True
     between = prover.bundle[prover.position[strong.id] : prover.position[weak.id]]
-    return not any(are_rivals(weak.rule, patch.rule) for patch in between)
+    return not any(order_matters(weak.rule, patch.rule) for patch in between)
 
 
 def _last_of(id: str, successors: Mapping[str, str]) -> str:

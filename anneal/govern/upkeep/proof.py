@@ -1,7 +1,7 @@
 """Proofs that a change to a bundle changes no decision.
 
 Two decisions are the same if they have the same kind, call and hints. Where several patches of one kind and priority
-match, whose wording the model hears is an accident of their order, and is not held fixed.
+match, the wording that the model gets depends on their order, and is not preserved.
 """
 
 from collections import defaultdict
@@ -18,11 +18,9 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
 
-"""The effects that settle a moment whenever they fire, strongest first."""
-
 
 def action(rule: Rule) -> object:
-    """What a rule does once it fires. A hint is nothing but its words."""
+    """What a rule does once it fires. The text counts only for a hint."""
     return (
         rule.effect,
         rule.target,
@@ -32,7 +30,7 @@ def action(rule: Rule) -> object:
     )
 
 
-def outdoes(strong: Rule, weak: Rule) -> bool:
+def dominates(strong: Rule, weak: Rule) -> bool:
     """Whether `strong` has all of `weak`'s tools in its scope, and leaves it nothing to add where both fire."""
     if strong.edits or weak.edits or strong.moment != weak.moment:
         return False
@@ -50,11 +48,11 @@ def outdoes(strong: Rule, weak: Rule) -> bool:
     # Hints are given beside any decision, and a state's replacement acts before there is a call to refuse.
     if strong.effect not in REFUSALS or weak.effect == EffectKind.HINT or weak.covers("model", None):
         return False
-    acts_as = "block" if weak.expect else weak.effect
+    acts_as = EffectKind.BLOCK if weak.expect else weak.effect
     return acts_as not in REFUSALS or REFUSALS.index(strong.effect) <= REFUSALS.index(acts_as)
 
 
-def are_rivals(one: Rule, other: Rule) -> bool:
+def order_matters(one: Rule, other: Rule) -> bool:
     """Whether only their order in the bundle says what happens where both fire."""
     if one.rank != other.rank or not shared_tools(one, other) or action(one) == action(other):
         return False
@@ -65,15 +63,16 @@ def are_rivals(one: Rule, other: Rule) -> bool:
 
 
 class Prover:
-    """Proves things of one bundle. Every answer is False where the solver cannot tell."""
+    """Proofs about one bundle. Every answer is False where the solver cannot tell."""
 
     def __init__(self, bundle: Sequence[Patch], graph: Graph | None) -> None:
         self.bundle = bundle
         self.position = {patch.id: position for position, patch in enumerate(bundle)}
-        # Guards exist for calls that break the rules, so no proof may lean on a schema: mined ones are ignored.
+        # Guards exist for calls that break the rules, so no proof may rely on a schema.
+        # Marking the graph as mined makes the solver ignore its schemas.
         edited = graph_with(graph, [patch.rule for patch in bundle])
         self._solver = Solver(Graph.of(edited.to_data() | {"mined": True}) if edited else None)
-        self._sightings: dict[str, list[Facts]] = defaultdict(list)
+        self._counterexamples: dict[str, list[Facts]] = defaultdict(list)
 
     def never(self, claim: Claim) -> bool:
         """Whether the claim is false at every moment, even one whose arguments are broken JSON."""
@@ -83,29 +82,29 @@ class Prover:
         return self._solver.refutes(broken, None) is True
 
     def covers(self, strong: Patch, weak: Patch) -> bool:
-        """Whether `strong` fires wherever `weak` does, and outdoes it. Their order is for the caller to weigh."""
-        if (weak.essential and not strong.essential) or not outdoes(strong.rule, weak.rule):
+        """Whether `strong` fires wherever `weak` does, and dominates it. The caller checks their order."""
+        if (weak.essential and not strong.essential) or not dominates(strong.rule, weak.rule):
             return False
-        # A moment that told `weak` from one patch tells it from most others, and evaluating is cheaper than solving.
-        alone, sightings = all_of(untrue(fires(strong.rule)), fires(weak.rule)), self._sightings[weak.id]
-        if any(true_of(alone, facts) for facts in sightings):
+        # A counterexample against one patch usually serves against others, and evaluating is cheaper than solving.
+        alone, counterexamples = all_of(untrue(fires(strong.rule)), fires(weak.rule)), self._counterexamples[weak.id]
+        if any(true_of(alone, facts) for facts in counterexamples):
             return False
         possible, witness = self._solver.find(alone, next(iter(weak.rule.tools), None))
         if witness is not None:
-            sightings.append(self._solver.facts(witness))
+            counterexamples.append(self._solver.facts(witness))
         return possible is False and self.never(alone)
 
     def is_equivalent(self, successor: Patch) -> bool:
         """Whether `successor`, put at the end of the bundle, decides just as the patches that it replaces."""
         new, ids = successor.rule, {successor.id, *successor.supersedes}
         gone = [patch for patch in self.bundle if patch.id in ids]
-        if not all(outdoes(new, old.rule) and (successor.essential or not old.essential) for old in gone):
+        if not all(dominates(new, old.rule) and (successor.essential or not old.essential) for old in gone):
             return False
-        twins = [old.rule for old in gone if outdoes(old.rule, new)]
+        equivalent = [old.rule for old in gone if dominates(old.rule, new)]
         fires_less = all_of(any_of(*(fires(old.rule) for old in gone)), untrue(fires(new)))
-        fires_more = all_of(fires(new), untrue(any_of(*map(fires, twins))))
-        rivals = [patch.rule for patch in self.bundle if patch.id not in ids and are_rivals(new, patch.rule)]
-        overtakes = (all_of(fires(new), fires(rival), self._leads(rival, twins)) for rival in rivals)
+        fires_more = all_of(fires(new), untrue(any_of(*map(fires, equivalent))))
+        rivals = [patch.rule for patch in self.bundle if patch.id not in ids and order_matters(new, patch.rule)]
+        overtakes = (all_of(fires(new), fires(rival), self._leads(rival, equivalent)) for rival in rivals)
         return all(map(self.never, (fires_less, fires_more))) and all(map(self.never, overtakes))
 
     def _leads(self, rival: Rule, rules: Sequence[Rule]) -> Claim:

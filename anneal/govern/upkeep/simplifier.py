@@ -23,7 +23,7 @@ Never = Callable[[Claim], bool]
 def either(conditions: Iterable[c.Expr], never: Never) -> c.Expr | None:
     """The `or` of the conditions, or None if it would be too long to read."""
     cases = [case for condition in conditions for case in _cases(condition)]
-    cases = _joined(_spanned(_joined(cases, CEILINGS, FLOORS)), CHOICES)
+    cases = _merge_constants(_merge_ranges(_merge_constants(cases, CEILINGS, FLOORS)), CHOICES)
     kept: list[Case] = []
     for case in sorted(cases, key=len):
         if not _adds_nothing(case, kept, never):
@@ -46,8 +46,8 @@ def _cases(condition: c.Expr) -> list[Case]:
     return [tuple(term for term in terms if term != c.TRUE)]
 
 
-def _joined(cases: list[Case], *kinds: Sequence[str]) -> list[Case]:
-    """Make one of the cases that differ only in the constant of one test, whose operators are of one kind."""
+def _merge_constants(cases: list[Case], *kinds: Sequence[str]) -> list[Case]:
+    """Merge the cases that differ only in the constant of one test, whose operators are of one kind."""
     tested = [(term.left, ops) for case in cases for term in case for ops in kinds if _is_test(term, ops)]
     for subject, ops in dict.fromkeys(tested):
         joined: dict[object, tuple[Case, c.Compare | None]] = {}
@@ -62,31 +62,31 @@ def _joined(cases: list[Case], *kinds: Sequence[str]) -> list[Case]:
     return cases
 
 
-def _spanned(cases: list[Case]) -> list[Case]:
-    """Make one of the cases that differ only in a range, where those ranges overlap or touch."""
+def _merge_ranges(cases: list[Case]) -> list[Case]:
+    """Merge the cases that differ only in a range, where those ranges overlap or touch."""
     ranges: dict[object, list[tuple[c.Compare, c.Compare, Case]]] = defaultdict(list)
-    spanned = []
+    merged = []
     for case in cases:
         floors, ceilings = ([term for term in case if _is_test(term, ops)] for ops in (FLOORS, CEILINGS))
         if ends := next(((low, high) for low in floors for high in ceilings if low.left == high.left), None):
             ranges[ends[0].left, frozenset(case) - {*ends}].append((*ends, case))
         else:
-            spanned.append(case)
+            merged.append(case)
     for alike in ranges.values():
         top: c.Compare | None = None
-        for low, high, case in sorted(alike, key=lambda span: _reach(span[0]), reverse=True):
+        for low, high, case in sorted(alike, key=lambda span: _looseness(span[0]), reverse=True):
             if top and _meet(top, low):
                 wider = _wider(top, high)
-                spanned[-1], top = tuple(wider if term == top else term for term in spanned[-1]), wider
+                merged[-1], top = tuple(wider if term == top else term for term in merged[-1]), wider
             else:
-                spanned.append(case)
+                merged.append(case)
                 top = high
-    return spanned
+    return merged
 
 
 def _meet(ceiling: c.Compare, floor: c.Compare) -> bool:
     """Whether every number is under the one or over the other."""
-    (up_to, takes_top), (down_to, takes_bottom) = _reach(ceiling), _reach(floor)
+    (up_to, takes_top), (down_to, takes_bottom) = _looseness(ceiling), _looseness(floor)
     return (up_to, takes_top or takes_bottom) > (-down_to, False)
 
 
@@ -100,13 +100,15 @@ def _is_test(term: c.Expr, ops: Sequence[str]) -> TypeGuard[c.Compare]:
 
 def _wider(one: c.Compare, other: c.Compare) -> c.Compare:
     if one.op not in CHOICES:
-        return max(one, other, key=_reach)
+        return max(one, other, key=_looseness)
     values = tuple(dict.fromkeys(value for test in (one, other) for value in c.parts(test.right) or [test.right]))
-    return c.Compare("in", one.left, c.Items(values)) if len(values) > 1 else other if one.right == c.Items(()) else one
+    if len(values) > 1:
+        return c.Compare("in", one.left, c.Items(values))
+    return other if one.right == c.Items(()) else one
 
 
-def _reach(bound: c.Compare) -> tuple[float, bool]:
-    """Of two bounds that face one way, the greater lets more through."""
+def _looseness(bound: c.Compare) -> tuple[float, bool]:
+    """A sort key for bounds in the same direction: the greater key admits more numbers."""
     assert isinstance(bound.right, c.Const) and is_number(bound.right.value)
     return bound.right.value if "<" in bound.op else -bound.right.value, "=" in bound.op
 

@@ -1,4 +1,4 @@
-"""Whether a patch still earns its place: the holdout, and what its runs show."""
+"""Whether a patch is still needed: which patches may be held out, and what the holdout shows."""
 
 import math
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ def is_unneeded(observations: Sequence[Observation], policy: Policy) -> bool:
         return False
     found = compare(observations, observations[-1].percent, policy)
     # The model is told of the rules in force, so a patch may work by keeping its own condition from coming true. Then
-    # more than their share of the matches are in held-out runs, and the outcomes of matches miss what it does.
+    # held-out runs have more than their share of the matches, and comparing matched runs misses the patch's effect.
     chances = [1 - run.percent / 100 for run in observations]
     deters = found.control.runs > sum(chances) + 2 * math.sqrt(sum(chance * (1 - chance) for chance in chances))
     is_fair = not deters and found.verdict != "uneven" and found.control.outcomes >= policy.min_runs
