@@ -23,7 +23,7 @@ bench-tools: .venv/.installed-dev
 	$(INSTALL) --group bench
 
 schemas: .venv/.installed
-	.venv/bin/python -c "from pathlib import Path; from anneal.model.json_schemas import schema_files; \
+	.venv/bin/python -c "from pathlib import Path; from anneal.cli.json_schemas import schema_files; \
 	[Path('graph_schemas', name).write_text(text) for name, text in schema_files().items()]"
 
 lock: | $(UV)

@@ -3,9 +3,26 @@
 The names exported here, the adapters, the command line and the file formats are the public surface.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from anneal.errors import AnnealError
-from anneal.model.decision import Decision
-from anneal.runtime.interceptor import Interceptor
-from anneal.runtime.run import Run
 
 __all__ = ["AnnealError", "Decision", "Interceptor", "Run"]
+
+if TYPE_CHECKING:
+    from anneal.model.decision import Decision
+    from anneal.runtime.interceptor import Interceptor
+    from anneal.runtime.run import Run
+else:
+    # Loaded on first use, since every command and hook imports this package.
+    _MODULES = {"Decision": "model.decision", "Interceptor": "runtime.interceptor", "Run": "runtime.run"}
+
+    def __getattr__(name: str) -> type:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'anneal' has no attribute {name!r}")
+        globals()[name] = found = getattr(import_module(f"anneal.{_MODULES[name]}"), name)
+        return found
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from anneal.features.coding.chat.checks import Chat
 from anneal.features.coding.chat.compiler import read
+from anneal.services.settings import ChatSettings
 from anneal.services.workspace import Workspace
 from anneal.store import patches
 
@@ -35,7 +35,9 @@ def prepare(root: Path) -> None:
         (folder / f"file{number}.py").write_text("value = compute(1)\n" * 100)
     for command in ("init", "add .", "-c user.name=a -c user.email=a@example.com commit -m start"):
         subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
-    rules = read([form.format(number) for number in range(RULES // len(FORMS)) for form in FORMS], Chat()).rules[:RULES]
+    rules = read(
+        [form.format(number) for number in range(RULES // len(FORMS)) for form in FORMS], ChatSettings()
+    ).rules[:RULES]
     assert len(rules) == RULES and all(rule.check.kind != "hint" for rule in rules)
     with Workspace(root / ".anneal", create=True, private=True) as workspace, workspace.writing() as tx:
         for rule in rules:

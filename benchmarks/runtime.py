@@ -15,7 +15,8 @@ import time
 from pathlib import Path
 
 from anneal import Interceptor
-from anneal.model.bundle import FORMAT, bundle_path, default_pointer
+from anneal.model.bundle import FORMAT
+from anneal.runtime.bundles.paths import bundle_path, default_pointer
 from anneal.runtime.recording.masker import DEFAULT_FIELDS
 
 rng = random.Random(1)

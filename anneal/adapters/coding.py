@@ -1,13 +1,10 @@
-"""For any agent that works on files: the finish, with the facts about its project filled in."""
+"""For any agent that works on files: judge its finish against the state of its project."""
 
-import math
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
-from anneal.features.coding.project import Project
-from anneal.features.coding.verification import verify
 from anneal.model.decision import Decision
 from anneal.runtime.run import Run
 
@@ -19,6 +16,8 @@ def before_finish(
 
     `ran` are the shell commands that have succeeded since its last edit.
     """
-    commands = None if ran is None else [(math.inf, command) for command in ran]
-    verdict = verify(run, Project(Path(folder), commands=commands), reply)
-    return replace(verdict.decision, reason="\n".join(map(str, verdict.failures)) or verdict.decision.reason)
+    # The core never imports a feature, so the one that reads projects is loaded by name.
+    decision: Decision = import_module("anneal.features.coding.verification").judge_finish(
+        run, Path(folder), reply, ran
+    )
+    return decision

@@ -7,6 +7,7 @@ from typer import Argument
 
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import emit, say
+from anneal.features.coding import rules
 from anneal.govern import durable
 from anneal.services import assessments, catalog, transfer
 from anneal.store import patches
@@ -38,7 +39,7 @@ def patch_files(
 ) -> None:
     """Write patches with their provenance as YAML, one file each, for git."""
     with options.reading() as tx:
-        files = transfer.export_patches(tx, ids or (), folder)
+        files = transfer.export_patches(tx, ids or (), folder, rules.exported_checks(tx))
     if not options.printed({"files": list(map(str, files))}):
         say(f"Wrote {counted(len(files), 'patch')} to {folder}.")
 

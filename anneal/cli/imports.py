@@ -8,6 +8,7 @@ from typer import Argument
 from anneal.cli.patches import report
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import progress_bar, say
+from anneal.features.coding import rules
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services import proposals, transfer
 from anneal.services.workspace import Workspace
@@ -22,6 +23,7 @@ def patches(options: Options, paths: Annotated[list[Path], Argument(help="Patch 
     given = [located.patch for located in read_patches(transfer.patch_files(paths))]
     with options.writing(proposals.process_named_in(given)) as tx:
         proposed = transfer.import_patches(tx, given)
+        rules.import_checks(tx, given, proposed)
     report(options, proposed)
 
 

@@ -2,20 +2,25 @@
 
 import gc
 import json
-import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import StrEnum
 from hashlib import blake2b
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from anneal.errors import InputError
 from anneal.model.rule import Rule, rule_from
 
 FORMAT = 1
+
+
+class ReleaseKind(StrEnum):
+    REVIEWED = "reviewed"
+    """An approved patch. It applies to runs that start after its release."""
+    EMERGENCY = "emergency"
+    """A block that skips review, reaches runs in progress at once, and expires."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -29,13 +34,22 @@ class Release:
     replaces: Sequence[str] = ()
     """The keys of releases that are off for a run while this one is on."""
     expires: float | None = None
-    """Set on an emergency block, which reaches runs in progress too."""
+    """When an emergency block ends, in seconds since the epoch."""
+    kind: ReleaseKind = ReleaseKind.REVIEWED
 
     @property
     def key(self) -> str:
         return f"{self.rule.id}@{self.version}"
 
-    def takes_in(self, unit: str) -> bool:
+    @property
+    def is_emergency(self) -> bool:
+        return self.kind is ReleaseKind.EMERGENCY
+
+    @property
+    def is_always_on(self) -> bool:
+        return self.percent >= 100 and not self.is_emergency
+
+    def is_on_for(self, unit: str) -> bool:
         """Whether this run or customer is in the canary. Raising `percent` only ever adds to it."""
         if self.percent >= 100:
             return self.expires is None or time.time() < self.expires
@@ -54,32 +68,9 @@ class Bundle:
     """The keys of releases that runs in progress must drop at once, each with those that come back in its place."""
 
 
-def bundle_path(workspace: Path, process: str) -> Path:
-    return workspace / "bundles" / f"{quote(process, safe='')}.json"
-
-
-def spool_path(workspace: Path, process: str) -> Path:
-    return workspace / "spool" / bundle_path(workspace, process).stem.replace(".", "%2E")
-
-
-def default_pointer(workspace: Path) -> Path:
-    """The file that names the process which is meant when none is given."""
-    return workspace / "bundles" / "default-process"
-
-
-def revision_in(path: Path) -> int | None:
-    """The revision of a bundle file, from its first bytes; None where there is no such file."""
-    try:
-        with path.open("rb") as file:
-            found = re.search(rb',"revision":(\d+),', file.read(4096))
-    except OSError:
-        return None
-    return int(found[1]) if found else None
-
-
 @contextmanager
-def building() -> Iterator[None]:
-    """Hold the cycle collector off while many lasting objects are made, or it takes half the time to find nothing."""
+def gc_paused() -> Iterator[None]:
+    """Pause the cycle collector while many long-lived objects are made: it would double the time and free nothing."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -89,16 +80,21 @@ def building() -> Iterator[None]:
             gc.enable()
 
 
-@building()
+def _release_from(data: Mapping[str, Any]) -> Release:
+    """The file marks an emergency block by giving it an expiry."""
+    expires = data.get("expires")
+    kind = ReleaseKind.EMERGENCY if expires else ReleaseKind.REVIEWED
+    rule, replaces = rule_from(data["patch"]), data.get("replaces", ())
+    return Release(rule, data["version"], float(data["percent"]), replaces, expires, kind)
+
+
+@gc_paused()
 def read_bundle(text: str | bytes, place: str) -> Bundle:
     try:
         data = json.loads(text)
         if data["format"] > FORMAT:
             raise InputError(f"it has format {data['format']}, and this version reads {FORMAT}", hint="upgrade ANNEAL")
-        releases = [
-            Release(rule_from(r["patch"]), r["version"], float(r["percent"]), r.get("replaces", ()), r.get("expires"))
-            for r in data["releases"]
-        ]
+        releases = [_release_from(release) for release in data["releases"]]
         return Bundle(releases, *(data[key] for key in ("graph", "process", "revision", "settings", "withdrawn")))
     except InputError as error:
         raise InputError(error.message, place=place, hint=error.hint) from None

@@ -2,12 +2,12 @@
 
 from difflib import get_close_matches
 from functools import cached_property
+from importlib import import_module
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from anneal.errors import InputError, did_you_mean
-from anneal.features.procedures.format import CompiledProcedure
 from anneal.model.edits import check_links
 from anneal.model.formats import AnyCase, Condition, Format, Name
 from anneal.model.machine import Machine
@@ -29,7 +29,7 @@ _KEYS_OF_KIND = {
 
 
 def _checked(schema: dict[str, Any], path: str = "") -> dict[str, Any]:
-    """Check the keywords that ANNEAL reads; any other may stand, unless it looks like one of them mistyped."""
+    """Check the keywords that ANNEAL reads; others are allowed, unless they look like a typo of one."""
     for key, value in schema.items():
         if key in _SHAPES and not isinstance(value, _SHAPES[key]):
             raise InputError(f"{path}{key} cannot be {value!r}", hint="types are written in JSON Schema")
@@ -44,6 +44,13 @@ def _checked(schema: dict[str, Any], path: str = "") -> dict[str, Any]:
         if isinstance(part, dict):
             _checked(part, f"{path}{name}.")
     return schema
+
+
+def _checked_program(data: Any) -> Any:
+    """The procedures feature defines this section, and is loaded only for a graph that has one."""
+    if data is None:
+        return None
+    return import_module("anneal.features.procedures.format").CompiledProcedure.model_validate(data).to_data()
 
 
 Schema = Annotated[dict[str, JsonValue], AfterValidator(_checked)]
@@ -103,7 +110,7 @@ class Graph(Format):
     start: Name
     nodes: dict[Name, Node]
     edges: list[Edge] = []
-    program: CompiledProcedure | None = Field(default=None, description="Written by `anneal sop compile`.")
+    program: Annotated[dict[str, Any] | None, BeforeValidator(_checked_program)] = None
 
     @model_validator(mode="after")
     def _linked(self) -> Self:

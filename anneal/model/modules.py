@@ -26,7 +26,7 @@ class GraphFile(Graph):
 def flattened(outer: GraphFile, modules: Mapping[str, Graph]) -> dict[str, Any]:
     """A module's nodes become `module.node`, and its states the class `module`, which is what a scope tests.
 
-    A link to the module leads to its start. An edge from it leaves each of its final states, which then end nothing.
+    A link to the module leads to its start. An edge from it leaves each of its final states, which stop being final.
     """
     data = outer.to_data()
     data.pop("includes", None)
@@ -68,7 +68,10 @@ def _include(data: dict[str, Any], name: str, module: Graph) -> None:
     classes = {name: [names[node] for node, body in module.nodes.items() if body.kind == "state"]}
     for key, members in module.classes.items():
         is_module = bool(members) and all(member in names and member.startswith(f"{key}.") for member in members)
-        classes |= {f"{name}.{key}": [names[member] for member in members]} if is_module else {key: members}
+        if is_module:
+            classes[f"{name}.{key}"] = [names[member] for member in members]
+        else:
+            classes[key] = members
     for key, value in (inner | {"classes": classes}).items():
         if key in ("tools", "context", "classes", "perceived"):
             data[key] = _merged(data.get(key, {}), value, key, name)

@@ -1,4 +1,4 @@
-"""The prompt delivery: telling the model of the few rules that can bear on what it does next."""
+"""Text for the prompt that lists the rules which can apply to the model's next step."""
 
 from collections.abc import Iterable
 
@@ -19,7 +19,7 @@ def guidance(book: Rulebook, unit: str, facts: Facts, tools: Iterable[str] | Non
     lines, room = [], max_tokens * BYTES_PER_TOKEN - len(HEADING)
     for position in sorted(hits, key=lambda at: (hits[at] is True, book.rules[at].rank, at), reverse=True):
         rule = book.rules[position]
-        if book.is_on(position, unit) and not (book.program and book.program.owns(rule.id)):  # its view tells those
+        if book.is_on(position, unit) and not any(each.explains(rule.id) for each in book.observers.values()):
             is_plain = rule.effect == EffectKind.HINT and hits[position] is True and not rule.tools
             line = f"- {rule.text if is_plain else sentence(rule)}"
             if line not in lines and (size := len(line.encode(errors="replace")) + 1) <= room:

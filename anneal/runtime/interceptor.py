@@ -1,31 +1,27 @@
-"""The one object that an agent's host needs."""
+"""The entry point of the runtime: it loads a bundle and starts runs."""
 
-import logging
+from __future__ import annotations
+
 import os
 import time
 import weakref
 from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from anneal.errors import InputError
 from anneal.model.bundle import Bundle
-from anneal.runtime.background import PeriodicTasks
-from anneal.runtime.bundles.feeds import Feed, FileFeed
 from anneal.runtime.perception import Perceive
-from anneal.runtime.recording.masker import Masker
 from anneal.runtime.recording.run_log import RunLog, checked_outcome
-from anneal.runtime.recording.spool import Spool
 from anneal.runtime.recording.telemetry import spans_on
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run, restored
 from anneal.runtime.shared_state import OnError, SharedState
 from anneal.runtime.snapshot import snapshot
 
-PathLike = str | os.PathLike[str]
-FLUSH_SECONDS = 1.0
+if TYPE_CHECKING:
+    from anneal.runtime.background import PeriodicTasks
 
-log = logging.getLogger("anneal")
+PathLike = str | os.PathLike[str]
 
 
 class Interceptor:
@@ -63,17 +59,13 @@ class Interceptor:
         `on_error` decides a step whose check fails inside ANNEAL. `perceive` fills the graph's perceived facts.
         `tracer` is an OpenTelemetry tracer, which gets a span for each decision.
         """
-        source = source or os.environ.get("ANNEAL_URL") or ".anneal"
-        feed: Feed
-        if isinstance(source, str) and source.lower().startswith(("http://", "https://")):
-            from anneal.runtime.bundles.remote import RemoteFeed
+        from anneal.runtime.sync import feed_for, start_sync
 
-            feed = RemoteFeed(source, process, token, public_key, Path(cache) if cache else None)
-        else:
-            feed = FileFeed(Path(source), process)
+        source = source or os.environ.get("ANNEAL_URL") or ".anneal"
+        feed = feed_for(source, process, token, public_key, cache)
         interceptor = cls(feed.first(), on_error=on_error, perceive=perceive, tracer=tracer)
         feed.keep()
-        interceptor._tasks = _follow(interceptor._shared, interceptor._open, feed, record)
+        interceptor._tasks = start_sync(interceptor._shared, interceptor._open, feed, record)
         return interceptor
 
     @classmethod
@@ -94,7 +86,7 @@ class Interceptor:
 
     @property
     def revision(self) -> int:
-        """Of the bundle that new runs get."""
+        """The revision of the bundle that new runs get."""
         return self._shared.book.bundle.revision
 
     @property
@@ -119,7 +111,7 @@ class Interceptor:
         return run
 
     def report(self, id: str, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
-        """Give the outcome of the latest run with this id, from any process and at any time. The last word counts."""
+        """Give the outcome of the latest run with this id, from any process and at any time. The last report wins."""
         outcome, numbers = checked_outcome(outcome, metrics)
         event = {"type": "outcome", "id": str(id), "outcome": outcome, "metrics": numbers, "time": time.time()}
         if self._shared.spool:
@@ -135,41 +127,3 @@ class Interceptor:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _follow(shared: SharedState, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> PeriodicTasks:
-    """The tasks hold the shared only weakly, and end with it: when its interceptor and runs are gone, or at exit."""
-    spool = shared.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
-    reach = weakref.ref(shared)
-
-    def adopt(book: Rulebook) -> None:
-        if spool:
-            mask = book.bundle.settings.get("mask")
-            spool.masker, spool.revision = Masker(**mask) if mask else None, book.bundle.revision
-
-    def refresh() -> None:
-        if (bundle := feed.fresh()) and (live := reach()):
-            adopt(book := live.book.succeeded_by(bundle))
-            live.book = book
-            feed.keep()
-
-    def flush(closing: bool = False) -> None:
-        if spool:
-            spool.flush(closing)
-            feed.ship()
-
-    def end() -> None:
-        for run in [ref() for ref in list(open_runs.data)]:  # type: ignore[attr-defined]
-            if run:
-                run._shared.record(run._run_log)
-        try:
-            flush(closing=True)
-        except (OSError, ValueError) as error:
-            log.warning("some events wait in the spool for the next start: %s", error)
-
-    adopt(shared.book)
-    tasks = PeriodicTasks(
-        [(refresh, feed.interval), (flush, FLUSH_SECONDS)], spool.reset if spool else lambda: None, end
-    )
-    weakref.finalize(shared, tasks.stop)
-    return tasks

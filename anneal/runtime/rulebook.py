@@ -1,17 +1,17 @@
-"""A bundle made ready to run. It is shared by all the runs that started under it."""
+"""A compiled bundle, shared by all the runs that started under it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
 from anneal.errors import InputError
-from anneal.model.bundle import Bundle, building
+from anneal.model.bundle import Bundle, gc_paused
 from anneal.model.decision import Decision, Matches
 from anneal.model.edits import EditedGraph, edited
 from anneal.model.effects import REFUSALS, STOPS, DecisionKind, EffectKind
@@ -19,16 +19,14 @@ from anneal.model.machine import Machine
 from anneal.model.rule import Rule
 from anneal.runtime.embeddings import similarity
 from anneal.runtime.matcher import Hits, Matcher
+from anneal.runtime.observers import observers_for
 from anneal.runtime.perception import Perceive, Perception
-
-if TYPE_CHECKING:
-    from anneal.features.procedures.program import Program
 
 _NO_STOP = (-1, "", DecisionKind.ALLOW, "")
 
 
 class Rulebook:
-    @building()
+    @gc_paused()
     def __init__(self, bundle: Bundle, perceive: Perceive | None = None) -> None:
         self.bundle, self._perceive = bundle, perceive
         self.rules = [release.rule for release in bundle.releases]
@@ -39,7 +37,7 @@ class Rulebook:
         self.edits = [position for position, rule in enumerate(self.rules) if rule.effect == EffectKind.EDIT_GRAPH]
         if self.edits and not self.machine:
             raise InputError(f"the patch {self.rules[self.edits[0]].id} edits a graph, but there is no graph")
-        self.program = _released_program(bundle)
+        self.observers = observers_for(bundle)
 
         positions = {release.key: position for position, release in enumerate(bundle.releases)}
         self._successors: dict[int, list[int]] = {}
@@ -48,19 +46,19 @@ class Rulebook:
             self._versions.setdefault(release.rule.id, []).append(position)
             for key in positions.keys() & release.replaces:
                 self._successors.setdefault(positions[key], []).append(position)
-        self._varying = {at for at, r in enumerate(bundle.releases) if r.percent < 100 or r.expires} | {
-            *self._successors
-        }
+        # The releases that are not simply on for every run.
+        self._varying = {at for at, release in enumerate(bundle.releases) if not release.is_always_on}
+        self._varying.update(self._successors)
         self._plain_stops = self._rank_plain_stops()
 
-        read = _all_read(self.rules, self.machine)
+        read = _names_read(self.rules, self.machine)
         self.reads_now = "now" in read
         self.reads_state = "state" in read or any(rule.state for rule in self.rules)
         self.similar = similarity() if "similar" in read else None
         self.perception = Perception(bundle.graph, read, perceive) if perceive and bundle.graph else None
         self._edited: dict[tuple[int, ...], EditedGraph | None] = {}
         self._amended: WeakKeyDictionary[Rulebook, Rulebook | None] = WeakKeyDictionary()
-        self._elders: WeakSet[Rulebook] = WeakSet()
+        self._predecessors: WeakSet[Rulebook] = WeakSet()
 
     def typed(self, tool: str, args: Any) -> Any:
         return self.coercions[tool](args) if tool in self.coercions else args
@@ -88,13 +86,14 @@ class Rulebook:
         return Decision(best[2], tool, args, best[3], [], ids, [best[1]], [])
 
     def in_force(self, hits: Hits, unit: str, arms: dict[str, tuple[bool, float]]) -> Matches:
-        """The hits that count for one run. Each trial that bears on them goes into `arms`, whichever arm it is in."""
+        """The hits that are on for one run. The canaries that matched are added to `arms`, whether on or off."""
         rules, unknown = [], []
         for position, answer in sorted(hits):
             rule = self.rules[position]
             fires = answer is True or rule.fires_if_unknown
             if position in self._varying:
-                arms |= self._arms((position, *self._successors.get(position, ())), unit) if fires else {}
+                if fires:
+                    arms |= self._arms((position, *self._successors.get(position, ())), unit)
                 if not self.is_on(position, unit):
                     continue
             if answer is not True:
@@ -108,13 +107,16 @@ class Rulebook:
         return {release.key: (on, release.percent) for release, on in releases if release.percent < 100}
 
     def edit_arms(self, unit: str) -> dict[str, tuple[bool, float]]:
-        """An edit changes the process for the whole run, so every run counts as one that it bears on."""
+        """The canary arms of the graph edits. An edit changes the whole process, so it counts for every run."""
         return self._arms(self.edits, unit)
 
     def is_on(self, position: int, unit: str) -> bool:
         releases = self.bundle.releases
-        replaced = any(releases[successor].takes_in(unit) for successor in self._successors.get(position, ()))
-        return not replaced and releases[position].takes_in(unit)
+        replaced = any(releases[successor].is_on_for(unit) for successor in self._successors.get(position, ()))
+        return not replaced and releases[position].is_on_for(unit)
+
+    def rules_on(self, unit: str) -> list[Rule]:
+        return [rule for position, rule in enumerate(self.rules) if self.is_on(position, unit)]
 
     def keys_of(self, ids: Sequence[str], unit: str) -> list[str]:
         """`id@version` for patches that acted in a run."""
@@ -145,38 +147,28 @@ class Rulebook:
         return self._edited.get(on)
 
     def succeeded_by(self, bundle: Bundle) -> Rulebook:
-        """The next rulebook, with what runs in progress will need of it compiled here and not on their threads."""
+        """Compile the next bundle, and its amendments for runs in progress, so that their threads need not."""
         book = Rulebook(bundle, self._perceive)
-        book._elders = WeakSet([self, *self._elders])
-        for elder in book._elders:
-            book.amending(elder)
+        book._predecessors = WeakSet([self, *self._predecessors])
+        for earlier in book._predecessors:
+            book.amend(earlier)
         return book
 
-    def amending(self, elder: Rulebook) -> Rulebook:
-        """The rulebook of a run that started under `elder`, less what has been withdrawn, plus what cannot wait."""
-        if elder not in self._amended:
-            old, withdrawn = elder.bundle.releases, self.bundle.withdrawn
+    def amend(self, earlier: Rulebook) -> Rulebook:
+        """For a run that started under `earlier`: its releases, less withdrawn ones, plus emergency blocks."""
+        if earlier not in self._amended:
+            old, withdrawn = earlier.bundle.releases, self.bundle.withdrawn
             kept = [release for release in old if release.key not in withdrawn]
             restored = {key for release in old for key in withdrawn.get(release.key, ())}
             have = {release.key for release in kept}
-            added = [r for r in self.bundle.releases if (r.expires or r.key in restored) and r.key not in have]
+            added = [r for r in self.bundle.releases if (r.is_emergency or r.key in restored) and r.key not in have]
             changed = bool(added) or len(kept) < len(old)
-            amended = replace(elder.bundle, releases=[*kept, *added])
-            self._amended[elder] = Rulebook(amended, self._perceive) if changed else None
-        return self._amended[elder] or elder
+            amended = replace(earlier.bundle, releases=[*kept, *added])
+            self._amended[earlier] = Rulebook(amended, self._perceive) if changed else None
+        return self._amended[earlier] or earlier
 
 
-def _released_program(bundle: Bundle) -> Program | None:
-    """A procedure reaches runs once a person has let one of its patches out, be it only in shadow."""
-    if not (bundle.graph and "program" in bundle.graph):
-        return None
-    from anneal.features.procedures.program import program_from
-
-    program = program_from(bundle.graph["program"])
-    return program if any(program.owns(release.rule.id) for release in bundle.releases) else None
-
-
-def _all_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
+def _names_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
     """The facts, the context's top-level keys (as `context.key`) and the functions that any condition reads."""
     todo = [arc.when for arcs in machine.arcs.values() for arc in arcs] if machine else []
     for rule in rules:
@@ -192,6 +184,7 @@ def _all_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
         elif type(expr) is c.Fact:
             names.add(expr.name)
         else:
-            names.update([expr.function] if type(expr) is c.Apply else ())
+            if type(expr) is c.Apply:
+                names.add(expr.function)
             todo += c.parts(expr)
     return names

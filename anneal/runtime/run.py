@@ -1,4 +1,4 @@
-"""One run of an agent: told what happens, and asked before each step."""
+"""One run of an agent. The host reports what happens, and asks for a decision before each step."""
 
 import json
 import logging
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from anneal.conditions.facts import Facts, Step, updated
 from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result
@@ -15,17 +15,14 @@ from anneal.errors import InputError
 from anneal.model.decision import Decision, Matches, decide
 from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.trajectory import ERROR_PATTERN
-from anneal.runtime.guidance import guidance
 from anneal.runtime.history import IndexedHistory
 from anneal.runtime.matcher import Hits
+from anneal.runtime.observers import Deviation, HintWriter
 from anneal.runtime.recording.run_log import RunLog, checked_outcome
 from anneal.runtime.route import Route
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.shared_state import SharedState
 from anneal.runtime.snapshot import snapshot
-
-if TYPE_CHECKING:
-    from anneal.features.procedures.stack import Deviation, StackMachine
 
 Args = Mapping[str, Any] | str
 log = logging.getLogger("anneal")
@@ -39,6 +36,7 @@ class Run:
         "__weakref__",
         "_book",
         "_facts",
+        "_hint_writers",
         "_history",
         "_lock",
         "_now",
@@ -46,43 +44,42 @@ class Run:
         "_run_log",
         "_seen",
         "_shared",
-        "_stack",
     )
 
     def __init__(self, shared: SharedState, run_log: RunLog, now: Any = None) -> None:
-        """`now` stops the clock, for replay."""
+        """`now` fixes the clock, for replay."""
         self._shared, self._run_log, self._now = shared, run_log, now
         self._book = self._seen = book = run_log.book
         self._lock = Lock()
-        self._stack: StackMachine | None = None
+        self._hint_writers: dict[str, HintWriter] = {}
         self._history = IndexedHistory(run_log.in_flight)
         self._facts = Facts(context=run_log.context, history=self._history, classes=book.classes, similar=book.similar)
         self._route = Route(book.machine, book.edited_graph(run_log.unit) if book.edits else None)
         for entry in run_log.entries:  # there are some only in a run that is being restored
-            self._absorb(entry)
+            self._apply(entry)
 
     @property
     def id(self) -> str:
         return self._run_log.id
 
     def user_said(self, text: str) -> None:
-        self._tell("user", text)
+        self._append_locked("user", text)
         if perception := self._book.perception:
             self.update_context(perception.read(text))
 
     def agent_said(self, text: str) -> None:
         """Record a message that reached the user."""
-        self._tell("agent", text)
+        self._append_locked("agent", text)
 
     def update_context(self, changes: Mapping[str, Any]) -> None:
         """Set these top-level keys of the context."""
         known = {key: snapshot(value) for key, value in changes.items()}
         unset = [key for key, value in known.items() if value is MISSING or value is UNKNOWN]
-        self._tell("context", {key: value for key, value in known.items() if key not in unset}, unset)
+        self._append_locked("context", {key: value for key, value in known.items() if key not in unset}, unset)
 
     def enter(self, state: str) -> None:
         """Name the state that the run is in, whatever the graph would have inferred."""
-        self._tell("enter", state)
+        self._append_locked("enter", state)
 
     def before_model(self, *, model: str | None = None, view: str | None = None) -> Decision:
         """Ask before a model call. `rewrite` gives the call to make without asking the model.
@@ -91,12 +88,12 @@ class Run:
         """
         with self._lock:
             decision = self._judge("model", None, MISSING, MISSING)
-            if program := self._run_log.book.program and self._book.program:  # it had one, and that is not withdrawn
-                decision.hints = [*decision.hints, self._view(view or program.views.get(model or "", "flat"))]
+            if self._book.observers:
+                decision.hints = [*decision.hints, *self._observer_hints(model, view)]
             return decision
 
-    def deviations(self) -> "list[Deviation]":
-        """Where the run has strayed from its procedure so far. They go into its record too."""
+    def deviations(self) -> list[Deviation]:
+        """The run's deviations from its procedure so far. They are recorded with the run too."""
         with self._lock:
             return self._run_log.deviations()
 
@@ -121,7 +118,7 @@ class Run:
             error = isinstance(result, str) and re.search(pattern, result) is not None
         with self._lock:
             asked_at = self._history.land(call_id, tool, self._book.typed(tool, read_args(args)))
-            self._note(("result", tool, args, result, bool(error), asked_at))
+            self._append(("result", tool, args, result, bool(error), asked_at))
 
     def cancel(self, call_id: str) -> None:
         """Say that a call which was let through will not be made after all."""
@@ -139,10 +136,12 @@ class Run:
             return self._judge("finish", None, MISSING, MISSING if reply is None else reply)
 
     def guidance(self, tools: Iterable[str] | None = None, *, max_tokens: int = 300) -> str:
-        """For the prompt: the rules that can still bear on this run, in this state, with these tools."""
+        """For the prompt: the rules that can still apply to this run, in this state, with these tools."""
+        from anneal.runtime.guidance import guidance
+
         with self._lock:
             self._catch_up()
-            facts = replace(self._moment(UNKNOWN, UNKNOWN))
+            facts = replace(self._facts_now(UNKNOWN, UNKNOWN))
             return guidance(self._book, self._run_log.unit, facts, tools, max_tokens)
 
     def can_make(self, decision: Decision) -> bool:
@@ -171,35 +170,35 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
 
-    def _view(self, name: str) -> str:
-        from anneal.features.procedures.frames import view
+    def _observer_hints(self, model: str | None, view: str | None) -> list[str]:
+        """From the observers that the run started with, unless they have been withdrawn since."""
+        run_log, hints = self._run_log, []
+        for key, observer in run_log.book.observers.items():
+            if key in self._book.observers:
+                if key not in self._hint_writers:
+                    self._hint_writers[key] = observer.hint_writer(run_log)
+                hints.append(self._hint_writers[key](self._book.rules_on(run_log.unit), model, view))
+        return hints
 
-        book, run_log = self._book, self._run_log
-        self._stack = machine = self._stack or run_log.stack_machine()
-        assert machine is not None
-        machine.follow(run_log.entries)
-        others = [at for at, rule in enumerate(book.rules) if not machine.program.owns(rule.id)]
-        return view(machine, name, [book.rules[at] for at in others if book.is_on(at, run_log.unit)])
-
-    def _tell(self, *entry: Any) -> None:
+    def _append_locked(self, *entry: Any) -> None:
         with self._lock:
-            self._note(entry)
+            self._append(entry)
 
-    def _note(self, entry: tuple[Any, ...]) -> None:
+    def _append(self, entry: tuple[Any, ...]) -> None:
         self._run_log.entries.append(entry)
         try:
-            if self._absorb(entry):
+            if self._apply(entry):
                 self._run_log.entries.append(("deviation", entry[1]))
         except Exception:
             self._run_log.errors += 1
             log.exception("could not follow the run %s", self.id)
 
-    def _absorb(self, entry: tuple[Any, ...]) -> bool:
+    def _apply(self, entry: tuple[Any, ...]) -> bool:
         """Bring the facts up to date, and say whether this was the step that left the graph."""
         match entry:
             case "result", tool, args, result, False, _:
                 step = Step(tool, self._book.typed(tool, read_args(args)), read_result(result))
-                left = self._route.advance(tool, self._moment(step.args, MISSING))
+                left = self._route.advance(tool, self._facts_now(step.args, MISSING))
                 self._history.add(step)
                 return left
             case "user", text:
@@ -212,16 +211,16 @@ class Run:
 
     def _facts_at(self, tool: str, args: Args) -> Facts:
         """What conditions would read for this call, for explaining a decision."""
-        facts = replace(self._moment(self._book.typed(tool, read_args(args)), MISSING))
+        facts = replace(self._facts_now(self._book.typed(tool, read_args(args)), MISSING))
         return replace(facts, state=self._route.state(facts))
 
     def _catch_up(self) -> None:
-        """A run keeps the bundle that it started with, but for rollbacks, pauses and emergency blocks."""
+        """Apply new rollbacks, pauses and emergency blocks. Otherwise a run keeps the bundle it started with."""
         if (latest := self._shared.book) is not self._seen:
-            self._seen, self._book = latest, latest.amending(self._run_log.book)
+            self._seen, self._book = latest, latest.amend(self._run_log.book)
             self._route.change_edits(self._book.machine, self._book.edited_graph(self._run_log.unit))
 
-    def _moment(self, args: Any, reply: Any) -> Facts:
+    def _facts_now(self, args: Any, reply: Any) -> Facts:
         facts = self._facts
         facts.args, facts.reply = args, reply
         if self._book.reads_now:
@@ -237,10 +236,10 @@ class Run:
             if shared.book is not self._seen:
                 self._catch_up()
             book = self._book
-            facts = self._facts  # what follows is `_moment`, `typed` and `search` in line, since every call passes here
+            facts = self._facts  # `_facts_now`, `typed` and `search` are inlined below: every call passes here
             facts.args, facts.reply = book.coercions[tool](args) if tool in book.coercions else args, reply
             if book.reads_now or book.reads_state:
-                self._moment(facts.args, reply)
+                self._facts_now(facts.args, reply)
             sent = args if isinstance(args, dict) else None
             if hits := (book.matcher.by_tool.get(tool) or book.matcher.by_moment[moment])(facts):
                 decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
@@ -280,5 +279,5 @@ def restored(shared: SharedState, text: str) -> Run:
 
 
 def replaying(book: Rulebook, id: str, context: dict[str, Any], now: Any) -> Run:
-    """A run that is recorded nowhere, with its clock stopped at `now`."""
+    """A run that is recorded nowhere, with its clock fixed at `now`."""
     return Run(SharedState(book), RunLog(book, id, id, context), now)

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from anneal.govern.upkeep import held_out
-from anneal.model.bundle import FORMAT, bundle_path, default_pointer
+from anneal.model.bundle import FORMAT
 from anneal.model.graph import Graph
+from anneal.runtime.bundles.paths import bundle_path, default_pointer
 from anneal.runtime.files import write_atomically
 from anneal.services.settings import Settings
 from anneal.store import graphs, keys, patches, processes

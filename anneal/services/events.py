@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anneal.errors import InputError
-from anneal.model.bundle import spool_path
 from anneal.model.events import EscalationEvent, Event, OutcomeEvent, RunEvent, StatusEvent, event_from
 from anneal.model.progress import Progress, quiet
+from anneal.runtime.bundles.paths import spool_path
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import episodes, fleet, runs
 from anneal.store.runs import RunRows

@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from anneal.errors import InputError
-from anneal.features.coding.chat.checks import Chat
 from anneal.govern.replay import Gate
 from anneal.govern.rollout import Policy, Tripwire
 from anneal.govern.upkeep import UpkeepSettings
@@ -50,6 +49,14 @@ class Webhook(Format):
     timeout: float = Field(default=5, gt=0, le=20, description="Seconds to wait for an answer.")
 
 
+class ChatSettings(Format):
+    """How corrections in chat apply to an agent."""
+
+    tool: Name = Field(default="Bash", description="The tool that runs shell commands.")
+    argument: Name = Field(default="command", description="Its argument that holds the command.")
+    returns: int = Field(default=3, ge=0, le=20, description="How often in a turn a failed check sends an agent back.")
+
+
 class Settings(Format):
     error_pattern: Annotated[str, AfterValidator(_compiles)] = Field(
         default=ERROR_PATTERN, description="A tool result whose text matches this is an error."
@@ -67,7 +74,7 @@ class Settings(Format):
     rollout: Policy = Field(default_factory=Policy, description="When the monitor moves a canary.")
     tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")
     tidy: UpkeepSettings = Field(default_factory=UpkeepSettings, description="What `anneal tidy` takes as evidence.")
-    chat: Chat = Field(default_factory=Chat, description="How corrections in chat apply to an agent.")
+    chat: ChatSettings = Field(default_factory=ChatSettings, description="How corrections in chat apply to an agent.")
     webhook: Webhook | None = Field(default=None, description="Where the monitor posts alerts.")
     self_approval: bool = Field(default=True, description="Whether the author of a version may approve it.")
     server: ServerLimits = Field(default_factory=ServerLimits)

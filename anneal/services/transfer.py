@@ -3,15 +3,13 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from sqlalchemy.exc import StatementError
 
 from anneal.errors import AnnealError, InputError
-from anneal.features.coding import rules
 from anneal.model.documents import as_yaml
 from anneal.model.patch import Patch
 from anneal.runtime.files import read_text, reading, replacing, write_atomically
@@ -27,25 +25,29 @@ SUFFIXES = (".yaml", ".yml", ".json")
 SHOW_EVERY = 1000
 
 
-def export_patches(tx: WorkspaceTransaction, names: Sequence[str], folder: Path) -> list[Path]:
-    """One file for each patch; by default for the latest version of each that is approved or released."""
+def export_patches(tx: WorkspaceTransaction, names: Sequence[str], folder: Path, told: Mapping[str, Any]) -> list[Path]:
+    """One file for each patch; by default for the latest version of each that is approved or released.
+
+    `told` holds `provenance.told` for the versions that have one, by key.
+    """
     versions = [patches.find(tx, name, prefer=APPROVED) for name in names] or patches.having(tx, APPROVED)
     folder.mkdir(parents=True, exist_ok=True)
     written = []
-    checks = {told.version.key: asdict(told.check) for told in rules.rules(tx)}
     # An emergency block's expiry is no part of its patch, so a copy would last for ever.
     for version in {version.id: version for version in versions if not version.expires}.values():
         origin = version.provenance
         approvals = [e["actor"] for e in audit.entries(tx, [version.key]) if e["detail"].get("to") == "approved"]
-        story: dict[str, Any] = {
+        provenance: dict[str, Any] = {
             "source": origin.source,
             "note": origin.note,
             "author": version.author,
             "proposed": version.stored_at,
         }
-        story |= {"approved_by": next(iter(approvals), None), "told": checks.get(version.key)}
+        provenance |= {"approved_by": next(iter(approvals), None), "told": told.get(version.key)}
         lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives")}
-        data = version.patch.to_data() | {"provenance": {key: value for key, value in (story | lists).items() if value}}
+        data = version.patch.to_data() | {
+            "provenance": {key: value for key, value in (provenance | lists).items() if value}
+        }
         written.append(path := folder / f"{version.id.replace(':', '%3A')}.yaml")
         write_atomically(path, f"{as_yaml(data)}\n".encode())
     return written
@@ -59,12 +61,7 @@ def patch_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def import_patches(tx: WorkspaceTransaction, given: Sequence[Patch]) -> Proposed:
-    proposed = propose(tx, [(patch, _imported(patch)) for patch in given])
-    origins = {patch.id: patch.provenance for patch in given}
-    for assessment in proposed.new:
-        if (origin := origins[assessment.version.id]) and origin.told:
-            rules.recall(tx, assessment.version, origin.told)
-    return proposed
+    return propose(tx, [(patch, _imported(patch)) for patch in given])
 
 
 def _imported(patch: Patch) -> Provenance:

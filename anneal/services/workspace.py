@@ -12,8 +12,8 @@ from typing import Any, Self
 from sqlalchemy import URL, Connection
 
 from anneal.errors import InputError, did_you_mean
-from anneal.model.bundle import bundle_path, revision_in
 from anneal.model.progress import Progress, quiet
+from anneal.runtime.bundles.paths import bundle_path, revision_in
 from anneal.runtime.files import write_atomically
 from anneal.runtime.recording.masker import Masker
 from anneal.services import settings

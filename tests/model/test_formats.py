@@ -4,12 +4,12 @@ import random
 import jsonschema
 import pytest
 
+from anneal.cli.json_schemas import schema_files
 from anneal.conditions.values import MISSING, UNKNOWN
 from anneal.errors import InputError
 from anneal.model.calls import read_call
 from anneal.model.documents import Document, as_yaml, graph_in, patches_in
 from anneal.model.english import sentence
-from anneal.model.json_schemas import schema_files
 from anneal.model.patch import Patch
 from anneal.model.trajectory import trajectory_of
 from anneal.runtime.bundles.sources import read_graph, read_patches

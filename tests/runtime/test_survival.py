@@ -13,8 +13,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from anneal import Interceptor
-from anneal.model.bundle import bundle_path
 from anneal.model.trajectory import trajectory_of
+from anneal.runtime.bundles.paths import bundle_path
 from anneal.runtime.recording import spool
 from tests.builders import PATCHES, SUPPORT, VIP, to_group
 

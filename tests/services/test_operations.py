@@ -9,7 +9,8 @@ import pytest
 
 from anneal import Interceptor
 from anneal.cli import operations
-from anneal.model.bundle import bundle_path, read_bundle
+from anneal.model.bundle import read_bundle
+from anneal.runtime.bundles.paths import bundle_path
 from anneal.runtime.rulebook import Rulebook
 from anneal.services import alerts, monitor
 from anneal.services.workspace import Workspace

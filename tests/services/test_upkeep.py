@@ -5,7 +5,8 @@ import pytest
 from anneal import Interceptor
 from anneal.govern.rollout import Observation, Policy
 from anneal.govern.upkeep import is_unneeded
-from anneal.model.bundle import bundle_path, read_bundle
+from anneal.model.bundle import read_bundle
+from anneal.runtime.bundles.paths import bundle_path
 from anneal.services.workspace import Workspace
 from anneal.store.tables import runs, standings
 from tests.builders import episode

@@ -20,10 +20,11 @@ from anneal.features.coding import sessions
 from anneal.features.coding.functions import TEST_COMMANDS, runs
 from anneal.features.coding.project import Project, commit_of
 from anneal.features.coding.verification import in_force, verify
-from anneal.model.bundle import Bundle, default_pointer
+from anneal.model.bundle import Bundle
 from anneal.model.effects import STOPS, DecisionKind, EffectKind
 from anneal.model.trajectory import text_of
 from anneal.runtime.bundles.feeds import FileFeed
+from anneal.runtime.bundles.paths import default_pointer
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 

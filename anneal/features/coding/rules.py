@@ -1,6 +1,6 @@
 """Corrections in chat, on the same road as any patch: proposed, approved, released."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.compiler import CompiledRules
 from anneal.features.coding.chat.detector import lasting
 from anneal.model.effects import EffectKind
+from anneal.model.patch import Patch
 from anneal.model.trajectory import text_of
 from anneal.services import releases, reviews
-from anneal.services.proposals import propose
+from anneal.services.proposals import Proposed, propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, patches
 from anneal.store.patches import APPROVED, UNDECIDED, Provenance, Version
@@ -86,15 +87,21 @@ def tell(tx: WorkspaceTransaction, rule: CompiledRules, session: str | None = No
     return version
 
 
-def recall(tx: WorkspaceTransaction, version: Version, data: Mapping[str, Any]) -> None:
-    """Note what an imported rule means, so that a later correction can still oppose it."""
-    try:
-        check = TypeAdapter(ChatCheck).validate_python(data)
-    except ValidationError:
-        raise InputError(
-            "provenance.told cannot be read", place=version.id, hint="export it again, or remove the key"
-        ) from None
-    audit.record(tx, _TOLD, version.key, words=check.words, check=asdict(check))
+def exported_checks(tx: WorkspaceTransaction) -> dict[str, dict[str, Any]]:
+    """The `provenance.told` of each chat rule, by the key of its version."""
+    return {rule.version.key: asdict(rule.check) for rule in rules(tx)}
+
+
+def import_checks(tx: WorkspaceTransaction, given: Sequence[Patch], proposed: Proposed) -> None:
+    """Record the `provenance.told` of newly imported patches, so that a later correction can still oppose them."""
+    told = {patch.id: patch.provenance and patch.provenance.told for patch in given}
+    for version in (assessment.version for assessment in proposed.new if told[assessment.version.id]):
+        try:
+            check = TypeAdapter(ChatCheck).validate_python(told[version.id])
+        except ValidationError:
+            hint = "export it again, or remove the key"
+            raise InputError("provenance.told cannot be read", place=version.id, hint=hint) from None
+        audit.record(tx, _TOLD, version.key, words=check.words, check=asdict(check))
 
 
 def _sayings(tx: WorkspaceTransaction, id: str) -> list[dict[str, Any]]:

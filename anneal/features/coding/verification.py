@@ -1,8 +1,10 @@
-"""Checking a coding agent's work: the finish of a run, with the facts about its project filled in."""
+"""Check a coding agent's work: judge the finish of its run against the state of its project."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
@@ -39,11 +41,10 @@ class WorkVerdict:
 
 
 def in_force(run: Run) -> list[Rule]:
-    """Not those in shadow, nor those that have expired: a command of theirs must not be run."""
+    """The rules that are on for the run. Shadow and expired ones are left out, since their commands must not run."""
     run._catch_up()
     book, clock = run._book, Facts(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, datetime.now(UTC).isoformat())
-    rules = [rule for at, rule in enumerate(book.rules) if book.is_on(at, run._run_log.unit)]
-    return [rule for rule in rules if not (book.reads_now and _has_ended(rule, clock))]
+    return [rule for rule in book.rules_on(run._run_log.unit) if not (book.reads_now and _has_ended(rule, clock))]
 
 
 def _has_ended(rule: Rule, clock: Facts) -> bool:
@@ -62,6 +63,13 @@ def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     return WorkVerdict(
         decision, failures, [id for id in decision.unknown if id in rules and id not in decision.patches]
     )
+
+
+def judge_finish(run: Run, root: Path, reply: str | None, ran: Sequence[str] | None) -> Decision:
+    """`verify` as one decision whose reason lists every failure, for `anneal.adapters.coding`."""
+    commands = None if ran is None else [(math.inf, command) for command in ran]
+    verdict = verify(run, Project(root, commands=commands), reply)
+    return replace(verdict.decision, reason="\n".join(map(str, verdict.failures)) or verdict.decision.reason)
 
 
 def _places(rule: Rule, facts: Facts, project: Project) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Giving a process its written procedure, and deciding how each model is shown it."""
+"""Store a compiled procedure for a process, and the view of it that each model gets."""
 
 from typing import NamedTuple
 
@@ -28,12 +28,12 @@ def install(
 ) -> Installed:
     """Store the compiled graph as the next version, and put the patches up for review."""
     earlier = graphs.current(tx)
-    before = earlier.program if earlier else None
+    before = _procedure_of(earlier)
     if earlier and not (earlier.mined or replace_graph or (before and before.procedure == procedure.procedure)):
         what = f"the procedure {before.procedure}" if before else "a written graph"
         raise RefusedError(f"the process has {what}", hint="--replace puts this one in its place")
     _, graph, compiled = compile_procedure(procedure, earlier.tools if earlier and not earlier.mined else {})
-    if before and _is_same(before, graph.program):  # what a probe found holds only for the text that it tried
+    if before and _is_same(before, _procedure_of(graph)):  # a probe's result holds only for the text it tried
         graph = _with_views(graph, dict(before.views))
     loaded = load_graph(tx, graph)
     prefixes = tuple(patch_prefix(each.procedure) for each in (procedure, before) if each)
@@ -47,19 +47,24 @@ def install(
 
 
 def stored(tx: WorkspaceTransaction) -> CompiledProcedure:
-    if (graph := graphs.current(tx)) and graph.program:
-        return graph.program
+    if procedure := _procedure_of(graphs.current(tx)):
+        return procedure
     raise InputError("the process has no procedure", hint="`anneal sop compile FILE` gives it one")
 
 
 def record_probe(tx: WorkspaceTransaction, probed: CompiledProcedure, model: str, result: Probe) -> None:
     """Give the model the view that the result supports, which may take it back to the flat one."""
     graph = graphs.current(tx)
-    if not (graph and graph.program and _is_same(probed, graph.program)):
+    current = _procedure_of(graph)
+    if not (graph and current and _is_same(probed, current)):
         raise RefusedError("the procedure changed during the probe", hint="probe again")
-    views = {name: view for name, view in (graph.program.views | {model: result.view}).items() if view != "flat"}
+    views = {name: view for name, view in (current.views | {model: result.view}).items() if view != "flat"}
     audit.record(tx, "probe", f"procedure {probed.procedure}", model=model, **result.to_data())
     graphs.add(tx, _with_views(graph, views))
+
+
+def _procedure_of(graph: Graph | None) -> CompiledProcedure | None:
+    return CompiledProcedure.of(graph.program) if graph and graph.program else None
 
 
 def _is_same(one: CompiledProcedure, other: CompiledProcedure | None) -> bool:

@@ -4,7 +4,7 @@ It reads the run's log, and only when asked. So it costs a call nothing, and a r
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from anneal.conditions import tree as c
@@ -14,6 +14,7 @@ from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result, s
 from anneal.features.procedures.program import Check, Goal, Group, Need, Program, arg_name, args_read, checks
 from anneal.model.decision import Reader
 from anneal.model.effects import STOPS
+from anneal.runtime.observers import Deviation
 
 Status = Literal["failed", "open", "left", "met"]
 """`open` lacks evidence. `left` has it, but hangs on an argument of the goal that only the model knows so far."""
@@ -34,24 +35,6 @@ class CheckResult(NamedTuple):
     stack: tuple[Frame, ...]
     """From the routine down to the check that is open, or that failed."""
     evidence: tuple[c.Past, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Deviation:
-    kind: Literal["no_evidence", "against_evidence", "out_of_order", "off_goal", "after_done", "unfinished"]
-    goal: str
-    tool: str | None = None
-    rule: str | None = None
-
-    def __str__(self) -> str:
-        return {
-            "no_evidence": f"{self.tool} was called with no evidence on {self.rule}",
-            "against_evidence": f"{self.tool} was called though {self.rule} had failed",
-            "out_of_order": f"{self.tool} was called before {self.rule} held",
-            "off_goal": f"{self.tool} was called while the goal was {self.goal}",
-            "after_done": f"{self.tool} was called after {self.goal} was done",
-            "unfinished": f"the run ended without {self.goal}, though all its rules held",
-        }[self.kind]
 
 
 class StackMachine:

@@ -18,9 +18,10 @@ from anneal.features.repairs.failures import Failure, failure_in
 from anneal.features.repairs.queries import Experience
 from anneal.features.repairs.repository import Snapshot
 from anneal.features.repairs.steps import pitfall
-from anneal.model.bundle import bundle_path, read_bundle
+from anneal.model.bundle import read_bundle
 from anneal.model.effects import EffectKind
 from anneal.model.formats import Format
+from anneal.runtime.bundles.paths import bundle_path
 from anneal.runtime.files import read_text, replacing
 from anneal.runtime.rulebook import Rulebook
 from anneal.services.releases import ENFORCED

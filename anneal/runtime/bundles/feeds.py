@@ -5,7 +5,8 @@ from typing import Protocol
 from urllib.parse import unquote
 
 from anneal.errors import InputError, did_you_mean
-from anneal.model.bundle import Bundle, bundle_path, default_pointer, read_bundle, spool_path
+from anneal.model.bundle import Bundle, read_bundle
+from anneal.runtime.bundles.paths import bundle_path, default_pointer, spool_path
 from anneal.runtime.files import read_text, reading
 
 

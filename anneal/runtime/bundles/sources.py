@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from anneal.errors import InputError
-from anneal.model.bundle import Bundle, Release, building
+from anneal.model.bundle import Bundle, Release, gc_paused
 from anneal.model.documents import Document, Located, graph_in, patches_in
 from anneal.model.edits import edited
 from anneal.model.formats import validate
@@ -64,7 +64,7 @@ def bundle_of(patches: Iterable[Patch], graph: Graph | None) -> Bundle:
     return Bundle([Release(rule) for rule in rules], graph.machine.graph if graph else None)
 
 
-@building()
+@gc_paused()
 def ungoverned(sources: Iterable[Mapping[str, Any] | PathLike], graph: Mapping[str, Any] | PathLike | None) -> Bundle:
     patches: list[Patch] = []
     for number, source in enumerate(sources, 1):

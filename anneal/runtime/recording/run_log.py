@@ -1,4 +1,4 @@
-"""What happened in one run: kept as cheap tuples on the agent's thread, and made into an episode on another."""
+"""The log of one run. The agent's thread appends tuples, and the recording thread turns them into an episode."""
 
 import math
 import os
@@ -6,19 +6,16 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN, Gap, is_number
 from anneal.errors import InputError
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
 from anneal.runtime.history import Flying
+from anneal.runtime.observers import Deviation
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import as_json
-
-if TYPE_CHECKING:
-    from anneal.features.procedures.stack import Deviation, StackMachine
 
 SAVED_FORMAT = 1
 _SAVED = ("id", "unit", "context", "uid", "started", "judged", "errors", "arms", "outcome", "metrics", "finished")
@@ -39,7 +36,7 @@ class RunLog:
     book: Rulebook
     id: str
     unit: str
-    """What picks the canary arms."""
+    """The run's id or canary key, which picks its canary arms."""
     context: dict[str, Any]
     uid: str = field(default_factory=lambda: os.urandom(12).hex())
     """Tells apart runs that were given the same id."""
@@ -47,7 +44,7 @@ class RunLog:
     entries: list[tuple[Any, ...]] = field(default_factory=list)
     in_flight: list[Flying] = field(default_factory=list)
     arms: dict[str, tuple[bool, float]] = field(default_factory=dict)
-    """For each release on trial that matched, or would have: whether it was on for this run, and at what share."""
+    """For each shadow or canary release that matched: whether it was on for this run, and its percentage."""
     judged: int = 0
     errors: int = 0
     outcome: str | None = None
@@ -60,26 +57,11 @@ class RunLog:
 
     @property
     def length(self) -> int:
-        """Grows with all that happens, so that of two records of one run the later can be told."""
+        """Grows with every step, so the later of two records of a run has the greater length."""
         return len(self.entries) + self.judged + self.finished
 
-    def stack_machine(self) -> "StackMachine | None":
-        """A new machine at the start of the run, if it has a procedure."""
-        if not (program := self.book.program):
-            return None
-        from anneal.features.procedures.stack import StackMachine
-
-        now = datetime.fromtimestamp(self.started, UTC).isoformat()
-        facts = Facts(context=self.context, now=now, classes=self.book.classes, similar=self.book.similar)
-        return StackMachine(program, facts, self.book.typed)
-
-    def deviations(self) -> "list[Deviation]":
-        if not (machine := self.stack_machine()):
-            return []
-        machine.follow(list(self.entries))
-        if self.finished:
-            machine.finish()
-        return machine.deviations
+    def deviations(self) -> list[Deviation]:
+        return [deviation for observer in self.book.observers.values() for deviation in observer.deviations(self)]
 
     def saved(self) -> str:
         entries = [self._plain(entry) for entry in self.entries]
@@ -90,9 +72,11 @@ class RunLog:
     def from_saved(cls, book: Rulebook, data: Mapping[str, Any]) -> Self:
         if data["format"] != SAVED_FORMAT:
             raise ValueError(f"it has format {data['format']}")
-        flying = [(id, tool, UNKNOWN if args is None else args, tuple(at)) for id, tool, args, at in data["in_flight"]]
+        in_flight = [
+            (id, tool, UNKNOWN if args is None else args, tuple(at)) for id, tool, args, at in data["in_flight"]
+        ]
         fields = {name: data[name] for name in _SAVED}
-        return cls(book, **fields, entries=[tuple(entry) for entry in data["entries"]], in_flight=flying)
+        return cls(book, **fields, entries=[tuple(entry) for entry in data["entries"]], in_flight=in_flight)
 
     def _plain(self, entry: tuple[Any, ...]) -> tuple[Any, ...]:
         if entry[0] != "decision" or not isinstance(decision := entry[4], Decision):
@@ -107,13 +91,13 @@ class RunLog:
 
     def event(self) -> dict[str, Any]:
         """The record of the run. Its messages hold what really ran; what was stopped is among the decisions."""
-        entries, flying = list(self.entries), list(self.in_flight)
+        entries, in_flight = list(self.entries), list(self.in_flight)
         asked: list[tuple[Any, ...]] = [
             (entry[5] or (at, math.inf), f"c{at}", *entry[1:3])
             for at, entry in enumerate(entries)
             if entry[0] == "result"
         ]
-        asked += [(at, f"open{number}", tool, args) for number, (_, tool, args, at) in enumerate(flying)]
+        asked += [(at, f"open{number}", tool, args) for number, (_, tool, args, at) in enumerate(in_flight)]
         asked.sort(key=lambda call: tuple(call[0]), reverse=True)
         messages: list[dict[str, Any]] = []
         decisions, deviations = [], []
@@ -122,7 +106,8 @@ class RunLog:
             while asked and asked[-1][0][0] <= at:
                 _, id, tool, args = asked.pop()
                 calls.append({"id": id, "type": "function", "function": {"name": tool, "arguments": _text(args)}})
-            messages += [{"role": "assistant", "tool_calls": calls}] if calls else []
+            if calls:
+                messages.append({"role": "assistant", "tool_calls": calls})
             match self._plain(entry):
                 case ("user" | "agent") as role, text:
                     messages.append({"role": "user" if role == "user" else "assistant", "content": text})
@@ -143,8 +128,8 @@ class RunLog:
                     deviations.append(tool)
         started = datetime.fromtimestamp(self.started, UTC).isoformat(timespec="milliseconds")
         episode = {"id": self.id, "time": started, "context": self.context, "messages": messages}
-        if strayed := self.deviations():
-            episode["deviations"] = [asdict(deviation) | {"text": str(deviation)} for deviation in strayed]
+        if observed := self.deviations():
+            episode["deviations"] = [asdict(deviation) | {"text": str(deviation)} for deviation in observed]
         return {
             "type": "run",
             **{name: getattr(self, name) for name in ("uid", "length", "outcome", "metrics", "judged", "errors")},
@@ -153,9 +138,11 @@ class RunLog:
             "arms": dict(self.arms),
             "episode": episode,
             "decisions": decisions,
-            "deviations": [*deviations, *map(str, strayed)],
+            "deviations": [*deviations, *map(str, observed)],
         }
 
 
 def _text(value: Any) -> str | None:
-    return value if isinstance(value, str) else None if isinstance(value, Gap) else as_json(value)
+    if isinstance(value, Gap):
+        return None
+    return value if isinstance(value, str) else as_json(value)

@@ -1,9 +1,9 @@
 # ruff: noqa: RUF001
 import pytest
 
-from anneal.features.coding.chat.checks import Chat
 from anneal.features.coding.chat.compiler import read
 from anneal.features.coding.chat.detector import lasting, sentences
+from anneal.services.settings import ChatSettings
 
 PHRASINGS = {
     "never_run pip install": [
@@ -96,7 +96,7 @@ PHRASINGS = {
 
 
 def compiled(words):
-    return read(sentences(words), Chat())
+    return read(sentences(words), ChatSettings())
 
 
 @pytest.mark.parametrize(("words", "meant"), [(words, meant) for meant, all in PHRASINGS.items() for words in all])

@@ -8,7 +8,7 @@ from anneal import Interceptor
 from anneal.adapters.coding import before_finish
 from anneal.features.coding import commands
 from anneal.features.coding.chat import compiler
-from anneal.features.coding.chat.checks import Chat
+from anneal.services.settings import ChatSettings
 
 
 def test_an_opposite_correction_supersedes_and_a_repeated_one_adds_support(repo):
@@ -45,7 +45,7 @@ def test_a_rule_expires(repo):
     repo.tell("never use sudo", "--days", 1)
     assert repo.permission(command="sudo ls") == "deny"
     past = datetime.now(UTC) - timedelta(seconds=1)
-    rules = compiler.read(["never use curl", "make sure `touch ran` passes"], Chat(), until=past).rules
+    rules = compiler.read(["never use curl", "make sure `touch ran` passes"], ChatSettings(), until=past).rules
     repo.anneal.release(*(rule.patch.to_data() for rule in rules))
     assert repo.permission(command="curl x") is None
     assert repo.failures(exit=0) == []
@@ -152,7 +152,7 @@ def suggesting(**rule):
     ],
 )
 def test_a_simulated_models_check_is_admitted_only_if_it_tells_its_examples_apart(answer, kinds):
-    reading = compiler.read(["keep the types strict"], Chat(), model=compiler.Judge("m", lambda *_: answer))
+    reading = compiler.read(["keep the types strict"], ChatSettings(), model=compiler.Judge("m", lambda *_: answer))
     assert [rule.check.kind for rule in reading.rules] == kinds
     assert bool(reading.notes) == (kinds == ["hint"])
 

@@ -134,12 +134,13 @@ def small(needs, **goals):
 
 
 def test_the_identity_check_that_guards_a_lookup_moves_ahead_of_it():
-    assert compile_procedure(small(["a", "b"], ask_b="known")).graph.program.goals["act"].needs == ["known", "a", "b"]
+    program = compile_procedure(small(["a", "b"], ask_b="known")).graph.program
+    assert program["goals"]["act"]["needs"] == ["known", "a", "b"]
 
 
 def test_a_large_group_becomes_a_named_function():
     program = compile_procedure(small([{"any": list("abcd")}, {"any": list("ab")}])).graph.program
-    assert program.goals["act"].needs == ["act_any_1", {"any": ["a", "b"]}]
+    assert program["goals"]["act"]["needs"] == ["act_any_1", {"any": ["a", "b"]}]
 
 
 def test_a_chain_has_an_order():

@@ -7,15 +7,13 @@ from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
-from pydantic import Field
-
 from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
 from anneal.errors import InputError
 from anneal.features.coding.functions import TEST_COMMANDS, glob, runs
 from anneal.features.coding.syntax import constructs
-from anneal.model.formats import Format, Name
 from anneal.model.patch import Patch
+from anneal.services.settings import ChatSettings
 
 KINDS = {
     "never_run": "the shell command `subject` is refused; `other` may name the one to use in its place",
@@ -44,14 +42,6 @@ _SYNTAX = {
     "never_catch": ("except", "try: pass\nexcept {}: pass"),
     "only_raise": ("raise", "raise {}()"),
 }
-
-
-class Chat(Format):
-    """How corrections in chat apply to an agent."""
-
-    tool: Name = Field(default="Bash", description="The tool that runs shell commands.")
-    argument: Name = Field(default="command", description="Its argument that holds the command.")
-    returns: int = Field(default=3, ge=0, le=20, description="How often in a turn a failed check sends an agent back.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +94,7 @@ class _Body(NamedTuple):
     advice: str = ""
 
 
-def patch_of(check: ChatCheck, chat: Chat, *, until: datetime | None = None, model: str = "") -> Patch:
+def patch_of(check: ChatCheck, chat: ChatSettings, *, until: datetime | None = None, model: str = "") -> Patch:
     """Raises `InputError` where the check makes no patch. `model` is the judge of a judged check."""
     if check.kind not in KINDS or not check.subject.strip():
         raise InputError(f"there is no check {check.kind!r} of {check.subject!r}")
@@ -130,7 +120,7 @@ def patch_of(check: ChatCheck, chat: Chat, *, until: datetime | None = None, mod
     )
 
 
-def _body(check: ChatCheck, chat: Chat, model: str) -> _Body:
+def _body(check: ChatCheck, chat: ChatSettings, model: str) -> _Body:
     subject, command = _text(check.subject), spell(c.at(c.Fact("args"), chat.argument))
     failing: dict[str, Any]
     passing: dict[str, Any]
@@ -172,7 +162,7 @@ def _body(check: ChatCheck, chat: Chat, model: str) -> _Body:
     return _about_syntax(check)
 
 
-def _about_paths(check: ChatCheck, chat: Chat, command: str) -> _Body:
+def _about_paths(check: ChatCheck, chat: ChatSettings, command: str) -> _Body:
     if check.subject.startswith(("/", "~")) or ".." in check.subject.split("/"):
         raise InputError(f"{check.subject} lies outside the project")
     subject, like, unlike = _text(check.subject), _path_like(check.subject), "unrelated"

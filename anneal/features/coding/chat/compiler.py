@@ -6,13 +6,14 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from anneal.errors import InputError
-from anneal.features.coding.chat.checks import KINDS, Chat, ChatCheck, patch_of
+from anneal.features.coding.chat.checks import KINDS, ChatCheck, patch_of
 from anneal.features.coding.chat.detector import is_for_now, nature
 from anneal.features.coding.chat.forms import checks_in
 from anneal.features.coding.judge import keeps
 from anneal.govern.replay import run_examples
 from anneal.model.patch import Patch
 from anneal.runtime.llm import JunkError, Model, ModelError
+from anneal.services.settings import ChatSettings
 
 MAX_RULES = 10  # from one sentence
 
@@ -53,7 +54,9 @@ class Reading:
     """Why a check was not admitted, or a model gave none."""
 
 
-def read(said: Sequence[str], chat: Chat, *, model: Judge | None = None, until: datetime | None = None) -> Reading:
+def read(
+    said: Sequence[str], chat: ChatSettings, *, model: Judge | None = None, until: datetime | None = None
+) -> Reading:
     """`said` are sentences that a person means as rules, so only one that is plainly of the moment is passed over."""
     reading = Reading()
     for sentence in said:
@@ -81,7 +84,7 @@ def _is_of_the_moment(sentence: str) -> bool:
 
 
 def _admitted(
-    check: ChatCheck, chat: Chat, model: Judge | None, until: datetime | None, notes: list[str]
+    check: ChatCheck, chat: ChatSettings, model: Judge | None, until: datetime | None, notes: list[str]
 ) -> CompiledRules:
     try:
         patch = patch_of(check, chat, until=until, model=model.name if model else "")
