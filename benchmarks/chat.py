@@ -44,8 +44,9 @@ def main() -> None:
         lasting = [each for text, _ in rows for each in sentences(text) if nature(each) == "lasting"]
         checked = [each for each in lasting if any(check.kind != "hint" for check in checks_in(each))]
         print(f"  of the lasting sentences, {share(len(checked), len(lasting))} fit a form")
-        for each in lasting if "--show" in sys.argv and half == "tuning" else ():
-            print(f"    {each}")
+        if "--show" in sys.argv and half == "tuning":
+            for each in lasting:
+                print(f"    {each}")
 
 
 if __name__ == "__main__":

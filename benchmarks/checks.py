@@ -26,7 +26,7 @@ def record(properties: dict[str, Any], required: Sequence[str] = ()) -> dict[str
 
 
 def make_graph(rng: random.Random, tools: list[str]) -> Graph:
-    """Fifty states in a row, each with two ways on; 40 actions that go back or jump ahead, and 9 judgments."""
+    """Fifty states in a row, joined by two actions each; 40 actions that go back or jump ahead, and 9 judgments."""
     text, number = {"type": "string"}, {"type": "number", "minimum": 0}
     args = record({"id": text, "amount": number, "queue": {"enum": QUEUES}, "note": text}, ["id"])
     result = record({"status": text, "balance": number, "since": text, "items": {"type": "array"}})

@@ -37,10 +37,10 @@ class Tally:
 
 
 def release(procedure: Path, history: Path, folder: str) -> Counter[str]:
-    """Take the road that any patch takes, with the training episodes as the gate's history."""
+    """Compile, approve and roll out the procedure, with the training episodes as the gate's history."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("ANNEAL_")}
-    road = [["init"], ["ingest", history], ["sop", "compile", procedure], ["approve", "--all-passing"]]
-    for args in [*road, ["rollout", "--all-approved", "--percent", "100"], ["patches", "--json"]]:
+    commands = [["init"], ["ingest", history], ["sop", "compile", procedure], ["approve", "--all-passing"]]
+    for args in [*commands, ["rollout", "--all-approved", "--percent", "100"], ["patches", "--json"]]:
         command = [sys.executable, "-m", "anneal", *map(str, args)]  # type: ignore[call-overload]
         printed = subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, check=True).stdout
     return Counter(patch["status"] for patch in json.loads(printed))
@@ -60,15 +60,12 @@ def replay(interceptor: Interceptor, episode: dict[str, Any], tally: Tally) -> I
             tally.flat.append(flat)
             for call in message.get("tool_calls") or ():
                 waiting.append(call)
-                yield (
-                    call["function"]["name"],
-                    run.before_tool(call["function"]["name"], call["function"]["arguments"]).by,
-                )
+                function = call["function"]
+                yield function["name"], run.before_tool(function["name"], function["arguments"]).by
         elif call := next((call for call in waiting if call["id"] == message["tool_call_id"]), None):
             waiting.remove(call)
-            run.after_tool(
-                call["function"]["name"], call["function"]["arguments"], text, bool(re.match(ERROR_PATTERN, text))
-            )
+            function = call["function"]
+            run.after_tool(function["name"], function["arguments"], text, bool(re.match(ERROR_PATTERN, text)))
 
 
 def score(interceptor: Interceptor, episodes: Iterable[dict[str, Any]]) -> Tally:

@@ -1,4 +1,4 @@
-"""Conditions that explain a branch: on one side of such a condition, some of the ways on are never taken."""
+"""Conditions that explain a branch: on one side of such a condition, some next tools are never called."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,15 +15,15 @@ from anneal.model.trajectory import Trajectory
 MAX_ROWS = 1500  # for each state and part; a branch too rare to show in these is not worth a judgment
 MAX_FACTS = 40  # of a row, which with MAX_ROWS bounds the memory
 MAX_DEPTH = 3  # deeper fields are the details of one record
-MAX_VALUES = 12  # a text with more values than this names things, and does not classify them
+MAX_VALUES = 12  # a text with more values than this is an identifier, not a category
 MAX_CUTS = 32  # thresholds tried for a number, spread over its values, before the best is refined
-MIN_KNOWN = 0.8  # a fact that is missing more often leaves too many runs with both ways open
-MIN_MISSED = 3  # a route that chance would have taken this often stays away by luck one time in twenty
+MIN_KNOWN = 0.8  # a fact that is missing more often leaves the branch undecided in too many runs
+MIN_MISSED = 3  # a route expected this many times is absent by chance one time in twenty
 MIN_SHARE = 0.2  # of the traffic on one side, for the closed routes; less does not explain the branch
-EXCEPTIONS = 0.05  # of the uses that chance predicts, since real logs have slips
+EXCEPTIONS = 0.05  # of the uses that chance predicts, since real logs contain mistakes
 
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_NAMING = re.compile(r"ids?|[ug]uid|key|token|ref|index|no|number|zip|phone|email|(user)?name|user|time(stamp)?")
+_IDENTIFIER = re.compile(r"ids?|[ug]uid|key|token|ref|index|no|number|zip|phone|email|(user)?name|user|time(stamp)?")
 _CATEGORY = re.compile(r"(?!.*\d{3})[^@/]{1,40}")
 
 Path = tuple[str, ...]
@@ -58,11 +58,12 @@ class BranchSamples:
                 sources = [*reversed(results.items()), (EDGE, facts.context)]
                 leaves = (leaf for name, value in sources for leaf in islice(_leaves((name,), value), MAX_FACTS // 2))
                 rows[group, step.tool] = Row(dict(islice(leaves, MAX_FACTS)), step.tool)
-            results.pop(last := step.tool, None)
+            last = step.tool
+            results.pop(last, None)  # so that the newest result comes last
             results[last] = step.result
 
     def branch_after(self, tool: str) -> Branch | None:
-        """Only the best condition meets the held-back rows, so that trying many cannot make one pass by luck."""
+        """The branch after a tool. Only the best condition is tried on the held-back rows, so none passes by luck."""
         learn, confirm = (list(self.rows[tool, part].values()) for part in ("learn", "confirm"))
         known = Counter(path for row in learn for path in row.facts)
         paths = sorted((p for p in known if known[p] >= MIN_KNOWN * len(learn)), key=lambda p: (p[0] != tool, p))
@@ -72,16 +73,22 @@ class BranchSamples:
         path, test = max(found, key=lambda pair: _Split(_tally(learn, pair[0]), pair[1]).score)
         held_back = _Split(_tally(confirm, path), test)
         closed = [route for route in _Split(_tally(learn, path), test).closed if held_back.avoids(*route)]
-        if not (held_back.weight(closed) and (only_if := {then: not side for then, side in closed if then != EDGE})):
+        only_if = {then: not side for then, side in closed if then != EDGE}
+        if not (only_if and held_back.weight(closed)):
             return None
         root = c.Past(c.Query.RESULT, path[0]) if path[0] else c.Fact("context")
         return Branch(c.Compare(test[0], c.at(root, *path[1:]), c.Const(test[1])), only_if)
 
 
+def _names_identifier(key: str) -> bool:
+    words = _WORDS.findall(key)
+    return not words or bool(_IDENTIFIER.fullmatch(words[-1].lower()))
+
+
 def _leaves(path: Path, value: Any) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, dict) and len(path) <= MAX_DEPTH:
         for key, part in value.items():
-            if isinstance(part, bool) or not _NAMING.fullmatch("".join(_WORDS.findall(key)[-1:]).lower() or "id"):
+            if isinstance(part, bool) or not _names_identifier(key):
                 yield from _leaves((*path, key), part)
     elif type(value) in (bool, int, float) or (type(value) is str and _CATEGORY.fullmatch(value)):
         yield path, value

@@ -1,4 +1,4 @@
-"""An episode as mining reads it: the steps that move a run on, and the part of the data that it belongs to."""
+"""An episode as mining reads it: the steps that advance a run, and the data split that it belongs to."""
 
 from collections.abc import Iterator
 from hashlib import blake2b
@@ -9,7 +9,7 @@ from anneal.conditions.values import MISSING
 from anneal.model.trajectory import Trajectory
 
 Part = Literal["learn", "confirm", "measure"]
-# Conditions are found on three fifths and confirmed on a fourth. The last has no say in the graph that it measures.
+# Conditions are found on three fifths of the data and confirmed on one fifth. The last fifth only measures the fit.
 _PARTS: tuple[Part, ...] = ("measure", "confirm", "learn", "learn", "learn")
 
 EDGE = ""
@@ -17,7 +17,7 @@ EDGE = ""
 
 
 def group_of(episode: Trajectory) -> int:
-    """Runs of one task are one piece of evidence, so they share a number, whatever the order of the episodes."""
+    """A hash of the task, so that its runs count as one piece of evidence in any order of episodes."""
     return int.from_bytes(blake2b((episode.task or episode.id).encode(errors="replace"), digest_size=8).digest())
 
 
@@ -26,7 +26,7 @@ def part_of(episode: Trajectory) -> Part:
 
 
 def steps(episode: Trajectory) -> Iterator[tuple[Step, Facts]]:
-    """Each call that did not err and then `EDGE`, with the facts before it. Those change as the walk goes on."""
+    """Each call that did not err and then `EDGE`, with the facts before it. The facts are updated in place."""
     done: list[Step] = []
     facts = Facts(context=episode.context, history=Log(done))
     for kind, what in episode.events:

@@ -1,4 +1,4 @@
-"""What differs between two graphs, and which patches that bears on."""
+"""What differs between two graphs, and which patches that affects."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ class GraphDiff(NamedTuple):
 
 
 def differences(before: Graph, after: Graph) -> list[GraphDiff]:
-    """Frequencies and the order of things do not count. The fields of what came or went whole are not listed."""
+    """Ignores frequencies and order. The fields of a part that was added or removed whole are not listed."""
     old, new = dict(_parts(before.to_data())), dict(_parts(after.to_data()))
     whole = old.keys() ^ new.keys()
     return [
@@ -67,12 +67,12 @@ def _fields(subject: Subject, schema: Any, required: bool = False) -> Iterator[t
 
 
 def bearing_on(rule: Rule, found: Sequence[GraphDiff]) -> list[GraphDiff]:
-    """The changes to a tool, state, field or class that the rule names. New wording changes nothing for it."""
+    """The changes to a tool, state, field or class that the rule names. Descriptions and titles are ignored."""
     named = set(_named(rule))
 
     def bears(difference: GraphDiff) -> bool:
         subject, before, after = difference
-        if same(_unworded(before), _unworded(after)):
+        if same(_without_descriptions(before), _without_descriptions(after)):
             return False
         if subject[0] == "edge":
             return any(("node", end) in named for end in subject[1:])
@@ -86,19 +86,19 @@ def bearing_on(rule: Rule, found: Sequence[GraphDiff]) -> list[GraphDiff]:
     return list(filter(bears, found))
 
 
-def _unworded(value: Any) -> Any:
+def _without_descriptions(value: Any) -> Any:
     return {k: v for k, v in value.items() if k not in ("description", "title")} if isinstance(value, dict) else value
 
 
 def _named(rule: Rule) -> Iterator[Subject]:
     yield from (("tool", tool) for tool in (*rule.tools, rule.target) if tool)
-    yield from (
-        ("tool", t, "args", key) for t in ([rule.target] if rule.target else rule.tools) for key, _ in rule.args
-    )
-    yield from [("node", rule.state)] if rule.state else []
+    called = [rule.target] if rule.target else rule.tools
+    yield from (("tool", tool, "args", key) for tool in called for key, _ in rule.args)
+    if rule.state:
+        yield "node", rule.state
     for detail in (detail for edit in rule.edits for detail in edit.values()):
-        keys = ("name", "from", "to", "then", "else")
-        yield from (("node", name) for name in ([detail] if isinstance(detail, str) else map(detail.get, keys)) if name)
+        names = [detail] if isinstance(detail, str) else map(detail.get, ("name", "from", "to", "then", "else"))
+        yield from (("node", name) for name in names if name)
     todo: list[c.Expr] = [rule.when, rule.expect or c.TRUE, c.Object(rule.args)]
     while todo:
         root, keys_read = c.path_of(todo.pop())
@@ -111,7 +111,7 @@ def _named(rule: Rule) -> Iterator[Subject]:
             case c.Fact("args"):
                 yield from (("tool", tool, "args", *path) for tool in rule.tools)
             case c.Past(question, tool, where):
-                yield ("tool", tool, "result", *path) if question == "result" else ("tool", tool)
+                yield ("tool", tool, "result", *path) if question == c.Query.RESULT else ("tool", tool)
                 yield from (("tool", tool, "args", key) for key, _ in where)
             case c.Apply("is_a", (_, c.Const(str(name)))):
                 yield "class", name

@@ -1,4 +1,4 @@
-"""A model's draft of a graph, and its words for the nodes of one. Both are for a person to read before they count."""
+"""Drafting a graph, or descriptions of its nodes, with an LLM. A person reviews both before they are used."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from anneal.model.graph import Graph, Tool
 from anneal.runtime.llm import JunkError, Model
 
 REPAIRS = 3  # each costs a whole answer, and a model that has failed four times seldom succeeds the fifth
-MAX_OBJECTIONS = 5  # later faults are often echoes of the first
+MAX_OBJECTIONS = 5  # later faults are often consequences of the first
 MAX_POLICY = 200_000  # characters, which is about as much as common models take in
 MAX_DESCRIPTION = 300  # characters: a sentence or two
 NODES_AT_ONCE = 40  # so that an answer stays far below any limit on its length

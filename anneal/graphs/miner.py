@@ -19,7 +19,7 @@ from anneal.model.graph import Graph
 from anneal.model.trajectory import Trajectory
 
 START = "start"
-NOISE = 0.001  # a history of up to a thousand cases loses no route, and a longer one only its oddities
+NOISE = 0.001  # a history of up to a thousand cases loses no route, and a longer one only very rare routes
 MAX_MEASURED = 5000  # cases; enough to know a share within a point and a half
 
 Routes = Counter[tuple[str, str]]
@@ -73,7 +73,7 @@ def mine(
     """
     if not 0 <= noise <= 1:
         raise InputError(f"the noise threshold cannot be {noise}", hint="it is a share of the cases, such as 0.01")
-    context, whole, trial, choices, prefixes = SchemaBuilder(), _Traffic(), _Traffic(), BranchSamples(), Prefixes()
+    context, whole, training, choices, prefixes = SchemaBuilder(), _Traffic(), _Traffic(), BranchSamples(), Prefixes()
     args: defaultdict[str, SchemaBuilder] = defaultdict(SchemaBuilder)
     results: defaultdict[str, SchemaBuilder] = defaultdict(SchemaBuilder)
     for episode in episodes():
@@ -84,8 +84,9 @@ def mine(
             if call.succeeded:
                 results[call.tool].add(call.result)
         path = [step.tool for step, _ in steps(episode)][:-1]
-        for traffic in (whole,) if part_of(episode) == "measure" else (whole, trial):
-            traffic.add(path)
+        whole.add(path)
+        if part_of(episode) != "measure":
+            training.add(path)
         prefixes.add(path)
         choices.add(episode)
     for shown in demonstrated:
@@ -104,7 +105,11 @@ def mine(
         if "description" in node and name in flow["nodes"] and node.get("when") == flow["nodes"][name].get("when"):
             flow["nodes"][name]["description"] = node["description"]
     held_back = islice((episode for episode in episodes() if part_of(episode) == "measure"), MAX_MEASURED)
-    fit = fit_of(Graph.of(head | _flow(trial.common(noise), branches)), held_back, prefixes) if trial.cases else None
+    fit = (
+        fit_of(Graph.of(head | _flow(training.common(noise), branches)), held_back, prefixes)
+        if training.cases
+        else None
+    )
     return Mined(Graph.of(head | flow), len(whole.routes) - len(routes), fit)
 
 

@@ -11,7 +11,7 @@ MAX_FIELDS = 64  # an object with more keys than this is taken for a table, keye
 
 @dataclass(slots=True)
 class SchemaBuilder:
-    """The union of all the values that it has been shown."""
+    """Builds a schema that admits every value added to it."""
 
     types: set[str] = field(default_factory=set)
     fields: dict[str, "SchemaBuilder"] | None = field(default_factory=dict)

@@ -5,7 +5,7 @@ from typing import Any
 from anneal.traces.builder import Data
 
 _TAGS = ("message", "message_content", "tool_call")
-"""OpenInference repeats what a thing is in the name of each of its members."""
+"""OpenInference prefixes each member of an object with the object's type. These prefixes are dropped."""
 
 
 def list_under(attributes: Data, prefix: str) -> Any:

@@ -1,4 +1,4 @@
-"""What every reader builds episodes from."""
+"""Helpers with which every reader builds an episode's messages."""
 
 import json
 from collections.abc import Mapping
@@ -15,6 +15,7 @@ class Imported(NamedTuple):
 
 
 def present(**members: Any) -> Data:
+    """The members that are not None."""
     return {key: value for key, value in members.items() if value is not None}
 
 
@@ -45,5 +46,5 @@ def result(id: Any, content: Any, error: bool | None = None) -> Data:
 
 
 def delegated(message: Data, agent: str) -> Data:
-    """A sub-agent's message. Its brief comes from another agent, so it must not pass for the user's words."""
+    """A sub-agent's message. Its prompt comes from another agent, so it must not count as the user's words."""
     return message | {"agent": agent} | ({"role": "developer"} if message["role"] == "user" else {})

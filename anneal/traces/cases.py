@@ -13,14 +13,15 @@ class LogEvent(NamedTuple):
 
 
 def episode_of(name: str | None, attributes: Data, events: list[LogEvent]) -> Imported:
-    """Events of the same moment keep the log's order, and so do all of a case in which one has no time."""
+    """Events are sorted by time. Ties keep the log's order, as does a whole case if any event has no time."""
     times = [event.time for event in events if event.time]
     if len(times) == len(events):
         events = [events[n] for n in sorted(range(len(events)), key=times.__getitem__)]
     messages: list[Data] = []
     for activity, time, arguments in events:
-        made = {"role": "assistant", "tool_calls": [call(None, activity, arguments)]}
-        messages += made | ({"time": time.isoformat()} if time else {}), result(None, "")
+        message = {"role": "assistant", "tool_calls": [call(None, activity, arguments)]}
+        messages.append(message | present(time=time.isoformat() if time else None))
+        messages.append(result(None, ""))
     id = name or f"case-{fingerprint([attributes, messages])}"
     episode = present(id=id, messages=messages, context=attributes, time=min(times).isoformat() if times else None)
     return Imported(episode, (events[0].attributes if events else {}) | attributes)

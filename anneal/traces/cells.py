@@ -1,4 +1,4 @@
-"""Numbers and dates in a table, in the spellings that spreadsheets use. What could mean two things is not guessed."""
+"""Parsing numbers and dates as spreadsheets write them. An ambiguous cell is an error, never a guess."""
 
 import calendar
 import re
@@ -39,8 +39,8 @@ _SPREADSHEET_DAYS = 20_000, 80_000  # 1954 to 2119
 _UNIX_SECONDS = 1e8, 1e11  # 1973 to 5138; anything larger counts in thousandths
 
 
-class Spelling:
-    """How one file writes its cells. It `notes` all of them first, since one 31/01 settles every 01/02."""
+class CellParser:
+    """The number and date formats of one file. Every cell goes to `note` first: one 31/01 settles every 01/02."""
 
     def __init__(self, separator: str, dates: DateOrder | None, decimal: DecimalMark | None) -> None:
         self._dates, self._decimal, self._separator = dates, decimal, separator
@@ -48,7 +48,7 @@ class Spelling:
         self._marks: defaultdict[int, set[str]] = defaultdict(set)
         self._currencies: defaultdict[int, set[str]] = defaultdict(set)
         self._numeric: set[int] = set()
-        self._worded: set[int] = set()
+        self._textual: set[int] = set()
 
     def note(self, column: int, text: str) -> None:
         if not text or _NO_NUMBER.fullmatch(text):
@@ -56,15 +56,16 @@ class Spelling:
         if numbers := _numbers(text):
             self._numeric.add(column)
             self._currencies[column].update(map(str.strip, _CURRENCY.findall(text)))
-            self._marks[column].update(numbers if len(numbers) == 1 else ())
+            if len(numbers) == 1:
+                self._marks[column].update(numbers)
             return
-        self._worded.add(column)
+        self._textual.add(column)
         if text[0].isdigit() and text[4:5] != "-" and len(dates := _dates(text)) == 1:
             self._orders.update(dates)
 
     def value(self, column: int, text: str) -> Any:
         """A number, a boolean, a date in ISO 8601, or else the text. None for a gap in a column of numbers."""
-        if column in self._numeric and column not in self._worded and _NO_NUMBER.fullmatch(text):
+        if column in self._numeric and column not in self._textual and _NO_NUMBER.fullmatch(text):
             return None
         if len(self._currencies[column]) <= 1 and (numbers := _numbers(text)):
             marks = self._marks[column] or set().union(*self._marks.values())
@@ -78,9 +79,10 @@ class Spelling:
         return text
 
     def time(self, text: str) -> datetime:
-        if moment := instant(text) if text[4:5] == "-" or len(text) == len("20240131") else None:
+        may_be_iso = text[4:5] == "-" or len(text) == len("20240131")
+        if may_be_iso and (moment := instant(text)):
             return moment
-        if moment := self._date(text) or _counted(text):
+        if moment := self._date(text) or _numeric_time(text):
             return moment
         raise InputError(f"{text[:40]!r} is not a time", hint="write it like 2024-01-31 14:30:00")
 
@@ -123,8 +125,10 @@ def _dates(text: str, given: DateOrder | None = None) -> dict[str, datetime]:
     if not (found := _DATE.fullmatch(text)):
         return {}
     a, b, c = found["a"], found["b"], found["c"]
-    if a.isalpha() or b.isalpha():
-        orders = {"any": (c, a, b) if a.isalpha() else (a, b, c) if len(a) == 4 else (c, b, a)}
+    if a.isalpha():
+        orders = {"any": (c, a, b)}
+    elif b.isalpha():
+        orders = {"any": (a, b, c) if len(a) == 4 else (c, b, a)}
     elif found["mark"] == " " or (found["mark"] == "." and 4 not in (len(a), len(c)) and not found["hour"]):
         return {}  # a telephone number, or a version
     elif len(a) == 4:
@@ -147,8 +151,8 @@ def _day(year: str, month: str, day: str) -> str:
     return f"{year}-{_MONTHS.get(month[:3].lower(), month):0>2}-{day:0>2}"
 
 
-def _counted(text: str) -> datetime | None:
-    """A spreadsheet's days, or Unix time in seconds or any thousandth of them."""
+def _numeric_time(text: str) -> datetime | None:
+    """A spreadsheet's serial date, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
     if not re.fullmatch(r"\d{5,19}([.,]\d+)?", text):
         return None
     number = float(text.replace(",", "."))

@@ -1,4 +1,4 @@
-"""Whether an episode is a later export of one that was still going on."""
+"""Whether an episode is a later export of one that was still running."""
 
 from collections.abc import Mapping
 from typing import Any

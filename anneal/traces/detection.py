@@ -51,10 +51,10 @@ def _api(
     )
 
 
-# The first that fits is taken, so those with the most telling marks come first.
-SHAPES = (
+# The first that fits is taken, so those with the most distinctive keys come first.
+JSON_FORMATS = (
     JsonFormat("tau-bench", tau_bench.fits, lambda record, _: [tau_bench.read(record)]),
-    JsonFormat("tau2-bench", tau_bench.fits_second, lambda record, at: [tau_bench.read_second(record, at.envelope)]),
+    JsonFormat("tau2-bench", tau_bench.fits_tau2, lambda record, at: [tau_bench.read_tau2(record, at.envelope)]),
     JsonFormat("swe-agent", swe_agent.fits, lambda record, at: [swe_agent.read(record, at.file)]),
     JsonFormat("otel", otlp.fits, lambda record, at: otlp.parts_of(record, at.envelope), otlp.read),
     JsonFormat("langfuse", langfuse.fits, lambda record, _: langfuse.parts_of(record), langfuse.read),
@@ -68,6 +68,7 @@ _LISTS = ("simulations", "resourceSpans", "resource_spans", "batches", "spans", 
 
 
 def wraps(members: Mapping[str, Any], key: str) -> bool:
+    """Whether the object is only an envelope for the list of records under `key`."""
     return key in _LISTS and not any(own in members for own in ("messages", "traj", "trajectory", "observations"))
 
 

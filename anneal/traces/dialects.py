@@ -59,7 +59,8 @@ def _message(message: Data, role: str) -> list[Data]:
     texts, calls, results = [], [], []
     for part in parts:
         if not isinstance(part, dict):
-            texts += [] if part is None else [str(part)]
+            if part is not None:
+                texts.append(str(part))
         elif made := _inner(part, ("tool_call", "tool-call"), "function_call", "functionCall", "toolUse"):
             calls.append(call(first(made, *_ID), first(made, "name", "toolName"), first(made, *_ARGUMENTS)))
         elif got := _inner(part, ("tool_call_response", "tool-result"), *_RESULT_PARTS):
@@ -79,8 +80,8 @@ def _message(message: Data, role: str) -> list[Data]:
             call(each.get("id"), each["function"].get("name"), each["function"].get("arguments")) for each in listed
         ]
     if role == "assistant":
-        return results + [turn(text, calls)] * bool(text or calls)
-    return results + [said(role, text)] * bool(text)
+        return [*results, turn(text, calls)] if text or calls else results
+    return [*results, said(role, text)] if text else results
 
 
 def _inner(part: Data, types: tuple[str, ...], *keys: str) -> Any:
@@ -112,8 +113,8 @@ def result_in(value: Any) -> Any:
     return inner.get("content") if isinstance(inner, dict) and {"tool_call_id", "content"} <= inner.keys() else value
 
 
-def out_of_mcp(content: Any, error: bool | None) -> tuple[Any, bool | None]:
-    """An MCP result as a live run reads it. Its failure is a flag inside, and the span around it ends well."""
+def unwrap_mcp(content: Any, error: bool | None) -> tuple[Any, bool | None]:
+    """An MCP result as a live run reads it. A failure is a flag inside it, while the span reports success."""
     inner = read_result(content)
     if not (isinstance(inner, dict) and "isError" in inner and isinstance(inner.get("content"), list)):
         return content, error

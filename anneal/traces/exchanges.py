@@ -14,8 +14,9 @@ def bodies(record: Data) -> tuple[Data, Data] | None:
     """The request and the response, where the record wraps them or holds both side by side."""
     if "messages" in record:
         response = _body(record.get("response"))
-        is_reply = "choices" in response or "stop_reason" in response
-        return (record, response) if is_reply else (record, record) if "choices" in record else None
+        if "choices" in response or "stop_reason" in response:
+            return record, response
+        return (record, record) if "choices" in record else None
     request, response = _body(first(record, "request", "body")), _body(record.get("response"))
     return (request, response) if request or response else None
 

@@ -10,7 +10,7 @@ from anneal.traces.records import MAX_RECORD, Record, too_large
 
 
 class Groups:
-    """Parts wait in a private, nameless database, which goes to disk only once it outgrows SQLite's cache."""
+    """Groups parts by key in a temporary database, which goes to disk only once it outgrows SQLite's cache."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("")

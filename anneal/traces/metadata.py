@@ -39,7 +39,7 @@ class Mapper:
         return episode | {"outcome": outcome} if outcome else episode
 
     def finish(self) -> None:
-        """A path that no trace has is a slip of the pen, and would leave every episode without its fact."""
+        """Raise for a path that no trace had: it is a typo, and would leave every episode without its fact."""
         for path in (*self.context.values(), *([self.score.name] if self.score else ())):
             if self._offered and path not in self._found:
                 raise InputError(f"no trace has {path!r}", hint=did_you_mean(path, self._offered))

@@ -14,7 +14,7 @@ from anneal.errors import InputError
 from anneal.model.progress import Progress, quiet
 from anneal.traces import detection, outcomes, sources
 from anneal.traces.builder import Imported
-from anneal.traces.cells import DateOrder, DecimalMark, Spelling
+from anneal.traces.cells import CellParser, DateOrder, DecimalMark
 from anneal.traces.detection import RecordSource
 from anneal.traces.formats import csv_log, xes
 from anneal.traces.groups import Groups
@@ -23,9 +23,11 @@ from anneal.traces.outcomes import Label, Score
 from anneal.traces.records import Item, Record, items
 from anneal.traces.tables import Table
 
-_SHAPES = {shape.name: shape for shape in detection.SHAPES}
-_SHAPES["openinference"] = _SHAPES["otel"]  # a trace may mix the two, so each span is read by its own conventions
-FORMATS = (*sorted(_SHAPES), "xes", "csv", "outcomes")
+_JSON_FORMATS = {reader.name: reader for reader in detection.JSON_FORMATS}
+_JSON_FORMATS["openinference"] = _JSON_FORMATS[
+    "otel"
+]  # a trace may mix the two, so each span is read by its own conventions
+FORMATS = (*sorted(_JSON_FORMATS), "xes", "csv", "outcomes")
 _KNOWN = f"known formats: {', '.join(FORMATS)}"
 
 
@@ -88,33 +90,33 @@ def _imported(files: list[Path], choices: ReadOptions, progress: Progress) -> It
         done += count
         progress("Reading, in kB", done >> 10, total)
 
-    # One pile for all files: a trace may be exported in several batches, and a session has a file for each agent.
-    with closing(Groups()) as pile:
+    # Grouped across all files: a trace may be exported in several batches, and a session has a file for each agent.
+    with closing(Groups()) as groups:
         for file in files:
             with sources.opened(file, on_read) as stream:
                 try:
-                    yield from _file(stream, file, choices, pile)
+                    yield from _file(stream, file, choices, groups)
                 except InputError as error:
                     yield Record(error.place or sources.name_of(file), error)
-        for number, (place, parts) in enumerate(pile.groups()):
+        for number, (place, parts) in enumerate(groups.groups()):
             progress("Assembling episodes", number, None)
             if isinstance(parts, InputError):
                 yield Record(place, parts)
                 continue
-            shape = _SHAPES[parts[0][0]]
-            for value in _converted(partial(shape.assemble, [part for _, part in parts]), shape.name, place):
+            reader = _JSON_FORMATS[parts[0][0]]
+            for value in _converted(partial(reader.assemble, [part for _, part in parts]), reader.name, place):
                 yield Record(place, value)
 
 
-def _file(stream: io.BufferedReader, path: Path, choices: ReadOptions, pile: Groups) -> Iterator[Record]:
+def _file(stream: io.BufferedReader, path: Path, choices: ReadOptions, groups: Groups) -> Iterator[Record]:
     name, suffix, format = sources.name_of(path), sources.suffix_of(path), choices.format
     opening = stream.peek().removeprefix(codecs.BOM_UTF8).lstrip()[:1]
     if format == "xes" or (not format and (opening == b"<" or suffix == ".xes")):
         return xes.read(stream, name)
     text = io.TextIOWrapper(stream, encoding="utf-8-sig")
     is_json = suffix in sources.JSON_SUFFIXES or (opening in (b"{", b"[") and suffix not in sources.TABLE_SUFFIXES)
-    if format in _SHAPES or (not format and is_json):
-        return _json(_conversations(items(text, name, detection.wraps)), name, format, pile)
+    if format in _JSON_FORMATS or (not format and is_json):
+        return _json(_conversations(items(text, name, detection.wraps)), name, format, groups)
     return _table(Table(text, name), choices)
 
 
@@ -122,7 +124,7 @@ def _table(table: Table, choices: ReadOptions) -> Iterator[Record]:
     if table.is_empty:
         return iter(())
     if choices.format != "outcomes" and (header := csv_log.header_of(table, choices.columns)):
-        return csv_log.read(table, header, Spelling(header.separator, choices.dates, choices.decimal))
+        return csv_log.read(table, header, CellParser(header.separator, choices.dates, choices.decimal))
     if header := table.header(outcomes.COLUMNS, "id", "outcome"):
         return outcomes.read(table, header)
     if choices.format == "outcomes":
@@ -152,25 +154,25 @@ def _conversations(found: Iterator[Item]) -> Iterator[Item]:
                 yield item
 
 
-def _json(found: Iterator[Item], name: str, format: str | None, pile: Groups) -> Iterator[Record]:
-    shape = _SHAPES.get(format or "")
+def _json(found: Iterator[Item], name: str, format: str | None, groups: Groups) -> Iterator[Record]:
+    reader = _JSON_FORMATS.get(format or "")
     for place, record, envelope, _ in found:
         if isinstance(record, InputError):
             yield Record(place, record)
             continue
         if isinstance(record, dict) and not format:
             # A record that fits nothing is a faulty one of the kind before it, whose reader can say what it lacks.
-            shape = next((each for each in detection.SHAPES if each.fits(record)), shape)
-        if not shape:
+            reader = next((each for each in detection.JSON_FORMATS if each.fits(record)), reader)
+        if not reader:
             yield Record(place, InputError("the format is not known", place=place, hint=_KNOWN))
         elif not isinstance(record, dict):
             yield Record(place, InputError("a record must be a JSON object", place=place))
         else:
-            for piece in _converted(partial(shape.pieces, record, RecordSource(name, envelope)), shape.name, place):
+            for piece in _converted(partial(reader.pieces, record, RecordSource(name, envelope)), reader.name, place):
                 if isinstance(piece, Imported | InputError):
                     yield Record(place, piece)
                 else:
-                    pile.add(f"{shape.name} {piece[0]}", place, (shape.name, piece[1]))
+                    groups.add(f"{reader.name} {piece[0]}", place, (reader.name, piece[1]))
 
 
 def _converted(convert: Callable[[], Iterable[Any]], format: str, place: str) -> list[Any]:

@@ -19,9 +19,9 @@ WINDOW = 2**20
 """A list or an object of up to this many characters is decoded in one go."""
 
 _SPACE = re.compile(r"[\s\ufeff]*")  # `cat` leaves byte order marks between files
-_GOES_ON = re.compile(r'[\[{ \t]*\n|.*\n[ \t"\]}]')  # an indented document, as opposed to one line of many
+_MULTILINE = re.compile(r'[\[{ \t]*\n|.*\n[ \t"\]}]')  # an indented document, as opposed to one line of many
 _LONGEST_TOKEN = len(r"\ud83d\ude00")
-_SLIPS = {
+_SYNTAX_HINTS = {
     **dict.fromkeys("]}", "look for a comma too many, or an unmatched bracket"),
     **dict.fromkeys("/#", "JSON has no comments"),
     "`": "remove the Markdown fence",
@@ -58,11 +58,11 @@ def items(file: TextIO, name: str, wraps: Wraps = lambda members, key: False) ->
     """After a broken line reading goes on with the next. After a fault in a longer document it cannot."""
     text = _Text(file, name)
     while text.peek():
-        line, long = text.line, bool(_GOES_ON.match(text.buffer, text.at, text.at + WINDOW))
+        line, multiline = text.line, bool(_MULTILINE.match(text.buffer, text.at, text.at + WINDOW))
         try:
             yield from _document(text, wraps)
         except InputError as error:
-            if long or text.line != line:
+            if multiline or text.line != line:
                 yield Item(error.place or name, error)
                 return
             yield Item(f"{name}:{line}", InputError(error.message, place=f"{name}:{line}", hint=error.hint))
@@ -125,7 +125,9 @@ class _Text:
                     raise _TooLongError(f"a record may have {MAX_RECORD >> 20} MB", place=self.place) from None
                 if not (cut_off and self._extend()):
                     line = self.line + self.buffer.count("\n", self.at, error.pos)
-                    hint = _SLIPS.get(self.buffer[error.pos : error.pos + 1]) if "Expecting" in error.msg else None
+                    hint = (
+                        _SYNTAX_HINTS.get(self.buffer[error.pos : error.pos + 1]) if "Expecting" in error.msg else None
+                    )
                     message = f"not JSON: {error.msg.removesuffix(' at')}"
                     raise InputError(message, place=f"{self.name}:{line}", hint=hint) from None
             except ValueError:
@@ -176,8 +178,10 @@ def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
         members = whole if isinstance(whole, dict) else {}
         if key := next((key for key, part in members.items() if isinstance(part, list) and wraps(members, key)), None):
             yield from items_of(members.pop(key), members)
+        elif isinstance(whole, list):
+            yield from items_of(whole, {})
         else:
-            yield from items_of(whole, {}) if isinstance(whole, list) else [Item(place, whole)]
+            yield Item(place, whole)
         return
 
     if opening == "[":

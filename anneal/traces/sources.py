@@ -56,7 +56,7 @@ class _Metered(io.RawIOBase):
 
 @contextmanager
 def opened(path: Path, on_read: Callable[[int], None]) -> Iterator["io.BufferedReader[Any]"]:
-    """Gzip is unpacked once and as it is read, so the readers' limits on a record also bound what a bomb can do."""
+    """Gzip is unpacked once, as a stream, so the readers' limits on a record also bound a decompression bomb."""
     with reading(name_of(path)), ExitStack() as stack:
         file = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
         stream = io.BufferedReader(_Metered(file, on_read), _BUFFER)

@@ -1,7 +1,7 @@
 """One conversation from the spans of a trace.
 
 A call can appear three times: in a model's output, as a tool span, and in the input of every later model call.
-Each sighting is matched with the call that it repeats, and adds only what was not known yet.
+Each occurrence is matched with the call that it repeats, and adds only what was not known yet.
 """
 
 from collections import Counter, defaultdict
@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 from anneal.conditions.values import instant, read_args
 from anneal.traces.builder import Data, call, delegated, present, result
-from anneal.traces.dialects import out_of_mcp
+from anneal.traces.dialects import unwrap_mcp
 
 Kind = Literal["model", "tool", "agent", "other"]
+_DIFFERENT, _UNKNOWN, _SAME = 0, 1, 2  # how well two occurrences of a call match
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class Span:
 
 
 def seconds(moment: Any) -> float:
-    """From ISO 8601, from Unix time in seconds or any thousandth of them, or from `[seconds, nanoseconds]`."""
+    """From ISO 8601, from Unix time in seconds down to nanoseconds, or from `[seconds, nanoseconds]`."""
     if isinstance(moment, list):
         return float(moment[0] + moment[1] / 1e9)
     if not str(moment).isdigit() and (parsed := instant(moment)):
@@ -47,54 +48,56 @@ def seconds(moment: Any) -> float:
 def episode_of(id: str, spans: list[Span]) -> Data | None:
     """None for a trace in which no model or tool did anything."""
     spans = sorted({span.id or n: span for n, span in enumerate(spans)}.values(), key=lambda s: (s.start, s.end))
-    if not (messages := _woven(spans)):
+    if not (messages := _messages_of(spans)):
         return None
     model = next((span.name for span in spans if span.kind == "model" and span.name), None)
     time = datetime.fromtimestamp(spans[0].start, UTC).isoformat() if spans[0].start else None
     return present(id=id, messages=messages, model=model, time=time)
 
 
-def _woven(spans: list[Span]) -> list[Data]:
+def _messages_of(spans: list[Span]) -> list[Data]:
     by_id = {span.id: span for span in spans if span.id}
 
     def above(span: Span) -> Iterator[Span]:
-        for _ in by_id:  # a bound, in case the parents form a ring
+        for _ in by_id:  # a bound, in case the parents form a cycle
             if span.parent not in by_id:
                 return
             yield (span := by_id[span.parent])
 
     steps = _steps([(span, list(above(span))) for span in spans if span.kind != "other"])
-    lead = next((_agent(ancestors) for _, ancestors in steps), None)
+    main_agent = next((_agent(ancestors) for _, ancestors in steps), None)
     tools = [span for span, _ in steps if span.kind == "tool"]
-    moments = []
+    events = []
     for number, (span, ancestors) in enumerate(steps):
         agent = _agent(ancestors)
         callers = [outer for outer in ancestors if outer.kind == "tool"]
-        if agent != lead:  # some tracers put a sub-agent beside the call that runs it
+        if agent != main_agent:  # some tracers put a sub-agent beside the call that runs it
             callers += [tool for tool in tools if tool.start < span.start and span.end < tool.end]
-        voice = _Voice(agent if agent != lead else callers[0].name if callers else None, bool(callers))
-        moments.append((span.start, number, False, span, voice))
-        moments += [(max(span.start, span.end), number, True, span, voice)] * (span.kind == "tool")
-
-    talk = _Talk()
-    running: dict[int, _Call] = {}
-    for _, number, is_end, span, voice in sorted(moments, key=lambda moment: moment[:3]):
-        if is_end:
-            talk.answer(
-                running.pop(number), span.error if span.result is None else span.result, bool(span.error) or None
-            )
-        elif span.kind == "tool":
-            running[number] = talk.run(span, voice)
+            speaker = _Speaker(agent, is_delegate=bool(callers))
         else:
-            talk.recall(span.inputs, voice)
-            talk.recall(span.outputs, voice, is_news=True)
-    return talk.messages
+            speaker = _Speaker(callers[0].name if callers else None, is_delegate=bool(callers))
+        events.append((span.start, number, False, span, speaker))
+        if span.kind == "tool":
+            events.append((max(span.start, span.end), number, True, span, speaker))
+
+    conversation = _Conversation()
+    running: dict[int, _Call] = {}
+    for _, number, is_end, span, speaker in sorted(events, key=lambda event: event[:3]):
+        if is_end:
+            content = span.error if span.result is None else span.result
+            conversation.answer(running.pop(number), content, bool(span.error) or None)
+        elif span.kind == "tool":
+            running[number] = conversation.start_call(span, speaker)
+        else:
+            conversation.add(span.inputs, speaker)
+            conversation.add(span.outputs, speaker, is_output=True)
+    return conversation.messages
 
 
 def _steps(spans: list[tuple[Span, list[Span]]]) -> list[tuple[Span, list[Span]]]:
     """Two layers may each trace the same step. Keep the inner model span, and the outer tool span."""
-    talking = [(s, above) for s, above in spans if s.kind == "model" and (s.inputs or s.outputs)]
-    wrappers = {outer.id for span, above in talking if span.outputs for outer in above}
+    with_content = [(s, above) for s, above in spans if s.kind == "model" and (s.inputs or s.outputs)]
+    wrappers = {outer.id for span, above in with_content if span.outputs for outer in above}
     steps: dict[object, tuple[Span, list[Span]]] = {}
     for span, above in sorted(spans, key=lambda entry: len(entry[1])):
         if span.kind == "tool":
@@ -105,7 +108,7 @@ def _steps(spans: list[tuple[Span, list[Span]]]) -> list[tuple[Span, list[Span]]
             else:
                 steps[id(span)] = span, above
         # An agent's span sums up its model calls, and is needed only where those have no content.
-        elif (span.inputs or span.outputs) and (span.id not in wrappers if span.kind == "model" else not talking):
+        elif (span.inputs or span.outputs) and (span.id not in wrappers if span.kind == "model" else not with_content):
             if span.kind == "agent":
                 steps[id(span), "end"] = replace(span, inputs=(), start=span.end), [span, *above]
                 span, above = replace(span, outputs=(), end=span.start), [span, *above]
@@ -118,12 +121,12 @@ def _agent(ancestors: list[Span]) -> str | None:
 
 
 @dataclass(frozen=True)
-class _Voice:
+class _Speaker:
     agent: str | None
     is_delegate: bool
-    """It works for another agent. One that was handed the conversation still hears the user."""
+    """It was called by another agent, whose prompt is not the user's words. After a handoff it is False."""
 
-    def of(self, message: Data) -> Data:
+    def label(self, message: Data) -> Data:
         if not self.agent:
             return message
         return delegated(message, self.agent) if self.is_delegate else message | {"agent": self.agent}
@@ -133,16 +136,18 @@ class _Voice:
 class _Call:
     given_id: str | None
     made: Data
-    voice: _Voice
+    speaker: _Speaker
     ran: bool = False
     answer: Data | None = None
 
     def likeness(self, id: str | None, arguments: Any) -> int:
-        """2 where the ids or the arguments agree, 1 where there is nothing to compare, 0 where they differ."""
+        """Compares the ids if both are known, and otherwise the arguments."""
         if id and self.given_id:
-            return 2 * (id == self.given_id)
+            return _SAME if id == self.given_id else _DIFFERENT
         own, other = read_args(self.made["function"]["arguments"]), read_args(arguments)
-        return 2 * (own == other) if isinstance(own, dict) and isinstance(other, dict) else 1
+        if not (isinstance(own, dict) and isinstance(other, dict)):
+            return _UNKNOWN
+        return _SAME if own == other else _DIFFERENT
 
     def complete(self, id: str | None, arguments: Any) -> None:
         self.given_id = self.given_id or id
@@ -151,19 +156,21 @@ class _Call:
 
 
 @dataclass
-class _Talk:
+class _Conversation:
     messages: list[Data] = field(default_factory=list)
     calls: defaultdict[str, list[_Call]] = field(default_factory=lambda: defaultdict(list))
     texts: Counter[tuple[str, str]] = field(default_factory=Counter)
     ids: Counter[str] = field(default_factory=Counter)
 
-    def recall(self, messages: Sequence[Data], voice: _Voice, *, is_news: bool = False) -> None:
-        """Add what a model's input has that is new, or all of its output. Repeats are counted: a user may say
-        "yes" twice, and an agent may make the same call twice."""
+    def add(self, messages: Sequence[Data], speaker: _Speaker, *, is_output: bool = False) -> None:
+        """Add the new messages of a model's input, or all those of its output.
+
+        Repeats are counted: a user may say "yes" twice, and an agent may make the same call twice.
+        """
         texts: Counter[tuple[str, str]] = Counter()
         claimed: set[_Call] = set()
         unanswered: list[_Call] = []
-        for message in self._with_briefs(messages):
+        for message in self._relabel_prompts(messages):
             if message["role"] == "tool":
                 id = message.get("tool_call_id")
                 if asked := next((c for c in unanswered if not id or c.given_id in (id, None)), None):
@@ -173,28 +180,28 @@ class _Talk:
             text, new = None, []
             if message.get("content"):
                 texts[key := (message["role"], str(message["content"]).strip())] += 1
-                if is_news or texts[key] > self.texts[key]:
+                if is_output or texts[key] > self.texts[key]:
                     self.texts[key] += 1
                     text = message["content"]
             for made in message.get("tool_calls") or ():
                 id, tool, arguments = made.get("id"), made["function"]["name"], made["function"]["arguments"]
-                earlier = [] if is_news else [c for c in self.calls[tool] if c not in claimed]
-                # History may give a call another id, such as its Responses item's, so equal arguments also do.
-                alike = (c for c in earlier if c.likeness(None, arguments) == 2)
+                earlier = [] if is_output else [c for c in self.calls[tool] if c not in claimed]
+                # History may give a call another id, such as its Responses item's, so equal arguments also match.
+                alike = (c for c in earlier if c.likeness(None, arguments) == _SAME)
                 if known := next((c for c in earlier if c.likeness(id, arguments)), None) or next(alike, None):
                     known.complete(id, arguments)
                 else:
-                    known = self._new(id, tool, arguments, voice)
+                    known = self._new(id, tool, arguments, speaker)
                     new.append(known.made)
                 claimed.add(known)
                 unanswered.append(known)
             if text or new:
                 self.messages.append(
-                    voice.of({"role": message["role"], "content": text} | present(tool_calls=new or None))
+                    speaker.label({"role": message["role"], "content": text} | present(tool_calls=new or None))
                 )
 
-    def _with_briefs(self, messages: Sequence[Data]) -> Sequence[Data]:
-        """A workflow's later stage has instructions of its own, and quotes the user in a prompt made by a program."""
+    def _relabel_prompts(self, messages: Sequence[Data]) -> Sequence[Data]:
+        """Mark as `developer` the generated prompt of a workflow's later stage, which only quotes the user."""
         opening = next((m["content"] for m in self.messages if m["role"] == "system"), None)
         instructions = [m["content"] for m in messages if m["role"] == "system"]
         asked = [str(m["content"]).strip() for m in messages if m["role"] == "user"]
@@ -204,8 +211,8 @@ class _Talk:
             return messages
         return [m | {"role": "developer"} if m["role"] == "user" else m for m in messages]
 
-    def run(self, span: Span, voice: _Voice) -> _Call:
-        """A framework may fill in defaults, so a waiting call with other arguments is still better than none."""
+    def start_call(self, span: Span, speaker: _Speaker) -> _Call:
+        """Match a tool span to a pending call, even one with other arguments: a framework may add defaults."""
         tool, id = span.name or "unknown", span.call_id
         waiting = [c for c in self.calls[tool] if not c.ran and not c.answer]
         found = max(
@@ -214,22 +221,22 @@ class _Talk:
         if found:
             found.complete(id, span.arguments)
         else:
-            found = self._new(id, tool, span.arguments, voice)
-            self.messages.append(voice.of({"role": "assistant", "content": None, "tool_calls": [found.made]}))
+            found = self._new(id, tool, span.arguments, speaker)
+            self.messages.append(speaker.label({"role": "assistant", "content": None, "tool_calls": [found.made]}))
         found.ran = True
         return found
 
     def answer(self, asked: _Call, content: Any, error: bool | None) -> None:
-        content, error = out_of_mcp(content, error)
+        content, error = unwrap_mcp(content, error)
         if not asked.answer:
-            asked.answer = asked.voice.of(result(asked.made["id"], content, error))
+            asked.answer = asked.speaker.label(result(asked.made["id"], content, error))
             self.messages.append(asked.answer)
         elif asked.answer["content"] is None:
             asked.answer["content"] = content
 
-    def _new(self, id: str | None, tool: str, arguments: Any, voice: _Voice) -> _Call:
+    def _new(self, id: str | None, tool: str, arguments: Any, speaker: _Speaker) -> _Call:
         """Results come in the order that calls end, so each call needs an id of its own."""
         self.ids[stem := id or "call"] += 1
         own = id if id and self.ids[stem] == 1 else f"{stem}-{self.ids[stem]}"
-        self.calls[tool].append(_Call(id, call(own, tool, arguments), voice))
+        self.calls[tool].append(_Call(id, call(own, tool, arguments), speaker))
         return self.calls[tool][-1]

@@ -17,7 +17,7 @@ MAX_TITLE = 50
 MAX_ROW = 2**20
 
 Names = Mapping[str, Sequence[str]]
-"""For each role that a column can have, the names that it goes by, the most telling first."""
+"""For each role that a column can have, its usual names, the most specific first."""
 
 
 def plain(name: str) -> str:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from anneal.model.trajectory import trajectory_of
-from anneal.traces.cells import Spelling
+from anneal.traces.cells import CellParser
 from anneal.traces.formats import csv_log
 from anneal.traces.reader import episodes_in
 from anneal.traces.tables import SEPARATORS, Table
@@ -33,7 +33,7 @@ def test_any_way_of_writing_a_table_gives_its_rows(rows, separator, quoting, end
     writer = csv.writer(file := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator=ending)
     writer.writerows([("Case ID", "ACTIVITY", "note"), *rows])
     table = Table(io.StringIO(title + file.getvalue(), newline=None), "f")
-    cases = csv_log.read(table, csv_log.header_of(table, {}), Spelling(separator, None, None))
+    cases = csv_log.read(table, csv_log.header_of(table, {}), CellParser(separator, None, None))
     found = {
         case.episode["id"]: [(c.tool, c.args["note"]) for c in trajectory_of(case.episode).calls] for _, case in cases
     }

@@ -33,7 +33,7 @@ class Position:
 class Layout:
     boxes: dict[str, Position]
     routes: list[list[Position]]
-    """For each arrow, its spots from source to target; the second is kept free for its label. Empty for a loop."""
+    """For each arrow, its points from source to target; the second is kept free for its label. Empty for a loop."""
     width: float
     height: float
 
@@ -43,8 +43,8 @@ def lay_out(start: str, sizes: Mapping[str, Size], arrows: Sequence[Arrow], labe
     boxes = {name: Position(*size) for name, size in sizes.items()}
     # Boxes take the even columns, which leaves an odd one for the label of every arrow.
     columns: list[list[Position]] = [[] for _ in range(2 * max(ranks.values()) + 1)]
-    for name, spot in boxes.items():
-        columns[2 * ranks[name]].append(spot)
+    for name, place in boxes.items():
+        columns[2 * ranks[name]].append(place)
     routes = []
     for arrow, label in zip(arrows, labels, strict=True):
         first, last = 2 * ranks[arrow.source], 2 * ranks[arrow.target]
@@ -60,19 +60,19 @@ def lay_out(start: str, sizes: Mapping[str, Size], arrows: Sequence[Arrow], labe
     _place(columns)
     x = 0.0
     for column in columns:
-        width = max((spot.width for spot in column), default=0)
-        for spot in column:
-            spot.x, spot.reach = x + width / 2, width / 2
+        width = max((place.width for place in column), default=0)
+        for place in column:
+            place.x, place.reach = x + width / 2, width / 2
         x += width + COLUMN_GAP
-    spots = [spot for column in columns for spot in column]
-    top = min(spot.y - spot.height / 2 for spot in spots)
-    for spot in spots:
-        spot.y -= top
-    return Layout(boxes, routes, x - COLUMN_GAP, max(spot.y + spot.height / 2 for spot in spots))
+    places = [place for column in columns for place in column]
+    top = min(place.y - place.height / 2 for place in places)
+    for place in places:
+        place.y -= top
+    return Layout(boxes, routes, x - COLUMN_GAP, max(place.y + place.height / 2 for place in places))
 
 
 def _ranks(start: str, names: list[str], arrows: Sequence[Arrow]) -> dict[str, int]:
-    """The busiest arrows point forward; one that would close a cycle is turned round."""
+    """The busiest arrows point forward; one that would close a cycle is reversed."""
     net: nx.DiGraph[str] = nx.DiGraph([(arrow.source, arrow.target) for arrow in arrows])
     distance = nx.single_source_shortest_path_length(net, start) if start in net else {}
     forward: nx.DiGraph[str] = nx.DiGraph()
@@ -83,38 +83,45 @@ def _ranks(start: str, names: list[str], arrows: Sequence[Arrow]) -> dict[str, i
             if not (backward and nx.has_path(forward, arrow.source, arrow.target)):
                 forward.add_edge(*((arrow.target, arrow.source) if backward else (arrow.source, arrow.target)))
     ranks = {name: rank for rank, layer in enumerate(nx.topological_generations(forward)) for name in layer}
-    for name in names:  # a detour whose way in was turned round belongs beside its step, not beside the start
+    for name in names:  # a detour whose incoming arrow was reversed belongs beside its step, not beside the start
         if name != start and not forward.in_degree(name):
             ranks[name] = min((ranks[onward] for onward in forward[name]), default=1) - 1
     return ranks
 
 
 def _place(columns: list[list[Position]]) -> None:
-    """Move each spot towards its neighbours, sweeping to and fro; the last sweeps keep the order and only smooth."""
+    """Move each position towards its neighbours, in alternating sweeps. The last ones keep the order and smooth."""
     for column in columns:
         _pack(column, [0.0] * len(column))
     for sweep in range(2 * SWEEPS):
         for column in columns[:: -1 if sweep % 2 else 1]:
-            wishes = {}
-            for spot in column:
-                ties = spot.left + spot.right if sweep > SWEEPS else spot.right if sweep % 2 else spot.left
-                total = sum(weight for _, weight in ties)
-                wishes[spot] = sum(other.y * weight for other, weight in ties) / total if ties else spot.y
+            targets = {}
+            for place in column:
+                if sweep > SWEEPS:
+                    neighbours = place.left + place.right
+                elif sweep % 2:
+                    neighbours = place.right
+                else:
+                    neighbours = place.left
+                total = sum(weight for _, weight in neighbours)
+                targets[place] = (
+                    sum(other.y * weight for other, weight in neighbours) / total if neighbours else place.y
+                )
             if sweep <= SWEEPS:
-                column.sort(key=wishes.__getitem__)
-            _pack(column, [wishes[spot] for spot in column])
+                column.sort(key=targets.__getitem__)
+            _pack(column, [targets[place] for place in column])
 
 
-def _pack(column: list[Position], wishes: list[float]) -> None:
-    """Put the spots, in order and without overlap, as near their wishes as can be (pooling adjacent violators)."""
+def _pack(column: list[Position], targets: list[float]) -> None:
+    """Place a column in order, without overlap and as near the targets as possible (pool adjacent violators)."""
     offsets = [0.0]
     for above, below in pairwise(column):
         offsets.append(offsets[-1] + (above.height + below.height) / 2 + ROW_GAP)
     pools: list[list[float]] = []
-    for wish, offset in zip(wishes, offsets, strict=False):
-        pools.append([wish - offset])
+    for target, offset in zip(targets, offsets, strict=False):
+        pools.append([target - offset])
         while len(pools) > 1 and sum(pools[-2]) / len(pools[-2]) > sum(pools[-1]) / len(pools[-1]):
             pools[-2:] = [pools[-2] + pools[-1]]
     levels = [sum(pool) / len(pool) for pool in pools for _ in pool]
-    for spot, level, offset in zip(column, levels, offsets, strict=False):
-        spot.y = level + offset
+    for place, level, offset in zip(column, levels, offsets, strict=False):
+        place.y = level + offset

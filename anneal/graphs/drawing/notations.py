@@ -18,12 +18,16 @@ def mermaid_of(picture: Picture) -> str:
     lines = ["flowchart LR"]
     for name, box in picture.boxes.items():
         lines.append(ids[name] + _MERMAID_SHAPES.get(box.kind, "([{}])").format(quoted(_all_lines(box))))
-        lines += [f"style {ids[name]} stroke:{COLOURS[box.change]},stroke-width:2px"] if box.change else []
+        if box.change:
+            lines.append(f"style {ids[name]} stroke:{COLOURS[box.change]},stroke-width:2px")
     for number, arrow in enumerate(picture.arrows):
         label = f"|{quoted(words)}|" if (words := arrow_lines(arrow)) else ""
         lines.append(f"{ids[arrow.source]} {'-.->' if arrow.change == 'removed' else '-->'}{label} {ids[arrow.target]}")
-        lines += [f"linkStyle {number} stroke:{COLOURS[arrow.change]}"] if arrow.change else []
-    return "\n  ".join(lines + [f"%% {picture.note}"] * bool(picture.note))
+        if arrow.change:
+            lines.append(f"linkStyle {number} stroke:{COLOURS[arrow.change]}")
+    if picture.note:
+        lines.append(f"%% {picture.note}")
+    return "\n  ".join(lines)
 
 
 def dot_of(picture: Picture) -> str:
@@ -41,7 +45,8 @@ def dot_of(picture: Picture) -> str:
         lines.append(f'{ids[name]} [label={quoted(_all_lines(box))} {shape} color="{colour}"]')
     for arrow in picture.arrows:
         look = f'color="{COLOURS.get(arrow.change or "", "gray45")}" penwidth={1 + 3 * (arrow.count or 0) / most:.1f}'
-        look += " style=dashed" * (arrow.change == "removed")
+        if arrow.change == "removed":
+            look += " style=dashed"
         lines.append(f"{ids[arrow.source]} -> {ids[arrow.target]} [label={quoted(arrow_lines(arrow))} {look}]")
     return "\n  ".join(lines) + "\n}"
 

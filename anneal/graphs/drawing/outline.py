@@ -5,7 +5,7 @@ from anneal.model.graph import Graph
 
 
 def outline(graph: Graph) -> str:
-    """Each state and judgment, with the ways on from it. An action with one way on shares a line with it."""
+    """Each state and judgment, with its successors. An action with a single successor shares a line with it."""
     onward: dict[str, list[tuple[str, str]]] = {name: [] for name in graph.nodes}
     for edge in sorted(graph.edges, key=lambda edge: -(edge.count or 0)):
         note = (f"  if {edge.when}" if edge.when else "") + (f"  ({edge.count:,}x)" if edge.count else "")
@@ -25,8 +25,13 @@ def outline(graph: Graph) -> str:
     for name in sorted(graph.nodes, key=lambda name: name != graph.start):
         node = graph.nodes[name]
         if not is_inline(name):
-            marks = ["start"] * (name == graph.start) + ["final"] * node.final
-            marks += [f"is {node.when}?"] if node.when else [call_text(node.tool, node.args)] if node.tool else []
+            marks = ["start"] if name == graph.start else []
+            if node.final:
+                marks.append("final")
+            if node.when:
+                marks.append(f"is {node.when}?")
+            elif node.tool:
+                marks.append(call_text(node.tool, node.args))
             lines.append(name + "".join(f"  [{mark}]" for mark in marks))
             for number, (target, note) in enumerate(onward[name], 1):
                 lines.append(f"  {'└─' if number == len(onward[name]) else '├─'} {way(target)}{note}")

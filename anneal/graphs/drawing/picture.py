@@ -18,7 +18,7 @@ from anneal.model.edits import edited
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 
-ARROWS_PER_BOX = 1.5  # beyond this a picture of a mined graph turns into a tangle
+ARROWS_PER_BOX = 1.5  # beyond this a picture of a mined graph is unreadable
 FOCUS_ABOVE = 12  # boxes
 NEIGHBOURS = 5
 LINE_WIDTH = 22  # letters; a picture runs from left to right, so height is cheaper than width
@@ -56,7 +56,7 @@ class Picture:
 def picture_of(graph: Graph, patches: Sequence[Patch] = (), *, focus: bool = False, whole: bool = False) -> Picture:
     before = after = graph.machine.graph
     for patch in patches:
-        with suppress(InputError):  # an edit that does not fit is the checks' business
+        with suppress(InputError):  # the static checks report an edit that cannot be applied
             after = edited(after, [patch.rule])
     picture = Picture(graph.start, _boxes(before, after), _arrows(before, after))
     for patch in patches:
@@ -66,7 +66,8 @@ def picture_of(graph: Graph, patches: Sequence[Patch] = (), *, focus: bool = Fal
         inside = [name for name in after["nodes"] if patch.scope.module and name.startswith(f"{patch.scope.module}.")]
         actions = [name for name in actions if name in inside] or inside or actions
         for box in filter(None, map(picture.boxes.get, from_state or actions or [state or ""])):
-            box.change, box.patches = box.change or "patched", [*box.patches, patch.id]
+            box.change = box.change or "patched"
+            box.patches.append(patch.id)
     if graph.mined:
         _gather_branches(picture, after)
         _fold_states(picture)
@@ -91,19 +92,18 @@ def _boxes(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Box
             kind, text = "judgment", f"{node['when']}?"
         old, new = before["nodes"].get(name), after["nodes"].get(name)
         change = None if old == new else "removed" if new is None else "added" if old is None else "changed"
-        boxes[name] = Box(
-            kind, wrap(text, LINE_WIDTH, max_lines=5, break_long_words=len(text) > 60) or [""], change=change
-        )
+        lines = wrap(text, LINE_WIDTH, max_lines=5, break_long_words=len(text) > 60)
+        boxes[name] = Box(kind, lines or [""], change=change)
     return boxes
 
 
 def _arrows(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[Arrow]:
     def routes(graph: Mapping[str, Any]) -> dict[tuple[str, str, str], int | None]:
         found = {(e["from"], e["to"], e.get("when", "")): e.get("count") for e in graph.get("edges", ())}
-        judgments = [(name, node) for name, node in graph["nodes"].items() if node["kind"] == "judgment"]
-        return found | {
-            (n, j[key], word): None for n, j in judgments for key, word in (("then", "yes"), ("else", "no"))
-        }
+        for name, node in graph["nodes"].items():
+            if node["kind"] == "judgment":
+                found[name, node["then"], "yes"] = found[name, node["else"], "no"] = None
+        return found
 
     old, new = routes(before), routes(after)
     return [
@@ -171,8 +171,9 @@ def _thin_out(picture: Picture) -> None:
     while True:
         reached |= {onward for name in reached for onward in nx.descendants(net, name)}
         outside = [arrow for arrow in counted if arrow.target not in reached]
-        if not (arrow := next((a for a in outside if a.source in reached), outside[0] if outside else None)):
+        if not outside:
             break
+        arrow = next((a for a in outside if a.source in reached), outside[0])
         kept.append(arrow)
         reached.add(arrow.target)
     room = max(0, round(ARROWS_PER_BOX * len(picture.boxes)) + 4 - sum(arrow.count is not None for arrow in kept))

@@ -35,7 +35,7 @@ def conversation(request: Data, response: Data) -> list[Data]:
 
 
 def messages_of(message: Data) -> list[Data]:
-    """Tools that Anthropic runs itself are answered inside the assistant's message, which that cuts in two."""
+    """A server-side tool's result comes inside the assistant's message, so the message is split there."""
     role, content = message["role"], message.get("content")
     if not isinstance(content, list):
         return [said(role, content)]
@@ -61,7 +61,7 @@ def messages_of(message: Data) -> list[Data]:
 
 
 def _plain(answer: Any) -> Any:
-    """Of text and pictures, the text."""
+    """A result made of text, image and document blocks is reduced to its text."""
     if isinstance(answer, list) and all(_kind(block) in ("text", "image", "document") for block in answer):
         return text_of(answer)
     return answer

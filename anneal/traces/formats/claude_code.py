@@ -55,7 +55,7 @@ def _extend(begun: Data, more: Data) -> None:
 
 
 def _attributed(lines: list[Data]) -> Iterator[tuple[Data, str | None]]:
-    """A side chain is named after the kind of agent that was asked for, in the call that has its prompt."""
+    """Each line with its sub-agent, if any: the `subagent_type` of the call that holds the side chain's prompt."""
     kinds: dict[str | None, str] = {}  # by a call's id, by its prompt, and by the lines of a side chain
     for line in lines:
         content, agent = line["message"].get("content"), None
@@ -63,7 +63,8 @@ def _attributed(lines: list[Data]) -> Iterator[tuple[Data, str | None]]:
             leads = line.get("parent_tool_use_id"), line.get("parentUuid"), text_of(content)
             agent = next((kinds[lead] for lead in leads if lead and lead in kinds), line.get("agentId") or _SUB_AGENT)
             kinds[line.get("uuid")] = agent
-        for block in content if isinstance(content, list) else ():
-            if isinstance(asked := block.get("input"), dict) and isinstance(asked.get("prompt"), str):
-                kinds[block.get("id")] = kinds[asked["prompt"]] = asked.get("subagent_type") or _SUB_AGENT
+        if isinstance(content, list):
+            for block in content:
+                if isinstance(asked := block.get("input"), dict) and isinstance(asked.get("prompt"), str):
+                    kinds[block.get("id")] = kinds[asked["prompt"]] = asked.get("subagent_type") or _SUB_AGENT
         yield line, agent

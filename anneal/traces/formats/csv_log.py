@@ -6,7 +6,7 @@ from contextlib import closing
 from anneal.errors import InputError, did_you_mean
 from anneal.traces.builder import Data, Imported
 from anneal.traces.cases import LogEvent, episode_of
-from anneal.traces.cells import Spelling
+from anneal.traces.cells import CellParser
 from anneal.traces.groups import Groups
 from anneal.traces.records import Record
 from anneal.traces.tables import Header, Names, Table
@@ -40,11 +40,11 @@ def missing_column(table: Table, columns: Mapping[str, str]) -> InputError:
     return InputError(f"no column {what}", place=f"{table.name}:{best.line}", hint=hint)
 
 
-def read(table: Table, header: Header, spelling: Spelling) -> Iterator[Record]:
+def read(table: Table, header: Header, parser: CellParser) -> Iterator[Record]:
     if twice := next((name for name in header.names if name and header.names.count(name) > 1), None):
         raise InputError(f"two columns are called {twice!r}", place=f"{table.name}:{header.line}", hint="rename one")
     labels = header.roles["case"], header.roles["activity"]
-    with closing(Groups()) as pile:
+    with closing(Groups()) as groups:
         for place, cells in table.rows(header):
             if isinstance(cells, InputError):
                 yield Record(place, cells)
@@ -53,16 +53,16 @@ def read(table: Table, header: Header, spelling: Spelling) -> Iterator[Record]:
             else:
                 for column, text in enumerate(cells):
                     if column not in labels:
-                        spelling.note(column, text)
-                pile.add(cells[labels[0]], place, (place, cells))
-        for place, rows in pile.groups():
+                        parser.note(column, text)
+                groups.add(cells[labels[0]], place, (place, cells))
+        for place, rows in groups.groups():
             try:
-                yield Record(place, rows if isinstance(rows, InputError) else _case(rows, header, spelling))
+                yield Record(place, rows if isinstance(rows, InputError) else _case(rows, header, parser))
             except InputError as error:
                 yield Record(error.place or place, error)
 
 
-def _case(rows: list[tuple[str, list[str]]], header: Header, spelling: Spelling) -> Imported:
+def _case(rows: list[tuple[str, list[str]]], header: Header, parser: CellParser) -> Imported:
     roles = header.roles
     others = [(n, *_owner(name)) for n, name in enumerate(header.names) if name and n not in roles.values()]
     context: Data = {}
@@ -74,11 +74,12 @@ def _case(rows: list[tuple[str, list[str]]], header: Header, spelling: Spelling)
                 hint = "each row below the header must be an event; --skip-invalid leaves out this case"
                 raise InputError(f"{header.names[roles['activity']]!r} is empty", hint=hint)
             stamp = cells[roles["time"]] if "time" in roles else ""
-            events.append(LogEvent(activity, spelling.time(stamp) if stamp else None, attributes))
+            events.append(LogEvent(activity, parser.time(stamp) if stamp else None, attributes))
             for column, of_case, name in others:
                 if cells[column] and name not in (owner := context if of_case else attributes):
-                    value = spelling.value(column, cells[column])
-                    owner |= {} if value is None else {name: value}
+                    value = parser.value(column, cells[column])
+                    if value is not None:
+                        owner[name] = value
         except InputError as error:
             raise InputError(error.message, place=place, hint=error.hint) from None
     return episode_of(rows[0][1][roles["case"]], context, events)

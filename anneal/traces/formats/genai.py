@@ -1,7 +1,7 @@
 """What a span means under OpenTelemetry's GenAI conventions.
 
-Content has had three homes, all still in use: `gen_ai.input.messages`, an event for each message, and numbered
-`gen_ai.prompt` attributes.
+Content is kept in one of three places, all still in use: `gen_ai.input.messages`, an event for each message,
+and numbered `gen_ai.prompt` attributes.
 """
 
 from typing import Any
@@ -26,7 +26,7 @@ _RESULT = (
 )
 
 
-def meaning(name: str, attributes: Data, events: Events) -> Data:
+def span_fields(name: str, attributes: Data, events: Events) -> Data:
     """The fields of a `Span`."""
     for _, carried in events:  # content may be on an event, under the same names
         attributes = {key: value for key, value in carried.items() if key.startswith("gen_ai.")} | attributes
@@ -61,8 +61,8 @@ def _tool(name: str, attributes: Data, events: dict[str, Data]) -> Data:
 
 
 def _inputs(attributes: Data, events: Events) -> list[Data]:
-    told = [_event(data, _MESSAGE_EVENTS[name]) for name, data in events if name in _MESSAGE_EVENTS]
-    given = list_under(attributes, "gen_ai.input.messages") or list_under(attributes, "gen_ai.prompt") or told
+    from_events = [_event(data, _MESSAGE_EVENTS[name]) for name, data in events if name in _MESSAGE_EVENTS]
+    given = list_under(attributes, "gen_ai.input.messages") or list_under(attributes, "gen_ai.prompt") or from_events
     system = {"role": "system", "content": _parts(attributes.get("gen_ai.system_instructions"))}
     return messages_in(system, "system") + messages_in(given or attributes.get("ai.prompt.messages"), "user")
 

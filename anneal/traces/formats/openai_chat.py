@@ -26,7 +26,7 @@ def conversation(request: Data, response: Data) -> list[Data]:
 
 
 def modern(message: Any) -> Any:
-    """Respell `function_call`, the role `function`, and calls that have no `function` member."""
+    """Convert older forms: `function_call`, the role `function`, and calls that have no `function` member."""
     if not isinstance(message, dict):
         return message
     if message.get("role") == "function":

@@ -8,7 +8,7 @@ from anneal.traces.dialects import arguments_in, messages_in, result_in
 _HIDDEN = "__REDACTED__"
 
 
-def meaning(kind: str, name: str, attributes: Data) -> Data:
+def span_fields(kind: str, name: str, attributes: Data) -> Data:
     """The fields of a `Span`."""
     attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
     given, got = attributes.get("input.value"), attributes.get("output.value")

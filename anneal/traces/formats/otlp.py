@@ -41,7 +41,7 @@ def parts_of(record: Data, envelope: Mapping[str, Any]) -> Iterator[tuple[str, t
 
 
 def read(parts: list[tuple[str, Span, Data]]) -> Iterator[Imported]:
-    """Where spans disagree about an attribute, the one that began first, usually the root, is believed."""
+    """Where spans disagree about an attribute, the one that began first, usually the root, wins."""
     if episode := spans.episode_of(parts[0][0], [span for _, span, _ in parts]):
         latest_first = sorted(parts, key=lambda part: -part[1].start)
         yield Imported(episode, {key: value for _, _, metadata in latest_first for key, value in metadata.items()})
@@ -60,10 +60,10 @@ def _span(given: Data, attributes: Data) -> Span:
     bare = Span(id=first(given, *_ID), parent=first(given, *_PARENT), start=start, end=end, error=error)
     name = str(given.get("name") or "")
     if kind := attributes.get("openinference.span.kind") or given.get("span_kind"):
-        span = replace(bare, **openinference.meaning(str(kind), name, attributes))
+        span = replace(bare, **openinference.span_fields(str(kind), name, attributes))
         if span.kind != "other":
             return span
-    return replace(bare, **genai.meaning(name, attributes, events))
+    return replace(bare, **genai.span_fields(name, attributes, events))
 
 
 def _attributes(holder: Data) -> Data:

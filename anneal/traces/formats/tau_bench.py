@@ -14,7 +14,7 @@ def fits(record: Data) -> bool:
     return "traj" in record and "task_id" in record
 
 
-def fits_second(record: Data) -> bool:
+def fits_tau2(record: Data) -> bool:
     return "task_id" in record and "messages" in record and ("reward_info" in record or "termination_reason" in record)
 
 
@@ -23,7 +23,7 @@ def read(record: Data) -> Imported:
     return Imported(_episode(record, messages, record.get("reward")), record)
 
 
-def read_second(record: Data, envelope: Mapping[str, Any]) -> Imported:
+def read_tau2(record: Data, envelope: Mapping[str, Any]) -> Imported:
     info = envelope.get("info") or {}
     reward = (record.get("reward_info") or {}).get("reward")
     episode = _episode(record, list(_agent_side(record["messages"])), reward)

@@ -55,7 +55,7 @@ class _Log:
         return f"{self.name}:{self.parser.CurrentLineNumber}"
 
     def _refuse_doctype(self, *_: object) -> NoReturn:
-        """Entities can only be declared there, so none can expand or reach for a file."""
+        """Entities can only be declared in a DOCTYPE, so without one none can expand or read a file."""
         raise InputError("XES has no DOCTYPE, and one is not read", place=self.place, hint="remove it")
 
     def _enter(self, tag: str, given: dict[str, str]) -> None:
@@ -91,11 +91,13 @@ class _Log:
         try:
             if tag == "float":
                 return number if math.isfinite(number := float(text)) else None
-            return int(text) if tag == "int" else text.lower() in ("true", "1") if tag == "boolean" else text
+            if tag == "boolean":
+                return text.lower() in ("true", "1")
+            return int(text) if tag == "int" else text
         except ValueError:
-            return self._spoil(f"{given.get('key')!r} is not a number: {text[:40]!r}")
+            return self._mark_invalid(f"{given.get('key')!r} is not a number: {text[:40]!r}")
 
-    def _spoil(self, message: str) -> None:
+    def _mark_invalid(self, message: str) -> None:
         self.fault = self.fault or InputError(message, place=self.place)
 
     def _leave(self, tag: str) -> None:
@@ -109,7 +111,7 @@ class _Log:
         elif len(self.open) == 2 and tag.endswith("event"):
             activity, stamp = attributes.pop(_NAME, ""), attributes.pop(_TIME, None)
             if (time := instant(stamp)) is None and stamp is not None:
-                self._spoil(f"{_TIME} is not an ISO 8601 time: {str(stamp)[:40]!r}")
+                self._mark_invalid(f"{_TIME} is not an ISO 8601 time: {str(stamp)[:40]!r}")
             if activity in ("", None):
-                self._spoil(f"the event has no {_NAME}")
+                self._mark_invalid(f"the event has no {_NAME}")
             self.events.append(LogEvent(str(activity), time, attributes))
