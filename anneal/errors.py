@@ -24,6 +24,10 @@ class RefusedError(AnnealError):
     """A well-formed request that governance says no to."""
 
 
+class StoreError(AnnealError):
+    """The database is busy, full, damaged or out of reach."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """A hint that gives the nearest known name, or else lists a few."""
     names = {candidate.lower(): candidate for candidate in sorted(known)}

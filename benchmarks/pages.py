@@ -20,12 +20,12 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from anneal.model.patch import Patch
+from anneal.model.versions import Provenance
 from anneal.services.graphs import mine_graph
 from anneal.services.proposals import propose
 from anneal.services.workspace import Workspace
 from anneal.store import episodes
 from anneal.store.database import chunks
-from anneal.store.patches import Provenance
 
 TOOLS = 20
 ASSESSED_ON = 200

@@ -13,16 +13,15 @@ from typer import Option
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import say, table
-from anneal.errors import InputError
+from anneal.errors import InputError, StoreError
+from anneal.model.versions import IN_ROLLOUT, RELEASED
 from anneal.services import emergencies
 from anneal.services.bundles import essential
-from anneal.services.catalog import summary
 from anneal.services.monitor import MonitorAction, trial_of, watch
 from anneal.services.rollouts import in_words
 from anneal.services.status import status as status_of
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import patches, processes
-from anneal.store.database import StoreError
 from anneal.text import counted
 
 app = new_app()
@@ -73,7 +72,7 @@ def _one_pass(options: Options, *, in_full: bool) -> list[MonitorAction]:
             return moves
         for name in names:
             with workspace.reading(name) as tx:
-                on_trial = patches.having(tx, ["shadow", "canary"])
+                on_trial = patches.having(tx, IN_ROLLOUT)
                 rollouts += [trial_of(tx, version).to_data() | {"process": name} for version in on_trial]
     if not options.printed({"moves": [move.to_data() for move in moves], "rollouts": rollouts}):
         for move in moves:
@@ -143,7 +142,7 @@ def pause(
     """Turn off all patches but the essential ones, in runs in progress too."""
     with _writing(options) as tx:
         changed = emergencies.pause(tx, reason)
-        kept = [version.key for version in essential(patches.having(tx, patches.RELEASED))]
+        kept = [version.key for version in essential(patches.having(tx, RELEASED))]
     if not options.printed({"paused": True, "changed": changed, "in_force": kept}):
         say("Paused." if changed else "Already paused.", f" Still in force: {', '.join(kept) or 'nothing'}.")
 
@@ -169,5 +168,5 @@ def block(
     seconds = _seconds(duration)
     with _writing(options) as tx:
         version = emergencies.block(tx, tool, reason, seconds, when)
-    if not options.printed(summary(version) | {"expires": version.expires}):
+    if not options.printed(version.to_data() | {"expires": version.expires}):
         say(f"Blocked {tool} for {in_words(seconds)}. To lift it sooner: anneal rollback {version.id}")

@@ -13,23 +13,22 @@ from anneal.console.terminal import say, table
 from anneal.errors import InputError, did_you_mean
 from anneal.model.documents import as_yaml
 from anneal.model.english import sentence
+from anneal.model.versions import PatchStatus, Provenance
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services import catalog, proposals
 from anneal.services.assessments import Assessment, placed
-from anneal.services.catalog import summary
 from anneal.store import patches as stored
-from anneal.store.patches import MOVES, Provenance
 from anneal.text import counted
 
 app = new_app()
 
 
 def assessed_data(assessments: Sequence[Assessment]) -> list[dict[str, Any]]:
-    return [summary(assessment.version) | assessment.to_data() for assessment in assessments]
+    return [assessment.to_data() for assessment in assessments]
 
 
 def report(options: Options, proposed: proposals.Proposed) -> None:
-    unchanged = [summary(version) for version in proposed.unchanged]
+    unchanged = [version.to_data() for version in proposed.unchanged]
     if not options.printed({"proposed": assessed_data(proposed.new), "unchanged": unchanged}):
         for assessment in proposed.new:
             views.assessment(assessment)
@@ -80,19 +79,21 @@ def patches(
 ) -> None:
     """List the patches."""
     wanted = [name.lower() for name in status or ()]
-    for name in set(wanted) - MOVES.keys():
-        raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, MOVES))
+    for name in set(wanted) - set(PatchStatus):
+        raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, PatchStatus))
     with options.reading() as tx:
-        versions = stored.having(tx, wanted or MOVES) if wanted or every else catalog.current(tx)
+        versions = (
+            stored.having(tx, list(map(PatchStatus, wanted or PatchStatus))) if wanted or every else catalog.current(tx)
+        )
     versions = [
         version
         for version in versions
         if tool in (None, *version.patch.rule.tools)
         and effect in (None, version.patch.rule.effect)
         and source in (None, version.provenance.source)
-        and all(word in f"{summary(version)} {version.provenance}".lower() for word in search.lower().split())
+        and all(word in f"{version.to_data()} {version.provenance}".lower() for word in search.lower().split())
     ]
-    if options.printed([summary(version) for version in versions]):
+    if options.printed([version.to_data() for version in versions]):
         return
     if not versions:
         say("There is no such patch. `anneal learn` and `anneal propose FILE` make them.")

@@ -13,8 +13,8 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.model.findings import Finding
+from anneal.model.versions import PatchStatus
 from anneal.services import releases, reviews
-from anneal.services.catalog import summary
 from anneal.store import processes
 from anneal.text import counted
 
@@ -77,7 +77,7 @@ def reject(options: Options, id: str, reason: Reason = None) -> None:
     """Reject a patch. It is not learned again without new evidence."""
     with options.writing() as tx:
         version = reviews.reject(tx, id, reason)
-    if not options.printed(summary(version)):
+    if not options.printed(version.to_data()):
         views.headline(version)
 
 
@@ -102,7 +102,9 @@ def rollout(
     with options.writing() as tx:
         plan = releases.plan_rollout(tx, ids or None, percent or 0)
         moved = releases.rollout(tx, plan.versions, percent or 0)
-    if not options.printed({"released": [summary(v) for v in moved], "findings": [f.to_data() for f in plan.warnings]}):
+    if not options.printed(
+        {"released": [v.to_data() for v in moved], "findings": [f.to_data() for f in plan.warnings]}
+    ):
         views.findings([] if asked else plan.warnings)
         for version in moved:
             views.headline(version)
@@ -110,7 +112,9 @@ def rollout(
             say("There is nothing to change.")
 
 
-def _withdraw(options: Options, id: str, status: str, reason: str | None, with_dependants: bool, yes: bool) -> None:
+def _withdraw(
+    options: Options, id: str, status: PatchStatus, reason: str | None, with_dependants: bool, yes: bool
+) -> None:
     if asked := _asks(options, yes):
         with options.reading() as tx:
             plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
@@ -118,7 +122,10 @@ def _withdraw(options: Options, id: str, status: str, reason: str | None, with_d
     with options.writing() as tx:
         plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
         moved, restored = releases.withdraw(tx, plan.versions, status, reason=reason)
-    data = {status: [summary(version) for version in moved], "restored": [summary(version) for version in restored]}
+    data = {
+        status.value: [version.to_data() for version in moved],
+        "restored": [version.to_data() for version in restored],
+    }
     if not options.printed(data | {"findings": [finding.to_data() for finding in plan.warnings]}):
         views.findings([] if asked else plan.warnings)
         for version in (*moved, *restored):
@@ -130,7 +137,7 @@ def rollback(
     options: Options, id: str, reason: Reason = None, with_dependants: Dependants = False, yes: Yes = False
 ) -> None:
     """Take a patch out of force, and restore what it replaced."""
-    _withdraw(options, id, "rolled_back", reason, with_dependants, yes)
+    _withdraw(options, id, PatchStatus.ROLLED_BACK, reason, with_dependants, yes)
 
 
 @command(app)
@@ -138,7 +145,7 @@ def retire(
     options: Options, id: str, reason: Reason = None, with_dependants: Dependants = False, yes: Yes = False
 ) -> None:
     """Take a patch that is no longer needed out of force."""
-    _withdraw(options, id, "retired", reason, with_dependants, yes)
+    _withdraw(options, id, PatchStatus.RETIRED, reason, with_dependants, yes)
 
 
 @command(app)

@@ -11,6 +11,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.govern.upkeep import SOURCE
+from anneal.model.versions import PatchStatus
 from anneal.services import upkeep
 from anneal.services.patch_usage import UsageFinding
 from anneal.store import patches
@@ -39,7 +40,7 @@ def _propose(options: Options) -> None:
         found = upkeep.survey(tx)
     with options.writing() as tx:
         new = upkeep.propose_all(tx, found)
-        waiting = [v.key for v in patches.having(tx, ["pending"]) if v.provenance.source == SOURCE]
+        waiting = [v.key for v in patches.having(tx, [PatchStatus.PENDING]) if v.provenance.source == SOURCE]
     data = {
         "active": found.active,
         "proposed": assessed_data(new.merges),

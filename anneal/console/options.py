@@ -13,8 +13,8 @@ import typer
 from anneal.console import views
 from anneal.console.terminal import emit, progress_bar, say
 from anneal.errors import AnnealError, RefusedError
+from anneal.model.findings import FindingsError
 from anneal.services.events import Collected, collect
-from anneal.services.reviews import FindingsError
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 
 SAYS_NO, BAD_INPUT = 1, 2

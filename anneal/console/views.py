@@ -13,8 +13,8 @@ from anneal.model.english import sentence
 from anneal.model.findings import Finding
 from anneal.model.patch import Example
 from anneal.model.trajectory import Trajectory
+from anneal.model.versions import PatchStatus, Version
 from anneal.services.assessments import Assessment
-from anneal.store.patches import Version
 
 _COLOURS = {"active": "green", "canary": "cyan", "shadow": "cyan", "approved": "blue", "pending": "yellow"}
 _COLOURS |= {"error": "red", "warning": "yellow", "allow": "green", "rewrite": "cyan", "block": "red"}
@@ -26,7 +26,7 @@ def coloured(word: str, text: str | None = None) -> Piece:
 
 
 def status(version: Version) -> Piece:
-    return coloured(version.status, f"canary {version.percent:g}%" if version.status == "canary" else None)
+    return coloured(version.status, f"canary {version.percent:g}%" if version.status == PatchStatus.CANARY else None)
 
 
 def brief(value: Any, width: int = 100) -> str:
@@ -104,6 +104,8 @@ def example(case: Example) -> str:
 
 def audit_line(entry: dict[str, Any]) -> str:
     detail = entry["detail"]
-    what = detail.get("to", entry["action"]) + (f" {detail['percent']:g}%" if detail.get("to") == "canary" else "")
+    what = detail.get("to", entry["action"]) + (
+        f" {detail['percent']:g}%" if detail.get("to") == PatchStatus.CANARY else ""
+    )
     notes = [f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled") if key in detail]
     return "  ".join([entry["at"][:19].replace("T", " "), entry["subject"], what, f"by {entry['actor']}", *notes])

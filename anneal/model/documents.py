@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from io import StringIO
 from typing import Any
@@ -41,6 +42,7 @@ class _Quoting(SafeRepresenter):
 
 
 _Quoting.add_representer(str, _Quoting.represent_text)
+_Quoting.add_multi_representer(StrEnum, lambda writer, member: writer.represent_text(member.value))
 
 
 def _yaml() -> YAML:

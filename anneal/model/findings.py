@@ -1,7 +1,10 @@
 """What a check reports."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
+
+from anneal.errors import RefusedError
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,3 +23,11 @@ class Finding:
         optional = {name: value for name in ("witness", "hint", "place") if (value := getattr(self, name)) is not None}
         data = {"check": self.check, "severity": self.severity, "patches": list(self.patches), "message": self.message}
         return data | optional
+
+
+class FindingsError(RefusedError):
+    """A refusal that rests on findings."""
+
+    def __init__(self, message: str, findings: Sequence[Finding], hint: str | None = None) -> None:
+        super().__init__(message, hint=hint)
+        self.findings = findings

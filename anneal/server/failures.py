@@ -12,10 +12,8 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import PlainTextResponse
 from starlette.types import Scope
 
-from anneal.errors import AnnealError, RefusedError
-from anneal.model.findings import Finding
-from anneal.services.reviews import FindingsError
-from anneal.store.database import StoreError
+from anneal.errors import AnnealError, RefusedError, StoreError
+from anneal.model.findings import Finding, FindingsError
 
 API = "/v1"
 

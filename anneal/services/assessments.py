@@ -1,7 +1,6 @@
 """What the checks and the history say about a patch."""
 
 import os
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -17,10 +16,10 @@ from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
+from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, Version
 from anneal.services.corrections import demonstrations
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
-from anneal.store.patches import APPROVED, UNDECIDED, Version
 
 WORTH_A_POOL = 5000  # episodes; with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
@@ -39,6 +38,10 @@ class Assessment:
         return [finding.message for finding in errors(self.findings)] + list(self.scorecard.objections)
 
     def to_data(self) -> dict[str, Any]:
+        return self.version.to_data() | self.results()
+
+    def results(self) -> dict[str, Any]:
+        """The part that is stored with the version."""
         return {
             "passes": not self.objections,
             "objections": self.objections,
@@ -65,7 +68,7 @@ def approved_patches(tx: WorkspaceTransaction) -> list[Patch]:
 
 def enforced(tx: WorkspaceTransaction) -> list[Version]:
     """The versions that are released to some runs or to all."""
-    return [v for v in patches.having(tx, ("canary", "active")) if not v.expires or v.expires > time.time()]
+    return [v for v in patches.having(tx, ENFORCED) if not (isinstance(v, EmergencyBlock) and v.has_expired)]
 
 
 def findings_for(
@@ -181,4 +184,4 @@ def _as_merge(assessment: Assessment, prover: Prover) -> Assessment:
 
 def remember(tx: WorkspaceTransaction, assessments: Sequence[Assessment]) -> None:
     for assessment in assessments:
-        patches.set_assessment(tx, assessment.version, assessment.to_data())
+        patches.set_assessment(tx, assessment.version, assessment.results())

@@ -7,34 +7,40 @@ from typing import Any
 from anneal.govern.upkeep import held_out
 from anneal.model.bundle import FORMAT
 from anneal.model.graph import Graph
+from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Version
 from anneal.runtime.bundles.paths import bundle_path, default_pointer
 from anneal.runtime.files import write_atomically
 from anneal.services.settings import Settings
 from anneal.store import graphs, keys, patches, processes
 from anneal.store.database import Transaction, encode
-from anneal.store.patches import RELEASED, Version
 
 
 def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     released, graph = patches.having(tx, RELEASED), graphs.current(tx)
-    withdrawn = {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, ["rolled_back"])}
+    withdrawn = {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, [PatchStatus.ROLLED_BACK])}
     if processes.is_paused(tx):
         # A run in progress may still hold a version that has been retired since.
-        held = [*released, *patches.having(tx, ["retired"])]
+        held = [*released, *patches.having(tx, [PatchStatus.RETIRED])]
         released = essential(released)
         lasting = {version.id for version in released}
-        withdrawn |= {v.key: [] for v in held if v not in released and not (v.status == "retired" and v.id in lasting)}
+        withdrawn |= {
+            v.key: [] for v in held if v not in released and not (v.status == PatchStatus.RETIRED and v.id in lasting)
+        }
     by_id: dict[str, list[Version]] = {}
     for version in released:
         by_id.setdefault(version.id, []).append(version)
     spared = held_out([version.patch for version in released], graph, settings.tidy)
-    holdout = {v.key for v in released if v.id in spared and v.status == "active" and not v.expires}
+    holdout = {
+        v.key
+        for v in released
+        if v.id in spared and v.status == PatchStatus.ACTIVE and not isinstance(v, EmergencyBlock)
+    }
     releases = [
         {
             "patch": {key: value for key, value in version.patch.to_data().items() if key != "examples"},
             "version": version.version,
-            "percent": version.percent - settings.tidy.holdout_percent * (version.key in holdout),
-            **({"expires": version.expires} if version.expires else {}),
+            "percent": version.percent - settings.tidy.holdout_percent if version.key in holdout else version.percent,
+            **({"expires": version.expires} if isinstance(version, EmergencyBlock) else {}),
             "replaces": [
                 old.key
                 for id in (version.id, *version.patch.supersedes)
@@ -63,7 +69,7 @@ def essential(versions: Sequence[Version]) -> list[Version]:
     """What a pause leaves in force: essential patches, emergency blocks, and all that those require."""
     needed: set[str] = set()
     while True:
-        kept = [version for version in versions if version.patch.essential or version.expires or version.id in needed]
+        kept = [v for v in versions if v.patch.essential or isinstance(v, EmergencyBlock) or v.id in needed]
         if (required := {id for version in kept for id in version.patch.requires}) == needed:
             return kept
         needed = required

@@ -1,28 +1,18 @@
 """Looking at patches."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from anneal.govern.checks import boundary_cases
 from anneal.govern.evaluation import Evaluation
 from anneal.model.documents import Located
-from anneal.model.english import sentence
 from anneal.model.patch import Example, Patch
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services.assessments import Assessment, assess, evaluation_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, listings, patches
-from anneal.store.patches import APPROVED, UNDECIDED, Version
-
-
-def summary(version: Version) -> dict[str, Any]:
-    return {name: getattr(version, name) for name in ("id", "version", "status", "percent", "author", "changed_at")} | {
-        "source": version.provenance.source,
-        "sentence": sentence(version.patch.rule),
-        "patch": version.patch.to_data(),
-    }
 
 
 def current(tx: WorkspaceTransaction) -> list[Version]:
@@ -33,7 +23,7 @@ def current(tx: WorkspaceTransaction) -> list[Version]:
 
 
 def page(
-    tx: WorkspaceTransaction, statuses: Collection[str], *, containing: str = "", limit: int, skip: int = 0
+    tx: WorkspaceTransaction, statuses: Collection[PatchStatus], *, containing: str = "", limit: int, skip: int = 0
 ) -> list[Version]:
     """What awaits a decision comes oldest first, like any queue; all else newest first."""
     newest_first = not set(statuses) <= set(UNDECIDED)
@@ -51,9 +41,9 @@ class PatchDetails(NamedTuple):
     def to_data(self) -> dict[str, Any]:
         version = self.assessment.version
         cases = [case.to_data() for case in self.boundary_cases]
-        extras = {"provenance": asdict(version.provenance), "boundary_cases": cases, "history": self.story}
+        extras = {"provenance": version.provenance.to_data(), "boundary_cases": cases, "history": self.story}
         evaluation = self.evaluation and self.evaluation.to_data()
-        return summary(version) | self.assessment.to_data() | extras | {"evaluation": evaluation}
+        return self.assessment.to_data() | extras | {"evaluation": evaluation}
 
 
 def dossier(tx: WorkspaceTransaction, name: str) -> PatchDetails:

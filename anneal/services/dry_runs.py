@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from anneal.govern.explanation import MatchExplanation, reasoning
 from anneal.model.decision import Decision
 from anneal.model.patch import Patch
+from anneal.model.versions import ENFORCED
 from anneal.runtime.bundles.sources import bundle_of
 from anneal.runtime.interceptor import Interceptor
 from anneal.services.assessments import effective
-from anneal.services.releases import ENFORCED
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
 

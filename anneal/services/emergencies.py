@@ -6,13 +6,13 @@ from typing import Any
 
 from anneal.errors import InputError
 from anneal.govern.checks import names
+from anneal.model.findings import FindingsError
 from anneal.model.patch import Patch
+from anneal.model.versions import EmergencyBlock, PatchStatus, Provenance
 from anneal.services.assessments import errors
-from anneal.services.reviews import FindingsError
 from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, fleet, graphs, patches, processes
-from anneal.store.patches import RELEASED, Provenance, Version
 
 LONGEST_BLOCK = 7 * 86400  # it has had no review, and a week is time enough to get one
 _SWITCH = "(process)"  # the subject of pauses in the audit log; no patch can have this name
@@ -42,7 +42,7 @@ def last_switch(tx: WorkspaceTransaction) -> dict[str, Any] | None:
     return next(reversed(audit.entries(tx, [_SWITCH])), None)
 
 
-def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when: str | None = None) -> Version:
+def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when: str | None = None) -> EmergencyBlock:
     """Refuse a tool in every run, with no review. Only names and types are checked: a typo would block nothing."""
     if not 0 < seconds <= LONGEST_BLOCK:
         hint = "for longer, propose a patch"
@@ -55,13 +55,12 @@ def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when
     if faults := errors(names.of_patch(patch, graphs.current(tx))):
         raise FindingsError("the block does not fit the graph", faults, hint="nothing was blocked")
     version = patches.add(tx, patch, Provenance(note="emergency block"))
-    version = patches.move(tx, version, "approved", reason="emergency block, without review")
+    version = patches.move(tx, version, PatchStatus.APPROVED, reason="emergency block, without review")
     expires = time.time() + seconds
-    patches.move(tx, version, "active", 100, reason=reason, expires=expires)
-    patches.set_expiry(tx, version, expires)
+    version = patches.move(tx, version, PatchStatus.ACTIVE, 100, reason=reason, expires=expires)
     text = f"{tx.actor} blocked {tool}{f' where {when}' if when else ''} for {in_words(seconds)}: {reason}"
     fleet.raise_alert(tx, f"block {version.key}", "block", {"text": text, "patches": [version.key]})
-    return patches.find(tx, version.key)
+    return patches.make_emergency_block(tx, version, expires)
 
 
 def _new_id(tx: WorkspaceTransaction, tool: str) -> str:
@@ -72,9 +71,9 @@ def _new_id(tx: WorkspaceTransaction, tool: str) -> str:
     return f"{stem}-{number}"
 
 
-def expired(tx: WorkspaceTransaction) -> list[Version]:
+def expired(tx: WorkspaceTransaction) -> list[EmergencyBlock]:
     """Interceptors have dropped these by their own clocks already."""
-    return [version for version in patches.having(tx, RELEASED) if version.expires and version.expires <= time.time()]
+    return [version for version in patches.emergency_blocks(tx) if version.has_expired]
 
 
 def was_paused(tx: WorkspaceTransaction, time: str) -> bool:

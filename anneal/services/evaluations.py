@@ -14,6 +14,7 @@ from anneal.model.episode import Episode
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
+from anneal.model.versions import UNDECIDED, Version
 from anneal.runtime.bundles.sources import bundle_of
 from anneal.runtime.interceptor import Interceptor
 from anneal.services.agent_runner import Agent, Trial, rehearse
@@ -23,7 +24,6 @@ from anneal.services.task_sets import TaskSet
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import evaluations, graphs, patches
 from anneal.store.database import digest
-from anneal.store.patches import UNDECIDED, Version
 from anneal.text import counted
 from anneal.traces.reader import episodes_in
 

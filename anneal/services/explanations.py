@@ -16,11 +16,11 @@ from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.english import sentence
 from anneal.model.events import Decided
 from anneal.model.machine import Machine
+from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.services import emergencies
 from anneal.services import episodes as history
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches, runs
-from anneal.store.patches import Version
 from anneal.text import listed
 
 MAX_CORRECTIONS = 3
@@ -146,7 +146,9 @@ def _backing(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:
         )
     if len(behind) > MAX_CORRECTIONS:
         lines.append(f"{len(behind) - MAX_CORRECTIONS:,} more corrections support it.")
-    approval = next((e for e in audit.entries(tx, [version.key]) if e["detail"].get("to") == "approved"), None)
+    approval = next(
+        (e for e in audit.entries(tx, [version.key]) if e["detail"].get("to") == PatchStatus.APPROVED), None
+    )
     if approval:
         lines.append(
             f"Approved by {approval['actor']} on {approval['at'][:10]}. {approval['detail'].get('reason', '')}".strip()
@@ -161,7 +163,7 @@ def why_not(tx: WorkspaceTransaction, name: str, patch: str, *, exact: bool = Fa
     recording = _Recording(tx, name, exact)
     named = [patches.find(tx, patch)] if "@" in patch else patches.versions_of(tx, patches.find(tx, patch).id)
     statuses = {version.key: _status_at(tx, version, recording.started) for version in named}
-    version = ([v for v in named if statuses[v.key] in patches.RELEASED] or named)[-1]
+    version = ([v for v in named if statuses[v.key] in RELEASED] or named)[-1]
     key, status, rule = version.key, statuses[version.key], version.patch.rule
     moments = [(what, replace(reasoning(rule, facts), patch=key)) for what, facts in _moments(recording, version)]
     met = [decided for decided in recording.decisions if key in decided.patches]
@@ -171,7 +173,7 @@ def why_not(tx: WorkspaceTransaction, name: str, patch: str, *, exact: bool = Fa
         because = f"It matched, but {listed(rivals)} took precedence."
     elif met:
         because = "It matched, and there was nothing for it to change: what it asks for was so already."
-    elif status not in patches.RELEASED:
+    elif status not in RELEASED:
         because = f"It was {status.replace('_', ' ')} when the run started."
     elif not version.patch.essential and emergencies.was_paused(tx, recording.started):
         because = "The process was paused when the run started."

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from anneal.learn.learner import learn
 from anneal.learn.lessons import CorrectionResult, LearnerInput, Lessons, Standing
 from anneal.learn.suggestions import Suggestions, suggest
+from anneal.model.versions import PatchStatus, Provenance
 from anneal.runtime.llm import Model
 from anneal.services import episodes as history
 from anneal.services.assessments import Assessment
@@ -13,7 +14,6 @@ from anneal.services.corrections import demonstrations
 from anneal.services.proposals import propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, graphs, patches
-from anneal.store.patches import Provenance
 
 
 class Learned(NamedTuple):
@@ -26,7 +26,7 @@ def material(tx: WorkspaceTransaction) -> LearnerInput:
     standing = [
         Standing(v.patch, v.status, v.provenance.learned, v.provenance.corrections, v.provenance.episodes)
         for v in patches.having(tx)
-        if v.status != "archived"
+        if v.status != PatchStatus.ARCHIVED
     ]
     return LearnerInput(episodes, demonstrations(tx, episodes), graphs.current(tx), standing)
 

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from anneal.errors import AnnealError, RefusedError
+from anneal.model.versions import PatchStatus, Version
 from anneal.services import emergencies, erasure, releases
 from anneal.services.alerts import deliver
 from anneal.services.assessments import errors
@@ -18,7 +19,6 @@ from anneal.services.rollouts import RolloutStatus, trial_of
 from anneal.services.tripwires import TripwireAlert, tripped
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, fleet, patches, processes
-from anneal.store.patches import Version
 
 __all__ = ["MonitorAction", "RolloutStatus", "trial_of", "watch"]
 
@@ -82,7 +82,7 @@ def _forget(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
 
 def _judge(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
-        trips, canaries = list(tripped(tx)), patches.having(tx, ["canary"])
+        trips, canaries = list(tripped(tx)), patches.having(tx, [PatchStatus.CANARY])
     for trip in trips:
         yield from _guarded(_act, workspace, process, trip.version, _sound, trip)
     alarmed = {trip.version and trip.version.key for trip in trips}
@@ -118,7 +118,7 @@ def _act(
 
 
 def _retire(tx: WorkspaceTransaction, version: Version) -> MonitorAction:
-    patches.move(tx, version, "retired", reason="expired")
+    patches.move(tx, version, PatchStatus.RETIRED, reason="expired")
     return MonitorAction(tx.process, "expired", version.key, f"The emergency block {version.key} has expired.")
 
 
@@ -140,8 +140,8 @@ def _stop(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | Non
 
 
 def _roll_back(tx: WorkspaceTransaction, version: Version, reason: str, numbers: dict[str, Any]) -> MonitorAction:
-    plan = releases.plan_withdrawal(tx, version.key, "rolled_back", with_dependants=True)
-    withdrawn = releases.withdraw(tx, plan.versions, "rolled_back", reason=reason, numbers=numbers)
+    plan = releases.plan_withdrawal(tx, version.key, PatchStatus.ROLLED_BACK, with_dependants=True)
+    withdrawn = releases.withdraw(tx, plan.versions, PatchStatus.ROLLED_BACK, reason=reason, numbers=numbers)
     return MonitorAction(tx.process, "rolled_back", version.key, withdrawn.told(reason))
 
 

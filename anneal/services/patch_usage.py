@@ -10,10 +10,10 @@ from anneal.conditions import tree as c
 from anneal.govern.rollout import Observation
 from anneal.govern.upkeep import is_unneeded
 from anneal.model.rule import Rule
+from anneal.model.versions import Version
 from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import processes, rollouts, usage
-from anneal.store.patches import Version
 
 BLIND_RUNS = 10  # fewer unknowns in a row may be a few odd calls
 

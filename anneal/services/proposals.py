@@ -1,6 +1,7 @@
 """Putting patches up for review: written ones, and the ways out of a conflict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from anneal.conditions import tree as c
@@ -9,10 +10,10 @@ from anneal.errors import InputError
 from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.services.assessments import Assessment, assess, remember
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
-from anneal.store.patches import APPROVED, UNDECIDED, Provenance, Version
 
 Way = Literal["narrow", "priority", "supersede"]
 
@@ -28,9 +29,9 @@ def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]],
     for patch, provenance in given:
         latest = next(reversed(patches.versions_of(tx, patch.id)), None)
         if not (latest and latest.status in (*UNDECIDED, *APPROVED) and latest.patch.is_same_as(patch)):
-            added.append(patches.add(tx, patch, provenance, "draft" if draft else "pending"))
-        elif latest.status == "draft" and not draft:
-            added.append(patches.move(tx, latest, "pending"))
+            added.append(patches.add(tx, patch, provenance, PatchStatus.DRAFT if draft else PatchStatus.PENDING))
+        elif latest.status == PatchStatus.DRAFT and not draft:
+            added.append(patches.move(tx, latest, PatchStatus.PENDING))
         else:
             unchanged.append(latest)
     remember(tx, assessments := assess(tx, added))
@@ -56,7 +57,7 @@ def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Way) -> P
         changed = patch.changed(priority=max(patch.priority, other.priority + 1))
     else:
         changed = patch.changed(supersedes=sorted({*patch.supersedes, other.id}))
-    return propose(tx, [(changed, version.provenance.noting(f"resolves a conflict with {other.id}: {way}"))])
+    return propose(tx, [(changed, replace(version.provenance, note=f"resolves a conflict with {other.id}: {way}"))])
 
 
 def _clear_of(rule: Rule, other: Rule) -> c.Expr:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from anneal.errors import RefusedError
 from anneal.learn.reconcile.questions import Question, answered, next_question
+from anneal.model.versions import PatchStatus, Version
 from anneal.services import episodes as history
 from anneal.services.proposals import Proposed, propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
 from anneal.store.database import digest
-from anneal.store.patches import Version
 
 
 class OpenQuestion(NamedTuple):
@@ -26,7 +26,7 @@ class OpenQuestion(NamedTuple):
 
 def questions(tx: WorkspaceTransaction, names: Sequence[str] = ()) -> Iterator[OpenQuestion]:
     """The next question about each of these patches, or about each pending one that was learned."""
-    versions = [patches.find(tx, name) for name in names] or patches.having(tx, ["pending"])
+    versions = [patches.find(tx, name) for name in names] or patches.having(tx, [PatchStatus.PENDING])
     learned = [version for version in versions if version.provenance.learned]
     episodes, graph = list(history.trajectories(tx)) if learned else [], graphs.current(tx)
     for version in learned:

@@ -6,14 +6,11 @@ from typing import Any, NamedTuple
 from anneal.errors import InputError, RefusedError
 from anneal.govern.checks import check, check_removal
 from anneal.govern.upkeep import SOURCE
-from anneal.model.findings import Finding
+from anneal.model.findings import Finding, FindingsError
+from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
 from anneal.services.assessments import effective, errors
-from anneal.services.reviews import FindingsError
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import fleet, graphs, patches
-from anneal.store.patches import APPROVED, RELEASED, Version
-
-ENFORCED = ("canary", "active")
 
 
 class ReleasePlan(NamedTuple):
@@ -35,8 +32,10 @@ class Withdrawn(NamedTuple):
         return f"{first} was rolled back.{also}{back} {reason or ''}".rstrip()
 
 
-def _stage(percent: float) -> str:
-    return "shadow" if percent == 0 else "active" if percent == 100 else "canary"
+def _stage(percent: float) -> PatchStatus:
+    if percent == 0:
+        return PatchStatus.SHADOW
+    return PatchStatus.ACTIVE if percent == 100 else PatchStatus.CANARY
 
 
 def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: float) -> ReleasePlan:
@@ -44,7 +43,7 @@ def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent:
     if not 0 <= percent <= 100:
         raise InputError(f"{percent:g} is not a percentage", hint="give one from 0 to 100")
     if names is None:
-        waiting = patches.having(tx, ["approved"])
+        waiting = patches.having(tx, [PatchStatus.APPROVED])
         versions = [v for v in waiting if not any(other.replaces(v) for other in waiting)]
     else:
         named = [patches.find(tx, name, prefer=APPROVED) for name in dict.fromkeys(names)]
@@ -72,7 +71,7 @@ def _expect_unchanged_parts(tx: WorkspaceTransaction, merges: Sequence[Version])
     for merge in merges:
         for part in (version for version in versions if version.id in (merge.id, *merge.patch.supersedes)):
             is_newer = part.seq > merge.seq and part.id != merge.id and part.status in APPROVED
-            is_withdrawn = part.status in ("rolled_back", "retired") and part.changed_at > merge.stored_at
+            is_withdrawn = part.status in WITHDRAWN and part.changed_at > merge.stored_at
             if is_newer or is_withdrawn:
                 hint = f"`anneal reject {merge.key}`, or roll it back if it is out"
                 raise RefusedError(f"{part.id} has changed since {merge.key} was proved to stand for it", hint=hint)
@@ -90,12 +89,14 @@ def rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: floa
     return moved
 
 
-def plan_withdrawal(tx: WorkspaceTransaction, name: str, status: str, *, with_dependants: bool = False) -> ReleasePlan:
+def plan_withdrawal(
+    tx: WorkspaceTransaction, name: str, status: PatchStatus, *, with_dependants: bool = False
+) -> ReleasePlan:
     """`status` is `rolled_back` or `retired`."""
     versions = [patches.find(tx, name, prefer=RELEASED)]
     patches.expect_move(versions[0], status)
     released = patches.having(tx, RELEASED)
-    restored = [key for key, *_ in versions[0].displaced] if status == "rolled_back" else []
+    restored = [key for key, *_ in versions[0].displaced] if status == PatchStatus.ROLLED_BACK else []
     while True:
         staying = [version for version in released if version not in versions]
         lasting = {v.id for v in staying if v.percent == 100} | {key.partition("@")[0] for key in restored}
@@ -115,12 +116,12 @@ def plan_withdrawal(tx: WorkspaceTransaction, name: str, status: str, *, with_de
     return ReleasePlan(versions, findings)
 
 
-def withdraw(tx: WorkspaceTransaction, versions: Sequence[Version], status: str, **why: Any) -> Withdrawn:
+def withdraw(tx: WorkspaceTransaction, versions: Sequence[Version], status: PatchStatus, **why: Any) -> Withdrawn:
     """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
     moved = [patches.move(tx, version, status, **why) for version in versions]
-    restored = [old for version in moved if status == "rolled_back" for old in patches.restore(tx, version)]
+    restored = [old for version in moved if status == PatchStatus.ROLLED_BACK for old in patches.restore(tx, version)]
     withdrawn = Withdrawn(moved, restored)
-    if moved and status == "rolled_back":
+    if moved and status == PatchStatus.ROLLED_BACK:
         detail = {"text": withdrawn.told(why.get("reason")), "patches": [v.key for v in moved], "by": tx.actor}
         fleet.raise_alert(tx, f"rollback {moved[0].key}", "rollback", why | detail)
     return withdrawn

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from anneal.errors import InputError
+from anneal.model.versions import APPROVED, PatchStatus, Version
 from anneal.services.assessments import assess
 from anneal.services.evaluations import EvaluationPlan, in_force, plan_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
-from anneal.store.patches import APPROVED, Version
 from anneal.text import counted
 
 
@@ -17,10 +17,10 @@ def plan(tx: WorkspaceTransaction) -> EvaluationPlan:
     gate = tx.settings.gate
     strict = gate.model_copy(update={"retention": "strict"})
     lenient = gate.model_copy(update={"retention": "lenient", "evaluation": "optional"})
-    versions = patches.having(tx, ("pending", *APPROVED))
+    versions = patches.having(tx, (PatchStatus.PENDING, *APPROVED))
     latest = list({version.id: version for version in versions}.values())
     assessments = assess(replace(tx, settings=tx.settings.model_copy(update={"gate": lenient})), latest)
-    unfit = {each.version.key for each in assessments if each.version.status == "pending" and each.objections}
+    unfit = {each.version.key for each in assessments if each.version.status == PatchStatus.PENDING and each.objections}
     if not (kept := _without(versions, unfit)):
         raise InputError("no patch is approved, or pending and passing", hint="`anneal learn` proposes some")
     thin = {

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from anneal.errors import RefusedError
-from anneal.model.findings import Finding
+from anneal.model.findings import FindingsError
+from anneal.model.versions import UNDECIDED, PatchStatus, Version
 from anneal.services.assessments import (
     Assessment,
     approved_patches,
@@ -17,15 +18,6 @@ from anneal.services.assessments import (
 )
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
-from anneal.store.patches import UNDECIDED, Version
-
-
-class FindingsError(RefusedError):
-    """A refusal that rests on findings."""
-
-    def __init__(self, message: str, findings: Sequence[Finding], hint: str | None = None) -> None:
-        super().__init__(message, hint=hint)
-        self.findings = findings
 
 
 class Review(NamedTuple):
@@ -46,7 +38,7 @@ def approve(
     """
     versions = [patches.find(tx, name, prefer=UNDECIDED) for name in dict.fromkeys(names)]
     for version in versions:
-        patches.expect_move(version, "approved")
+        patches.expect_move(version, PatchStatus.APPROVED)
         if not may_approve(tx, version):
             raise RefusedError(f"{version.key} is your own, and self_approval is off", hint="ask another reviewer")
         for want in want_of_evaluation(tx, version):
@@ -63,7 +55,7 @@ def approve(
 
 def approve_passing(tx: WorkspaceTransaction) -> Review:
     """Approve, oldest first, each pending patch that has no error finding and meets the gate."""
-    pending = patches.having(tx, ["pending"])
+    pending = patches.having(tx, [PatchStatus.PENDING])
     review = _approve_passing(tx, [version for version in pending if may_approve(tx, version)])
     own = assess(tx, [version for version in pending if not may_approve(tx, version)])
     return Review(review.approved, [*review.left, *own])
@@ -101,7 +93,7 @@ def _approve(
     version = patches.move(
         tx,
         assessment.version,
-        "approved",
+        PatchStatus.APPROVED,
         reason=note,
         waived={"findings": waived, "reason": waive} if waived else None,
         overruled=list(assessment.scorecard.objections) or None,
@@ -110,5 +102,5 @@ def _approve(
 
 
 def reject(tx: WorkspaceTransaction, name: str, reason: str | None = None) -> Version:
-    version = patches.find(tx, name, prefer=(*UNDECIDED, "approved"))
-    return patches.move(tx, version, "rejected", reason=reason)
+    version = patches.find(tx, name, prefer=(*UNDECIDED, PatchStatus.APPROVED))
+    return patches.move(tx, version, PatchStatus.REJECTED, reason=reason)

@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any
 
 from anneal.govern.rollout import ArmComparison, Observation, Point, Policy, compare, series
+from anneal.model.versions import PatchStatus, Version
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import rollouts
-from anneal.store.patches import Version
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -50,14 +50,14 @@ class RolloutStatus:
 
     def summary(self) -> list[str]:
         found = self.comparison
-        if self.version.status == "shadow":
+        if self.version.status == PatchStatus.SHADOW:
             return [f"It would have matched in {found.control.runs:,} runs. A shadow gives no verdict."]
         if not (found.patched.runs or found.control.runs):
             return ["No run has met it in a canary."]
         lines = [f"Outcomes: {found.patched} patched runs, {found.control} control runs."]
         if found.patched.outcomes and found.control.outcomes:
             lines.append(f"Effect: {self.effect()}.")
-        return [*lines, self._outlook()] if self.version.status == "canary" else lines
+        return [*lines, self._outlook()] if self.version.status == PatchStatus.CANARY else lines
 
     def _outlook(self) -> str:
         match self.comparison.verdict:

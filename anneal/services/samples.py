@@ -8,10 +8,10 @@ from anneal.conditions.values import is_gap
 from anneal.model.effects import EffectKind
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
+from anneal.model.versions import Version
 from anneal.services import episodes as history
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes
-from anneal.store.patches import Version
 
 
 def sample(tx: WorkspaceTransaction, version: Version, graph: Graph | None) -> dict[str, Any] | None:

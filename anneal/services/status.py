@@ -3,6 +3,7 @@
 import time
 from typing import Any
 
+from anneal.model.versions import IN_ROLLOUT
 from anneal.services.alerts import message
 from anneal.services.emergencies import last_switch
 from anneal.services.rollouts import trial_of
@@ -22,10 +23,10 @@ def status(tx: WorkspaceTransaction) -> dict[str, Any]:
         "blocks": [
             {"patch": v.key, "tool": v.patch.scope.tool, "when": v.patch.when, "reason": v.patch.do.block}
             | {"by": v.author, "seconds_left": v.expires - now}
-            for v in patches.having(tx, ["active"])
-            if v.expires and v.expires > now
+            for v in patches.emergency_blocks(tx)
+            if not v.has_expired
         ],
-        "rollouts": [trial_of(tx, version).to_data() for version in patches.having(tx, ["shadow", "canary"])],
+        "rollouts": [trial_of(tx, version).to_data() for version in patches.having(tx, IN_ROLLOUT)],
         "interceptors": [
             row | {"seconds_since_contact": max(0, now - row["time"]), "behind": row["revision"] < revision}
             for row in fleet.statuses(tx)

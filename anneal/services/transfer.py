@@ -12,13 +12,13 @@ from sqlalchemy.exc import StatementError
 from anneal.errors import AnnealError, InputError
 from anneal.model.documents import as_yaml
 from anneal.model.patch import Patch
+from anneal.model.versions import APPROVED, EmergencyBlock, Provenance
 from anneal.runtime.files import read_text, reading, replacing, write_atomically
 from anneal.services import settings
 from anneal.services.proposals import Proposed, propose
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, backup, patches, processes
 from anneal.store.database import Transaction, encode, known_revisions
-from anneal.store.patches import APPROVED, Provenance
 
 BACKUP_FORMAT = 1
 SUFFIXES = (".yaml", ".yml", ".json")
@@ -34,7 +34,7 @@ def export_patches(tx: WorkspaceTransaction, names: Sequence[str], folder: Path,
     folder.mkdir(parents=True, exist_ok=True)
     written = []
     # An emergency block's expiry is no part of its patch, so a copy would last for ever.
-    for version in {version.id: version for version in versions if not version.expires}.values():
+    for version in {version.id: version for version in versions if not isinstance(version, EmergencyBlock)}.values():
         origin = version.provenance
         approvals = [e["actor"] for e in audit.entries(tx, [version.key]) if e["detail"].get("to") == "approved"]
         provenance: dict[str, Any] = {

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 from anneal.govern.rollout import EventRate, Tripwire
 from anneal.model.effects import EffectKind
+from anneal.model.versions import ENFORCED, EmergencyBlock, Version
 from anneal.services.emergencies import last_switch
-from anneal.services.releases import ENFORCED
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches, rollouts
-from anneal.store.patches import Version
 
 BASELINE = 20_000  # runs before the window: long enough that a jump stands out for many passes, and quick to read
 SKEW_SECONDS = 300  # runs dated further ahead come from a wrong clock, and would sit in the window for good
@@ -44,7 +43,7 @@ def tripped(tx: WorkspaceTransaction) -> Iterator[TripwireAlert]:
         yield TripwireAlert(None, "errors", recent, before, traffic.starts[-1])
     switch = last_switch(tx)
     for version in patches.having(tx, ENFORCED):
-        if version.expires:
+        if isinstance(version, EmergencyBlock):
             continue
         # A new share, or the end of a pause, changes the rates by design.
         since = datetime.fromisoformat(max(version.changed_at, switch["at"] if switch else "")).timestamp()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from anneal.errors import RefusedError
 from anneal.govern.checks import check_removal
 from anneal.govern.upkeep import SOURCE, Merge, Prover, merges, subsumed
+from anneal.model.versions import APPROVED, RELEASED, UNDECIDED, EmergencyBlock, PatchStatus, Provenance, Version
 from anneal.services import patch_usage
 from anneal.services.assessments import Assessment, approved_patches, effective, errors
 from anneal.services.patch_usage import UsageFinding
@@ -13,7 +14,6 @@ from anneal.services.proposals import propose
 from anneal.services.releases import withdraw
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, patches, usage
-from anneal.store.patches import APPROVED, RELEASED, UNDECIDED, Provenance, Version
 
 PROPOSED, KEPT = "retirement proposed", "kept"
 """The actions in the audit log, which is all the memory that a proposed retirement has."""
@@ -49,8 +49,8 @@ class _Shelf(NamedTuple):
 
 def survey(tx: WorkspaceTransaction) -> UpkeepReport:
     """The long part, which only reads, so that it keeps no writer waiting."""
-    prover, active = _prover(tx), patches.having(tx, ["active"])
-    waiting = [version for version in patches.having(tx, ["pending"]) if version.provenance.source == SOURCE]
+    prover, active = _prover(tx), patches.having(tx, [PatchStatus.ACTIVE])
+    waiting = [version for version in patches.having(tx, [PatchStatus.PENDING]) if version.provenance.source == SOURCE]
     outdated = [version for version in waiting if not prover.is_equivalent(version.patch)]
     shelf, flags = _shelf(tx, outdated), list(patch_usage.blind(tx, active))
     unused = _unused(tx, shelf.free)
@@ -64,7 +64,7 @@ def survey(tx: WorkspaceTransaction) -> UpkeepReport:
 
 def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> Proposals:
     for version in found.outdated:
-        patches.move(tx, version, "archived", reason="it is no longer equivalent to what it would replace")
+        patches.move(tx, version, PatchStatus.ARCHIVED, reason="it is no longer equivalent to what it would replace")
     free = {version.id: version for version in _shelf(tx).free}
     # Someone may have changed a part since the survey.
     standing = [m for m in found.merges if all(p.id in free and free[p.id].patch.is_same_as(p) for p in m.parts)]
@@ -88,18 +88,20 @@ def retire_proposed(tx: WorkspaceTransaction) -> Retired:
         cleared = [remark for remark in going if remark.version.id not in blamed]
         going = cleared if len(cleared) < len(going) else []
     retired = [
-        remark._replace(version=withdraw(tx, [remark.version], "retired", reason=remark.reason).versions[0])
+        remark._replace(version=withdraw(tx, [remark.version], PatchStatus.RETIRED, reason=remark.reason).versions[0])
         for remark in going
     ]
     open_keys = known - usage.logged(tx, KEPT)
-    return Retired(retired, [version.key for version in patches.having(tx, ["active"]) if version.key in open_keys])
+    return Retired(
+        retired, [version.key for version in patches.having(tx, [PatchStatus.ACTIVE]) if version.key in open_keys]
+    )
 
 
 def keep(tx: WorkspaceTransaction, names: Sequence[str]) -> list[Version]:
     """Have tidy leave these versions alone from now on."""
-    versions = [patches.find(tx, name, prefer=["active"]) for name in dict.fromkeys(names)]
+    versions = [patches.find(tx, name, prefer=[PatchStatus.ACTIVE]) for name in dict.fromkeys(names)]
     for version in versions:
-        if version.status != "active":
+        if version.status != PatchStatus.ACTIVE:
             hint = f"`anneal reject {version.key}` turns it down" if version.status in UNDECIDED else None
             raise RefusedError(f"{version.key} is {version.status}, and only an active patch can be kept", hint=hint)
         audit.record(tx, KEPT, version.key)
@@ -113,16 +115,23 @@ def _prover(tx: WorkspaceTransaction) -> Prover:
 def _shelf(tx: WorkspaceTransaction, ignored: Collection[Version] = ()) -> _Shelf:
     versions = [version for version in patches.having(tx) if version not in ignored]
     live = [version for version in versions if version.status in (*UNDECIDED, *APPROVED)]
-    changing = {id for v in live if v.status != "active" for id in (v.id, *v.patch.supersedes)}
+    changing = {id for v in live if v.status != PatchStatus.ACTIVE for id in (v.id, *v.patch.supersedes)}
     changing |= {id for v in live for id in v.patch.supersedes if id != v.id}
     named = {id for version in live for id in (*version.patch.requires, *version.patch.excludes)}
-    refused = [v for v in versions if v.provenance.source == SOURCE and v.status in ("rejected", "rolled_back")]
+    refused = [
+        v
+        for v in versions
+        if v.provenance.source == SOURCE and v.status in (PatchStatus.REJECTED, PatchStatus.ROLLED_BACK)
+    ]
     refused_at = {id: merge.seq for merge in refused for id in (merge.id, *merge.patch.supersedes)}
     kept = usage.logged(tx, KEPT)
-    steady = [v for v in live if v.status == "active" and not (v.id in changing or v.expires or v.patch.rule.edits)]
-    free = [v for v in steady if not (v.id in named or v.key in kept or v.seq < refused_at.get(v.id, 0))]
-    # Telling, compiling and repairs find their patches again by id, and could not change what had been merged.
-    free = [v for v in free if v.provenance.source not in ("chat", "repair") and not v.id.startswith("sop.")]
+    active = [v for v in live if v.status == PatchStatus.ACTIVE and not isinstance(v, EmergencyBlock)]
+    steady = [v for v in active if not (v.id in changing or v.patch.rule.edits)]
+    free = [
+        v
+        for v in steady
+        if not (v.provenance.managed or v.id in named or v.key in kept or v.seq < refused_at.get(v.id, 0))
+    ]
     return _Shelf(steady, free)
 
 

@@ -26,7 +26,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError
 
-from anneal.errors import AnnealError, InputError
+from anneal.errors import InputError, StoreError
 from anneal.runtime.extras import load_extra
 
 T = TypeVar("T")
@@ -36,10 +36,6 @@ CONNECT_SECONDS = 5
 MAX_CONNECTIONS = 45  # a server has 40 threads, and its monitor holds two
 
 _ENCODERS = [json.JSONEncoder(separators=(",", ":"), sort_keys=order).encode for order in (False, True)]
-
-
-class StoreError(AnnealError):
-    """The database is busy, full, damaged or out of reach."""
 
 
 @dataclass(frozen=True)

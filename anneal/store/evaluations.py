@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import select
 
+from anneal.model.versions import Version
 from anneal.store import audit
 from anneal.store.database import Transaction, encode, now
-from anneal.store.patches import Version
 from anneal.store.tables import evaluations
 
 

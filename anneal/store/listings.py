@@ -4,12 +4,19 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
+from anneal.model.versions import PatchStatus
 from anneal.store.database import Transaction, encode
 from anneal.store.tables import patches, standings
 
 
 def patch_keys(
-    tx: Transaction, statuses: Collection[str], *, containing: str = "", newest_first: bool, limit: int, skip: int
+    tx: Transaction,
+    statuses: Collection[PatchStatus],
+    *,
+    containing: str = "",
+    newest_first: bool,
+    limit: int,
+    skip: int,
 ) -> list[str]:
     """Each is an `id@version`."""
     query = select(patches.c.id, patches.c.version).join(standings)

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from anneal import Interceptor
+from anneal.errors import StoreError
 from anneal.store import episodes, fleet, runs
-from anneal.store.database import StoreError
 from tests.server.harness import CONTEXT, VIP, api_of, eventually, run_event
 
 ASSIGN = {"method": "before_tool", "tool": "assign_ticket", "args": {"group": "A"}}

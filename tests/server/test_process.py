@@ -12,10 +12,10 @@ import httpx
 import pytest
 
 from anneal import Interceptor
+from anneal.errors import StoreError
 from anneal.server.api.worker import Worker
 from anneal.services.workspace import Workspace
 from anneal.store import episodes
-from anneal.store.database import StoreError
 from tests.server.harness import CONTEXT, VIP, eventually, lines, run_event, server_process
 
 

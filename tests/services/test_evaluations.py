@@ -9,9 +9,9 @@ from textwrap import dedent
 import pytest
 
 from anneal.model.patch import Patch
+from anneal.model.versions import Provenance
 from anneal.services.proposals import propose
 from anneal.services.workspace import Workspace
-from anneal.store.patches import Provenance
 
 ROOT = Path(__file__).parents[2]
 TAU = ROOT.parent / "shared/data/traces/tau1_airline_gpt4o.json"

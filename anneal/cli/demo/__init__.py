@@ -19,11 +19,12 @@ from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.model.calls import call_text
 from anneal.model.episode import Correction
+from anneal.model.findings import FindingsError
+from anneal.model.versions import PatchStatus, Provenance
 from anneal.runtime.bundles.sources import read_graph, read_patches
 from anneal.services import corrections, graphs, lessons, proposals, releases, reviews
 from anneal.services.workspace import Workspace
 from anneal.store import episodes
-from anneal.store.patches import Provenance
 
 app = new_app()
 MARKER = "made-by-anneal-demo"
@@ -121,7 +122,7 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     try:
         with workspace.writing() as tx:
             reviews.approve(tx, [second.id])
-    except reviews.FindingsError as error:
+    except FindingsError as error:
         say(("refused: ", "red"), refusal := error.message, indent=3)
 
     chapter("On a new ticket, the same mistake is stopped")
@@ -130,8 +131,8 @@ def _story(workspace: Workspace) -> dict[str, Any]:
 
     chapter("A rollback restores the earlier behaviour at once", f"rollback {id}")
     with workspace.writing() as tx:
-        plan = releases.plan_withdrawal(tx, id, "rolled_back")
-        releases.withdraw(tx, plan.versions, "rolled_back", reason="to show how")
+        plan = releases.plan_withdrawal(tx, id, PatchStatus.ROLLED_BACK)
+        releases.withdraw(tx, plan.versions, PatchStatus.ROLLED_BACK, reason="to show how")
     last = Ticket("T-43", "VIP", 95, "billing")
     after = _show(last, _send(workspace, last, "failure"))
     return {"learned": id, "refusal": refusal, "decisions": {"before": before, "released": during, "after": after}}

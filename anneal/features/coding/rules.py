@@ -14,11 +14,11 @@ from anneal.features.coding.chat.detector import lasting
 from anneal.model.effects import EffectKind
 from anneal.model.patch import Patch
 from anneal.model.trajectory import text_of
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.services import releases, reviews
 from anneal.services.proposals import Proposed, propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, patches
-from anneal.store.patches import APPROVED, UNDECIDED, Provenance, Version
 from anneal.traces.reader import episodes_in
 
 SOURCE = "chat"
@@ -74,7 +74,7 @@ def tell(tx: WorkspaceTransaction, rule: CompiledRules, session: str | None = No
     opposed = [told.version for told in standing if check.opposes(told.check)]
     for version in opposed:
         if version.status in UNDECIDED:
-            patches.move(tx, version, "archived", reason=f"{check.id} says the opposite")
+            patches.move(tx, version, PatchStatus.ARCHIVED, reason=f"{check.id} says the opposite")
     superseded = sorted({version.id for version in opposed if version.status in APPROVED})
     same = next((told for told in reversed(standing) if told.version.id == check.id), None)
     if same and same.version.patch.when == patch.when and check.other in ("", same.check.other) and not superseded:

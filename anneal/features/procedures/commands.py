@@ -19,7 +19,6 @@ from anneal.features.procedures.scenarios import DISCIPLINES
 from anneal.model.documents import Document, as_yaml
 from anneal.runtime.files import read_text, write_atomically
 from anneal.runtime.llm import model_named
-from anneal.services.catalog import summary
 from anneal.text import counted
 
 app = new_app("Compile a written procedure, and choose how models are shown it.")
@@ -43,8 +42,8 @@ def compile_(
         "version": loaded.version,
         "findings": [finding.to_data() for finding in loaded.findings],
         "proposed": assessed_data(new),
-        "unchanged": list(map(summary, unchanged)),
-        "obsolete": list(map(summary, obsolete)),
+        "unchanged": [version.to_data() for version in unchanged],
+        "obsolete": [version.to_data() for version in obsolete],
     }
     if options.printed(data):
         return

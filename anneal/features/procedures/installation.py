@@ -9,11 +9,11 @@ from anneal.features.procedures.probes import Probe
 from anneal.features.procedures.procedure_file import ProcedureFile
 from anneal.features.procedures.program import patch_prefix
 from anneal.model.graph import Graph
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.services.graphs import Loaded, load_graph
 from anneal.services.proposals import Proposed, propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, patches
-from anneal.store.patches import APPROVED, UNDECIDED, Provenance, Version
 
 
 class Installed(NamedTuple):
@@ -41,8 +41,8 @@ def install(
     gone = [v for v in patches.having(tx, (*UNDECIDED, *APPROVED)) if v.id.startswith(prefixes) and v.id not in current]
     for version in gone:
         if version.status in UNDECIDED:
-            patches.move(tx, version, "rejected", reason="its rule has left the procedure")
-    proposed = propose(tx, [(patch, Provenance(note=f"compiled from {origin}")) for patch in compiled])
+            patches.move(tx, version, PatchStatus.REJECTED, reason="its rule has left the procedure")
+    proposed = propose(tx, [(patch, Provenance(note=f"compiled from {origin}", compiled=True)) for patch in compiled])
     return Installed(loaded, proposed, [version for version in gone if version.status in APPROVED])
 
 

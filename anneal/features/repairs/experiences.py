@@ -18,13 +18,13 @@ from anneal.features.repairs.hints import hint_for
 from anneal.features.repairs.patterns import Pattern, distinct, outline, patterns_of
 from anneal.features.repairs.queries import Experience
 from anneal.features.repairs.steps import repair_in
+from anneal.model.versions import APPROVED, UNDECIDED, Provenance
 from anneal.runtime.files import replacing
 from anneal.services import episodes
 from anneal.services.proposals import propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 from anneal.store.database import digest
-from anneal.store.patches import APPROVED, UNDECIDED, Provenance
 
 FIXING = r"\b(fix(es|ed)?|bug|bugfix|crash(es)?|repair(s|ed)?|regression)\b"
 MAX_EDITS = 6  # patterns from one fix

@@ -21,10 +21,10 @@ from anneal.features.repairs.steps import pitfall
 from anneal.model.bundle import read_bundle
 from anneal.model.effects import EffectKind
 from anneal.model.formats import Format
+from anneal.model.versions import ENFORCED
 from anneal.runtime.bundles.paths import bundle_path
 from anneal.runtime.files import read_text, replacing
 from anneal.runtime.rulebook import Rulebook
-from anneal.services.releases import ENFORCED
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store.database import digest
 

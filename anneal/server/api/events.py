@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy.exc import DataError
 
-from anneal.errors import InputError
+from anneal.errors import InputError, StoreError
 from anneal.model.events import Event, event_from
 from anneal.services.events import prepared, take
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store.database import StoreError
 from anneal.store.runs import RunRows
 
 MAX_REPORTED = 20

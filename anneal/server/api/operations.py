@@ -10,7 +10,6 @@ from anneal.server import metrics
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import Admin, Agent, Contributor, Reviewer
 from anneal.services import access, emergencies
-from anneal.services.catalog import summary
 from anneal.services.status import status as status_of
 from anneal.store import processes, tokens
 
@@ -74,7 +73,7 @@ def block(caller: Reviewer, given: Block) -> Data:
     """Refuse a tool for a while, in runs in progress too, with no review."""
     with caller.writing() as tx:
         version = emergencies.block(tx, given.tool, given.reason, given.seconds, given.when)
-    return summary(version) | {"expires": version.expires}
+    return version.to_data() | {"expires": version.expires}
 
 
 @routes.get("/tokens")

@@ -11,14 +11,13 @@ from anneal.errors import InputError
 from anneal.model.episode import Correction
 from anneal.model.formats import Name
 from anneal.model.patch import Patch
+from anneal.model.versions import PatchStatus, Provenance, Version
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import Caller, Contributor, Reviewer
 from anneal.services import catalog, proposals, releases, reviews
 from anneal.services import corrections as correcting
 from anneal.services import lessons as learning
 from anneal.services.assessments import Assessment
-from anneal.services.catalog import summary
-from anneal.store.patches import Provenance, Version
 
 routes = APIRouter(tags=["review"])
 Data = dict[str, Any]
@@ -62,11 +61,11 @@ class Withdrawal(Rejection):
 
 
 def _summaries(versions: Sequence[Version]) -> list[Data]:
-    return [summary(version) for version in versions]
+    return [version.to_data() for version in versions]
 
 
 def _assessed(assessments: Sequence[Assessment]) -> list[Data]:
-    return [summary(assessment.version) | assessment.to_data() for assessment in assessments]
+    return [assessment.to_data() for assessment in assessments]
 
 
 @routes.get("/patches")
@@ -123,7 +122,7 @@ def approve(caller: Reviewer, given: Approval) -> Data:
 def reject(caller: Reviewer, given: Rejection) -> Data:
     """Reject a patch. It is not learned again without new evidence."""
     with caller.writing() as tx:
-        return summary(reviews.reject(tx, given.patch, given.reason))
+        return reviews.reject(tx, given.patch, given.reason).to_data()
 
 
 @routes.post("/rollout")
@@ -138,16 +137,16 @@ def rollout(caller: Reviewer, given: Rollout) -> Data:
 @routes.post("/rollback")
 def rollback(caller: Reviewer, given: Withdrawal) -> Data:
     """Take a patch out of force, and restore what it replaced."""
-    return _withdraw(caller, given, "rolled_back")
+    return _withdraw(caller, given, PatchStatus.ROLLED_BACK)
 
 
 @routes.post("/retire")
 def retire(caller: Reviewer, given: Withdrawal) -> Data:
     """Take a patch that is no longer needed out of force."""
-    return _withdraw(caller, given, "retired")
+    return _withdraw(caller, given, PatchStatus.RETIRED)
 
 
-def _withdraw(caller: Caller, given: Withdrawal, status: str) -> Data:
+def _withdraw(caller: Caller, given: Withdrawal, status: PatchStatus) -> Data:
     with caller.writing() as tx:
         plan = releases.plan_withdrawal(tx, given.patch, status, with_dependants=given.with_dependants)
         moved, restored = releases.withdraw(tx, plan.versions, status, reason=given.reason)

@@ -11,10 +11,10 @@ from functools import cache
 from pathlib import Path
 from threading import Thread
 
+from anneal.errors import StoreError
 from anneal.server.api.events import Receipt, receive
 from anneal.services.settings import Settings
 from anneal.services.workspace import Workspace
-from anneal.store.database import StoreError
 
 # Each holds the write lock for about a third of its time. The lock is not fair, so more would starve a rollback.
 PROCESSES = 2

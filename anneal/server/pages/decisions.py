@@ -6,6 +6,7 @@ from typing import cast, get_args
 from fastapi import Response
 
 from anneal.errors import InputError, RefusedError
+from anneal.model.versions import Version
 from anneal.server.pages import patch_forms
 from anneal.server.pages.patch import patch_page
 from anneal.server.pages.request import PageRequest
@@ -14,7 +15,6 @@ from anneal.services import assessments as assessing
 from anneal.services import proposals, questions, reviews
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
-from anneal.store.patches import Version
 
 routes = PageRouter()
 

@@ -8,10 +8,9 @@ from typing import Any
 from anneal.conditions.english import claim
 from anneal.conditions.parser import parse
 from anneal.conditions.values import is_gap
-from anneal.errors import AnnealError
+from anneal.errors import AnnealError, StoreError
 from anneal.model.english import sentence
-from anneal.store.database import StoreError
-from anneal.store.patches import Version
+from anneal.model.versions import PatchStatus, Version
 from anneal.text import counted
 
 _DECISIONS = {
@@ -49,7 +48,7 @@ def moment(when: str | float) -> str:
 
 
 def status(version: Version) -> str:
-    return f"Canary {version.percent:g}%" if version.status == "canary" else words(version.status)
+    return f"Canary {version.percent:g}%" if version.status == PatchStatus.CANARY else words(version.status)
 
 
 def advice(hint: str | None) -> str:

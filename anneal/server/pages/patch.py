@@ -11,6 +11,8 @@ from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
 from anneal.model.documents import as_yaml
 from anneal.model.effects import EffectKind
+from anneal.model.findings import FindingsError
+from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.server.pages import patch_forms
 from anneal.server.pages.chart import chart
 from anneal.server.pages.request import PageRequest
@@ -21,11 +23,9 @@ from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare
 from anneal.services.dry_runs import DryRun, try_call
 from anneal.services.monitor import trial_of
-from anneal.services.reviews import FindingsError
 from anneal.services.samples import sample
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches
-from anneal.store.patches import RELEASED, Version
 
 routes = PageRouter()
 RUNS_SHOWN = 10
@@ -41,7 +41,7 @@ def _show(visit: PageRequest, tried: DryRun | None) -> Response:
         version, graph = patches.find(tx, visit.key), graphs.current(tx)
         versions, moment = patches.versions_of(tx, version.id), sample(tx, version, graph)
         little_history = version.assessment and version.assessment["scorecard"]["little_history"]
-        trial = trial_of(tx, version) if version.status in (*RELEASED, "rolled_back") else None
+        trial = trial_of(tx, version) if version.status in (*RELEASED, PatchStatus.ROLLED_BACK) else None
         return visit.show(
             "patch.html",
             tx,

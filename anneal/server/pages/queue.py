@@ -2,26 +2,26 @@
 
 from fastapi import Response
 
+from anneal.model.versions import RELEASED, WITHDRAWN, PatchStatus
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import catalog
-from anneal.store.patches import RELEASED
 
 routes = PageRouter()
 PAGE = 25
 SHELVES = {
-    "pending": ("To review", ("pending",)),
-    "approved": ("Approved", ("approved",)),
+    "pending": ("To review", (PatchStatus.PENDING,)),
+    "approved": ("Approved", (PatchStatus.APPROVED,)),
     "released": ("Released", RELEASED),
-    "closed": ("Closed", ("rejected", "rolled_back", "retired")),
-    "draft": ("Drafts", ("draft",)),
-    "archived": ("Archived", ("archived",)),
+    "closed": ("Closed", (PatchStatus.REJECTED, *WITHDRAWN)),
+    "draft": ("Drafts", (PatchStatus.DRAFT,)),
+    "archived": ("Archived", (PatchStatus.ARCHIVED,)),
 }
 
 
 @routes.page("/")
 def queue_page(visit: PageRequest) -> Response:
-    shelf = visit.asked("status") if visit.asked("status") in SHELVES else "pending"
+    shelf = visit.asked("status") if visit.asked("status") in SHELVES else PatchStatus.PENDING
     page = visit.number("page", 1) or 1
     with visit.reading() as tx:
         found = catalog.page(

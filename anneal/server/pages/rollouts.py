@@ -5,6 +5,7 @@ from collections.abc import Callable
 from fastapi import Response
 
 from anneal.errors import AnnealError, InputError, RefusedError
+from anneal.model.versions import IN_ROLLOUT, PatchStatus
 from anneal.server.pages.chart import chart
 from anneal.server.pages.decisions import exact
 from anneal.server.pages.request import PageRequest
@@ -25,13 +26,16 @@ LISTED = 10
 def rollouts_page(visit: PageRequest) -> Response:
     page = visit.number("page", 1) or 1
     with visit.reading() as tx:
-        on_trial = catalog.page(tx, ["shadow", "canary"], limit=TRIALS + 1, skip=(page - 1) * TRIALS)
+        on_trial = catalog.page(tx, IN_ROLLOUT, limit=TRIALS + 1, skip=(page - 1) * TRIALS)
         trials = [(version, trial_of(tx, version)) for version in on_trial[:TRIALS]]
         return visit.show(
             "rollouts.html",
             tx,
             trials=[(version, trial, chart(trial)) for version, trial in trials],
-            lists={name: catalog.page(tx, [name], limit=LISTED) for name in ("approved", "active", "rolled_back")},
+            lists={
+                name: catalog.page(tx, [name], limit=LISTED)
+                for name in (PatchStatus.APPROVED, PatchStatus.ACTIVE, PatchStatus.ROLLED_BACK)
+            },
             alerts=[(alert, alerts.message(alert)) for alert in fleet.latest_alerts(tx)],
             page=page,
             more=len(on_trial) > TRIALS,
@@ -61,7 +65,7 @@ def rollback_page(visit: PageRequest) -> Response:
 def roll_back(visit: PageRequest) -> Response:
     with visit.writing() as tx:
         plan = _as_seen(visit, _plan_rollback(tx, visit))
-        moved, restored = releases.withdraw(tx, plan.versions, "rolled_back", reason=visit.typed("reason"))
+        moved, restored = releases.withdraw(tx, plan.versions, PatchStatus.ROLLED_BACK, reason=visit.typed("reason"))
     back = f" {restored[0].key} is back as it stood." if restored else ""
     return visit.go(visit.url("rollouts"), f"Rolled back {moved[0].id}.{back}")
 
@@ -93,7 +97,7 @@ def _plan_release(tx: WorkspaceTransaction, visit: PageRequest) -> ReleasePlan:
 
 def _plan_rollback(tx: WorkspaceTransaction, visit: PageRequest) -> ReleasePlan:
     """What requires the patch cannot stay without it, and the plan lists it before anything is changed."""
-    return releases.plan_withdrawal(tx, exact(visit), "rolled_back", with_dependants=True)
+    return releases.plan_withdrawal(tx, exact(visit), PatchStatus.ROLLED_BACK, with_dependants=True)
 
 
 def _confirmation(

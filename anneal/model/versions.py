@@ -1,0 +1,130 @@
+"""A stored version of a patch: its status, and where it came from."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from functools import lru_cache
+from typing import Any
+
+from anneal.model.english import sentence
+from anneal.model.patch import Patch
+
+
+class PatchStatus(StrEnum):
+    DRAFT = "draft"
+    PENDING = "pending"
+    APPROVED = "approved"
+    SHADOW = "shadow"
+    CANARY = "canary"
+    ACTIVE = "active"
+    ROLLED_BACK = "rolled_back"
+    REJECTED = "rejected"
+    RETIRED = "retired"
+    ARCHIVED = "archived"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+IN_ROLLOUT = (PatchStatus.SHADOW, PatchStatus.CANARY)
+ENFORCED = (PatchStatus.CANARY, PatchStatus.ACTIVE)
+RELEASED = (PatchStatus.SHADOW, *ENFORCED)
+APPROVED = (PatchStatus.APPROVED, *RELEASED)
+UNDECIDED = (PatchStatus.DRAFT, PatchStatus.PENDING)
+WITHDRAWN = (PatchStatus.ROLLED_BACK, PatchStatus.RETIRED)
+
+
+def next_statuses(status: PatchStatus) -> tuple[PatchStatus, ...]:
+    """The statuses that a version may move to from this one."""
+    match status:
+        case PatchStatus.DRAFT:
+            return PatchStatus.PENDING, PatchStatus.REJECTED, PatchStatus.ARCHIVED
+        case PatchStatus.PENDING:
+            return PatchStatus.APPROVED, PatchStatus.REJECTED, PatchStatus.ARCHIVED
+        case PatchStatus.APPROVED:
+            return *RELEASED, PatchStatus.REJECTED, PatchStatus.RETIRED
+        case PatchStatus.SHADOW | PatchStatus.CANARY:
+            return *ENFORCED, *WITHDRAWN
+        case PatchStatus.ACTIVE:
+            return WITHDRAWN
+        case PatchStatus.ROLLED_BACK | PatchStatus.REJECTED | PatchStatus.RETIRED:
+            return (PatchStatus.ARCHIVED,)
+        case PatchStatus.ARCHIVED:
+            return ()
+
+
+@dataclass(frozen=True)
+class Provenance:
+    source: str = "written"
+    """`written` by a person, said by one in `chat`, or what the learner learned it from."""
+    corrections: Sequence[str] = ()
+    episodes: Sequence[str] = ()
+    alternatives: Sequence[str] = ()
+    """Other conditions that fit the evidence as well."""
+    note: str | None = None
+    compiled: bool = field(default=False, repr=False)
+    """Generated from a written procedure."""
+
+    @property
+    def learned(self) -> bool:
+        return self.source not in ("written", "chat")
+
+    @property
+    def managed(self) -> bool:
+        """Whether what made the patch finds it again by its id, so that `tidy` must not merge or retire it."""
+        return self.compiled or self.source in ("chat", "repair")
+
+    def to_data(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "compiled"}
+
+
+@dataclass(frozen=True)
+class Version:
+    seq: int
+    id: str
+    version: int
+    author: str
+    stored_at: str
+    body: str
+    provenance: Provenance
+    status: PatchStatus
+    percent: float
+    changed_at: str
+    displaced: Sequence[Sequence[Any]]
+    """The key, status and percent of each version that was retired when this one became active."""
+    assessment: dict[str, Any] | None
+
+    @property
+    def key(self) -> str:
+        return f"{self.id}@{self.version}"
+
+    @property
+    def patch(self) -> Patch:
+        return _patch_of(self.body)
+
+    def replaces(self, other: "Version") -> bool:
+        return other.version < self.version if other.id == self.id else other.id in self.patch.supersedes
+
+    def to_data(self) -> dict[str, Any]:
+        data = {name: getattr(self, name) for name in ("id", "version", "status", "percent", "author", "changed_at")}
+        patch = self.patch
+        return data | {"source": self.provenance.source, "sentence": sentence(patch.rule), "patch": patch.to_data()}
+
+
+@dataclass(frozen=True)
+class EmergencyBlock(Version):
+    """A version that was made active without review, and that ends by itself."""
+
+    expires: float
+    """In seconds since 1970."""
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires <= time.time()
+
+
+@lru_cache(maxsize=16384)
+def _patch_of(body: str) -> Patch:
+    return Patch.of(json.loads(body))
