@@ -3,12 +3,11 @@
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from http.client import HTTPException
 from typing import Any
-from urllib.error import HTTPError
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.parse import urlsplit
 
 from anneal.errors import AnnealError
+from anneal.runtime.http import HttpClient
 from anneal.services.settings import Webhook
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import fleet
@@ -16,19 +15,12 @@ from anneal.store.database import digest, encode
 
 FIRST_RETRY_SECONDS = 30  # beyond the longest timeout, so that no second monitor sends an alert that is on its way
 LAST_RETRY_SECONDS = 900  # how long a webhook that has recovered may wait
-SHELF_LIFE = timedelta(days=1)  # also keeps a newly set webhook from being sent the whole past
+MAX_AGE = timedelta(days=1)  # also keeps a newly set webhook from being sent the whole past
 SECONDS_PER_PASS = 10  # so that a flood of escalations to a slow webhook cannot hold up the next rollback
 
 
 class DeliveryError(AnnealError):
     """The webhook did not take an alert. The message leaves out the URL, which is often a secret."""
-
-
-class _NoRedirects(HTTPRedirectHandler):
-    """urllib would follow with a GET, and the alert would count as delivered."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
 
 
 def message(alert: Mapping[str, Any]) -> str:
@@ -56,19 +48,20 @@ def deliver(workspace: Workspace, process: str) -> None:
 
 
 def _due(tx: WorkspaceTransaction) -> dict[str, Any] | None:
-    return fleet.next_alert(tx, (datetime.now(UTC) - SHELF_LIFE).isoformat(), time.time())
+    return fleet.next_alert(tx, (datetime.now(UTC) - MAX_AGE).isoformat(), time.time())
 
 
 def _post(webhook: Webhook, alert: Mapping[str, Any]) -> None:
     id = digest([alert[name] for name in ("process", "key", "stored_at")])[:32]
     about = {"id": id, "kind": alert["kind"], "process": alert["process"], "time": alert["stored_at"]}
     payload = alert["body"] | about | {"text": f"[{alert['process']}] {message(alert)}"}
-    headers = {"Content-Type": "application/json", "Idempotency-Key": id}
-    request, hint = Request(webhook.url, encode(payload).encode(), headers), "the alert will be sent again"
+    headers = {"Content-Type": "application/json", "Idempotency-Key": id, "User-Agent": "anneal"}
+    url, hint = urlsplit(webhook.url), "the alert will be sent again"
+    target = (url.path or "/") + (f"?{url.query}" if url.query else "")
+    client = HttpClient(webhook.url, timeout=webhook.timeout, max_bytes=0, use_proxy=True)
     try:
-        build_opener(_NoRedirects).open(request, timeout=webhook.timeout).close()
-    except HTTPError as error:
-        error.close()
-        raise DeliveryError(f"the webhook answered {error.code}", hint=hint) from None
-    except (OSError, HTTPException) as error:
-        raise DeliveryError(f"the webhook did not answer: {getattr(error, 'reason', error)}", hint=hint) from None
+        status = client.request(target, headers, encode(payload).encode()).status
+    except OSError as error:
+        raise DeliveryError(f"the webhook did not answer: {error}", hint=hint) from None
+    if not 200 <= status < 300:
+        raise DeliveryError(f"the webhook answered {status}", hint=hint)

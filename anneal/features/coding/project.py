@@ -15,6 +15,7 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.errors import AnnealError
 from anneal.features.coding.syntax import bases_in, constructs
+from anneal.features.git import git
 from anneal.model.rule import Rule
 
 COMMAND_SECONDS = 300
@@ -24,16 +25,6 @@ _FACTS = ("files", "created", "changed", "added", "syntax", "ran")
 _PROJECT = c.at(c.Fact("context"), "project")
 _DIFF = ("diff", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-
-
-def git(root: Path, *arguments: str) -> str | None:
-    """What git prints, or None where it fails or is not installed."""
-    command = ["git", "--no-optional-locks", "--literal-pathspecs", "-c", "core.quotePath=false", *arguments]
-    try:
-        done = subprocess.run(command, cwd=root, capture_output=True, stdin=subprocess.DEVNULL, timeout=30)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else done.stdout.decode(errors="surrogateescape")
 
 
 def _entries(printed: str | None) -> list[str] | None:

@@ -1,12 +1,13 @@
 """Reading a git repository. Nothing here writes to it: not to its files, index, stash or objects."""
 
 import os
-import subprocess
+import shutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from anneal.errors import InputError
+from anneal.features.git import git
 from anneal.features.repairs.failures import is_test
 from anneal.features.repairs.fixes import FileChange
 
@@ -29,32 +30,29 @@ def outside_git() -> dict[str, str]:
     return {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
 
 
-def git(root: Path, *args: str) -> str | None:
-    """The output, or None if git refuses. Without `--no-optional-locks`, `status` would rewrite the index."""
-    command = ["git", "--no-optional-locks", "-C", str(root), *args]
-    try:
-        done = subprocess.run(command, capture_output=True, env=outside_git(), stdin=subprocess.DEVNULL)
-    except FileNotFoundError:
-        raise InputError("this needs git", hint="install it, and put it on the PATH") from None
-    return None if done.returncode else done.stdout.decode(errors="surrogateescape")
+def _output(root: Path, *args: str) -> str | None:
+    """There is no timeout, since a long history takes long to read."""
+    return git(root, *args, env=outside_git(), timeout=None)
 
 
 def _listed(root: Path, *args: str) -> list[str]:
-    return [entry for entry in (git(root, *args) or "").split("\0") if entry]
+    return [entry for entry in (_output(root, *args) or "").split("\0") if entry]
 
 
 def root_of(folder: Path) -> Path:
-    if not (root := git(folder, "rev-parse", "--show-toplevel")):
+    if not shutil.which("git"):
+        raise InputError("this needs git", hint="install it, and put it on the PATH")
+    if not (root := _output(folder, "rev-parse", "--show-toplevel")):
         raise InputError("this is not in a git repository", place=str(folder), hint="name one with --project")
     return Path(root.rstrip("\n")).resolve()
 
 
 def identity(root: Path) -> str | None:
-    return min((git(root, "rev-list", "--max-parents=0", "HEAD", "--") or "").split(), default=None)
+    return min((_output(root, "rev-list", "--max-parents=0", "HEAD", "--") or "").split(), default=None)
 
 
 def files(root: Path) -> list[str]:
-    """Those that are tracked, or could be."""
+    """The files that are tracked, or untracked and not ignored."""
     return sorted(set(_listed(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")))
 
 
@@ -74,7 +72,7 @@ def read(root: Path, path: str) -> str:
 
 
 def _committed(root: Path, commit: str | None, path: str) -> str:
-    text = (git(root, "cat-file", "blob", f"{commit}:{path}") or "") if commit else ""
+    text = (_output(root, "cat-file", "blob", f"{commit}:{path}") or "") if commit else ""
     return text if len(text) <= MAX_FILE_BYTES and text.encode(errors="ignore").decode() == text else ""
 
 
@@ -89,7 +87,9 @@ def commits(root: Path, revisions: Iterable[str], matching: str | None = None) -
     for revision in revisions:
         choice = ["--regexp-ignore-case", "--extended-regexp", f"--grep={matching}"] if matching else []
         walk = [] if ".." in revision or matching else ["--no-walk"]
-        listing = git(root, "rev-list", "--reverse", "--no-merges", *choice, *walk, "--end-of-options", revision, "--")
+        listing = _output(
+            root, "rev-list", "--reverse", "--no-merges", *choice, *walk, "--end-of-options", revision, "--"
+        )
         if listing is None:
             raise InputError(f"git knows no revision {revision!r}", hint="name a commit, or a range such as v1..HEAD")
         found += listing.split()
@@ -97,7 +97,7 @@ def commits(root: Path, revisions: Iterable[str], matching: str | None = None) -
 
 
 def message_of(root: Path, commit: str) -> str:
-    return git(root, "log", "-1", "--no-show-signature", "--format=%B", commit, "--") or ""
+    return _output(root, "log", "-1", "--no-show-signature", "--format=%B", commit, "--") or ""
 
 
 def changes_in(root: Path, commit: str) -> list[FileChange]:
@@ -112,7 +112,7 @@ def snapshot(root: Path) -> Snapshot:
     paths = [entry[3:] for entry in entries if is_source(entry[3:])]
     if len(paths) > MAX_UNCOMMITTED:
         raise InputError(f"more than {MAX_UNCOMMITTED} source files are uncommitted", hint="commit or ignore them")
-    head = (git(root, "rev-parse", "--verify", "HEAD") or "").strip()
+    head = (_output(root, "rev-parse", "--verify", "HEAD") or "").strip()
     return Snapshot(head or None, {path: read(root, path) for path in paths})
 
 

@@ -1,25 +1,26 @@
-"""Following a server: signed bundles come from it, and the spool goes to it."""
+"""The feed for a server: it fetches signed bundles, and uploads the spool."""
 
 import json
 import logging
 import os
 import time
-import weakref
 from contextlib import suppress
 from hashlib import sha256
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
+
+from platformdirs import user_cache_path
 
 from anneal.errors import AnnealError, InputError
 from anneal.model.bundle import Bundle, read_bundle
 from anneal.runtime.bundles import signatures
 from anneal.runtime.files import MAX_BYTES, write_atomically
+from anneal.runtime.http import HttpClient, HttpResponse
 
 TIMEOUT_SECONDS = 5
 BATCH_BYTES = 2**20
-SHIP_SECONDS = 3  # a long backlog must not keep new events from the disk, or a host from ending
+SHIP_SECONDS = 3  # a long backlog must not delay the spooling of new events, or the host's exit
 
 log = logging.getLogger("anneal")
 
@@ -28,56 +29,7 @@ class DeniedError(InputError):
     """The server does not know the token or the process. Waiting will not help."""
 
 
-class HttpResponse(NamedTuple):
-    status: int
-    signature: str
-    body: bytes
-
-
-class HttpClient:
-    """Requests to one server, over connections that are kept open. A redirect could leak the token: none is taken."""
-
-    def __init__(self, url: str, token: str) -> None:
-        try:
-            parts = urlsplit(url)
-            self._address = parts.hostname or "", parts.port
-        except ValueError as error:
-            raise InputError(f"not a server's URL: {error}", hint="give one like http://127.0.0.1:8700") from None
-        self.url, self._root, self._token = url, parts.path.rstrip("/"), token
-        self._kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        self._idle: dict[int, list[HTTPConnection]] = {}  # by process id: a forked child must not share a socket
-        weakref.finalize(self, _hang_up, self._idle).atexit = False  # the last events are sent at exit
-
-    def ask(
-        self, route: str, query: dict[str, str], headers: dict[str, str], body: bytes | None = None
-    ) -> HttpResponse:
-        request = f"{self._root}/v1/{route}?{urlencode(query)}", body, headers
-        with suppress(IndexError, ConnectionError, HTTPException):  # none is idle, or the server has closed it
-            return self._over(self._idle.setdefault(os.getpid(), []).pop(), *request)
-        return self._over(self._kind(*self._address, timeout=TIMEOUT_SECONDS), *request)
-
-    def _over(
-        self, connection: HTTPConnection, target: str, body: bytes | None, headers: dict[str, str]
-    ) -> HttpResponse:
-        try:
-            headers = headers | {"authorization": f"Bearer {self._token}"}
-            connection.request("GET" if body is None else "POST", target, body, headers)
-            response = connection.getresponse()
-            answer = HttpResponse(response.status, response.getheader(signatures.HEADER, ""), response.read(MAX_BYTES))
-        except BaseException:
-            connection.close()
-            raise
-        self._idle[os.getpid()].append(connection)
-        return answer
-
-
-def _hang_up(idle: dict[int, list[HTTPConnection]]) -> None:
-    for connections in idle.values():
-        for connection in connections:
-            connection.close()
-
-
-class Signed(NamedTuple):
+class SignedBundle(NamedTuple):
     nonce: str
     signature: str
     body: bytes
@@ -95,13 +47,17 @@ class RemoteFeed:
             raise InputError("a server needs a token", place=url, hint=hint)
         # The key is never fetched: whoever could forge a bundle could forge that answer too.
         public_key = public_key or os.environ.get("ANNEAL_PUBLIC_KEY") or token.partition(".")[2]
-        self._link, self._verifier = HttpClient(url, token), signatures.Verifier(public_key)
+        try:
+            self._client = HttpClient(url, timeout=TIMEOUT_SECONDS, max_bytes=MAX_BYTES)
+        except ValueError as error:
+            raise InputError(f"not a server's URL: {error}", hint="give one like http://127.0.0.1:8700") from None
+        self._url, self._token, self._verifier = url, token, signatures.Verifier(public_key)
         self._asked = self._process = process or ""
         name = sha256(f"{url.rstrip('/')}\n{public_key}\n{self._asked}".encode()).hexdigest()[:16]
-        self._folder = (cache or _usual_cache()).absolute() / name
+        self._folder = (cache or _default_cache()).absolute() / name
         self.spool_folder: Path | None = self._folder / "spool"
         self._etag = ""
-        self._offered: Signed | None = None
+        self._offered: SignedBundle | None = None
 
     def first(self) -> Bundle:
         with suppress(OSError):  # `keep` reports it
@@ -113,7 +69,7 @@ class RemoteFeed:
         except AnnealError as error:
             try:
                 nonce, signature, body = (self._folder / "bundle").read_bytes().split(b"\n", 2)
-                bundle = self._opened(Signed(nonce.decode(), signature.decode(), body))
+                bundle = self._read_verified(SignedBundle(nonce.decode(), signature.decode(), body))
             except (OSError, ValueError):
                 hint = error.hint or "there is no good bundle on disk from an earlier start"
                 raise InputError(error.message, place=error.place, hint=hint) from None
@@ -124,11 +80,12 @@ class RemoteFeed:
     def fresh(self) -> Bundle | None:
         nonce = os.urandom(16).hex()
         headers = {"if-none-match": self._etag} if self._etag else {}
-        answer = self._ask("bundle", {"process": self._asked, "nonce": nonce}, headers)
+        answer = self._request("bundle", {"process": self._asked, "nonce": nonce}, headers)
+        signature = answer.headers.get(signatures.HEADER, "")
         if answer.status == 304 and self._etag:
-            self._verify(nonce, answer.signature, self._etag)
+            self._verify(nonce, signature, self._etag)
             return None
-        return self._opened(Signed(nonce, answer.signature, self._body_of(answer)))
+        return self._read_verified(SignedBundle(nonce, signature, self._body_of(answer)))
 
     def keep(self) -> None:
         if signed := self._offered:
@@ -140,16 +97,16 @@ class RemoteFeed:
             except OSError as error:
                 log.warning("cannot keep the bundle, so the next start will need the server: %s", error)
 
-    def _opened(self, signed: Signed) -> Bundle:
+    def _read_verified(self, signed: SignedBundle) -> Bundle:
         self._verify(signed.nonce, signed.signature, signatures.etag_of(signed.body))
-        bundle = read_bundle(signed.body, self._link.url)
+        bundle = read_bundle(signed.body, self._url)
         self._offered, self._process = signed, bundle.process
         return bundle
 
     def _verify(self, nonce: str, signature: str, etag: str) -> None:
         if not self._verifier.accepts(signature, signatures.statement(self._asked, nonce, etag)):
             hint = "the key is another workspace's, or the answer was changed or played back"
-            raise InputError("the bundle's signature does not verify", place=self._link.url, hint=hint)
+            raise InputError("the bundle's signature does not verify", place=self._url, hint=hint)
 
     def ship(self) -> None:
         """A segment is deleted only when the server has committed it. Sending one twice does no harm."""
@@ -167,7 +124,7 @@ class RemoteFeed:
 
     def _send(self, lines: list[bytes]) -> None:
         headers = {"content-type": "application/jsonl"}
-        answer = self._ask("events", {"process": self._process}, headers, b"\n".join(lines))
+        answer = self._request("events", {"process": self._process}, headers, b"\n".join(lines))
         if answer.status != 413:
             receipt = json.loads(self._body_of(answer))
             if receipt["rejected"]:
@@ -178,27 +135,34 @@ class RemoteFeed:
         else:
             log.warning("dropped an event of %d bytes, which is more than the server takes", sum(map(len, lines)))
 
-    def _ask(
+    def _request(
         self, route: str, query: dict[str, str], headers: dict[str, str], body: bytes | None = None
     ) -> HttpResponse:
+        target = f"{urlsplit(self._url).path.rstrip('/')}/v1/{route}?{urlencode(query)}"
         try:
-            return self._link.ask(route, query, headers, body)
-        except (OSError, HTTPException) as error:
-            raise AnnealError(f"cannot reach the server: {error}", place=self._link.url) from None
+            return self._client.request(target, headers | {"authorization": f"Bearer {self._token}"}, body)
+        except OSError as error:
+            raise AnnealError(f"cannot reach the server: {error}", place=self._url) from None
 
     def _body_of(self, answer: HttpResponse) -> bytes:
         if answer.status == 200:
             return answer.body
         try:
-            told = json.loads(answer.body)
-            message, hint = str(told["error"]), told["hint"]
+            problem = json.loads(answer.body)
+            message, hint = str(problem["error"]), problem["hint"]
         except (ValueError, LookupError, TypeError):  # not from ANNEAL, but from something in between
-            raise AnnealError(f"the server answered {answer.status}", place=self._link.url) from None
+            raise AnnealError(f"the server answered {answer.status}", place=self._url) from None
         kind = DeniedError if answer.status in (400, 401, 403) else AnnealError
-        raise kind(message, place=self._link.url, hint=hint)
+        raise kind(message, place=self._url, hint=hint)
 
 
-def _usual_cache() -> Path:
+def _default_cache() -> Path:
+    """The platform's cache folder, unless the environment names one or an earlier version left one in ~/.cache."""
     if folder := os.environ.get("ANNEAL_CACHE"):
         return Path(folder)
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "anneal"  # noqa: PTH111, a user may have no home
+    if folder := os.environ.get("XDG_CACHE_HOME"):
+        return Path(folder, "anneal")
+    # Unlike pathlib, os.path raises nothing for a user with no home, or with one that cannot be read.
+    if os.path.isdir(folder := os.path.expanduser("~/.cache/anneal")):  # noqa: PTH111, PTH112
+        return Path(folder)
+    return user_cache_path("anneal", appauthor=False)
