@@ -19,14 +19,14 @@ Message = dict[str, Any]
 
 @dataclass(frozen=True)
 class Turn:
-    """The agent's last word, and the whole conversation in OpenAI's format, to pass as the next `history`."""
+    """The agent's final reply, and the whole conversation in OpenAI's format, to pass as the next `history`."""
 
     reply: str
     messages: list[Message]
 
 
 class GovernedAgent:
-    """Works a task with `tools`, which are typed functions. `model` and `options` go to `litellm.completion`.
+    """An agent that works with `tools`, which are typed functions. `model` and `options` go to `litellm.completion`.
 
     It holds nothing of a conversation, so one agent can serve many. After `max_turns` model turns it escalates.
     """
@@ -83,7 +83,8 @@ class GovernedAgent:
         system = "\n\n".join(filter(None, [self._instructions, guidance]))
         request = [{"role": "system", "content": system}, *messages] if system else list(messages)
         for withheld, advice in feedback:
-            request += [{"role": "assistant", "content": withheld}] if withheld else []
+            if withheld:
+                request.append({"role": "assistant", "content": withheld})
             request.append({"role": "user", "content": advice})
         said = (yield partial(complete, request)).choices[0].message
         message = {"role": "assistant", "content": said.content}

@@ -1,4 +1,4 @@
-"""A run that is seen only through chat requests, whose tools the client runs. Nothing here knows a proxy."""
+"""A run that is seen only through chat requests, whose tools the client runs. It suits any proxy."""
 
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -87,10 +87,11 @@ class Conversation:
         return message | {"content": "\n\n".join(filter(None, [*texts, message["content"]]))} if texts else message
 
     def _judge(self, draft: Message, tools: Sequence[str]) -> Message | None:
-        """What of the draft may go to the client, or None if the model must be asked again."""
+        """The part of the draft that may go to the client, or None if the model must be asked again."""
         text, calls = text_of(draft.get("content")), draft.get("tool_calls") or []
         if objection := self.governor.judge_reply(text, final=not calls):
-            self._transcript += [{"role": "assistant", "content": text}] if text else []
+            if text:
+                self._transcript.append({"role": "assistant", "content": text})
             self._transcript.append({"role": "user", "content": objection.text})
             return None
         passed: list[Message] = []
@@ -120,7 +121,8 @@ class Conversation:
         self._transcript += [{"role": "tool", "tool_call_id": call["id"], "content": why} for call, why in refused]
         if passed:
             return draft | {"tool_calls": passed}
-        self._unsent += [text] if text else []
+        if text:
+            self._unsent.append(text)
         return None
 
 

@@ -1,4 +1,4 @@
-"""From a run's decisions to what an adapter must do. Nothing here knows a framework.
+"""Turns a run's decisions into the actions of an adapter, independently of any framework.
 
 A host that runs tools and asks the model itself passes `calling` and `asking` to `drive` or `adrive`. A proxy, which
 can do neither, takes the same steps one by one: `before_model`, `judge_reply`, `judge_call`, `record`, `notifying`.
@@ -25,12 +25,14 @@ from anneal.runtime.run import Args, Run
 HANDOVER = "I have passed this to a person, who will take it from here."
 _ERROR_TEXT = re.compile(r"Error\b|\w+Error:")  # as in imported traces, so that a replay agrees with the live run
 _ADVICE = {
-    "block": "Refused: {} Do not repeat this call. Take another step, or tell the user why it cannot be done.",
-    "skip": "Skipped: {} Go on without this call.",
-    "require": "Not yet: {} Then make this call again.",
+    DecisionKind.BLOCK: (
+        "Refused: {} Do not repeat this call. Take another step, or tell the user why it cannot be done."
+    ),
+    DecisionKind.SKIP: "Skipped: {} Go on without this call.",
+    DecisionKind.REQUIRE: "Not yet: {} Then make this call again.",
     "reply": "Your message was not sent: {} Write it again so that it complies.",
     "finish": "You cannot stop yet: {} Go on with the task.",
-    "escalate": "Handed to a person: {} Make no more calls.",
+    DecisionKind.ESCALATE: "Handed to a person: {} Make no more calls.",
 }
 
 
@@ -56,7 +58,7 @@ class Lookup(AllowedCall):
 class Refusal:
     """Make no call, and give the model this text. `kind` is `block`, `skip`, `require` or `escalate`."""
 
-    kind: str
+    kind: DecisionKind
     text: str
 
 
@@ -93,7 +95,7 @@ class ModelMessage:
     final: bool
     native: Any = None
     direct_calls: Sequence[tuple[str, Args]] = ()
-    """Its calls that will not pass through the adapter, such as handoffs. They stand or fall with the message."""
+    """Its calls that will not pass through the adapter, such as handoffs. They are judged with the message."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,7 @@ class Governor:
         self._unreported: list[Escalation] = []
         self._refusals: Counter[Hashable] = Counter()
         self._refused_this_turn: set[Hashable] | None = None  # None while the model's turns cannot be seen
-        self._tried: set[str] = set()  # calls made unasked are made once, so that one which fails cannot loop
+        self._tried: set[str] = set()  # a call that the model did not ask for is made once, so it cannot loop
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -183,7 +185,7 @@ class Governor:
             self.run.user_said(text)
 
     def before_model(self, tools: Collection[str], *, may_decide: bool = True) -> Prompt | AllowedCall | Handover:
-        """Begin a model turn. A `AllowedCall` stands in for the model's message, and is judged like any other."""
+        """Begin a model turn. An `AllowedCall` stands in for the model's message, and is judged like any other."""
         with self._lock:
             self._refused_this_turn = set()
             if self.escalation:
@@ -227,7 +229,7 @@ class Governor:
         """Judge a whole call. `tools` are those that the adapter can call in its place or ahead of it; None is any."""
         with self._lock:
             if self.escalation:
-                return _answer("escalate", self.escalation.reason)
+                return _refusal(DecisionKind.ESCALATE, self.escalation.reason)
             if not isinstance(sent := read_args(args if isinstance(args, str) else dict(args)), dict):
                 return self.reject(tool, "The arguments are not a JSON object. Send them again as one.")
             call = AllowedCall(tool, sent, call_id or new_call_id())
@@ -254,10 +256,10 @@ class Governor:
             self._halt(Escalation(self.run, reason))
 
     def notifying(self) -> Steps[None]:
-        """Call `on_escalate` for an escalation that it has not heard of yet."""
+        """Call `on_escalate` for each escalation not yet reported."""
         with self._lock:
-            news, self._unreported = self._unreported, []
-        for escalation in news:
+            unreported, self._unreported = self._unreported, []
+        for escalation in unreported:
             if self._on_escalate:
                 yield partial(self._on_escalate, escalation)
 
@@ -270,14 +272,14 @@ class Governor:
         call_id: str | None = None,
         tools: Collection[str] | None = None,
     ) -> Steps[Result | Refusal]:
-        """See one call through. An exception from its tool is recorded and raised again."""
+        """Judge a call, make it and record it. An exception from its tool is recorded and raised again."""
         while isinstance(verdict := self.judge_call(tool, args, call_id=call_id, tools=tools), Lookup):
             try:
-                yield from self._making(verdict, execute)
+                yield from self._execute(verdict, execute)
             except Exception:  # it is on record, and the next verdict leaves the look-up to the model
                 continue
         if isinstance(verdict, AllowedCall):
-            result = yield from self._making(verdict, execute)
+            result = yield from self._execute(verdict, execute)
             if verdict.tool == tool and same(verdict.args, read_args(args if isinstance(args, str) else dict(args))):
                 return result
             return replace(result, note=f"{rewrite_note(verdict)}\n")
@@ -287,7 +289,7 @@ class Governor:
     def asking(
         self, tools: Collection[str], ask: Callable[[str, Feedback], Steps[ModelMessage]], *, may_decide: bool = True
     ) -> Steps[ModelMessage | AllowedCall | Handover]:
-        """See one model step through, asking again with feedback until the message may go out."""
+        """Run one model step, asking again with feedback until the message may go out."""
         feedback: list[tuple[str, str]] = []
         while isinstance(opening := self.before_model(tools, may_decide=may_decide), Prompt):
             draft = yield from ask(opening.guidance, feedback)
@@ -308,7 +310,7 @@ class Governor:
                 self.record(call, None)
         return answer
 
-    def _making(self, call: AllowedCall, execute: Callable[[AllowedCall], Steps[Result]]) -> Steps[Result]:
+    def _execute(self, call: AllowedCall, execute: Callable[[AllowedCall], Steps[Result]]) -> Steps[Result]:
         token = _running_tool.set(self)
         try:
             result = yield from execute(call)
@@ -326,11 +328,11 @@ class Governor:
         """The next call to make, or the decision that stops this one. `waiting` are the calls that require it."""
         decision = self.run.before_tool(call.tool, call.args, call_id=call.id)
         target, args = decision.tool or call.tool, call.args if decision.args is None else decision.args
-        at_hand = tools is None or target in tools
+        is_available = tools is None or target in tools
         if decision.kind == DecisionKind.REQUIRE:
             lookup = Lookup(target, decision.args or {})
             key = _key(lookup)
-            if not at_hand or key in self._tried or key in waiting or not self.run.can_make(decision):
+            if not is_available or key in self._tried or key in waiting or not self.run.can_make(decision):
                 return _spelled_out(decision)
             # Rewritten, a look-up would neither meet the requirement nor be sure to be read-only.
             verdict = self._admit(lookup, tools, (*waiting, key), may_rewrite=False)
@@ -339,7 +341,7 @@ class Governor:
             return replace(decision, reason=f"{decision.reason} That call was stopped too: {verdict.reason}")
         if decision.kind in STOPS:
             return decision
-        if decision.kind == DecisionKind.REWRITE and not (may_rewrite and (at_hand or target == call.tool)):
+        if decision.kind == DecisionKind.REWRITE and not (may_rewrite and (is_available or target == call.tool)):
             self.run.cancel(call.id)
             return replace(decision, kind=DecisionKind.BLOCK, reason=f"Call {target} with {_shown(args)} instead.")
         return replace(call, tool=target, args=args)
@@ -350,12 +352,12 @@ class Governor:
             # Keyed by rule and not by arguments, or a model could loop by varying them.
             key = (moment, call and call.tool, *decision.by)
             if self._count(key) < self._max_refusals:
-                return Refusal(decision.kind, _answer(moment or decision.kind, reason).text)
+                return _refusal(decision.kind, reason, moment)
             reason = f"The agent was refused {self._max_refusals} times for the same reason: {reason}"
             self.run.escalate(reason)
         tool, args = (call.tool, call.args) if call else (None, None)
         self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by)))
-        return _answer("escalate", reason)
+        return _refusal(DecisionKind.ESCALATE, reason)
 
     def _count(self, key: Hashable) -> int:
         """A batch counts once: the model has not seen the first refusal when it sends the second call."""
@@ -371,12 +373,12 @@ class Governor:
             self._unreported.append(escalation)
 
 
-def _answer(kind: str, reason: str) -> Refusal:
-    return Refusal(kind, _ADVICE[kind].format(reason if reason.endswith((".", "!", "?")) else f"{reason}."))
+def _refusal(kind: DecisionKind, reason: str, moment: str | None = None) -> Refusal:
+    return Refusal(kind, _ADVICE[moment or kind].format(reason if reason.endswith((".", "!", "?")) else f"{reason}."))
 
 
 def _spelled_out(requirement: Decision) -> Decision:
-    """A patch's own wording may not say which call it wants."""
+    """Name the required call in the reason, if the patch's own wording does not."""
     if str(requirement.tool) in (requirement.reason or ""):
         return requirement
     given = f" with {_shown(requirement.args)}" if requirement.args else ""

@@ -89,7 +89,7 @@ def _extended(system: SystemMessage | None, guidance: str) -> SystemMessage:
 
 def _draft(response: ModelResponse[Any]) -> ModelMessage:
     message = next(message for message in response.result if isinstance(message, AIMessage))
-    # LangChain takes a message whose calls are all malformed for the agent's last word.
+    # LangChain takes a message whose calls are all malformed for the agent's final reply.
     for call in message.invalid_tool_calls:
         message.tool_calls.append(tool_call(name=call["name"] or "", args={_UNREADABLE: call["args"]}, id=call["id"]))
     message.invalid_tool_calls = []

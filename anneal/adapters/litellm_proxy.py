@@ -47,7 +47,7 @@ class Guardrail(CustomGuardrail):
     """`source` and `process` are those of `Interceptor.load`."""
 
     def __init__(self, source: str = ".anneal", process: str | None = None, **settings: Any) -> None:
-        # With either hook left out, calls would get through, so `mode` has no say.
+        # With either hook left out, calls would get through, so `mode` is ignored.
         both: dict[str, Any] = {"event_hook": ["pre_call", "post_call"]}
         super().__init__(**settings | both)
         self._source, self._process = source, process
@@ -117,7 +117,7 @@ class Guardrail(CustomGuardrail):
         self._turns.pop(_token(request_data), None)
 
     def _resume(self, owner: object, messages: list[Message], told: Message) -> Conversation:
-        """The run that gave the last assistant message here, or else a new one that hears the whole conversation."""
+        """The run that gave the last assistant message here, or else a new one that reads the whole conversation."""
         heard = max((at + 1 for at, message in enumerate(messages) if message.get("role") == "assistant"), default=0)
         # Taken out while in use, so that two requests which branch from one message never share a run.
         if conversation := self._resting.pop(fingerprint(owner, messages[:heard]), None):

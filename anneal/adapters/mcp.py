@@ -167,7 +167,7 @@ def serve(governor: Governor, command: Sequence[str], source: IO[bytes], sink: I
         raise InputError(f"cannot start it: {error.strerror}", place=command[0], hint="check the command") from None
     assert server.stdin and server.stdout
     relay = Relay(governor, _sender(sink), _sender(server.stdin))
-    # The readers never wait for the relay, so two peers that both write huge lines cannot lock each other.
+    # The readers never wait for the relay, so two peers that both write huge lines cannot deadlock.
     lines: SimpleQueue[tuple[bool, bytes]] = SimpleQueue()
 
     def read(stream: IO[bytes], is_client: bool) -> None:

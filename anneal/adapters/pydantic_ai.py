@@ -131,7 +131,8 @@ class _GovernedModel(WrapperModel):
         def ask(guidance: str, feedback: Feedback) -> Steps[governor.ModelMessage]:
             request, parameters = list(messages), given
             for withheld, advice in feedback:
-                request += [ModelResponse([TextPart(withheld)])] if withheld else []
+                if withheld:
+                    request.append(ModelResponse([TextPart(withheld)]))
                 request.append(ModelRequest([UserPromptPart(advice)]))
             if guidance:
                 parts = [*(given.instruction_parts or []), InstructionPart(guidance, dynamic=True)]

@@ -1,4 +1,4 @@
-"""One procedure for sync and async hosts: a generator yields each thing to call, and is sent what it returned."""
+"""One implementation for sync and async hosts: a generator yields each thing to call, and is sent what it returned."""
 
 from collections.abc import Callable, Generator
 from inspect import isawaitable, iscoroutine

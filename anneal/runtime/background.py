@@ -1,4 +1,4 @@
-"""Chores that repeat on threads of their own, go on in a forked child, and are finished at exit."""
+"""Tasks that repeat on their own threads, restart in a forked child, and finish at exit."""
 
 import logging
 import os
@@ -18,7 +18,7 @@ class PeriodicTasks:
     def __init__(
         self, jobs: list[tuple[Callable[[], None], float]], at_fork: Callable[[], None], at_end: Callable[[], None]
     ) -> None:
-        """Each job comes with the seconds between its turns."""
+        """Each job comes with its interval in seconds."""
         self._jobs, self._at_fork, self._at_end = jobs, at_fork, at_end
         self._start()
         _live.add(self)
@@ -34,9 +34,10 @@ class PeriodicTasks:
             try:
                 job()
                 wait, fault = interval, None
-            except Exception as error:  # the thread must outlive any fault, and say it only once
-                if fault != (fault := str(error)):
+            except Exception as error:  # the thread must survive any error, and logs a repeated one once
+                if str(error) != fault:
                     log.warning("%s", error)
+                fault = str(error)
                 wait = min(2 * wait, max(interval, MAX_BACKOFF_SECONDS))
 
     def stop(self) -> None:

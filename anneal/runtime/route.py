@@ -52,7 +52,7 @@ class Route:
             self.position = self.position.intersection(nodes) or self.unedited.intersection(nodes)
 
     def overrule(self, decision: Decision, facts: Facts) -> Decision:
-        """Graph edits judge the call that would really be made, or the finish, once no other patch stops it."""
+        """Apply the graph edits to the call as rewritten, or to the finish, unless another patch stops it."""
         if not self.edits or decision.kind in STOPS:
             return decision
         if decision.tool is not None and decision.args is not None:

@@ -1,4 +1,4 @@
-"""Copying a host's value into plain JSON data, so that what a run saw cannot change behind its back."""
+"""Copying a host's value into plain JSON data, so that what a run saw cannot change later."""
 
 import json
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ as_json = json.JSONEncoder(default=_as_data, skipkeys=True, separators=(",", ":"
 
 
 def snapshot(value: Any) -> Any:
-    """Unknown for what JSON cannot hold, such as a structure that contains itself."""
+    """A copy as JSON data, or UNKNOWN for what JSON cannot hold, such as a structure that contains itself."""
     if value is None or type(value) in (str, int, float, bool, Gap):
         return value
     try:

@@ -65,7 +65,7 @@ def import_patches(tx: WorkspaceTransaction, given: Sequence[Patch]) -> Proposed
 
 
 def _imported(patch: Patch) -> Provenance:
-    """What the file says of its origin is kept as a claim. An approval given elsewhere counts for nothing here."""
+    """The file's provenance is kept as a note. An approval given elsewhere is not carried over."""
     if not (origin := patch.provenance):
         return Provenance(note="imported")
     claims = [
@@ -91,7 +91,7 @@ def back_up(tx: WorkspaceTransaction, path: Path) -> int:
 
 
 def restore(workspace: Workspace, path: Path, tx: WorkspaceTransaction) -> int:
-    """Fill an empty workspace, and verify its audit log before any of it counts."""
+    """Fill an empty workspace, and verify its audit log before committing."""
     count = 0
 
     def rows(lines: TextIO) -> Iterator[Any]:

@@ -13,18 +13,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, assert_never
 
 from anneal.errors import InputError
 from anneal.features.coding import sessions
 from anneal.features.coding.functions import TEST_COMMANDS, runs
 from anneal.features.coding.project import Project, commit_of
-from anneal.features.coding.verification import in_force, verify
+from anneal.features.coding.verification import bundles_for, in_force, verify
 from anneal.model.bundle import Bundle
 from anneal.model.effects import STOPS, DecisionKind, EffectKind
 from anneal.model.trajectory import text_of
-from anneal.runtime.bundles.feeds import FileFeed
-from anneal.runtime.bundles.paths import default_pointer
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 
@@ -62,13 +60,15 @@ class Hook:
         sessions.note(self.workspace, self._session, "prompt", base=commit_of(self.root))
         for sentence in corrections:
             sessions.overhear(self.workspace, self._session, sentence)
-        # Hints come first, since this is all that is ever done about them.
+        # Hints come first, since this reminder is their only effect.
         rules.sort(key=lambda rule: rule.effect != EffectKind.HINT)
         lines, room = [], MAX_REMINDER
         for text in dict.fromkeys(rule.text for rule in rules if rule.text):
             if (room := room - len(text)) >= 0:
                 lines.append(f"- {text}")
-        answer = self._specific(additionalContext="\n".join(["The user's standing rules:", *lines]) if lines else None)
+        answer = self._hook_output(
+            additionalContext="\n".join(["The user's standing rules:", *lines]) if lines else None
+        )
         if corrections:
             answer["systemMessage"] = f'ANNEAL heard a rule: "{corrections[0]}" Run `anneal tell` to review it.'
         return answer
@@ -79,14 +79,23 @@ class Hook:
         for run in self._runs:
             decision = run.before_tool(tool, args)
             reason = f"{decision.reason or 'A patch changed this call.'} [{', '.join(decision.by)}]"
-            if decision.kind == DecisionKind.REWRITE and decision.tool != tool:
-                reason = f"Call {decision.tool} with {json.dumps(decision.args, ensure_ascii=False)} instead."
-            if decision.kind in (DecisionKind.BLOCK, DecisionKind.SKIP, DecisionKind.REQUIRE) or decision.tool != tool:
-                return self._specific(permissionDecision="deny", permissionDecisionReason=reason)
-            questions += [reason] * (decision.kind != DecisionKind.ALLOW)
+            match decision.kind:
+                case DecisionKind.BLOCK | DecisionKind.SKIP | DecisionKind.REQUIRE:
+                    return self._hook_output(permissionDecision="deny", permissionDecisionReason=reason)
+                case DecisionKind.REWRITE if decision.tool != tool:
+                    reason = f"Call {decision.tool} with {json.dumps(decision.args, ensure_ascii=False)} instead."
+                    return self._hook_output(permissionDecision="deny", permissionDecisionReason=reason)
+                case DecisionKind.ESCALATE if decision.tool != tool:  # consent cannot run another tool
+                    return self._hook_output(permissionDecision="deny", permissionDecisionReason=reason)
+                case DecisionKind.REWRITE | DecisionKind.ESCALATE:
+                    questions.append(reason)
+                case DecisionKind.ALLOW:
+                    pass
+                case _:
+                    assert_never(decision.kind)
             args, hints = decision.args or args, hints + decision.hints
         updated = {name: sent[name] if (name, value) in shown.items() else value for name, value in args.items()}
-        return self._specific(
+        return self._hook_output(
             permissionDecision="ask" if questions else None,
             permissionDecisionReason=" ".join(questions),
             updatedInput=updated if args != shown else None,
@@ -107,7 +116,7 @@ class Hook:
         streams = response.get("stdout"), response.get("stderr"), self.event.get("error")
         output = "\n".join(str(stream) for stream in streams if stream)
         seen = {"project": str(self.root), "session": self._session, "command": command, "output": output}
-        return self._specific(additionalContext=_repair_advice(self.workspace, seen | {"passed": succeeded}))
+        return self._hook_output(additionalContext=_repair_advice(self.workspace, seen | {"passed": succeeded}))
 
     def _stop(self) -> Answer:
         start = max((at for at, step in enumerate(self._steps) if step["kind"] == "prompt"), default=None)
@@ -115,7 +124,7 @@ class Hook:
         began = {} if start is None else turn[0]
         commands = [(s["time"], s["args"].get("command", "")) for s in turn if s.get("tool") == "Bash"]
         project = Project(self.root, began.get("base"), began.get("time", 0), commands)
-        project.look_ahead()
+        project.prefetch()
         reply = self.event.get("last_assistant_message") or _last_reply(self.event.get("transcript_path"))
         failures: list[str] = []
         for run in self._runs:
@@ -166,21 +175,13 @@ class Hook:
             raise InputError(f"the event has no usable {name}", hint="this command is for Claude Code to call")
         return value
 
-    def _specific(self, **fields: Any) -> Answer:
+    def _hook_output(self, **fields: Any) -> Answer:
         given = {name: value for name, value in fields.items() if value}
         return {"hookSpecificOutput": {"hookEventName": self.event["hook_event_name"], **given}} if given else {}
 
 
-def bundles_for(workspace: Path, process: str | None) -> list[Bundle]:
-    """The project's rules, and then the user's own."""
-    bundles, personal = [FileFeed(workspace, process).first()], sessions.personal_workspace()
-    if default_pointer(personal).exists() and personal.resolve() != workspace.resolve():
-        bundles.append(FileFeed(personal, None).first())
-    return bundles
-
-
 def _last_reply(transcript: object) -> str | None:
-    """For versions of Claude Code whose event lacks it."""
+    """Read the last reply from the transcript, for versions of Claude Code whose event lacks it."""
     with suppress(OSError, ValueError), Path(str(transcript)).open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL))
         for line in reversed(file.read().splitlines()):
@@ -191,7 +192,7 @@ def _last_reply(transcript: object) -> str | None:
 
 
 def _repair_advice(workspace: Path, seen: dict[str, Any]) -> str | None:
-    """Advice is a favour, and its failure must cost the agent nothing."""
+    """Ask `anneal repair observe` for advice. If that fails the agent goes on without it."""
     command = [sys.executable, "-P", "-m", "anneal", "repair", "observe", "--workspace", str(workspace)]
     try:
         done = subprocess.run(command, input=json.dumps(seen).encode(), capture_output=True, timeout=REPAIR_SECONDS)

@@ -51,7 +51,7 @@ def _without_ours(group: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def save(path: Path, settings: dict[str, Any]) -> None:
-    """Through a link if it is one, and with the file's mode: settings may hold keys."""
+    """Write the file, following a link and keeping its mode, since settings may hold keys."""
     path.parent.mkdir(exist_ok=True)
     with replacing(path.resolve(), path.stat().st_mode & 0o777 if path.exists() else 0o666) as file:
         file.write(f"{json.dumps(settings, indent=2, ensure_ascii=False)}\n".encode(errors="backslashreplace"))

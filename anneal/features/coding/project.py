@@ -20,7 +20,7 @@ from anneal.model.rule import Rule
 
 COMMAND_SECONDS = 300
 MAX_SOURCE = 2**20  # bytes; a larger file is generated, or data
-_NOT_THE_PROJECTS = (".git", ".anneal", ".claude", "node_modules", ".venv", "venv", ".tox", "site-packages")
+_EXCLUDED = (".git", ".anneal", ".claude", "node_modules", ".venv", "venv", ".tox", "site-packages")
 _FACTS = ("files", "created", "changed", "added", "syntax", "ran")
 _PROJECT = c.at(c.Fact("context"), "project")
 _DIFF = ("diff", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
@@ -38,7 +38,7 @@ def commit_of(root: Path, revision: str = "HEAD") -> str | None:
 
 @dataclass
 class Project:
-    """One look at a folder. Without git, or before the first commit, every file counts as new."""
+    """The state of a folder at one time. Without git, or before the first commit, every file counts as new."""
 
     root: Path
     base: str | None = None
@@ -49,10 +49,10 @@ class Project:
     """The shell commands that have succeeded, each with the time of its end, where that is known."""
     outputs: dict[str, str] = field(default_factory=dict)
     """The end of what each failed command printed, and why a model said no or could not be asked."""
-    _ahead: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
+    _prefetched: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
 
-    def look_ahead(self) -> None:
-        """Start the usual questions to git now, so that they run while the rules are being loaded."""
+    def prefetch(self) -> None:
+        """Start the usual git queries now, so that they run while the rules are being loaded."""
 
         def ask(arguments: tuple[str, ...], answer: SimpleQueue[str | None]) -> None:
             printed = None
@@ -61,13 +61,13 @@ class Project:
             finally:
                 answer.put(printed)
 
-        for arguments in self._questions.values():
-            self._ahead[arguments] = SimpleQueue()
-            Thread(target=ask, args=(arguments, self._ahead[arguments]), daemon=True).start()
+        for arguments in self._queries.values():
+            self._prefetched[arguments] = SimpleQueue()
+            Thread(target=ask, args=(arguments, self._prefetched[arguments]), daemon=True).start()
 
     @cached_property
-    def _questions(self) -> dict[str, tuple[str, ...]]:
-        base, excluded = self.base or "HEAD", [f"--exclude={name}" for name in _NOT_THE_PROJECTS]
+    def _queries(self) -> dict[str, tuple[str, ...]]:
+        base, excluded = self.base or "HEAD", [f"--exclude={name}" for name in _EXCLUDED]
         return {
             "statuses": (*_DIFF, "-z", "--name-status", base, "--"),
             "new": ("ls-files", "-z", "--others", "--exclude-standard", *excluded),
@@ -75,9 +75,9 @@ class Project:
             "untracked": ("ls-files", "-z", "--others", *excluded),
         }
 
-    def _answer(self, question: str) -> str | None:
-        arguments = self._questions[question]
-        return self._ahead.pop(arguments).get() if arguments in self._ahead else git(self.root, *arguments)
+    def _answer(self, query: str) -> str | None:
+        arguments = self._queries[query]
+        return self._prefetched.pop(arguments).get() if arguments in self._prefetched else git(self.root, *arguments)
 
     def context(self, rules: Iterable[Rule]) -> dict[str, Any]:
         """What these rules read. It runs their commands and asks their models, so give only rules in force."""
@@ -99,7 +99,7 @@ class Project:
 
     @cached_property
     def created(self) -> list[str]:
-        """Ignored files count: what is left lying about is nearly always ignored."""
+        """New files, including ignored ones, since stray files are nearly always ignored."""
         added = [path for path, status in self._statuses.items() if status == "A"]
         return sorted({*self._untracked, *(path for path in added if os.path.lexists(self.root / path))})
 
@@ -123,7 +123,8 @@ class Project:
         if any("raise " in file["text"] for file in self.added):
             holders = self._listed("grep", "-lIE", "--untracked", r"^\s*class \w+.*\(")
             for path in self.files if holders is None else holders:
-                bases |= bases_in(self._read(path)) if path.endswith(".py") else {}
+                if path.endswith(".py"):
+                    bases |= bases_in(self._read(path))
         return [each for path, (source, lines) in sources.items() for each in constructs(path, source, bases, lines)]
 
     @cached_property
@@ -143,7 +144,7 @@ class Project:
             return listed
         found = []
         for folder, folders, names in os.walk(self.root):
-            folders[:] = [name for name in folders if name not in _NOT_THE_PROJECTS]
+            folders[:] = [name for name in folders if name not in _EXCLUDED]
             found += [Path(folder, name).relative_to(self.root).as_posix() for name in names]
         return found
 
@@ -170,7 +171,7 @@ class Project:
         }
 
     def _read(self, path: str) -> str:
-        """Nothing for what is not text, and for what a link leads out of the project to."""
+        """The file's text. It is empty for a binary or huge file, and for a link out of the project."""
         try:
             file = (self.root / path).resolve()
             if not (file.is_relative_to(self.root.resolve()) and file.is_file()) or file.stat().st_size > MAX_SOURCE:
@@ -181,13 +182,13 @@ class Project:
         return "" if b"\0" in content else content.decode("utf-8-sig", errors="replace")
 
     def _touched(self, path: str) -> float:
-        """A deletion shows only in the time of the folder."""
+        """When the file last changed. For a deleted file, that is the time of its folder."""
         file = self.root / path
         return next(each for each in (file, *file.parents) if os.path.lexists(each)).lstat().st_ctime
 
     def _passes(self, command: str) -> bool:
         """No shell is involved, so the text that was approved is all that runs."""
-        self._ahead.clear()  # the command may change the files
+        self._prefetched.clear()  # the command may change the files
         try:
             done = subprocess.run(
                 shlex.split(command) or [""],

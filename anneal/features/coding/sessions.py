@@ -12,7 +12,7 @@ KEEP_SECONDS = 7 * 86400  # a session that is resumed later starts with no histo
 
 
 def personal_workspace() -> Path:
-    """The home of the rules that follow a user from project to project."""
+    """The workspace for the rules that apply in all of a user's projects."""
     return Path.home() / ".anneal"
 
 

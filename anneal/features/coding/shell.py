@@ -66,7 +66,7 @@ def unversioned(name: str) -> str:
 
 
 class _Reader:
-    """As forgiving as it can be: a quote or a bracket that is left open runs to the end of the text."""
+    """A lenient shell parser: a quote or a bracket that is left open runs to the end of the text."""
 
     def __init__(self, text: str, found: list[Command]) -> None:
         self.text, self.at, self.found = text, 0, found
@@ -169,7 +169,7 @@ class _Reader:
         return "".join(pieces)
 
     def _special(self, folder: str, depth: int) -> str:
-        """An escape, or a substitution, whose commands are run too and whose value nobody knows."""
+        """An escape, or a substitution, whose commands are run too and whose value is unknown."""
         letter, following = self.text[self.at], self.text[self.at + 1 : self.at + 2]
         self.at += 1
         if letter == "\\":
@@ -189,7 +189,9 @@ class _Reader:
         start = next((at for at, w in enumerate(words) if w not in _KEYWORDS and not _ASSIGNMENT.match(w)), len(words))
         if (words := words[start:]) or outputs:
             self.found.append(Command(tuple(words), tuple(outputs), folder))
-        for inner in _wrapped(words) if words else ():
+        if not words:
+            return folder
+        for inner in _wrapped(words):
             if isinstance(inner, str):
                 _Reader(inner, self.found).script(folder, depth + 1)
             else:
@@ -203,7 +205,7 @@ def _reads_a_script(words: list[str]) -> bool:
 
 
 def _wrapped(words: list[str]) -> Iterator[list[str] | str]:
-    """What this command has another run: as words, or as shell text."""
+    """The commands that this one runs in turn, as words or as shell text."""
     name, rest = unversioned(program(words[0])), words[1:]
     if rest and f"{name} {rest[0]}" in _WRAPPERS:
         name, rest = f"{name} {rest[0]}", rest[1:]
@@ -211,7 +213,8 @@ def _wrapped(words: list[str]) -> Iterator[list[str] | str]:
         yield " ".join(rest)
     elif name in _SHELLS or name == "su":
         flags = [at for at, word in enumerate(rest) if re.fullmatch("-[a-z]+", word) and "c" in word]
-        yield from _after_options(rest[flags[0] + 1 :], "-o")[:1] if flags else ()
+        if flags:
+            yield from _after_options(rest[flags[0] + 1 :], "-o")[:1]
     elif name in ("python", "pypy", "py"):
         options = rest[: len(rest) - len(_after_options(rest, "-W -X -c"))]
         for at, word in enumerate(options):

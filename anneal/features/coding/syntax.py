@@ -19,7 +19,7 @@ def bases_in(source: str) -> dict[str, list[str]]:
 def constructs(
     path: str, source: str, bases: Mapping[str, list[str]], lines: Container[int] | None = None
 ) -> list[dict[str, Any]]:
-    """Those that begin on `lines`. `names` has all that one answers to: a class's ancestors, a module's packages."""
+    """The constructs that begin on `lines`. `names` includes a class's ancestors and a module's packages."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)

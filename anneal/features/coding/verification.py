@@ -10,11 +10,17 @@ from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN
+from anneal.errors import InputError
+from anneal.features.coding import sessions
 from anneal.features.coding.functions import glob
-from anneal.features.coding.project import Project
+from anneal.features.coding.project import Project, commit_of
+from anneal.model.bundle import Bundle
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind
 from anneal.model.rule import Rule
+from anneal.runtime.bundles.feeds import FileFeed
+from anneal.runtime.bundles.paths import default_pointer
+from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 
 MAX_PLACES = 10
@@ -63,6 +69,28 @@ def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     return WorkVerdict(
         decision, failures, [id for id in decision.unknown if id in rules and id not in decision.patches]
     )
+
+
+def bundles_for(workspace: Path, process: str | None) -> list[Bundle]:
+    """The project's rules, and then the user's own."""
+    bundles, personal = [FileFeed(workspace, process).first()], sessions.personal_workspace()
+    if default_pointer(personal).exists() and personal.resolve() != workspace.resolve():
+        bundles.append(FileFeed(personal, None).first())
+    return bundles
+
+
+def verify_project(
+    root: Path, base: str | None, workspace: Path, process: str | None
+) -> tuple[list[BrokenRule], list[str]]:
+    """Check the changes since the commit `base`, with no agent. Returns the failures and the unchecked patches."""
+    commit = commit_of(root, base) if base else None
+    if base and not commit:
+        raise InputError(f"git knows no commit {base!r} here", hint="give a branch, a tag or a hash")
+    project = Project(root, commit)
+    runs = [Interceptor(bundle).start("verify") for bundle in bundles_for(workspace, process)]
+    verdicts = [verify(run, project) for run in runs]
+    failures = [failure for verdict in verdicts for failure in verdict.failures]
+    return failures, [id for verdict in verdicts for id in verdict.unchecked]
 
 
 def judge_finish(run: Run, root: Path, reply: str | None, ran: Sequence[str] | None) -> Decision:

@@ -55,7 +55,7 @@ def _word(name: str) -> str:
 
 
 def _flattened(needs: list[Any]) -> list[Any]:
-    """Without repeats, and with each small `all` within opened up."""
+    """Drop repeats, and inline each small nested `all`."""
     flat: list[Any] = []
     for need in needs:
         is_open = isinstance(need, dict) and 0 < len(need.get("all", ())) <= MAX_INLINE
@@ -64,10 +64,11 @@ def _flattened(needs: list[Any]) -> list[Any]:
 
 
 def _identities(program: Program, need: Need, within: tuple[str, ...]) -> Iterator[str]:
-    """The identity checks on every way through `need`, with those that guard its look-ups, each before its ward."""
+    """The identity checks that `need` always makes and those that guard its look-ups, each before what it guards."""
     if isinstance(need, Group):
-        for member in need.members if need.kind != "any" else ():
-            yield from _identities(program, member, within)
+        if need.kind != "any":
+            for member in need.members:
+                yield from _identities(program, member, within)
         return
     for lookup in need.recipes[0].lookups:
         if lookup.tool in program.goals and lookup.tool not in within:

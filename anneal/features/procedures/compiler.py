@@ -1,4 +1,4 @@
-"""From a procedure to a graph and patches. No model is asked, and the same file always gives the same."""
+"""From a procedure to a graph and patches. No model is asked, and the result is deterministic."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
@@ -37,7 +37,7 @@ def compile_procedure(procedure: ProcedureFile, known_tools: Mapping[str, Tool] 
 
 
 def shown(need: Need, verdict: bool) -> c.Expr:
-    """That the evidence is in, and shows `need` to be met, or not met. Without evidence both are false."""
+    """The condition that the evidence shows `need` to be met, or not met. Without evidence both are false."""
     if isinstance(need, Group):
         return (_every if (need.kind == "any") != verdict else _some)(shown(m, verdict) for m in need.members)
     ways: list[c.Expr] = []
@@ -50,7 +50,7 @@ def shown(need: Need, verdict: bool) -> c.Expr:
 
 
 def _wanted(need: Need) -> Iterator[tuple[c.Past, c.Expr]]:
-    """Each look-up, with the condition under which the verdict still hangs on it."""
+    """Each look-up, with the condition under which the verdict still depends on it."""
     if isinstance(need, Check):
         unanswered = _every(_not(_every(recipe.gathered)) for recipe in need.recipes)
         yield from ((lookup, unanswered) for lookup in need.recipes[0].lookups)
@@ -91,12 +91,12 @@ def _patches(program: Program) -> Iterator[Patch]:
                     "scope": scope,
                     "when": spell(_some(occasions)),
                     "do": {"require": {"tool": lookup.tool, "args": args}},
-                    "priority": _urgency(program, need) - number,
+                    "priority": _priority(program, need) - number,
                 }
             )
 
 
-def _urgency(program: Program, need: Need) -> int:
+def _priority(program: Program, need: Need) -> int:
     """Evidence is demanded in the program's order. Goals share a patch, so a requirement's latest place counts."""
     places = [goal.requirements.index(need) for goal in program.goals.values() if need in goal.requirements]
     is_identity = isinstance(need, Check) and need.identity
@@ -143,7 +143,7 @@ def _some(terms: Iterable[c.Expr]) -> c.Expr:
     return _joined(c.Or, terms, FALSE, c.TRUE)
 
 
-def _joined(kind: type[c.And | c.Or], terms: Iterable[c.Expr], idle: c.Const, decisive: c.Const) -> c.Expr:
+def _joined(kind: type[c.And | c.Or], terms: Iterable[c.Expr], neutral: c.Const, decisive: c.Const) -> c.Expr:
     flat = [part for term in terms for part in (term.operands if isinstance(term, kind) else [term])]
-    kept = tuple(dict.fromkeys(part for part in flat if part != idle)) or (idle,)
+    kept = tuple(dict.fromkeys(part for part in flat if part != neutral)) or (neutral,)
     return decisive if decisive in kept else kind(kept) if len(kept) > 1 else kept[0]

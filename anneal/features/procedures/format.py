@@ -14,8 +14,8 @@ MAX_CHECKS = 100  # in one goal or rule, since a few lines of rules that name ea
 KINDS = ("all", "any", "chain", "not")
 
 
-class MisplacedError(InputError):
-    """A fault that shows only in the whole procedure, with the keys of the part to blame."""
+class ProcedureError(InputError):
+    """An error found by checking the whole procedure. `keys` is the path to the part at fault."""
 
     def __init__(self, keys: Keys, message: str, hint: str | None) -> None:
         super().__init__(f"{'.'.join(map(str, keys))}: {message}", hint=hint)
@@ -112,20 +112,20 @@ class Procedure(Format):
                 within = (name,) if section == "rules" else ()
                 for count, _ in enumerate(self._checks({"all": part.needs}, keys, within, 0), 1):
                     if count > MAX_CHECKS:
-                        raise MisplacedError(keys, f"it may come to {MAX_CHECKS} checks", "split it")
+                        raise ProcedureError(keys, f"it may come to {MAX_CHECKS} checks", "split it")
 
     def _checks(self, need: Any, keys: Keys, within: tuple[str, ...], depth: int) -> Iterator[str]:
         if depth > MAX_DEPTH:
-            raise MisplacedError(keys, f"constraints may nest {MAX_DEPTH} deep", "flatten some groups")
+            raise ProcedureError(keys, f"constraints may nest {MAX_DEPTH} deep", "flatten some groups")
         if isinstance(need, dict):
             [(kind, inner)] = need.items()
             for member in [inner] if kind == "not" else inner:
                 yield from self._checks(member, keys, within, depth + 1)
         elif need not in self.rules:
             keys = ("rules", within[-1], "needs") if within else keys
-            raise MisplacedError(keys, f"there is no rule {need!r}", did_you_mean(need, self.rules))
+            raise ProcedureError(keys, f"there is no rule {need!r}", did_you_mean(need, self.rules))
         elif need in within:
-            raise MisplacedError(keys, f"{need} needs itself", " > ".join([*within, need]))
+            raise ProcedureError(keys, f"{need} needs itself", " > ".join([*within, need]))
         elif self.rules[need].check:
             yield need
         else:

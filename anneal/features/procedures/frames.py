@@ -112,7 +112,7 @@ def _go_ahead(machine: StackMachine, goal: Goal, facts: Facts) -> Iterator[str]:
 
 
 def _left(machine: StackMachine, need: Need, facts: Facts) -> str:
-    """What the model must still weigh itself, because it hangs on arguments that it has yet to send."""
+    """What the model must still check itself, because it depends on arguments that it has yet to send."""
     verdict = machine.run(need)
     if verdict.status != "left":
         return ""
@@ -120,7 +120,8 @@ def _left(machine: StackMachine, need: Need, facts: Facts) -> str:
         parts = [part for member in need.members if (part := _left(machine, member, facts))]
         return parts[0] if len(parts) == 1 else f"({(' or ' if need.kind == 'any' else ' and ').join(parts)})"
     recipe = next(recipe for recipe in need.recipes if recipe.lookups == verdict.evidence)
-    return f"{wording(need)} ({'not: ' * need.denied}{_test(recipe, facts)})"
+    negation = "not: " if need.denied else ""
+    return f"{wording(need)} ({negation}{_test(recipe, facts)})"
 
 
 def _touching(patches: Sequence[Rule], tool: str) -> list[str]:
@@ -148,5 +149,6 @@ def _filled(expr: c.Expr, names: Mapping[c.Past, str], facts: Facts) -> str:
         is_data = isinstance(c.path_of(part)[0], c.Fact | c.Past) and not any(type(p) is c.Var for p in c.walk(part))
         if is_data and not is_gap(value := evaluate(part, facts)) and isinstance(value, str | int | float):
             text = json.dumps(value, ensure_ascii=False)
-            words |= {part: c.Var(text)} if len(text) <= MAX_VALUE else {}
+            if len(text) <= MAX_VALUE:
+                words[part] = c.Var(text)
     return spell(c.substituted(expr, words))

@@ -20,7 +20,7 @@ class Installed(NamedTuple):
     loaded: Loaded
     proposed: Proposed
     obsolete: list[Version]
-    """Approved patches of rules that are gone. Lifting a guard is a person's decision, so they stay."""
+    """Approved patches of rules that are gone. They stay in force until a person retires them."""
 
 
 def install(

@@ -13,7 +13,7 @@ from anneal.model.progress import Progress, quiet
 from anneal.runtime.llm import JunkError, Model
 
 ALPHA = 0.05 / 2  # two views are tried against the flat one
-FLOOR = 0.8  # a frame leaves nothing to fall back on, so doing better than badly is not enough
+FLOOR = 0.8  # the paged view has no full listing to fall back on, so beating a poor flat score is not enough
 
 TASK = f"""You serve a user under the procedure below. Answer with your next move as JSON, {{"next": MOVE}}. \
 A move is the name of the tool to call, "{REFUSE}" to decline the request, or "{STOP}" once it is fulfilled."""
@@ -22,7 +22,7 @@ A move is the name of the tool to call, "{REFUSE}" to decline the request, or "{
 @dataclass(frozen=True)
 class Probe:
     disciplines: Sequence[str]
-    """That of each scenario."""
+    """The discipline of each scenario."""
     right: Mapping[str, Sequence[bool]]
     """For each view, whether the move was right in each scenario."""
 

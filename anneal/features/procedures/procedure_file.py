@@ -1,7 +1,7 @@
-"""A procedure as a person writes it: with the schemas that its graph will have."""
+"""The procedure file that a person writes, which also holds the schemas for its graph."""
 
 from anneal.errors import InputError, did_you_mean
-from anneal.features.procedures.format import MisplacedError, Procedure
+from anneal.features.procedures.format import Procedure, ProcedureError
 from anneal.features.procedures.program import recipe_from
 from anneal.model.documents import Document
 from anneal.model.formats import Name, validate
@@ -25,7 +25,7 @@ class ProcedureFile(Procedure):
             used += [(("rules", name), lookup.tool) for recipe in recipes for lookup in recipe.lookups]
         for keys, tool in used:
             if self.tools and tool not in self.tools:
-                raise MisplacedError(keys, f"there is no tool {tool!r}", did_you_mean(tool, self.tools))
+                raise ProcedureError(keys, f"there is no tool {tool!r}", did_you_mean(tool, self.tools))
 
 
 def procedure_in(document: Document) -> ProcedureFile:
@@ -36,6 +36,6 @@ def procedure_in(document: Document) -> ProcedureFile:
     procedure = validate(ProcedureFile, root, lambda keys: document.place((index, *keys)))
     try:
         procedure.check_links()
-    except MisplacedError as error:
+    except ProcedureError as error:
         raise InputError(error.message, place=document.place((index, *error.keys)), hint=error.hint) from None
     return procedure

@@ -1,4 +1,4 @@
-"""Moments at which a procedure leaves one right move, made up from the procedure alone."""
+"""Test scenarios generated from a procedure: points in a run at which exactly one move is right."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,7 @@ def scenarios(program: Program, count: int) -> list[Scenario]:
 
 
 def _played(program: Program, goal: Goal, world: dict[c.Expr, Any], seen: Any) -> list[tuple[Any, Scenario]]:
-    """The moments of a flawless run in this world. There are none if some verdict in it would be unclear."""
+    """The scenarios along a correct run on this data. There are none if some verdict in it would be unknown."""
     args, context = (_built(world, c.Fact(name), {}) for name in ("args", "context"))
     machine = StackMachine(program, Facts(context=context | {"goal": goal.tool}))
     request = f"I would like this: {goal.says}. My details: {json.dumps(args)}"

@@ -17,7 +17,7 @@ from anneal.model.effects import STOPS
 from anneal.runtime.observers import Deviation
 
 Status = Literal["failed", "open", "left", "met"]
-"""`open` lacks evidence. `left` has it, but hangs on an argument of the goal that only the model knows so far."""
+"""`open` lacks evidence. `left` has it, but depends on an argument of the goal that only the model knows so far."""
 _WORST_FIRST: tuple[Status, ...] = ("failed", "open", "left", "met")
 _BEST_FIRST: tuple[Status, ...] = ("met", "open", "left", "failed")
 
@@ -54,7 +54,7 @@ class StackMachine:
         self._ask_for(facts.context.get("goal") if isinstance(facts.context, Mapping) else None)
 
     def follow(self, entries: Sequence[Sequence[Any]]) -> None:
-        """Take in those of a run log's entries that are new."""
+        """Process the entries of a run log that have not been read yet."""
         for entry in entries[self._read :]:
             self._read += 1
             match entry:
@@ -71,11 +71,11 @@ class StackMachine:
                     self._ask_for(changes.get("goal"))
                 case "decision", "tool", tool, args, decision:
                     kind = decision["kind"] if isinstance(decision, dict) else decision.kind
-                    if kind in STOPS and not self.done and self._is_aim(tool):
-                        self._pursue(tool)
+                    if kind in STOPS and not self.done and self._counts_as_goal(tool):
+                        self._set_goal(tool)
                         self._given = self._typed(tool, args) if isinstance(args, dict) else {}
                 case "result", tool, args, result, error, _:
-                    self._take(Step(tool, self._typed(tool, read_args(args)), read_result(result)), error)
+                    self._add_step(Step(tool, self._typed(tool, read_args(args)), read_result(result)), error)
 
     def finish(self) -> None:
         if self.goal and not self.done and self.run(self.goal.needs).status == "met":
@@ -126,42 +126,42 @@ class StackMachine:
     def _ask_for(self, tool: Any) -> None:
         if isinstance(tool, str) and tool in self.program.goals:
             if self.goal and self.goal.tool != tool:
-                self._forget()
-            self._pursue(tool)
+                self._drop_stale_evidence()
+            self._set_goal(tool)
 
-    def _pursue(self, tool: str) -> None:
+    def _set_goal(self, tool: str) -> None:
         self.goal, self.done, self._given = self.program.goals[tool], False, {}
 
-    def _forget(self) -> None:
+    def _drop_stale_evidence(self) -> None:
         self._fresh = [step for step in self._fresh if step.tool in self._lasting]
 
-    def _is_aim(self, tool: str) -> bool:
+    def _counts_as_goal(self, tool: str) -> bool:
         """A goal that is also a look-up counts as a goal only where it was asked for."""
         is_asked = self.goal is not None and self.goal.tool == tool
         return is_asked or (tool in self.program.goals and tool not in self._lookups)
 
-    def _take(self, step: Step, erred: bool) -> None:
-        self.deviations += self._faults(step)
+    def _add_step(self, step: Step, erred: bool) -> None:
+        self.deviations += self._deviations_in(step)
         if erred:
             return
         self._steps.append(step)
         self._fresh.append(step)
         self.facts.history = Log(self._steps)
-        if self._is_aim(step.tool):
-            self._pursue(step.tool)
+        if self._counts_as_goal(step.tool):
+            self._set_goal(step.tool)
             self.done = True
             if step.tool not in self._lookups:
-                self._forget()  # the action may have changed what was looked up
+                self._drop_stale_evidence()  # the action may have changed what was looked up
         elif self.goal is None:
             users = [g.tool for g in self.program.goals.values() if any(call.tool == step.tool for call in g.lookups)]
             if len(users) == 1 and step.tool not in self.program.goals:
-                self._pursue(users[0])
+                self._set_goal(users[0])
 
-    def _faults(self, step: Step) -> Iterator[Deviation]:
+    def _deviations_in(self, step: Step) -> Iterator[Deviation]:
         goal, tool = self.goal, step.tool
         if goal and self.done:
             yield Deviation("after_done", goal.tool, tool)
-        elif goal and tool != goal.tool and self._is_aim(tool):
+        elif goal and tool != goal.tool and self._counts_as_goal(tool):
             yield Deviation("off_goal", goal.tool, tool)
         elif goal and (skipped := self._skipped_for(goal, tool)):
             yield Deviation("out_of_order", goal.tool, tool, skipped)
@@ -187,7 +187,8 @@ class StackMachine:
 
 def _chains(need: Need) -> Iterator[Group]:
     if isinstance(need, Group):
-        yield from [need] * (need.kind == "chain")
+        if need.kind == "chain":
+            yield need
         for member in need.members:
             yield from _chains(member)
 

@@ -37,10 +37,8 @@ def learn(
     expect_extra()
     from anneal.features.repairs import experiences
 
-    root = root_of(project) if revisions or not episodes else None
     with options.reading() as tx:
-        found = experiences.from_episodes(tx) if episodes else []
-        found += experiences.from_commits(tx, root, revisions or []) if root else []
+        found, root = experiences.find_fixes(tx, project, revisions or [], in_episodes=episodes)
     with options.writing() as tx:
         learned = experiences.keep(tx, fixes := [fix for fix in found if fix])
         doubted = experiences.review(tx, root) if root else []
@@ -119,7 +117,9 @@ def list_(options: Options, id: Annotated[str | None, Argument(help="Show this o
         for r in rows
     )
     table(["experience", "hint", "fixes", "worked", "problem", "needs a look"], cells)
-    for row in rows if id else ():
+    if not id:
+        return
+    for row in rows:
         for pattern in row["patterns"]:
             _section("Pattern", pattern["before"])
             _section("becomes", pattern["after"])

@@ -1,4 +1,4 @@
-"""Unified diffs: writing them, and reading their hunks as stretches of code that can be parsed."""
+"""Unified diffs: writing them, and reading their hunks as code fragments that can be parsed."""
 
 import ast
 import re
@@ -9,7 +9,7 @@ from itertools import product
 
 from anneal.features.repairs.fixes import FileChange
 
-CONTEXT = 6  # the most unchanged lines to keep on either side of a stretch
+CONTEXT = 6  # the most unchanged lines to keep on either side of a fragment
 _CONTINUES = {"elif": "if ...:", "else": "if ...:", "except": "try:", "finally": "try:"}
 
 
@@ -27,7 +27,7 @@ def diff_of(changes: Iterable[FileChange]) -> str:
 
 
 def changed_lines(diff: str, signs: str = "+-") -> list[str]:
-    """Each with its sign, and without its indentation."""
+    """The changed lines, each with its sign and without its indentation."""
     lines = (line for line in diff.splitlines() if line[1:].strip() and not line.startswith(("+++ ", "--- ")))
     return [f"{line[0]} {line[1:].strip()}" for line in lines if line[0] in signs]
 

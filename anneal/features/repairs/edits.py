@@ -41,14 +41,17 @@ def edits_in(change: FileChange) -> list[CodeEdit]:
         edit = CodeEdit(
             code(swap.old), code(swap.new), swap.place, [name for name in names if name in variables], needed
         )
-        edits += [edit] if max(edit.before.count("\n"), edit.after.count("\n")) <= MAX_LINES else []
+        if max(edit.before.count("\n"), edit.after.count("\n")) <= MAX_LINES:
+            edits.append(edit)
     return edits
 
 
 def imports_in(source: str) -> dict[str, str]:
     """For each name that the module imports at its top, a statement that imports it alone."""
+    if not (tree := parsed(source)):
+        return {}
     found = {}
-    for node in tree.body if (tree := parsed(source)) else ():
+    for node in tree.body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             origin = f"from {'.' * node.level}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
@@ -57,7 +60,7 @@ def imports_in(source: str) -> dict[str, str]:
 
 
 def variables_in(source: str) -> set[str]:
-    """The names that the code binds; and, as a stretch of a file may not show that, those that look like them."""
+    """The names that the code binds, and those that look like variables, since a fragment may not show the binding."""
     nodes = list(ast.walk(tree)) if (tree := parsed(source)) else []
     bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
     bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
@@ -67,7 +70,7 @@ def variables_in(source: str) -> set[str]:
 
 
 def _statements(block: cst.Module | cst.IndentedBlock) -> Nodes:
-    """Imports go with the edits that need them, and docstrings repair nothing."""
+    """Leaves out imports, which go with the edits that need them, and docstrings."""
 
     def is_aside(line: Node) -> bool:
         first = line.body[0] if isinstance(line, cst.SimpleStatementLine) else None

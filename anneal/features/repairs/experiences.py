@@ -1,4 +1,4 @@
-"""Keeping fixes as experiences, finding them again, and doubting them. This module needs the `repairs` extra."""
+"""Store fixes as experiences, retrieve them, and flag stale ones. This module needs the `repairs` extra."""
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -30,7 +30,7 @@ FIXING = r"\b(fix(es|ed)?|bug|bugfix|crash(es)?|repair(s|ed)?|regression)\b"
 MAX_EDITS = 6  # patterns from one fix
 MAX_DIFF = 20_000  # characters
 MAX_COMPARED = 50  # experiences that a new fix may merge into
-MAX_EXAMPLES = 12  # that shape a pattern; a later fix joins them only if the pattern covers it as it is
+MAX_EXAMPLES = 12  # fixes that shape a pattern; a later fix joins them only if the pattern covers it as it is
 MAX_UNCACHED = 500  # fixes that a search reads from the database, before the index file is written again
 MAX_LISTED = 200
 POOR_SCORE = 0.2  # reached by failing four times and never working
@@ -48,6 +48,17 @@ def fix_of(source: str, origin: str, problem: str, changes: Sequence[FileChange]
         return None
     edits = distinct([edit for change in changes for edit in edits_in(change)])[:MAX_EDITS]
     return Fix(source, origin, failure_in(problem).text, diff, paths, edits=edits, **more)
+
+
+def find_fixes(
+    tx: WorkspaceTransaction, project: Path, revisions: Sequence[str], *, in_episodes: bool
+) -> tuple[list[Fix | None], Path | None]:
+    """The fix in each episode and commit, or None where it has none; and the repository's root, if it was read."""
+    root = repository.root_of(project) if revisions or not in_episodes else None
+    found = from_episodes(tx) if in_episodes else []
+    if root:
+        found += from_commits(tx, root, revisions)
+    return found, root
 
 
 def from_commits(tx: WorkspaceTransaction, root: Path, revisions: Sequence[str]) -> list[Fix | None]:
@@ -112,8 +123,8 @@ def keep(tx: WorkspaceTransaction, fixes: Sequence[Fix]) -> LearnedRepairs:
             known += 1
             continue
         shape = digest(outline(fix.edits))
-        if home := _home(tx, fix, shape):
-            seq, name = home.seq, home.id
+        if target := _merge_target(tx, fix, shape):
+            seq, name = target.seq, target.id
         else:
             new.append(name := f"repair-{id[:10]}")
             seq = queries.add(tx, name, shape)
@@ -124,16 +135,18 @@ def keep(tx: WorkspaceTransaction, fixes: Sequence[Fix]) -> LearnedRepairs:
     return LearnedRepairs(new, [name for name in touched if name not in new], known)
 
 
-def _home(tx: WorkspaceTransaction, fix: Fix, shape: str) -> Experience | None:
+def _merge_target(tx: WorkspaceTransaction, fix: Fix, shape: str) -> Experience | None:
     """The experience whose patterns can cover this fix too, with the least left open."""
-    homes, gone = [], withdrawn(tx)
-    for known in queries.shaped(tx, shape, MAX_COMPARED) if fix.edits else ():
+    if not fix.edits:
+        return None
+    targets, gone = [], withdrawn(tx)
+    for known in queries.shaped(tx, shape, MAX_COMPARED):
         examples = [*(old.edits for old in fixes_of(known)[:MAX_EXAMPLES]), fix.edits]
         if known.seq in gone or not (patterns := patterns_of(examples)):
             continue
         if len(examples) <= MAX_EXAMPLES or [p.identity for p in patterns] == [p.identity for p in patterns_in(known)]:
-            homes.append((sum(hole.is_open for pattern in patterns for hole in pattern.holes.values()), known))
-    return min(homes, key=lambda home: home[0])[1] if homes else None
+            targets.append((sum(hole.is_open for pattern in patterns for hole in pattern.holes.values()), known))
+    return min(targets, key=lambda target: target[0])[1] if targets else None
 
 
 def _propose_hints(tx: WorkspaceTransaction, ids: Iterable[str]) -> None:
@@ -148,11 +161,11 @@ def _propose_hints(tx: WorkspaceTransaction, ids: Iterable[str]) -> None:
 
 
 def recall(
-    tx: WorkspaceTransaction, query: index.Query, count: int, among: Collection[int] | None = None
+    tx: WorkspaceTransaction, query: index.FailureQuery, count: int, among: Collection[int] | None = None
 ) -> list[tuple[Experience, float]]:
-    """The nearest experiences that are not withdrawn, each with its likeness, ranked by that and by their record."""
-    likeness = index.nearest(_index(tx), query, count, among, withdrawn(tx) if among is None else ())
-    found = [(experience, likeness[experience.seq]) for experience in queries.numbered(tx, likeness)]
+    """The nearest experiences that are not withdrawn, each with its similarity, ranked by that and by their record."""
+    similarity = index.nearest(_index(tx), query, count, among, withdrawn(tx) if among is None else ())
+    found = [(experience, similarity[experience.seq]) for experience in queries.numbered(tx, similarity)]
     return sorted(found, key=lambda pair: -pair[1] * pair[0].score * (0.5 if pair[0].doubt else 1))
 
 
@@ -190,15 +203,16 @@ def review(tx: WorkspaceTransaction, root: Path) -> list[Experience]:
         if experience.score < POOR_SCORE:
             doubt = f"it worked {experience.worked} of {experience.tried} times"
         elif own:
-            is_gone = not any(_stands(fix, root) for fix in own)
+            is_gone = not any(_is_still_applied(fix, root) for fix in own)
             doubt = f"what it changed in {', '.join(own[-1].paths)} has changed again" if is_gone else None
         if doubt != experience.doubt:
             queries.set_doubt(tx, experience.seq, doubt)
-        doubted += [replace(experience, doubt=doubt)] if doubt else []
+        if doubt:
+            doubted.append(replace(experience, doubt=doubt))
     return doubted
 
 
-def _stands(fix: Fix, root: Path) -> bool:
+def _is_still_applied(fix: Fix, root: Path) -> bool:
     """Whether its files still hold at least half of the lines that it added."""
     present = {f"+ {line.strip()}" for path in fix.paths for line in repository.read(root, path).splitlines()}
     added = changed_lines(fix.diff, "+")

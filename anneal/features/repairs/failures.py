@@ -38,7 +38,7 @@ class Failure:
 
     @property
     def gist(self) -> str:
-        """For a model that reads only the start of a text, whereas test output has its point at the end."""
+        """The text with its key lines first: the embedding model reads only the start, and test output ends in them."""
         return "\n".join([*self.verdicts[:4], self.text])[:MAX_GIST]
 
     @property

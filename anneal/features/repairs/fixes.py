@@ -8,7 +8,7 @@ BLOCK = "block"
 
 
 class FileChange(NamedTuple):
-    """A file, or a stretch of one, before and after. A file that is not there has no text."""
+    """A file, or a fragment of one, before and after. A file that is not there has no text."""
 
     path: str
     before: str
@@ -41,7 +41,7 @@ class Fix:
     project: str | None = None
     """The repository's first commit, which all of its clones share."""
     steps: Sequence[Sequence[str]] = ()
-    """Each an intent, and what was done for it."""
+    """Pairs of an intent and what was done for it."""
     pitfalls: Sequence[str] = ()
     edits: Sequence[CodeEdit] = ()
 

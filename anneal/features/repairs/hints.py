@@ -13,7 +13,7 @@ SHOWN = 2  # patterns, and pitfalls
 
 
 def hint_for(id: str, fixes: Sequence[Fix], patterns: Sequence[Pattern], pitfalls: Sequence[str]) -> Patch:
-    """It is in force only where retrieval has named it in `context.repair`, so it weighs on no other prompt."""
+    """The hint fires only when retrieval names it in `context.repair`, so it stays out of other prompts."""
     example = fixes[-1]
     headline = failure_in(example.problem).headline
     lines = [f"A similar failure was repaired before: {headline}"]

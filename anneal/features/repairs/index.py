@@ -26,7 +26,7 @@ Part = NDArray[Any]
 log = logging.getLogger("anneal")
 
 
-class Query(NamedTuple):
+class FailureQuery(NamedTuple):
     vector: NDArray[np.float32]
     terms: list[int]
 
@@ -40,11 +40,11 @@ def _embedder() -> Callable[[str], Any]:
         return lambda text: np.zeros(DIMENSIONS)
 
 
-def query_for(failure: Failure, paths: Sequence[str] = (), names: Sequence[str] = ()) -> Query:
+def query_for(failure: Failure, paths: Sequence[str] = (), names: Sequence[str] = ()) -> FailureQuery:
     stems = [PurePosixPath(path).stem for path in (*paths, *(path for path, _ in failure.frames[-6:]))]
     terms = (*failure.errors[:4], *stems, *names, *failure.names)
     hashed = dict.fromkeys(crc32(term.lower().encode()) or 1 for term in terms)  # 0 pads an entry
-    return Query(np.asarray(_embedder()(failure.gist), np.float32), list(hashed))
+    return FailureQuery(np.asarray(_embedder()(failure.gist), np.float32), list(hashed))
 
 
 def entry_for(fix: Fix) -> str:
@@ -76,7 +76,11 @@ def part_of(stored: Iterable[Sequence[Any]]) -> Part:
 
 
 def nearest(
-    parts: Sequence[Part], query: Query, count: int, among: Collection[int] | None = None, but: Collection[int] = ()
+    parts: Sequence[Part],
+    query: FailureQuery,
+    count: int,
+    among: Collection[int] | None = None,
+    but: Collection[int] = (),
 ) -> dict[int, float]:
     """The nearest experiences, best first, each with the score of its nearest fix, which is at most 1."""
     owners = np.concatenate([part["owners"] for part in parts])

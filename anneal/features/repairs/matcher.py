@@ -77,7 +77,8 @@ def _fit(template: Any, value: Any, bound: Bindings, pattern: Pattern) -> Iterat
     if isinstance(template, tuple) and isinstance(value, tuple):
         yield from (found for found, length in _prefixes(template, value, bound, pattern) if length == len(value))
     elif not isinstance(template, Node) or isinstance(template, cst.SimpleString):
-        yield from [bound] if key(template) == key(value) else []
+        if key(template) == key(value):
+            yield bound
     elif name := hole_at(template):
         if isinstance(value, REFERENCES if pattern.holes[name].is_reference else cst.BaseExpression):
             yield from _bind(name, (value,), bound)

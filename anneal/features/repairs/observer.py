@@ -11,8 +11,7 @@ from pathlib import Path
 
 from pydantic import StrictBool
 
-from anneal.features.repairs import expect_extra, queries
-from anneal.features.repairs import repository as project
+from anneal.features.repairs import expect_extra, queries, repository
 from anneal.features.repairs.diffs import changed_lines, diff_of
 from anneal.features.repairs.failures import Failure, failure_in
 from anneal.features.repairs.queries import Experience
@@ -29,7 +28,7 @@ from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store.database import digest
 
 MAX_HINTS = 2  # for one failure
-MIN_LIKENESS = 0.25
+MIN_SIMILARITY = 0.25
 MAX_ATTEMPTS = 5
 KEEP_SECONDS = 24 * 3600  # after so long, what has changed is no longer just the repair
 
@@ -49,8 +48,8 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class _Case:
-    """A failure that has not been repaired yet."""
+class _OpenFailure:
+    """A test failure that has not been repaired yet."""
 
     command: str
     output: str
@@ -60,20 +59,20 @@ class _Case:
 
 
 def observe(workspace: Workspace, process: str | None, seen: SuiteRun) -> Observed:
-    root = project.root_of(Path(seen.project))
+    root = repository.root_of(Path(seen.project))
     file = workspace.folder / "repairs" / "open" / f"{digest([process, str(root), seen.session])}.json"
     case = _open_case(file)
     if seen.passed:
-        if not (case and _subject(seen.command) <= _subject(case.command)):
+        if not (case and _test_selection(seen.command) <= _test_selection(case.command)):
             return Observed()  # other tests than those that failed
         file.unlink(missing_ok=True)
         return Observed(learned=_capture(workspace, process, root, seen, case))
     with workspace.reading(process) as tx:
         masked = tx.masked({"command": seen.command, "output": failure_in(seen.output).text})
-        failure, code = failure_in(masked["output"]), project.snapshot(root)
+        failure, code = failure_in(masked["output"]), repository.snapshot(root)
         if case is None:
-            case = _Case(masked["command"], failure.text, code)
-        elif changes := project.changes_between(root, case.code, code):
+            case = _OpenFailure(masked["command"], failure.text, code)
+        elif changes := repository.changes_between(root, case.code, code):
             case = replace(case, attempts=[*case.attempts, pitfall(changes, failure.headline)][-MAX_ATTEMPTS:])
         advice = {id: text for id, text in _advice(tx, failure, seen.session).items() if id not in case.advised}
     file.parent.mkdir(parents=True, exist_ok=True)
@@ -86,26 +85,26 @@ def observe(workspace: Workspace, process: str | None, seen: SuiteRun) -> Observ
     return Observed(advice=list(advice.values()))
 
 
-def _open_case(file: Path) -> _Case | None:
+def _open_case(file: Path) -> _OpenFailure | None:
     for other in file.parent.glob("*.json"):
         with suppress(FileNotFoundError):
             if other.stat().st_mtime < time.time() - KEEP_SECONDS:
                 other.unlink()
     try:
         data = json.loads(file.read_bytes())
-        return _Case(**data | {"code": Snapshot(**data["code"])})
+        return _OpenFailure(**data | {"code": Snapshot(**data["code"])})
     except (OSError, ValueError, TypeError, KeyError):
         return None
 
 
-def _subject(command: str) -> set[str]:
+def _test_selection(command: str) -> set[str]:
     """The words that say which tests are run. A command with fewer of them runs the same tests, or more."""
     words = command.partition("|")[0].rpartition("&&")[2].split()
     return {word for word in words if not word.startswith(("-", "python")) and not set(word) & set("<>=")}
 
 
 def _advice(tx: WorkspaceTransaction, failure: Failure, unit: str) -> dict[str, str]:
-    """The words come from the bundle, so they are those that were approved, and a canary or a pause holds."""
+    """The text comes from the bundle, so it is what was approved, and canaries and pauses apply."""
     if not queries.latest(tx, 1) or not (released := queries.with_patch(tx, ENFORCED)):
         return {}
     expect_extra()
@@ -114,14 +113,12 @@ def _advice(tx: WorkspaceTransaction, failure: Failure, unit: str) -> dict[str, 
 
     path = bundle_path(tx.folder, tx.process)
     book = Rulebook(read_bundle(read_text(path), str(path)))
-    hints = {
-        rule.id: rule.text
-        for at, rule in enumerate(book.rules)
-        if rule.effect == EffectKind.HINT and book.is_on(at, unit)
-    }
+    hints = {rule.id: rule.text for rule in book.rules_on(unit) if rule.effect == EffectKind.HINT}
     near = recall(tx, query_for(failure), 4 * MAX_HINTS, released)
     ids = [
-        known.id for known, likeness in near if likeness >= MIN_LIKENESS and known.id in hints and _fits(known, failure)
+        known.id
+        for known, similarity in near
+        if similarity >= MIN_SIMILARITY and known.id in hints and _fits(known, failure)
     ]
     return {id: hints[id] for id in ids[:MAX_HINTS]}
 
@@ -132,8 +129,8 @@ def _fits(experience: Experience, failure: Failure) -> bool:
     return not (errors and failure.errors and errors.isdisjoint(failure.errors))
 
 
-def _capture(workspace: Workspace, process: str | None, root: Path, seen: SuiteRun, case: _Case) -> list[str]:
-    if not (changes := project.changes_between(root, case.code, project.snapshot(root))):
+def _capture(workspace: Workspace, process: str | None, root: Path, seen: SuiteRun, case: _OpenFailure) -> list[str]:
+    if not (changes := repository.changes_between(root, case.code, repository.snapshot(root))):
         return []  # a flaky test, or a change to the tests alone
     expect_extra()
     from anneal.features.repairs.experiences import fix_of, keep
@@ -142,7 +139,7 @@ def _capture(workspace: Workspace, process: str | None, root: Path, seen: SuiteR
     undone = [attempt for attempt in dict.fromkeys(case.attempts) if not final.issuperset(attempt.split("\n")[:-1])]
     edited = ", ".join(change.path for change in changes)
     steps = [("reproduce", case.command[:200]), ("edit", edited[:200]), ("verify", seen.command[:200])]
-    identity = project.identity(root)
+    identity = repository.identity(root)
     fix = fix_of("observed", seen.session, case.output, changes, project=identity, steps=steps, pitfalls=undone)
     with workspace.writing(process) as tx:
         for id in case.advised:

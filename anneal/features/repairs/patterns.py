@@ -34,7 +34,7 @@ class Hole:
     role: str | None = None
     """How it is used there, or for an open placeholder in the code after."""
     is_open: bool = False
-    """The code before does not settle it."""
+    """Whether the code before the edit leaves its value undetermined."""
 
     @property
     def is_reference(self) -> bool:
@@ -91,7 +91,7 @@ class _UnlikeError(Exception):
 
 
 def generalise(edits: Sequence[CodeEdit]) -> Pattern | None:
-    """The most specific pattern that covers the edits whatever their variables are called, if it says anything."""
+    """The most specific pattern that covers the edits whatever their variables are called, unless it is trivial."""
     befores = [_tree(edit.before, edit.place) for edit in edits]
     afters = [_tree(edit.after, edit.place) for edit in edits]
     places = {edit.place for edit in edits}
@@ -211,7 +211,9 @@ class _Unifier:
 
     def _nested(self, seen: tuple[Nodes, ...]) -> str | None:
         """A placeholder for values that the code before has only somewhere within another placeholder."""
-        for name, hole in self.holes.items() if self.is_after else ():
+        if not self.is_after:
+            return None
+        for name, hole in self.holes.items():
             pairs = zip(hole.seen, seen, strict=True)
             roles = [{role for node, role in walk(outer) if key((node,)) == key(inner)} for outer, inner in pairs]
             if all(roles) and not hole.is_open:
@@ -255,7 +257,7 @@ def patterns_of(examples: Sequence[Sequence[CodeEdit]]) -> list[Pattern]:
 
 
 def distinct(edits: Sequence[CodeEdit]) -> list[CodeEdit]:
-    """Those that give a pattern, and of several that give the same one, the first."""
+    """The edits that give a pattern, keeping the first of those that give the same one."""
     found: dict[Any, CodeEdit] = {}
     for edit in edits:
         if pattern := generalise([edit]):

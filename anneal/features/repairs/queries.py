@@ -1,4 +1,4 @@
-"""Experiences, whose record of use changes, and the fixes that they were learned from, which do not."""
+"""Database queries for experiences, whose usage counts change, and for their fixes, which are immutable."""
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ MAX_PITFALLS = 20
 class Experience:
     seq: int
     id: str
-    """Also that of its hint patch."""
+    """Its hint patch has the same id."""
     tried: int
     worked: int
     pitfalls: Sequence[str]

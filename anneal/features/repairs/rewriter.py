@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import libcst as cst
-import libcst.matchers as m
+from libcst import matchers
 
 from anneal.features.repairs.diffs import compiles, parsed
 from anneal.features.repairs.edits import imports_in
@@ -136,7 +136,7 @@ def _separated(call: cst.Call, args: Sequence[cst.Arg]) -> list[cst.Arg]:
 
 
 def _commented(old: Nodes, new: Nodes) -> Nodes:
-    """What stood above the old statements stands above the new, and so does any comment that lost its line."""
+    """Put above the new statements the lines that were above the old ones, and any comment whose line is gone."""
     if not new:
         return new
     first: Any = old[0]
@@ -149,12 +149,14 @@ def _commented(old: Nodes, new: Nodes) -> Nodes:
 
 
 def _comments(node: Node) -> list[str]:
-    return [cst.ensure_type(found, cst.Comment).value for found in m.findall(node, m.Comment())]
+    return [cst.ensure_type(found, cst.Comment).value for found in matchers.findall(node, matchers.Comment())]
 
 
 def _importing(module: cst.Module, lines: Sequence[str]) -> cst.Module:
     present = imports_in(module.code) if lines else {}
     missing = [line for wanted in lines for name, line in imports_in(wanted).items() if name not in present]
-    preamble = m.SimpleStatementLine([m.Import() | m.ImportFrom() | m.Expr(m.SimpleString())])
-    at = next((n for n, line in enumerate(module.body) if not m.matches(line, preamble)), len(module.body))
+    preamble = matchers.SimpleStatementLine(
+        [matchers.Import() | matchers.ImportFrom() | matchers.Expr(matchers.SimpleString())]
+    )
+    at = next((n for n, line in enumerate(module.body) if not matchers.matches(line, preamble)), len(module.body))
     return module.with_changes(body=[*module.body[:at], *map(cst.parse_statement, missing), *module.body[at:]])

@@ -47,7 +47,8 @@ def repair_in(trajectory: Trajectory) -> Repair:
         elif steps and steps[-1] == ("run", what):
             if (failure := failure_in(result)).verdicts:
                 failures.append(failure.text)
-                pitfalls += [pitfall(untested, failure.headline)] if untested else []
+                if untested:
+                    pitfalls.append(pitfall(untested, failure.headline))
             untested = []
     return Repair("\n".join([*failures[:1], asked]), _named(steps), submitted or changes, pitfalls)
 
@@ -62,7 +63,7 @@ def _intent(call: Attempt, command: str) -> str | None:
 
 
 def _named(steps: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """A run reproduces until the code has been edited, and then verifies. Writing its script is a part of it."""
+    """A run is `reproduce` until the code is edited, then `verify`. Writing the script counts as reproducing."""
     intents = [intent for intent, _ in steps]
     first = intents.index("run") if "run" in intents else 0
     written = {word for intent, what in steps[:first] if intent == "edit" for word in what.split()}

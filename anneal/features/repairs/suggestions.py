@@ -6,8 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from anneal.errors import InputError
-from anneal.features.repairs import queries as experiences
-from anneal.features.repairs import repository
+from anneal.features.repairs import queries, repository
 from anneal.features.repairs.candidates import RepairCandidate, Texts, candidates
 from anneal.features.repairs.diffs import changed_lines, diff_of
 from anneal.features.repairs.experiences import patterns_in, recall
@@ -43,7 +42,7 @@ def suggest(
     tx: WorkspaceTransaction, root: Path, output: str | None, test: str | None, model: Model | None = None
 ) -> Suggested:
     """With `test`, the one suggestion is one that passed it; `output` then only adds to what the tests say."""
-    if not experiences.latest(tx, 1):
+    if not queries.latest(tx, 1):
         raise InputError("there is no experience to draw on", hint="`anneal repair learn` reads the project's commits")
     paths = [path for path in repository.files(root) if not (root / path).is_relative_to(tx.folder.resolve())]
     texts = {path: text for path in paths if path.endswith(".py") and (text := repository.read(root, path))}
@@ -96,4 +95,4 @@ def record(tx: WorkspaceTransaction, found: Suggested) -> None:
             theirs.append(pitfall([edits[0].change], failure.headline))
     for id, told in pitfalls.items():
         worked = any(edit.experience == id for edit in passing)
-        experiences.record_use(tx, id, tried=1, worked=int(worked), pitfalls=tx.masked({"told": told})["told"])
+        queries.record_use(tx, id, tried=1, worked=int(worked), pitfalls=tx.masked({"told": told})["told"])

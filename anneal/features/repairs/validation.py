@@ -23,19 +23,19 @@ from anneal.model.progress import Progress, quiet
 MAX_TRIALS = 30
 MAX_DEPTH = 4  # edits in one repair
 FIRST_SECONDS = 1800
-PATIENCE, GRACE_SECONDS = 5, 20  # a trial may take so many times as long as the first run, and so much more
+PATIENCE, GRACE_SECONDS = 5, 20  # a trial's timeout: a multiple of the first run's time, plus seconds
 MAX_OUTPUT = 200_000  # bytes, from the end
 _CANNOT_RUN = (126, 127)  # the shell's exit codes
 
 
 class ValidationResult(NamedTuple):
     edits: tuple[RepairCandidate, ...]
-    """The last is the one on trial."""
+    """The last is the one being tested."""
     failure: Failure | None
 
 
 @dataclass
-class Copy:
+class ProjectCopy:
     folder: Path
     command: str
     seconds: float = FIRST_SECONDS
@@ -87,7 +87,7 @@ class Copy:
 
 
 @contextmanager
-def copy_of(root: Path, paths: Sequence[str], command: str) -> Iterator[Copy]:
+def copy_of(root: Path, paths: Sequence[str], command: str) -> Iterator[ProjectCopy]:
     """A link within the project stays within the copy."""
     with TemporaryDirectory(prefix="anneal-", ignore_cleanup_errors=True) as scratch:
         (folder := Path(scratch).resolve() / (root.name or "project")).mkdir()
@@ -101,11 +101,11 @@ def copy_of(root: Path, paths: Sequence[str], command: str) -> Iterator[Copy]:
                 shutil.copy(original, twin)
             elif original.is_dir():  # a submodule
                 shutil.copytree(original, twin, symlinks=True, ignore=shutil.ignore_patterns(".git"))
-        yield Copy(folder, command)
+        yield ProjectCopy(folder, command)
 
 
 def search(
-    copy: Copy,
+    copy: ProjectCopy,
     failure: Failure,
     texts: Texts,
     propose: Callable[[Failure, Texts], Iterator[RepairCandidate]],

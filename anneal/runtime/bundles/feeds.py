@@ -12,19 +12,19 @@ from anneal.runtime.files import read_text, reading
 
 class Feed(Protocol):
     interval: float
-    """Seconds between two looks."""
+    """Seconds between polls."""
     spool_folder: Path | None
 
     def first(self) -> Bundle: ...
 
     def fresh(self) -> Bundle | None:
-        """A bundle that has not been returned before. Raises where what is there cannot be used."""
+        """A bundle that has not been returned before. Raises if it cannot be used."""
 
     def keep(self) -> None:
-        """The bundle that was returned last has compiled, and is in force."""
+        """Called once the latest bundle has compiled and is in force."""
 
     def ship(self) -> None:
-        """Send on what has been spooled."""
+        """Upload the spooled events."""
 
 
 class FileFeed:

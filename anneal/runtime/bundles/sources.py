@@ -57,7 +57,7 @@ def _with_modules(path: Path, within: tuple[Path, ...], read: dict[Path, Graph])
 
 
 def bundle_of(patches: Iterable[Patch], graph: Graph | None) -> Bundle:
-    """All of `patches` in force, but for those that another of them supersedes."""
+    """All of `patches` in force, except those that another of them supersedes."""
     patches = list(patches)
     superseded = {old for patch in patches for old in patch.supersedes if old != patch.id}
     rules = [patch.rule for patch in patches if patch.id not in superseded]

@@ -13,9 +13,9 @@ from anneal.runtime.snapshot import as_json, snapshot
 DEFAULT_FIELDS = ("password", "passwd", "passphrase", "secret", "token", "api_key", "secret_key", "authorization")
 WHOLE_WORD_BELOW = 8  # a shorter secret is looked for only as a whole word, since it may be a part of any other
 SPREAD_FROM = 4  # a still shorter one is masked only in its field: elsewhere "2" is far more likely a quantity
-_CURSOR = r"(page|next|continuation|pagination|sync)[-_ ]?token$"  # these say where a list goes on, and open nothing
-_FRAME = {"role", "type", "name", "tool_call_id", "time", "uid", "outcome", "kind", "moment", "tool", "id"}
-_FRAMES = {"episode", "messages", "tool_calls", "function", "decisions", "instead", "call"}
+_CURSOR = r"(page|next|continuation|pagination|sync)[-_ ]?token$"  # pagination tokens are not secrets
+_STRUCTURAL = {"role", "type", "name", "tool_call_id", "time", "uid", "outcome", "kind", "moment", "tool", "id"}
+_CONTAINERS = {"episode", "messages", "tool_calls", "function", "decisions", "instead", "call"}
 _NO_SECRETS = {"patches", "by", "unknown", "arms", "metrics", "deviations", "wrong", "right"}
 
 
@@ -38,14 +38,14 @@ class Masker:
         return f"<masked:{hmac.digest(self._key, secret.encode(errors='surrogatepass'), 'sha256')[:8].hex()}>"
 
     def masked(self, record: dict[str, Any]) -> dict[str, Any]:
-        """An episode, a correction or an event, with its secrets masked in all that is not its own frame."""
+        """An episode, a correction or an event, with its secrets masked everywhere but in its structural keys."""
         record = dict(snapshot(record))
         secrets = sorted({s for s in self._secrets(record, False) if s and not MASKED.fullmatch(s)}, key=len)[::-1]
         if not secrets:
             return record
         secrets = [secret for secret in secrets if len(secret) >= SPREAD_FROM]
         options = (re.escape(s) if len(s) >= WHOLE_WORD_BELOW else rf"(?<!\w){re.escape(s)}(?!\w)" for s in secrets)
-        record.update(self._frame(record, re.compile("|".join([MASKED.pattern, *options]))))
+        record.update(self._mask_record(record, re.compile("|".join([MASKED.pattern, *options]))))
         if "messages" in (episode := record.get("episode", record)):
             episode["masked"] = True
         return record
@@ -74,33 +74,39 @@ class Masker:
             else:
                 yield from (quoted or bare for quoted, bare in self._assigned.findall(value))
 
-    def _frame(self, value: Any, found: re.Pattern[str]) -> Any:
-        """A password such as "user" must not take the messages' roles with it."""
+    def _mask_record(self, value: Any, found: re.Pattern[str]) -> Any:
+        """Mask around the structural keys, so that a password such as "user" leaves the messages' roles alone."""
         if isinstance(value, list):
-            return [self._frame(part, found) for part in value]
+            return [self._mask_record(part, found) for part in value]
         if not isinstance(value, dict):
             return value
-        kept = _FRAME | _NO_SECRETS
+        kept = _STRUCTURAL | _NO_SECRETS
         return {
-            key: part if key in kept else self._frame(part, found) if key in _FRAMES else self._data(part, found, key)
+            key: part
+            if key in kept
+            else self._mask_record(part, found)
+            if key in _CONTAINERS
+            else self._mask_value(part, found, key)
             for key, part in value.items()
         }
 
-    def _data(self, value: Any, found: re.Pattern[str], field: str, is_secret: bool = False) -> Any:
+    def _mask_value(self, value: Any, found: re.Pattern[str], field: str, is_secret: bool = False) -> Any:
         is_secret = is_secret or bool(self._field.search(field))
         if isinstance(value, dict):
-            return {self._key_of(key, found): self._data(part, found, key, is_secret) for key, part in value.items()}
+            return {
+                self._mask_key(key, found): self._mask_value(part, found, key, is_secret) for key, part in value.items()
+            }
         if isinstance(value, list):
-            return [self._data(part, found, "", is_secret) for part in value]
+            return [self._mask_value(part, found, "", is_secret) for part in value]
         if is_secret and (is_number(value) or (isinstance(value, str) and 0 < len(value) < SPREAD_FROM)):
             return self.token(str(value))
         if not isinstance(value, str):
             return value
         if not is_secret and isinstance(inner := read_result(value), dict | list | str) and inner is not value:
-            changed = self._data(inner, found, "")
+            changed = self._mask_value(inner, found, "")
             return value if as_json(changed) == as_json(inner) else json.dumps(changed, ensure_ascii=False)
         return found.sub(lambda match: match[0] if MASKED.fullmatch(match[0]) else self.token(match[0]), value)
 
-    def _key_of(self, key: str, found: re.Pattern[str]) -> str:
+    def _mask_key(self, key: str, found: re.Pattern[str]) -> str:
         is_one = len(key) >= WHOLE_WORD_BELOW and found.fullmatch(key) and not self._field.search(key)
         return self.token(key) if is_one and not MASKED.fullmatch(key) else key

@@ -40,7 +40,7 @@ class Spool:
         self.dropped = 0
         self._queue: deque[Callable[[], dict[str, Any]]] = deque()
         self._writing = RLock()  # the garbage collector may close a spool in the middle of its own flush
-        self._size, self._measured_at = 0, -MEASURE_SECONDS * 1.0
+        self._size, self._measured_at = 0, float(-MEASURE_SECONDS)
         self._reported: tuple[int, int, bool] | None = None
         self._reported_at = 0.0
 
@@ -54,25 +54,27 @@ class Spool:
         with self._writing:
             lines, size = list[bytes](), 0
             for _ in range(len(self._queue)):
-                lines += (line := self._encoded(self._queue.popleft()))
-                if (size := size + sum(map(len, line))) >= SEGMENT_BYTES:
+                if line := self._encoded(self._queue.popleft()):
+                    lines.append(line)
+                    size += len(line)
+                if size >= SEGMENT_BYTES:
                     self._write(lines)
                     lines, size = [], 0
             self._write(lines)
             self._report(closing)
 
-    def _encoded(self, make_event: Callable[[], dict[str, Any]]) -> list[bytes]:
+    def _encoded(self, make_event: Callable[[], dict[str, Any]]) -> bytes | None:
         try:
             text = as_json(event := make_event())
             if self.masker and self.masker.may_concern(text):
                 text = as_json(self.masker.masked(event))
             if len(text) <= MAX_EVENT_BYTES:
-                return [f"{text}\n".encode()]
+                return f"{text}\n".encode()
             log.warning("dropped an event of %d bytes", len(text))
         except Exception:  # a host's odd value must cost one event, not the thread
             log.exception("dropped an event")
         self.dropped += 1
-        return []
+        return None
 
     def _write(self, lines: list[bytes]) -> None:
         if not lines:
@@ -98,7 +100,7 @@ class Spool:
         return self._size
 
     def _report(self, closing: bool) -> None:
-        """One file, written over, tells the workspace how this interceptor is."""
+        """Overwrite the file that gives the workspace this interceptor's status."""
         state = self.revision, self.dropped, closing
         if state != self._reported or time.monotonic() - self._reported_at >= HEARTBEAT_SECONDS:
             status = {"type": "status", "name": self.name, "time": time.time(), "closed": closing}

@@ -152,7 +152,9 @@ def suggesting(**rule):
     ],
 )
 def test_a_simulated_models_check_is_admitted_only_if_it_tells_its_examples_apart(answer, kinds):
-    reading = compiler.read(["keep the types strict"], ChatSettings(), model=compiler.Judge("m", lambda *_: answer))
+    reading = compiler.read(
+        ["keep the types strict"], ChatSettings(), model=compiler.JudgeModel("m", lambda *_: answer)
+    )
     assert [rule.check.kind for rule in reading.rules] == kinds
     assert bool(reading.notes) == (kinds == ["hint"])
 
@@ -161,7 +163,7 @@ def test_a_simulated_models_judgment_is_marked_as_one(repo, monkeypatch):
     no, yes = ({"keeps": keeps, "why": "It says what."} for keeps in (False, True))
     rule = suggesting(kind="judged", subject="Comments say why.", bad="# add one", good="# pages count from 1")
     replies = [rule, no, yes, no, {"keeps": "perhaps"}]
-    for user in ("anneal.features.coding.commands", "anneal.runtime.llm"):
+    for user in ("anneal.features.coding.remarks", "anneal.runtime.llm"):
         monkeypatch.setattr(f"{user}.model_named", lambda _: lambda *_: replies.pop(0))
     repo.tell("comments should say why", "--model", "simulated")
     repo.write("app.py", "x = 1  # set x\n")

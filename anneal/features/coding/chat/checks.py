@@ -1,4 +1,4 @@
-"""The kinds of check that a correction can become, and the patch for each. Forms and models both end here."""
+"""The kinds of check that a correction can become, and the patch for each. Forms and models both produce them."""
 
 import re
 import shlex
@@ -64,7 +64,7 @@ class ChatCheck:
         identity = [
             self.kind,
             about.casefold() if self.kind == "hint" else about,
-            self.other * (self.kind == "never_add"),
+            self.other if self.kind == "never_add" else "",
         ]
         slug = "-".join(re.findall("[a-z0-9]+", f"{self.kind} {about}".lower()))[:40].rstrip("-")
         return f"{slug}-{blake2b(ascii(identity).encode(), digest_size=3).hexdigest()}"
@@ -98,7 +98,7 @@ def patch_of(check: ChatCheck, chat: ChatSettings, *, until: datetime | None = N
     """Raises `InputError` where the check makes no patch. `model` is the judge of a judged check."""
     if check.kind not in KINDS or not check.subject.strip():
         raise InputError(f"there is no check {check.kind!r} of {check.subject!r}")
-    # An end that is part of the condition is approved with it, and needs no monitor to be running.
+    # An expiry that is part of the condition is approved with it, and needs no monitor to be running.
     alive = f"days_between(now, {_text(until.isoformat())}) > 0" if until else None
     head = {"id": check.id, "description": check.words}
     if check.kind in ("hint", "permit"):
@@ -134,7 +134,9 @@ def _body(check: ChatCheck, chat: ChatSettings, model: str) -> _Body:
             failing, passing = ({"args": {chat.argument: text}} for text in (bad, good))
             return _Body({"tool": chat.tool}, when, failing, passing, advice)
         case "never_say":
-            when = f"matches(reply, {subject})" + (f" and not matches(reply, {_text(check.other)})" * bool(check.other))
+            when = f"matches(reply, {subject})"
+            if check.other:
+                when += f" and not matches(reply, {_text(check.other)})"
             return _Body({"reply": True}, when, {"reply": check.bad}, {"reply": check.good})
         case "protect" | "unchanged" | "leave_no" | "must_exist":
             return _about_paths(check, chat, command)
@@ -201,7 +203,9 @@ def _ways_round(check: ChatCheck) -> list[str]:
 
 
 def _path_like(pattern: str) -> str:
-    return re.sub(r"\*+|\?", "x", pattern) + "x" * pattern.endswith("/")
+    """A path that the glob matches."""
+    path = re.sub(r"\*+|\?", "x", pattern)
+    return f"{path}x" if pattern.endswith("/") else path
 
 
 def _text(text: str) -> str:

@@ -36,29 +36,29 @@ _TASK = (
 )
 
 
-class Judge(NamedTuple):
+class JudgeModel(NamedTuple):
     name: str
     ask: Model
 
 
-class CompiledRules(NamedTuple):
+class CompiledRule(NamedTuple):
     check: ChatCheck
     patch: Patch
 
 
 @dataclass
-class Reading:
-    rules: list[CompiledRules] = field(default_factory=list)
+class CompiledRemarks:
+    rules: list[CompiledRule] = field(default_factory=list)
     one_off: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Why a check was not admitted, or a model gave none."""
 
 
 def read(
-    said: Sequence[str], chat: ChatSettings, *, model: Judge | None = None, until: datetime | None = None
-) -> Reading:
-    """`said` are sentences that a person means as rules, so only one that is plainly of the moment is passed over."""
-    reading = Reading()
+    said: Sequence[str], chat: ChatSettings, *, model: JudgeModel | None = None, until: datetime | None = None
+) -> CompiledRemarks:
+    """Compile sentences that a person means as rules. Only a plainly one-off remark is passed over."""
+    compiled = CompiledRemarks()
     for sentence in said:
         checks = [] if is_for_now(sentence) else checks_in(sentence)
         is_understood = any(check.kind != "hint" for check in checks)
@@ -68,48 +68,49 @@ def read(
                 asked = [check for check in _asked(model.ask, sentence) if check.id not in {f.id for f in formed}]
                 checks, is_understood = [*formed, *asked], True
         except ModelError as error:
-            reading.notes.append(f"The model gave no check: {error}")
-        if not checks or (not is_understood and _is_of_the_moment(sentence)):
-            reading.one_off.append(sentence)
+            compiled.notes.append(f"The model gave no check: {error}")
+        if not checks or (not is_understood and _is_one_off(sentence)):
+            compiled.one_off.append(sentence)
             continue
-        admitted = [_admitted(check, chat, model, until, reading.notes) for check in checks]
-        reading.rules += {rule.check.id: rule for rule in admitted}.values()
-    return reading
+        admitted = [_admitted(check, chat, model, until, compiled.notes) for check in checks]
+        compiled.rules += {rule.check.id: rule for rule in admitted}.values()
+    return compiled
 
 
-def _is_of_the_moment(sentence: str) -> bool:
+def _is_one_off(sentence: str) -> bool:
     """ "Don't be wordy" is a rule, where "that's wrong" and "why did you do that?" are none."""
     is_order = sentence.lower().removeprefix("please ").startswith(("don", "do not", "no need"))
     return sentence.endswith(("?", "\uff1f")) or (nature(sentence) == "one-off" and not is_order)
 
 
 def _admitted(
-    check: ChatCheck, chat: ChatSettings, model: Judge | None, until: datetime | None, notes: list[str]
-) -> CompiledRules:
+    check: ChatCheck, chat: ChatSettings, model: JudgeModel | None, until: datetime | None, notes: list[str]
+) -> CompiledRule:
     try:
         patch = patch_of(check, chat, until=until, model=model.name if model else "")
         fault = next(_faults(check, patch, model), None)
     except (InputError, ModelError) as error:
         fault = error.message
     if fault is None:
-        return CompiledRules(check, patch)
+        return CompiledRule(check, patch)
     notes.append(f"A {check.kind} check was not admitted: {fault}.")
     hint = ChatCheck("hint", check.words, words=check.words)
-    return CompiledRules(hint, patch_of(hint, chat, until=until))
+    return CompiledRule(hint, patch_of(hint, chat, until=until))
 
 
-def _faults(check: ChatCheck, patch: Patch, model: Judge | None) -> Iterator[str]:
+def _faults(check: ChatCheck, patch: Patch, model: JudgeModel | None) -> Iterator[str]:
     if run_examples(patch, None):
         yield "it does not tell its passing example from its failing one"
     if check.kind == "passes" and check.subject.lower() not in check.words.lower():
         yield "it would run a command that the user did not name"
     if check.kind == "judged" and model:
         verdicts = [keeps(model.ask, check.subject, work)[0] for work in (check.bad, check.good)]
-        yield from ["the model does not tell its passing example from its failing one"] * (verdicts != [False, True])
+        if verdicts != [False, True]:
+            yield "the model does not tell its passing example from its failing one"
 
 
 def _asked(ask: Model, sentence: str) -> list[ChatCheck]:
-    """Nothing where the model takes it for a one-off remark."""
+    """The checks that a model finds in the sentence; none if it takes it for a one-off remark."""
     answer = ask([{"role": "system", "content": _TASK}, {"role": "user", "content": sentence}], _SCHEMA)
     if answer.get("lasting") is False:
         return []

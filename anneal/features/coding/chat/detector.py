@@ -42,7 +42,7 @@ _FIGURE = re.compile(r"(?i)\b(?:is|are) \W?\d[^,]*,? not \W?\d|是\s*\d.*不是\
 
 
 def sentences(message: str) -> list[str]:
-    """The person's own, without pasted blocks. "Don't use pip. Use uv instead." stays in one piece."""
+    """The person's sentences, without pasted blocks. "Don't use pip. Use uv instead." stays in one piece."""
     text, start = _PASTED.sub("\n", message), 0
     found: list[str] = []
     for end in [*(match.end() for match in _BOUNDARY.finditer(text) if match[1]), len(text)]:

@@ -81,7 +81,7 @@ def _commands(kind: str, x: str, verb: str | None = None) -> list[ChatCheck]:
     found = subjects.each(x, partial(subjects.command, is_run=is_run))
     if THE_TESTS in found and kind not in ("run_first", "passes"):
         return []
-    # Which command runs the tests is not ours to guess, so it is the agent that must have run them.
+    # The test command is unknown here, so the check is that the agent has run one.
     return [ChatCheck("run_first" if name == THE_TESTS else kind, name) for name in found]
 
 
@@ -106,7 +106,8 @@ def _literal(kind: str, x: str) -> list[ChatCheck]:
     text = marker[1] if marker else subjects.unquoted(x)
     if not text:
         return []
-    return [ChatCheck(kind, "(?i)" * (kind == "never_say") + _escaped(text), bad=text)]
+    flags = "(?i)" if kind == "never_say" else ""
+    return [ChatCheck(kind, flags + _escaped(text), bad=text)]
 
 
 def _escaped(text: str) -> str:
@@ -239,7 +240,7 @@ def checks_in(sentence: str) -> list[ChatCheck]:
 
 
 def _clauses(text: str) -> list[str]:
-    """Cut before each new order, but not between two halves of one, as in "don't use pip, use uv"."""
+    """Split before each new instruction, but not between two halves of one, as in "don't use pip, use uv"."""
     cuts = [0, *(at for found in _CLAUSES.finditer(text) if found["cut"] for at in found.span()), len(text)]
     spans: list[tuple[int, int]] = []
     for start, end in zip(cuts[::2], cuts[1::2], strict=True):

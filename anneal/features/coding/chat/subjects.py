@@ -66,7 +66,7 @@ def command(phrase: str, *, is_run: bool = False) -> str | None:
 
 
 def path(phrase: str) -> str | None:
-    """A glob."""
+    """The glob for the files that the phrase names."""
     phrase = re.sub(
         r"(?i)^(?:(?:any|all|of|the|your|our|my|those|stray|leftover|anything|everything|files?|in|under|inside) "
         r"|(?:所有|任何|全部)的?\s*)+",

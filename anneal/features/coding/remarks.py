@@ -1,0 +1,99 @@
+"""The use case behind `anneal tell`: gather what a user has said, and propose the rules in it."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from anneal.errors import InputError
+from anneal.features.coding import rules, sessions
+from anneal.features.coding.chat import compiler, detector
+from anneal.features.coding.rules import ChatRule
+from anneal.model.trajectory import text_of
+from anneal.runtime.llm import model_named
+from anneal.services.workspace import Workspace
+from anneal.traces.reader import episodes_in
+
+MAX_CHARACTERS = 5000
+MAX_DAYS = 36500
+
+
+class Remark(NamedTuple):
+    sentence: str
+    session: str | None = None
+    file: Path | None = None
+    """Where a hook saved it. The file is deleted once its rules are proposed."""
+
+
+class ProposedRules(NamedTuple):
+    rules: list[ChatRule]
+    one_off: list[str]
+    """The sentences that state no lasting rule."""
+    notes: list[str]
+
+
+def expiry_in(days: float | None) -> datetime | None:
+    if days is None:
+        return None
+    if not 0 < days <= MAX_DAYS:
+        raise InputError(f"a rule cannot last {days:g} days", hint=f"give more than 0, and {MAX_DAYS:,} at most")
+    return (datetime.now(UTC) + timedelta(days)).replace(microsecond=0)
+
+
+def gather(folder: Path, words: Sequence[str], transcripts: Sequence[Path]) -> list[Remark]:
+    """The remarks in `words` and `transcripts`, or with neither, those that the hooks saved in the workspace."""
+    if words or transcripts:
+        return [*_in_words(words), *_in_transcripts(transcripts)]
+    return [Remark(entry["sentence"], entry["session"], file) for file, entry in sessions.overheard(folder)]
+
+
+def _in_words(words: Sequence[str]) -> list[Remark]:
+    text = " ".join(words).encode(errors="replace").decode()
+    sentences = detector.sentences(text) if len(text) <= MAX_CHARACTERS else []
+    if words and not sentences:
+        hint = 'such as: anneal tell "never run pip install"'
+        raise InputError(f"give the rule in words, of {MAX_CHARACTERS:,} characters at most", hint=hint)
+    return [Remark(sentence) for sentence in sentences]
+
+
+def _in_transcripts(transcripts: Sequence[Path]) -> Iterator[Remark]:
+    """The lasting corrections in what users wrote. An agent's prompt to a sub-agent does not count."""
+    for _, episode in episodes_in(transcripts):
+        if isinstance(episode, InputError):
+            raise episode
+        if not (isinstance(episode, dict) and isinstance(episode.get("messages"), list)):
+            continue
+        for message in episode["messages"]:
+            if isinstance(message, dict) and message.get("role") == "user":
+                for sentence in detector.lasting(text_of(message.get("content"))):
+                    yield Remark(sentence, str(episode.get("id")))
+
+
+def propose(
+    workspace: Workspace,
+    process: str | None,
+    remarks: Sequence[Remark],
+    *,
+    model: str | None,
+    until: datetime | None,
+    release: bool,
+    with_pending: bool,
+) -> ProposedRules:
+    """Propose the rules in `remarks`, and enforce them if `release`. `with_pending` adds earlier pending ones."""
+    judge = compiler.JudgeModel(model, model_named(model)) if model else None
+    compiled = [compiler.read([each.sentence], workspace.settings.chat, model=judge, until=until) for each in remarks]
+    with workspace.writing(process) as tx:
+        stated = [(rule, remark.session) for remark, each in zip(remarks, compiled, strict=True) for rule in each.rules]
+        keys = {version.key for rule, session in stated if (version := rules.tell(tx, rule, session))}
+        pending = [rule.version.key for rule in rules.rules(tx) if rule.is_pending]
+        if release:
+            rules.enact(tx, [key for key in pending if key in keys])
+        if with_pending:
+            keys.update(pending)
+    for remark in remarks:
+        if remark.file:
+            remark.file.unlink(missing_ok=True)
+    with workspace.reading(process) as tx:
+        proposed = [rule for rule in rules.rules(tx) if rule.version.key in keys]
+    one_off = [sentence for each in compiled for sentence in each.one_off]
+    return ProposedRules(proposed, one_off, [note for each in compiled for note in each.notes])
