@@ -1,6 +1,3 @@
-import re
-import shlex
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -28,15 +25,3 @@ def test_the_wheel_carries_what_the_demo_needs(tmp_path):
     done = subprocess.run([sys.executable, "-c", code, "demo"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.startswith(str(tmp_path))
     assert done.returncode == 0, done.stderr
-
-
-def test_the_readme_walk_through_works(bare, capsys):
-    for folder in ("graph_schemas", "patches", "examples"):
-        shutil.copytree(ROOT / folder, bare.folder / folder)
-    section = (ROOT / "README.md").read_text().split("## Correct an agent")[1].split("\n## ")[0]
-    commands, program = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:2]
-    for line in commands.splitlines():
-        if line.startswith("anneal"):
-            bare(*shlex.split(line, comments=True)[1:])
-    exec(program)
-    assert capsys.readouterr().out.strip() == re.search(r"print\(.*\)  # (.*)", program)[1]

@@ -75,7 +75,7 @@ def test_pushing_is_idempotent_and_the_round_trip_loses_nothing(anneal, cypher):
 
 
 def test_the_documented_queries_answer(cypher):
-    queries = re.findall(r"```cypher\n(.*?)```", (ROOT / "docs/neo4j.md").read_text(), re.DOTALL)
+    queries = re.findall(r"```cypher\n(.*?)```", (ROOT / "docs/guides/neo4j.md").read_text(), re.DOTALL)
     provenance, unguarded, route, edit = map(cypher, queries)
     assert [row[1:] for row in provenance] == [["tester", ODD]]
     assert unguarded == [["request_review"]]
