@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from anneal.cli import (
+    catalog,
     checks,
     demo,
     episodes,
@@ -30,7 +31,7 @@ from anneal.features.procedures import commands
 from anneal.features.repairs import commands as repairing
 
 app = new_app("Correct an LLM agent once, and the mistake does not come back.")
-for part in (demo, episodes, lessons, patches, checks, releases, operations, server, mcp_proxy):
+for part in (demo, episodes, lessons, catalog, patches, checks, releases, operations, server, mcp_proxy):
     app.add_typer(part.app)
 for part in (evaluations, runs, erasure, upkeep):
     app.add_typer(part.app)

@@ -15,10 +15,8 @@ from anneal.console.terminal import progress_bar, say
 from anneal.errors import did_you_mean
 from anneal.model.calls import read_call, read_fields
 from anneal.runtime.bundles.sources import read_graph, read_patches
-from anneal.services import assessments, catalog
+from anneal.services import assessments, audit_log, catalog
 from anneal.services.dry_runs import try_call
-from anneal.store import audit as audit_log
-from anneal.store import graphs
 from anneal.text import counted
 
 app = new_app()
@@ -40,8 +38,8 @@ def check(
             found = assessments.findings_for(chosen.patches, [], written, progress)
     else:
         with options.reading() as tx:
-            chosen, approved = catalog.select(tx, names or ()), assessments.approved_patches(tx)
-            found = assessments.findings_for(chosen.patches, approved, graphs.current(tx), tx.progress)
+            chosen = catalog.select(tx, names or ())
+            found = assessments.findings_beside_approved(tx, chosen.patches)
     found, errors = assessments.placed(found, chosen.files), len(assessments.errors(found))
     if not options.printed({"ok": not errors, "findings": [finding.to_data() for finding in found]}):
         views.findings(found)
@@ -60,7 +58,7 @@ def replay(
     """Show what patches would have changed in the stored episodes."""
     with options.reading() as tx:
         chosen = catalog.select(tx, names or ())
-        report = assessments.replay(
+        report = assessments.replay_history(
             tx, chosen.patches, assessments.policy_changes(tx, chosen.stored), workers, scheduler
         )
     each = {id: impact.to_data() for id, impact in report.each.items()}
@@ -97,8 +95,8 @@ def try_(
     sent = args if args.lstrip().startswith("{") else json.dumps(read_fields(args))
     situation = {"tool": tool, "args": sent, "context": read_fields(context), "history": history}
     with options.reading() as tx:
-        patches, graph = catalog.select(tx, extra).patches if extra else [], graphs.current(tx)
-        decision, reasons = try_call(tx, situation | {"state": state, "user_text": user_text}, patches)
+        patches = catalog.select(tx, extra).patches if extra else []
+        decision, reasons, graph = try_call(tx, situation | {"state": state, "user_text": user_text}, patches)
     if options.printed(asdict(decision) | {"why": [asdict(why) for why in reasons]}):
         return
     views.decision(decision)
@@ -127,7 +125,7 @@ def audit(
             for entry in () if options.printed(entries) else entries:
                 say(views.audit_line(entry))
             return
-        result = audit_log.verify(tx.db, head)
+        result = audit_log.verify(tx, head)
     if not options.printed({"ok": not result.faults} | result._asdict()):
         for fault in result.faults:
             say(("broken: ", "red"), fault)

@@ -12,11 +12,8 @@ from anneal.console.terminal import say, table
 from anneal.errors import InputError
 from anneal.model.calls import read_call
 from anneal.model.episode import Correction
-from anneal.services import corrections as correcting
-from anneal.services import episodes as history
+from anneal.services import corrections, episodes
 from anneal.services.workspace import Workspace
-from anneal.store import corrections as stored_corrections
-from anneal.store import episodes as stored_episodes
 from anneal.text import counted
 from anneal.traces.cells import DateOrder, DecimalMark
 from anneal.traces.reader import FORMATS, ReadOptions
@@ -63,7 +60,7 @@ def ingest(
         prefix=prefix,
     )
     with options.writing() as tx:
-        tally = history.ingest(tx, files, choices, skip_invalid=skip_invalid)
+        tally = episodes.ingest(tx, files, choices, skip_invalid=skip_invalid)
     for problem in tally.problems:
         say(("skipped: ", "yellow"), problem, error=True)
     if tally.unknown_arguments:
@@ -98,8 +95,8 @@ def collect(options: Options) -> None:
         say(f"Collected {counted(tally.runs, 'run')} and {counted(tally.outcomes, 'late outcome')}{unreadable}.")
 
 
-@command(app)
-def episodes(
+@command(app, "episodes")
+def list_episodes(
     options: Options,
     id: Annotated[str | None, Argument(help="Show this one, with its steps numbered.")] = None,
     outcome: Annotated[str | None, Option(help="Only success, failure or none.")] = None,
@@ -109,11 +106,11 @@ def episodes(
     """List the latest episodes, or show one."""
     with options.reading() as tx:
         if id:
-            if not options.printed(episode := stored_episodes.get(tx, id)):
-                views.episode(history.read(tx, episode))
+            if not options.printed(episodes.as_stored(tx, id)):
+                views.episode(episodes.trajectory(tx, id))
             return
-        rows = stored_episodes.latest(tx, outcome=outcome and outcome.lower(), containing=containing, limit=limit)
-        total = stored_episodes.count(tx)
+        rows = episodes.search(tx, outcome=outcome and outcome.lower(), containing=containing, limit=limit)
+        total = episodes.count(tx)
     if not options.printed(rows):
         cells = ([r["id"], views.coloured(r["outcome"] or "-"), str(r["calls"]), r["task"] or ""] for r in rows)
         table(["episode", "outcome", "calls", "task"], cells)
@@ -124,7 +121,7 @@ def episodes(
 def label(options: Options, id: str, outcome: Annotated[str, Argument(help="success or failure")]) -> None:
     """Set an episode's outcome."""
     with options.writing() as tx:
-        history.label(tx, id, outcome)
+        episodes.label(tx, id, outcome)
     if not options.printed({"id": id, "outcome": outcome.lower()}):
         say(f"{id} is a {outcome.lower()}.")
 
@@ -150,17 +147,17 @@ def correct(
         raise InputError("there is no such file", place=source, hint="to correct an episode, add --step and --instead")
     with options.writing() as tx:
         typed = [(None, Correction.of({"wrong": source} | given))] if given else None
-        tally = correcting.correct(tx, typed or correcting.read_corrections(Path(source)))
+        tally = corrections.correct(tx, typed or corrections.read_corrections(Path(source)))
     if not options.printed({"corrections": len(tally.new), "known": len(tally.known), "ids": tally.new}):
         known = f"; {len(tally.known):,} known already" if tally.known else ""
         say(f"Stored {counted(len(tally.new), 'correction')}{known}. Next: anneal learn")
 
 
-@command(app)
-def corrections(options: Options) -> None:
+@command(app, "corrections")
+def list_corrections(options: Options) -> None:
     """List the corrections, and how each one ended."""
     with options.reading() as tx:
-        stored = stored_corrections.every(tx)
+        stored = corrections.stored(tx)
     if not options.printed([row.to_data() for row in stored]):
         table(
             ["correction", "episode", "ended"],

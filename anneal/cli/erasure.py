@@ -42,9 +42,8 @@ def forget(
             say(f"Found {counted(len(ids), 'episode')}, and erased nothing." + " --yes erases them." * bool(ids))
         return
     with Workspace(options.folder) as workspace:
-        with workspace.writing(options.process) as tx:
-            gone = erasure.forget(tx, ids, "expired" if expired else "on request", value or containing)
-        workspace.database.scrub()
+        reason = "expired" if expired else "on request"
+        gone = erasure.forget_and_scrub(workspace, options.process, ids, reason, value or containing)
     if not options.printed({"erased": True} | gone._asdict()):
         say(f"Erased {counted(gone.episodes, 'episode')} and {counted(gone.corrections, 'correction')}.")
         if gone.still_in:

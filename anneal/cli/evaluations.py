@@ -14,8 +14,8 @@ from anneal.govern.evaluation import Evaluation, plot
 from anneal.model.progress import Progress
 from anneal.runtime.files import write_atomically
 from anneal.services import evaluations
-from anneal.services import retention as retaining
 from anneal.services.agent_runner import load_agent
+from anneal.services.retention import retention_plan
 from anneal.services.task_sets import read_tasks
 from anneal.text import counted
 
@@ -53,7 +53,7 @@ def evaluate(
             _refuse("--retention", candidate=candidate)
         task_set = read_tasks(tasks)
         with options.reading() as tx:
-            plan = retaining.plan(tx) if retention else evaluations.plan(tx, candidate or ())
+            plan = retention_plan(tx) if retention else evaluations.plan(tx, candidate or ())
         # What the agent prints goes to standard error, so that --json stays JSON.
         with progress_bar() as bar, redirect_stdout(sys.stderr):
             progress = bar if sys.stderr.isatty() else _in_tenths()

@@ -9,9 +9,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import emit, say
 from anneal.features.coding import rules
 from anneal.govern import durable
-from anneal.model.versions import PatchStatus
 from anneal.services import assessments, catalog, transfer
-from anneal.store import patches
 from anneal.text import counted
 
 app = new_app("Write out patches for git or another engine, or a backup.")
@@ -24,11 +22,7 @@ def durable_rules(
 ) -> None:
     """Print as JSON the patches that the durable-rules engine can match faithfully, and name the others."""
     with options.reading() as tx:
-        chosen = (
-            catalog.select(tx, names).patches
-            if names
-            else assessments.effective(patches.having(tx, [PatchStatus.ACTIVE]))
-        )
+        chosen = catalog.select(tx, names).patches if names else assessments.active_patches(tx)
     exported = durable.export(patch.rule for patch in chosen)
     emit(exported | {"do": {p.id: p.to_data()["do"] for p in chosen if p.id in exported["rulesets"]}})
     for id, reason in exported["left_out"].items():

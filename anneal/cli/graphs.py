@@ -9,20 +9,20 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from anneal.console import views
+from anneal.console.drafts import ModelName, drafting_model, expect_new_file, read_tools
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError, did_you_mean
-from anneal.graphs.definitions import starter, tools_in
+from anneal.graphs.definitions import starter
 from anneal.graphs.diff import differences
 from anneal.graphs.drafts import described
 from anneal.graphs.drawing import drawn
 from anneal.graphs.drawing.outline import outline
 from anneal.graphs.miner import NOISE
-from anneal.model.documents import Document, as_yaml
-from anneal.model.graph import Graph, Tool
+from anneal.model.documents import as_yaml
+from anneal.model.graph import Graph
 from anneal.runtime.bundles.sources import read_graph
 from anneal.runtime.files import read_text, write_atomically
-from anneal.runtime.llm import Model, model_named
 from anneal.services import graphs
 from anneal.services.assessments import approved_patches
 from anneal.text import counted
@@ -32,13 +32,11 @@ FORMATS = ("text", "yaml", "svg", "mermaid", "dot")
 SUFFIXES = {".yaml": "yaml", ".yml": "yaml", ".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
 MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 SHOWN_REASONS = 3  # for each patch; --json has them all
-ANSWER_SECONDS, ANSWER_TOKENS = 300, 8000  # a graph of a hundred nodes, from a slow model
 
-ModelName = Annotated[str, Option(help="A litellm model.")]
 NewFile = Annotated[Path, Option(help="A new file to write the graph to.")]
 
 
-def _report(options: Options, process: str, loaded: graphs.Loaded, more: Mapping[str, Any] = {}) -> None:
+def report(options: Options, process: str, loaded: graphs.Loaded, more: Mapping[str, Any] = {}) -> None:
     sizes = {"node": len(loaded.graph.nodes), "edge": len(loaded.graph.edges), "tool": len(loaded.graph.tools)}
     data = {"process": process, "version": loaded.version, "new": loaded.is_new, "flagged": loaded.flagged, **more}
     data |= {f"{noun}s": size for noun, size in sizes.items()}
@@ -62,7 +60,7 @@ def mine(
         loaded, (graph, left_out, fit) = graphs.mine_graph(tx, replace_written=replace, noise=noise)
     judgments = {name: node.when for name, node in graph.nodes.items() if node.when}
     more = {"judgments": judgments, "routes_left_out": left_out, "held_back": asdict(fit) if fit else None}
-    _report(options, tx.process, loaded, more)
+    report(options, tx.process, loaded, more)
     if options.as_json:
         return
     for name, when in judgments.items():
@@ -81,7 +79,7 @@ def load(options: Options, file: Path) -> None:
     graph = read_graph(file)
     with options.writing(graph.process) as tx:
         loaded = graphs.load_graph(tx, graph)
-    _report(options, tx.process, loaded)
+    report(options, tx.process, loaded)
 
 
 @command(app)
@@ -92,11 +90,11 @@ def tools(
 ) -> None:
     """Merge OpenAI or MCP tool definitions into the graph, or start a graph from them."""
     if output:
-        _hand_over(options, starter(definitions(file)), unused(output))
+        _write_draft(options, starter(read_tools(file)), expect_new_file(output))
         return
     with options.writing() as tx:
-        loaded = graphs.load_tools(tx, definitions(file))
-    _report(options, tx.process, loaded)
+        loaded = graphs.load_tools(tx, read_tools(file))
+    report(options, tx.process, loaded)
 
 
 @command(app)
@@ -108,9 +106,9 @@ def draft(
     tools: Annotated[Path | None, Option(help="Tool definitions; the draft may use no others.")] = None,
 ) -> None:
     """Have a model draft a graph from a policy in prose, for you to edit and load."""
-    unused(output)
-    found = graphs.draft_graph(read_text(policy), definitions(tools) if tools else {}, drafting_model(model))
-    _hand_over(options, found.graph, output, {"repairs": found.repairs, "faults": found.faults})
+    expect_new_file(output)
+    found = graphs.draft_graph(read_text(policy), read_tools(tools) if tools else {}, drafting_model(model))
+    _write_draft(options, found.graph, output, {"repairs": found.repairs, "faults": found.faults})
     for fault in found.faults:
         say(("still wrong: ", "yellow"), fault, error=True)
     if found.faults:
@@ -120,10 +118,10 @@ def draft(
 @command(app)
 def describe(options: Options, model: ModelName, output: NewFile) -> None:
     """Have a model describe the graph's nodes, for you to edit and load."""
-    unused(output)
+    expect_new_file(output)
     with options.reading() as tx:
         graph = graphs.stored_graph(tx).graph
-    _hand_over(options, described(graph, drafting_model(model)), output)
+    _write_draft(options, described(graph, drafting_model(model)), output)
 
 
 @command(app)
@@ -179,24 +177,7 @@ def show(
         (say if format == "text" else print)(text)  # a terminal must not wrap what is to be parsed
 
 
-def definitions(file: Path) -> dict[str, Tool]:
-    return tools_in(Document(str(file), read_text(file)))
-
-
-def drafting_model(name: str) -> Model:
-    return model_named(name, timeout=ANSWER_SECONDS, max_tokens=ANSWER_TOKENS)
-
-
-def unused(output: Path) -> Path:
-    """The file may hold a person's edits. This is asked before the model, whose answer costs money."""
-    if output.exists():
-        raise InputError("the file is there already", place=str(output), hint="name another, or remove it")
-    if not output.parent.is_dir():
-        raise InputError("there is no such folder", place=str(output.parent), hint="make it first")
-    return output
-
-
-def _hand_over(options: Options, graph: Graph, output: Path, more: Mapping[str, Any] = {}) -> None:
+def _write_draft(options: Options, graph: Graph, output: Path, more: Mapping[str, Any] = {}) -> None:
     data = graph.to_data()
     write_atomically(output, f"{json.dumps(data, indent=2) if output.suffix == '.json' else as_yaml(data)}\n".encode())
     if not options.printed({"output": str(output), "nodes": len(graph.nodes), **more}):

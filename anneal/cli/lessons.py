@@ -7,14 +7,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from anneal.cli.patches import assessed_data, report
+from anneal.cli.patches import report
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.runtime.llm import model_named
-from anneal.services import lessons as learning
-from anneal.services import questions
+from anneal.services import lessons, questions
 from anneal.text import counted
 
 app = new_app()
@@ -29,13 +28,12 @@ def learn(
     """Learn patches from the corrections, tool errors and failures, and put them up for review."""
     options.collect()
     with options.reading() as tx:
-        lessons, suggestions = learning.study(tx, model_named(model) if model else None)
+        found, suggestions = lessons.run_learner(tx, model_named(model) if model else None)
     with options.writing() as tx:
-        proposed, verdicts = learning.adopt(tx, lessons)
+        proposed, verdicts = learned = lessons.propose_lessons(tx, found)
     for failure in suggestions.failures:
         say(("model: ", "yellow"), failure, error=True)
-    data = {"proposed": assessed_data(proposed), "corrections": [asdict(verdict) for verdict in verdicts]}
-    if options.printed(data | {"suggested": [patch.to_data() for patch in suggestions.patches]}):
+    if options.printed(learned.to_data() | {"suggested": [patch.to_data() for patch in suggestions.patches]}):
         return
     if model:
         won = sum(assessment.version.provenance.source == "model" for assessment in proposed)

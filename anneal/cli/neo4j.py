@@ -6,12 +6,11 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from anneal.cli import graphs
+from anneal.cli.graphs import report
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.graphs.neo4j import session_at
-from anneal.services import graphs as mapping
-from anneal.services import neo4j
+from anneal.services import graphs, neo4j
 from anneal.text import counted
 
 app = new_app("Mirror the process in Neo4j. The login comes from NEO4J_USERNAME, NEO4J_PASSWORD and NEO4J_DATABASE.")
@@ -42,5 +41,5 @@ def pull(options: Options, uri: Uri) -> None:
     with options.reading() as tx, _session(uri) as session:
         graph = neo4j.pulled(session, tx.process)
     with options.writing() as tx:
-        loaded = mapping.load_graph(tx, graph)
-    graphs._report(options, tx.process, loaded)
+        loaded = graphs.load_graph(tx, graph)
+    report(options, tx.process, loaded)

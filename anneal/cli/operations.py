@@ -14,14 +14,11 @@ from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import say, table
 from anneal.errors import InputError, StoreError
-from anneal.model.versions import IN_ROLLOUT, RELEASED
 from anneal.services import emergencies
-from anneal.services.bundles import essential
-from anneal.services.monitor import MonitorAction, trial_of, watch
-from anneal.services.rollouts import in_words
-from anneal.services.status import status as status_of
+from anneal.services.monitor import MonitorAction, watch
+from anneal.services.rollouts import in_progress, in_progress_by_process, in_words
+from anneal.services.status import process_status
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import patches, processes
 from anneal.text import counted
 
 app = new_app()
@@ -65,15 +62,13 @@ def monitor(
 
 def _one_pass(options: Options, *, in_full: bool) -> list[MonitorAction]:
     with Workspace(options.folder) as workspace:
-        with workspace.reading(options.process) as tx:
-            names = [options.process] if options.process else processes.names(tx.db)
-        moves, rollouts = watch(workspace), []
-        if not (moves or in_full):
+        with workspace.reading(options.process):  # refuses an unknown process before anything is moved
+            pass
+        if not ((moves := watch(workspace)) or in_full):
             return moves
-        for name in names:
-            with workspace.reading(name) as tx:
-                on_trial = patches.having(tx, IN_ROLLOUT)
-                rollouts += [trial_of(tx, version).to_data() | {"process": name} for version in on_trial]
+        with workspace.reading(options.process) as tx:
+            by_process = {tx.process: in_progress(tx)} if options.process else in_progress_by_process(tx)
+    rollouts = [rollout.to_data() | {"process": name} for name in by_process for rollout in by_process[name]]
     if not options.printed({"moves": [move.to_data() for move in moves], "rollouts": rollouts}):
         for move in moves:
             say((f"{move.process}: ", "dim"), views.coloured(move.kind, f"{move.kind.replace('_', ' ')}: "), move.text)
@@ -96,7 +91,7 @@ def status(options: Options) -> None:
     """Show pauses, emergency blocks, rollouts, interceptors and the latest alerts."""
     options.collect()
     with options.reading() as tx:
-        data = status_of(tx)
+        data = process_status(tx)
     if options.printed(data):
         return
     counts = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in sorted(data["patches"].items()))
@@ -142,7 +137,7 @@ def pause(
     """Turn off all patches but the essential ones, in runs in progress too."""
     with _writing(options) as tx:
         changed = emergencies.pause(tx, reason)
-        kept = [version.key for version in essential(patches.having(tx, RELEASED))]
+        kept = [version.key for version in emergencies.exempt_from_pause(tx)]
     if not options.printed({"paused": True, "changed": changed, "in_force": kept}):
         say("Paused." if changed else "Already paused.", f" Still in force: {', '.join(kept) or 'nothing'}.")
 

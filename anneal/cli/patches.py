@@ -1,39 +1,30 @@
 """Commands that make patches, and look at them."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import say, table
-from anneal.errors import InputError, did_you_mean
+from anneal.console.terminal import say
+from anneal.errors import InputError
 from anneal.model.documents import as_yaml
 from anneal.model.english import sentence
-from anneal.model.versions import PatchStatus, Provenance
+from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_patches
-from anneal.services import catalog, proposals
-from anneal.services.assessments import Assessment, placed
-from anneal.store import patches as stored
+from anneal.services import proposals
+from anneal.services.assessments import placed
+from anneal.services.patch_details import patch_details
 from anneal.text import counted
 
 app = new_app()
 
 
-def assessed_data(assessments: Sequence[Assessment]) -> list[dict[str, Any]]:
-    return [assessment.to_data() for assessment in assessments]
-
-
 def report(options: Options, proposed: proposals.Proposed) -> None:
-    unchanged = [version.to_data() for version in proposed.unchanged]
-    if not options.printed({"proposed": assessed_data(proposed.new), "unchanged": unchanged}):
-        for assessment in proposed.new:
-            views.assessment(assessment)
-        for version in proposed.unchanged:
-            say((version.key, "bold"), " is unchanged, and ", views.status(version))
+    if not options.printed(proposed.to_data()):
+        views.proposed(proposed)
 
 
 @command(app)
@@ -68,47 +59,13 @@ def resolve(
 
 
 @command(app)
-def patches(
-    options: Options,
-    status: Annotated[list[str] | None, Option(help="Only versions with this status; may be repeated.")] = None,
-    every: Annotated[bool, Option("--all", help="Earlier versions too.")] = False,
-    search: Annotated[str, Option(metavar="WORDS", help="Only those whose text or provenance has all of these.")] = "",
-    tool: Annotated[str | None, Option(help="Only those with this tool in their scope.")] = None,
-    effect: Annotated[str | None, Option(help="Only those with this effect, such as block.")] = None,
-    source: Annotated[str | None, Option(help="Only those from this source, such as correction.")] = None,
-) -> None:
-    """List the patches."""
-    wanted = [name.lower() for name in status or ()]
-    for name in set(wanted) - set(PatchStatus):
-        raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, PatchStatus))
-    with options.reading() as tx:
-        versions = (
-            stored.having(tx, list(map(PatchStatus, wanted or PatchStatus))) if wanted or every else catalog.current(tx)
-        )
-    versions = [
-        version
-        for version in versions
-        if tool in (None, *version.patch.rule.tools)
-        and effect in (None, version.patch.rule.effect)
-        and source in (None, version.provenance.source)
-        and all(word in f"{version.to_data()} {version.provenance}".lower() for word in search.lower().split())
-    ]
-    if options.printed([version.to_data() for version in versions]):
-        return
-    if not versions:
-        say("There is no such patch. `anneal learn` and `anneal propose FILE` make them.")
-        return
-    table(["patch", "status", "what it does"], ([v.key, views.status(v), sentence(v.patch.rule)] for v in versions))
-
-
-@command(app)
 def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION.")]) -> None:
     """Show a patch: what it does, where it came from, what the checks and the history say, and its story."""
     with options.reading() as tx:
-        dossier = catalog.dossier(tx, id)
-    if options.printed(dossier.to_data()):
+        details = patch_details(tx, id)
+    if options.printed(details.to_data()):
         return
-    version, origin = dossier.assessment.version, dossier.assessment.version.provenance
+    version, origin = details.assessment.version, details.assessment.version.provenance
     views.headline(version)
     say(sentence(version.patch.rule))
     source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
@@ -119,17 +76,17 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         "Patch": as_yaml(version.patch.to_data()).splitlines(),
         "Source": source,
         "Conditions that fit as well": origin.alternatives,
-        "Replay": dossier.assessment.impact.summary(),
-        "Scorecard": dossier.assessment.scorecard.summary(),
-        "Evaluation": dossier.evaluation.summary() if dossier.evaluation else [],
-        "Boundary cases, since there is little history": [views.example(case) for case in dossier.boundary_cases],
-        "History": [views.audit_line(entry) for entry in dossier.story],
+        "Replay": details.assessment.impact.summary(),
+        "Scorecard": details.assessment.scorecard.summary(),
+        "Evaluation": details.evaluation.summary() if details.evaluation else [],
+        "Boundary cases, since there is little history": [views.example(case) for case in details.boundary_cases],
+        "History": [views.audit_line(entry) for entry in details.history],
     }
     for title, lines in sections.items():
         say((f"\n{title}", "bold")) if lines else None
         for line in lines:
             say(line, indent=2)
     say(("\nChecks", "bold"))
-    views.findings(dossier.assessment.findings, indent=2) if dossier.assessment.findings else say(
+    views.findings(details.assessment.findings, indent=2) if details.assessment.findings else say(
         "No findings.", indent=2
     )

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from anneal.cli.patches import assessed_data
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
@@ -15,7 +14,6 @@ from anneal.errors import InputError
 from anneal.model.findings import Finding
 from anneal.model.versions import PatchStatus
 from anneal.services import releases, reviews
-from anneal.store import processes
 from anneal.text import counted
 
 app = new_app()
@@ -59,7 +57,9 @@ def approve(
         raise InputError("a waiver is for patches that you name", hint="give their ids")
     with options.writing() as tx:
         review = reviews.approve(tx, ids, waive=waive, note=reason) if ids else reviews.approve_passing(tx)
-    if not options.printed({"approved": assessed_data(review.approved), "pending": assessed_data(review.left)}):
+    if not options.printed(
+        {"approved": [each.to_data() for each in review.approved], "pending": [each.to_data() for each in review.left]}
+    ):
         for assessment in review.approved:
             views.headline(assessment.version)
             for objection in assessment.scorecard.objections:
@@ -100,15 +100,12 @@ def rollout(
             plan = releases.plan_rollout(tx, ids or None, percent or 0)
         _confirm(plan.warnings)
     with options.writing() as tx:
-        plan = releases.plan_rollout(tx, ids or None, percent or 0)
-        moved = releases.rollout(tx, plan.versions, percent or 0)
-    if not options.printed(
-        {"released": [v.to_data() for v in moved], "findings": [f.to_data() for f in plan.warnings]}
-    ):
-        views.findings([] if asked else plan.warnings)
-        for version in moved:
+        released = releases.release(tx, ids or None, percent or 0)
+    if not options.printed(released.to_data()):
+        views.findings([] if asked else released.warnings)
+        for version in released.versions:
             views.headline(version)
-        if not moved:
+        if not released.versions:
             say("There is nothing to change.")
 
 
@@ -121,14 +118,10 @@ def _withdraw(
         _confirm(plan.warnings)
     with options.writing() as tx:
         plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
-        moved, restored = releases.withdraw(tx, plan.versions, status, reason=reason)
-    data = {
-        status.value: [version.to_data() for version in moved],
-        "restored": [version.to_data() for version in restored],
-    }
-    if not options.printed(data | {"findings": [finding.to_data() for finding in plan.warnings]}):
+        withdrawn = releases.withdraw(tx, plan, status, reason=reason)
+    if not options.printed(withdrawn.to_data()):
         views.findings([] if asked else plan.warnings)
-        for version in (*moved, *restored):
+        for version in (*withdrawn.versions, *withdrawn.restored):
             views.headline(version)
 
 
@@ -152,7 +145,6 @@ def retire(
 def publish(options: Options) -> None:
     """Write the bundle again, as after a change of settings. Releases write it by themselves."""
     with options.writing() as tx:
-        processes.touch(tx)
-        revision = processes.revision(tx)
+        revision = releases.republish(tx)
     if not options.printed({"process": tx.process, "revision": revision}):
         say(f"Published revision {revision} of {tx.process}.")

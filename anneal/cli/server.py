@@ -9,7 +9,6 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
 from anneal.services import access
 from anneal.services.workspace import Workspace
-from anneal.store import tokens
 
 app = new_app()
 token_app = new_app("Make, list and revoke the tokens that open the server.")
@@ -24,9 +23,9 @@ def serve(
     monitor: Annotated[bool, Option(help="Advance and roll back canaries, as `anneal monitor` does.")] = True,
 ) -> None:
     """Serve the review pages and the API. The first start makes an admin token, and prints it once."""
-    from anneal.server import listener as running
+    from anneal.server.listener import listen, run  # the token commands need no web framework
 
-    with running.listen(host, port) as listener, Workspace(options.folder, create=True) as workspace:
+    with listen(host, port) as listener, Workspace(options.folder, create=True) as workspace:
         with workspace.writing() as tx:
             token = access.first_token(tx)
         shown = "localhost" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
@@ -38,7 +37,7 @@ def serve(
                 say(f"Log in: {url}/login#{token}")
         print(end="", flush=True)
         with suppress(KeyboardInterrupt):
-            running.run(workspace, listener, monitor=monitor)
+            run(workspace, listener, monitor=monitor)
 
 
 @command(token_app)
@@ -59,9 +58,8 @@ def create(
 def list_(options: Options) -> None:
     """List the tokens, and the public key that bundles are signed with."""
     with options.reading() as tx:
-        every = tokens.every(tx.db)
-        key = access.signer(tx).public_key if every else None
-    if options.printed({"tokens": [token._asdict() for token in every], "public_key": key}):
+        every, key = listing = access.token_list(tx)
+    if options.printed(listing.to_data()):
         return
     if every:
         table(["id", "name", "role", "made", "revoked"], ([cell or "" for cell in token] for token in every))

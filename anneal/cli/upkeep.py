@@ -5,16 +5,12 @@ from typing import Annotated
 
 from typer import Option
 
-from anneal.cli.patches import assessed_data
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
-from anneal.govern.upkeep import SOURCE
-from anneal.model.versions import PatchStatus
 from anneal.services import upkeep
 from anneal.services.patch_usage import UsageFinding
-from anneal.store import patches
 from anneal.text import counted
 
 app = new_app()
@@ -40,11 +36,10 @@ def _propose(options: Options) -> None:
         found = upkeep.survey(tx)
     with options.writing() as tx:
         new = upkeep.propose_all(tx, found)
-        waiting = [v.key for v in patches.having(tx, [PatchStatus.PENDING]) if v.provenance.source == SOURCE]
     data = {
         "active": found.active,
-        "proposed": assessed_data(new.merges),
-        "pending": waiting,
+        "proposed": [each.to_data() for each in new.merges],
+        "pending": new.pending,
         "archived": [version.key for version in found.outdated],
         "retirements": [remark.to_data() | {"new": remark in new.retirements} for remark in found.retirements],
         "flags": [remark.to_data() for remark in found.flags],
@@ -60,8 +55,8 @@ def _propose(options: Options) -> None:
     _remarks("unknown", found.flags)
     proposed = f"{counted(len(new.merges), 'new merge')} and {counted(len(new.retirements), 'new retirement')}"
     say(f"Looked at {counted(found.active, 'active patch')}, and proposed {proposed}.")
-    if waiting:
-        say(f"To release {counted(len(waiting), 'merge')}: anneal approve --all-passing, then anneal rollout")
+    if new.pending:
+        say(f"To release {counted(len(new.pending), 'merge')}: anneal approve --all-passing, then anneal rollout")
     if found.retirements:
         say(f"To retire {counted(len(found.retirements), 'patch')}: anneal tidy --retire, after any --keep ID")
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from anneal.conditions.values import MISSING
 from anneal.console.terminal import Piece, say
@@ -14,7 +14,10 @@ from anneal.model.findings import Finding
 from anneal.model.patch import Example
 from anneal.model.trajectory import Trajectory
 from anneal.model.versions import PatchStatus, Version
-from anneal.services.assessments import Assessment
+
+if TYPE_CHECKING:  # these load the solver, which most commands do not need
+    from anneal.services.assessments import Assessment
+    from anneal.services.proposals import Proposed
 
 _COLOURS = {"active": "green", "canary": "cyan", "shadow": "cyan", "approved": "blue", "pending": "yellow"}
 _COLOURS |= {"error": "red", "warning": "yellow", "allow": "green", "rewrite": "cyan", "block": "red"}
@@ -47,7 +50,7 @@ def headline(version: Version, indent: int = 0) -> None:
     say((version.key, "bold"), "  ", status(version), indent=indent)
 
 
-def assessment(assessed: Assessment, indent: int = 0) -> None:
+def assessment(assessed: "Assessment", indent: int = 0) -> None:
     headline(assessed.version, indent)
     say(sentence(assessed.version.patch.rule), indent=indent + 2)
     findings(assessed.findings, indent + 2)
@@ -109,3 +112,10 @@ def audit_line(entry: dict[str, Any]) -> str:
     )
     notes = [f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled") if key in detail]
     return "  ".join([entry["at"][:19].replace("T", " "), entry["subject"], what, f"by {entry['actor']}", *notes])
+
+
+def proposed(result: "Proposed") -> None:
+    for assessed in result.new:
+        assessment(assessed)
+    for version in result.unchanged:
+        say((version.key, "bold"), " is unchanged, and ", status(version))

@@ -10,13 +10,13 @@ from fastapi import FastAPI
 from anneal.server import pages
 from anneal.server.api import fleet, operations, review
 from anneal.server.api.intake import Intake
-from anneal.server.bundles import Bundles
 from anneal.server.cache import Recent
 from anneal.server.failures import API, ErrorBody, Json, explain_failures
 from anneal.server.guards import Guard
-from anneal.server.metrics import Counters, Counting
+from anneal.server.metrics import Counters, RequestCounter
 from anneal.server.monitor import watching
 from anneal.services.access import identify
+from anneal.services.served_bundles import BundleCache
 from anneal.services.workspace import Workspace
 
 
@@ -35,7 +35,7 @@ def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = Fal
     app.mount(API, _api(workspace, counters, intake))
     pages.install(app)
     app.add_middleware(Guard, limits=workspace.settings.server)
-    app.add_middleware(Counting, counters=counters)
+    app.add_middleware(RequestCounter, counters=counters)
     return app
 
 
@@ -52,7 +52,7 @@ def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
     )
     api.state.workspace, api.state.counters = workspace, counters
     api.state.identities = Recent(partial(identify, workspace))
-    api.state.bundles = Recent(Bundles(workspace).current)
+    api.state.bundles = Recent(BundleCache(workspace).current)
     api.state.intake = intake
     for part in (fleet, review, operations):
         api.include_router(part.routes)

@@ -1,78 +1,66 @@
 """Prometheus metrics. Counters are this server's own; gauges are read from the database, so all servers agree."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from functools import partial
 
+from prometheus_client import CollectorRegistry, Counter, Gauge, disable_created_metrics, generate_latest
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from anneal.services import status
 from anneal.services.workspace import Workspace
-from anneal.store import fleet, patches, processes
 
 CONTENT_TYPE = "text/plain; version=0.0.4"
-HEARD_WITHIN_SECONDS = 90  # three heartbeats
-Samples = Mapping[tuple[str, ...], float]
+
+disable_created_metrics()  # type: ignore[no-untyped-call]  # or each counter would bring a `_created` series
 
 
-@dataclass
 class Counters:
-    requests: Counter[tuple[str, ...]] = field(default_factory=Counter)
-    seconds: dict[tuple[str, ...], float] = field(default_factory=dict)
-    events: Counter[tuple[str, ...]] = field(default_factory=Counter)
-    monitor_passes: Counter[tuple[str, ...]] = field(default_factory=Counter)
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        counter = partial(Counter, namespace="anneal", registry=self.registry)
+        self.requests = counter("requests_total", "Requests answered.", ["route", "status"])
+        self.seconds = counter("request_seconds_total", "Time spent answering.", ["route"])
+        self.events = counter("events_total", "Events received.", ["result"])
+        self.monitor_passes = counter("monitor_passes_total", "Turns of the monitor.", ["result"])
 
 
-class Counting:
+class RequestCounter:
+    """Middleware that counts and times requests."""
+
     def __init__(self, app: ASGIApp, counters: Counters) -> None:
         self._app, self._counters = app, counters
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        began, status = time.monotonic(), 500
+        began, code = time.monotonic(), 500
 
-        async def noting(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
+        async def send_noting_status(message: Message) -> None:
+            nonlocal code
+            code = message.get("status", code)
             await send(message)
 
         try:
-            return await self._app(scope, receive, noting)
+            return await self._app(scope, receive, send_noting_status)
         finally:  # by the name of the route's function, since callers can make up any number of paths
-            route, seconds = getattr(scope.get("endpoint"), "__name__", "other"), self._counters.seconds
-            self._counters.requests[route, str(status)] += 1
-            seconds[route,] = seconds.get((route,), 0) + time.monotonic() - began
+            route = getattr(scope.get("endpoint"), "__name__", "other")
+            self._counters.requests.labels(route, code).inc()
+            self._counters.seconds.labels(route).inc(time.monotonic() - began)
 
 
-def _family(name: str, help: str, labels: str, samples: Samples) -> Iterator[str]:
-    yield f"# HELP anneal_{name} {help}"
-    yield f"# TYPE anneal_{name} {'counter' if name.endswith('_total') else 'gauge'}"
-    for values, number in sorted(dict(samples).items()):
-        escaped = (value.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") for value in values)
-        pairs = ",".join(f'{label}="{value}"' for label, value in zip(labels.split(), escaped, strict=True))
-        yield f"anneal_{name}{{{pairs}}} {number}"
-
-
-def exposition(workspace: Workspace, counters: Counters) -> str:
-    revisions, statuses, interceptors, dropped = (Counter[tuple[str, ...]]() for _ in range(4))
-    with workspace.reading() as default:
-        for name in processes.names(default.db):
-            tx = replace(default, process=name)
-            revisions[name,] = revision = processes.revision(tx)
-            statuses.update({(name, status): count for status, count in patches.tally(tx).items()})
-            for row in fleet.statuses(tx):
-                if not row["closed"] and time.time() - row["time"] < HEARD_WITHIN_SECONDS:
-                    interceptors[name, "current" if row["revision"] == revision else "stale"] += 1
-                    dropped[name,] += row["dropped"]
-    families: list[tuple[str, str, str, Samples]] = [
-        ("requests_total", "Requests answered.", "route status", counters.requests),
-        ("request_seconds_total", "Time spent answering.", "route", counters.seconds),
-        ("events_total", "Events received.", "result", counters.events),
-        ("monitor_passes_total", "Turns of the monitor.", "result", counters.monitor_passes),
-        ("bundle_revision", "The revision being served.", "process", revisions),
-        ("patches", "Patch versions.", "process status", statuses),
-        ("interceptors", "Interceptors heard from lately.", "process bundle", interceptors),
-        ("interceptor_dropped_events", "Events that those could not record.", "process", dropped),
-    ]
-    return "".join(f"{line}\n" for family in families for line in _family(*family))
+def exposition(workspace: Workspace, counters: Counters) -> bytes:
+    gauges = CollectorRegistry()
+    gauge = partial(Gauge, namespace="anneal", registry=gauges)
+    revisions = gauge("bundle_revision", "The revision being served.", ["process"])
+    patches = gauge("patches", "Patch versions.", ["process", "status"])
+    interceptors = gauge("interceptors", "Interceptors heard from lately.", ["process", "bundle"])
+    dropped = gauge("interceptor_dropped_events", "Events that those could not record.", ["process"])
+    with workspace.reading() as tx:
+        for process, revision, tally, live in status.readings(tx):
+            revisions.labels(process).set(revision)
+            for patch_status, count in tally.items():
+                patches.labels(process, patch_status).set(count)
+            for row in live:
+                interceptors.labels(process, "current" if row["revision"] == revision else "stale").inc()
+                dropped.labels(process).inc(row["dropped"])
+    return generate_latest(counters.registry) + generate_latest(gauges)

@@ -18,10 +18,8 @@ log = logging.getLogger("anneal")
 
 def one_pass(workspace: Workspace) -> str:
     try:
-        with workspace.database.exclusively("monitor") as mine:
-            if not mine:
-                return "elsewhere"
-            moves = monitor.watch(workspace)
+        if (moves := monitor.watch_exclusively(workspace)) is None:
+            return "elsewhere"
     except Exception as error:  # the monitor must outlive any fault
         log.error("the monitor failed, and will try again: %s", error, exc_info=not isinstance(error, AnnealError))
         return "failed"
@@ -36,7 +34,7 @@ def watching(workspace: Workspace, counters: Counters) -> Iterator[None]:
 
     def repeat() -> None:
         while not stopped.is_set():
-            counters.monitor_passes[one_pass(workspace),] += 1
+            counters.monitor_passes.labels(one_pass(workspace)).inc()
             stopped.wait(REST_SECONDS)
 
     (thread := Thread(target=repeat, name="anneal-monitor", daemon=True)).start()

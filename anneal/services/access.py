@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from anneal.errors import InputError, did_you_mean
 from anneal.runtime.bundles.signatures import Signer
@@ -49,6 +50,20 @@ def first_token(tx: WorkspaceTransaction) -> str | None:
     return None if tokens.every(tx.db) else create_token(tx, tx.actor, "admin")
 
 
+class TokenList(NamedTuple):
+    tokens: list[Token]
+    public_key: str | None
+    """Of the key that signs bundles. It is made with the first token."""
+
+    def to_data(self) -> dict[str, Any]:
+        return {"tokens": [token._asdict() for token in self.tokens], "public_key": self.public_key}
+
+
+def token_list(tx: WorkspaceTransaction) -> TokenList:
+    every = tokens.every(tx.db)
+    return TokenList(every, signer(tx).public_key if every else None)
+
+
 def revoke(tx: WorkspaceTransaction, name_or_id: str) -> list[Token]:
     live = [token for token in tokens.every(tx.db) if not token.revoked_at]
     if not (meant := [token for token in live if name_or_id in (token.id, token.name)]):
@@ -62,3 +77,9 @@ def identify(workspace: Workspace, token: str) -> Identity | None:
     with workspace.database.transaction(write=False) as db:
         found = tokens.live(db, token)
     return Identity(found.name, found.role) if found else None
+
+
+def cookie_secret(workspace: Workspace) -> str:
+    """The secret behind the pages' cookies, which all servers of the workspace share."""
+    with workspace.database.transaction(write=True) as db:
+        return keys.secret(db, "pages")

@@ -6,17 +6,25 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any
 
-from anneal.govern import replay as evidence
 from anneal.govern.checks import check
 from anneal.govern.evaluation import Evaluation
-from anneal.govern.replay import CorrectedEpisode, Impact, Replay, Scorecard, executor_for, run_examples, scorecard
+from anneal.govern.replay import (
+    CorrectedEpisode,
+    Impact,
+    Replay,
+    Scorecard,
+    executor_for,
+    replay,
+    run_examples,
+    scorecard,
+)
 from anneal.govern.upkeep import SOURCE, Prover
 from anneal.model.documents import Located
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
-from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, Version
+from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, PatchStatus, Version
 from anneal.services.corrections import demonstrations
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
@@ -66,6 +74,10 @@ def approved_patches(tx: WorkspaceTransaction) -> list[Patch]:
     return effective(patches.having(tx, APPROVED))
 
 
+def active_patches(tx: WorkspaceTransaction) -> list[Patch]:
+    return effective(patches.having(tx, [PatchStatus.ACTIVE]))
+
+
 def enforced(tx: WorkspaceTransaction) -> list[Version]:
     """The versions that are released to some runs or to all."""
     return [v for v in patches.having(tx, ENFORCED) if not (isinstance(v, EmergencyBlock) and v.has_expired)]
@@ -77,6 +89,10 @@ def findings_for(
     """The proofs, and each candidate's own examples."""
     failed_examples = [finding for patch in candidates for finding in run_examples(patch, graph)]
     return [*check(candidates, approved, graph, progress=progress), *failed_examples]
+
+
+def findings_beside_approved(tx: WorkspaceTransaction, candidates: Sequence[Patch]) -> list[Finding]:
+    return findings_for(candidates, approved_patches(tx), graphs.current(tx), tx.progress)
 
 
 def placed(findings: Sequence[Finding], files: Sequence[Located]) -> list[Finding]:
@@ -93,7 +109,7 @@ def policy_changes(tx: WorkspaceTransaction, versions: Sequence[Version]) -> dic
     return {id: max(changes) for id, changes in found.items() if changes}
 
 
-def replay(
+def replay_history(
     tx: WorkspaceTransaction,
     candidates: Sequence[Patch],
     since: Mapping[str, date],
@@ -108,7 +124,7 @@ def replay(
         workers = min(os.cpu_count() or 1, MAX_WORKERS)
     corrected = {shown.wrong.id: CorrectedEpisode(shown.step, shown.right, shown.since) for shown in demonstrations(tx)}
     with executor_for(workers, scheduler) as executor:
-        return evidence.replay(
+        return replay(
             candidates,
             baseline,
             graphs.current(tx),
@@ -154,12 +170,12 @@ def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assess
     if not versions:
         return []
     candidates, graph = [version.patch for version in versions], graphs.current(tx)
-    findings = findings_for(candidates, approved_patches(tx), graph, tx.progress)
+    findings = findings_beside_approved(tx, candidates)
     # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
     behind = {id for version in versions for id in version.provenance.episodes}
     behind |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
     rows = recent.newest_and(tx, tx.settings.scorecard_episodes, behind)
-    impacts = replay(tx, candidates, policy_changes(tx, versions), rows=rows).each
+    impacts = replay_history(tx, candidates, policy_changes(tx, versions), rows=rows).each
     assessments = [
         Assessment(
             version,

@@ -1,18 +1,16 @@
-"""Looking at patches."""
+"""Finding and listing patch versions."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from anneal.govern.checks import boundary_cases
-from anneal.govern.evaluation import Evaluation
+from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.documents import Located
-from anneal.model.patch import Example, Patch
+from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.runtime.bundles.sources import read_patches
-from anneal.services.assessments import Assessment, assess, evaluation_of
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import audit, graphs, listings, patches
+from anneal.store import listings, patches
 
 
 def current(tx: WorkspaceTransaction) -> list[Version]:
@@ -25,32 +23,46 @@ def current(tx: WorkspaceTransaction) -> list[Version]:
 def page(
     tx: WorkspaceTransaction, statuses: Collection[PatchStatus], *, containing: str = "", limit: int, skip: int = 0
 ) -> list[Version]:
-    """What awaits a decision comes oldest first, like any queue; all else newest first."""
+    """One page of versions: oldest first if they await a decision, and otherwise newest first."""
     newest_first = not set(statuses) <= set(UNDECIDED)
     keys = listings.patch_keys(tx, statuses, containing=containing, newest_first=newest_first, limit=limit, skip=skip)
     return [patches.find(tx, key) for key in keys]
 
 
-class PatchDetails(NamedTuple):
-    assessment: Assessment
-    boundary_cases: list[Example]
-    story: list[dict[str, Any]]
-    """The audit entries of all the patch's versions."""
-    evaluation: Evaluation | None
+def search(
+    tx: WorkspaceTransaction,
+    statuses: Collection[str] = (),
+    *,
+    words: str = "",
+    tool: str | None = None,
+    effect: str | None = None,
+    source: str | None = None,
+) -> list[Version]:
+    """The versions with these statuses, or else the current ones, that pass every filter given."""
+    for name in set(statuses) - set(PatchStatus):
+        raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, map(str, PatchStatus)))
+    return [
+        version
+        for version in (patches.having(tx, list(map(PatchStatus, statuses))) if statuses else current(tx))
+        if tool in (None, *version.patch.rule.tools)
+        and effect in (None, version.patch.rule.effect)
+        and source in (None, version.provenance.source)
+        and all(word in f"{version.to_data()} {version.provenance}".lower() for word in words.lower().split())
+    ]
 
-    def to_data(self) -> dict[str, Any]:
-        version = self.assessment.version
-        cases = [case.to_data() for case in self.boundary_cases]
-        extras = {"provenance": version.provenance.to_data(), "boundary_cases": cases, "history": self.story}
-        evaluation = self.evaluation and self.evaluation.to_data()
-        return self.assessment.to_data() | extras | {"evaluation": evaluation}
+
+def with_versions(tx: WorkspaceTransaction, name: str) -> tuple[Version, list[Version]]:
+    """The version that `id` or `id@version` names, and all versions of its patch, oldest first."""
+    version = patches.find(tx, name)
+    return version, patches.versions_of(tx, version.id)
 
 
-def dossier(tx: WorkspaceTransaction, name: str) -> PatchDetails:
-    [assessment] = assess(tx, [version := patches.find(tx, name)])
-    cases = boundary_cases(version.patch, graphs.current(tx)) if assessment.scorecard.little_history else []
-    story = audit.entries(tx, [v.key for v in patches.versions_of(tx, version.id)])
-    return PatchDetails(assessment, cases, story, evaluation_of(tx, version))
+def editable(tx: WorkspaceTransaction, key: str) -> Version:
+    """Refuses any version but the latest: changing an earlier one would silently undo what was done since."""
+    version, (*_, latest) = with_versions(tx, key)
+    if latest.key != version.key:
+        raise RefusedError(f"{latest.author} has proposed version {latest.version} since", hint="change that one")
+    return version
 
 
 class Selection(NamedTuple):

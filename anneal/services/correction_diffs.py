@@ -6,8 +6,10 @@ from typing import NamedTuple
 from anneal.conditions.values import MISSING, same
 from anneal.learn.evidence.alignment import differences
 from anneal.model.trajectory import Attempt, Trajectory
-from anneal.services import episodes
+from anneal.model.versions import Version
+from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import corrections, episodes
 from anneal.store.corrections import StoredCorrection
 
 
@@ -36,11 +38,20 @@ class CorrectionDiff(NamedTuple):
         return self.right is None and self.stored.correction.instead is None
 
 
+def corrections_behind(tx: WorkspaceTransaction, version: Version) -> list[StoredCorrection]:
+    """The corrections that a version was learned from, and whose episodes are still stored."""
+    ids = set(version.provenance.corrections)
+    behind = [stored for stored in corrections.every(tx) if stored.id in ids] if ids else []
+    sides = {s.id: {str(side) for side in (s.correction.wrong, s.correction.right) if side} for s in behind}
+    kept = episodes.known(tx, set().union(*sides.values())).keys()
+    return [stored for stored in behind if sides[stored.id] <= kept]
+
+
 def compare(tx: WorkspaceTransaction, stored: StoredCorrection) -> CorrectionDiff:
     correction = stored.correction
-    wrong, step = episodes.trajectory(tx, str(correction.wrong)), correction.step
+    wrong, step = trajectory(tx, str(correction.wrong)), correction.step
     if correction.right is not None:
-        right = episodes.trajectory(tx, str(correction.right))
+        right = trajectory(tx, str(correction.right))
         return CorrectionDiff(stored, wrong, right, list(aligned(wrong.calls, right.calls)))
     if step is None or correction.instead is None:
         return CorrectionDiff(stored, wrong, None, [DiffRow(call, None, call.index == step) for call in wrong.calls])

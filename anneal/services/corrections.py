@@ -11,9 +11,10 @@ from anneal.errors import InputError
 from anneal.learn.lessons import Demonstration
 from anneal.model.episode import Correction, Episode
 from anneal.model.trajectory import Trajectory
-from anneal.services import episodes as history
+from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes
+from anneal.store.corrections import StoredCorrection
 from anneal.traces.records import records
 
 
@@ -43,13 +44,13 @@ def correct(tx: WorkspaceTransaction, given: Iterable[tuple[str | None, Correcti
 
 
 def _by_id(tx: WorkspaceTransaction, correction: Correction) -> Correction:
-    wrong = _stored(tx, correction.wrong)
-    right = None if correction.right is None else _stored(tx, correction.right)
+    wrong = _episode_id(tx, correction.wrong)
+    right = None if correction.right is None else _episode_id(tx, correction.right)
     if wrong == right:
         raise InputError(f"{wrong!r} is given as both wrong and right")
     if correction.step is not None:
         # One past the last call is a step too: the place of a call that the agent never made.
-        calls = len(history.trajectory(tx, wrong).calls)
+        calls = len(trajectory(tx, wrong).calls)
         if correction.step > calls - (not correction.instead):
             message = f"{wrong!r} has {calls} tool calls, counted from 0, so there is no step {correction.step}"
             raise InputError(message, hint=f"`anneal episodes {wrong}` shows them")
@@ -59,7 +60,7 @@ def _by_id(tx: WorkspaceTransaction, correction: Correction) -> Correction:
     return Correction.of(data)
 
 
-def _stored(tx: WorkspaceTransaction, side: str | Episode) -> str:
+def _episode_id(tx: WorkspaceTransaction, side: str | Episode) -> str:
     """The id of one side of a correction. A whole episode is stored, under a new id if its own is taken."""
     if isinstance(side, str):
         return str(episodes.get(tx, side)["id"])
@@ -74,13 +75,18 @@ def _stored(tx: WorkspaceTransaction, side: str | Episode) -> str:
     raise InputError(f"another episode has the id {side.id!r}")
 
 
+def stored(tx: WorkspaceTransaction, *, of_episode: str | None = None) -> list[StoredCorrection]:
+    """Oldest first: all corrections, or those of one episode."""
+    return [each for each in corrections.every(tx) if of_episode in (None, each.correction.wrong)]
+
+
 def demonstrations(tx: WorkspaceTransaction, loaded: Iterable[Trajectory] = ()) -> list[Demonstration]:
     """Every stored correction, with its episodes taken from `loaded` where they are in it."""
     at_hand = {episode.id: episode for episode in loaded}
 
     @cache
     def episode(id: str) -> Trajectory:
-        return at_hand.get(id) or history.trajectory(tx, id)
+        return at_hand.get(id) or trajectory(tx, id)
 
     return [
         Demonstration(

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from anneal.govern.explanation import MatchExplanation, reasoning
 from anneal.model.decision import Decision
+from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.versions import ENFORCED
 from anneal.runtime.bundles.sources import bundle_of
@@ -18,12 +19,13 @@ class DryRun(NamedTuple):
     decision: Decision
     patches: list[MatchExplanation]
     """Each patch whose scope takes in this tool."""
+    graph: Graph | None
 
 
 def try_call(tx: WorkspaceTransaction, situation: Mapping[str, Any], extra: Sequence[Patch] = ()) -> DryRun:
     """Judge the call in `situation`, which has the keys of an example, for a run that is in every canary."""
-    enforced = effective(patches.having(tx, ENFORCED))
-    bundle = bundle_of({patch.id: patch for patch in (*enforced, *extra)}.values(), graphs.current(tx))
+    enforced, graph = effective(patches.having(tx, ENFORCED)), graphs.current(tx)
+    bundle = bundle_of({patch.id: patch for patch in (*enforced, *extra)}.values(), graph)
     run = Interceptor(bundle).start("try", situation.get("context"))
     if text := situation.get("user_text"):
         run.user_said(text)
@@ -35,4 +37,4 @@ def try_call(tx: WorkspaceTransaction, situation: Mapping[str, Any], extra: Sequ
     facts = run._facts_at(tool, args)
     rules = [release.rule for release in bundle.releases if release.rule.covers("tool", tool)]
     reasons = [reasoning(rule, facts) for rule in rules]
-    return DryRun(run.before_tool(tool, args), reasons)
+    return DryRun(run.before_tool(tool, args), reasons, graph)

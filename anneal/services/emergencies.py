@@ -8,8 +8,9 @@ from anneal.errors import InputError
 from anneal.govern.checks import names
 from anneal.model.findings import FindingsError
 from anneal.model.patch import Patch
-from anneal.model.versions import EmergencyBlock, PatchStatus, Provenance
+from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Provenance, Version
 from anneal.services.assessments import errors
+from anneal.services.bundles import essential
 from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, fleet, graphs, patches, processes
@@ -25,6 +26,10 @@ def pause(tx: WorkspaceTransaction, reason: str | None = None) -> bool:
 
 def resume(tx: WorkspaceTransaction) -> bool:
     return _switch(tx, "resume", None)
+
+
+def exempt_from_pause(tx: WorkspaceTransaction) -> list[Version]:
+    return essential(patches.having(tx, RELEASED))
 
 
 def _switch(tx: WorkspaceTransaction, action: str, reason: str | None) -> bool:

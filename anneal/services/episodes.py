@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -156,12 +156,28 @@ def label(tx: WorkspaceTransaction, id: str, outcome: str) -> None:
         runs.settle(tx, run, labelled.outcome, {}, time.time())
 
 
-def read(tx: WorkspaceTransaction, episode: dict[str, Any]) -> Trajectory:
-    return trajectory_of(episode, tx.settings.error_pattern)
+def add(tx: WorkspaceTransaction, new: Sequence[dict[str, Any]]) -> None:
+    """Store episodes under ids that are not in use. Unlike `ingest`, this neither checks nor masks them."""
+    episodes.add(tx, new)
+
+
+def search(
+    tx: WorkspaceTransaction, *, outcome: str | None, containing: str | None, limit: int, skip: int = 0
+) -> list[dict[str, Any]]:
+    """Summaries, newest first. The outcome `none` finds those that have none."""
+    return episodes.latest(tx, outcome=outcome, containing=containing, limit=limit, skip=skip)
+
+
+def count(tx: WorkspaceTransaction) -> int:
+    return episodes.count(tx)
+
+
+def as_stored(tx: WorkspaceTransaction, id: str) -> dict[str, Any]:
+    return episodes.get(tx, id)
 
 
 def trajectory(tx: WorkspaceTransaction, id: str) -> Trajectory:
-    return read(tx, episodes.get(tx, id))
+    return trajectory_of(episodes.get(tx, id), tx.settings.error_pattern)
 
 
 def trajectories(tx: WorkspaceTransaction) -> Iterator[Trajectory]:
@@ -169,4 +185,4 @@ def trajectories(tx: WorkspaceTransaction) -> Iterator[Trajectory]:
     for done, body in enumerate(episodes.bodies(tx)):
         if done % BATCH == 0:
             tx.progress("Reading episodes", done, total)
-        yield read(tx, json.loads(body))
+        yield trajectory_of(json.loads(body), tx.settings.error_pattern)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from anneal.conditions.values import get
 from anneal.errors import InputError
-from anneal.services.workspace import WorkspaceTransaction
+from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, episodes, erasure, graphs, patches
 from anneal.store.database import encode
 
@@ -72,3 +72,13 @@ def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str 
         versions = (graphs.get(tx, number) for number in range(1, latest.version + 1 if latest else 0))
         still_in += [f"graph version {v.version}" for v in versions if v and _mentions(v.graph.to_data(), text)]
     return Forgotten(len(ids), corrections, still_in)
+
+
+def forget_and_scrub(
+    workspace: Workspace, process: str | None, ids: Sequence[str], reason: str, text: str | None
+) -> Forgotten:
+    """Erase the episodes, and then clear them from the database's log too."""
+    with workspace.writing(process) as tx:
+        erased = forget(tx, ids, reason, text)
+    workspace.database.scrub()
+    return erased

@@ -16,9 +16,9 @@ from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.english import sentence
 from anneal.model.events import Decided
 from anneal.model.machine import Machine
+from anneal.model.trajectory import trajectory_of
 from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.services import emergencies
-from anneal.services import episodes as history
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches, runs
 from anneal.text import listed
@@ -91,7 +91,8 @@ class _Recording:
 
     def facts(self, after: int, moment: str, tool: str | None, judged: Any) -> Facts:
         probe = {"role": "assistant", "tool_calls": [{"function": {"name": tool or "?", "arguments": judged}}]}
-        trajectory = history.read(self.tx, self.episode | {"messages": [*self.episode["messages"][:after], probe]})
+        messages = [*self.episode["messages"][:after], probe]
+        trajectory = trajectory_of(self.episode | {"messages": messages}, self.tx.settings.error_pattern)
         *_, (_, facts) = trajectory.moments(self.machine)
         return facts if moment == "tool" else replace(facts, args=MISSING, reply=judged or MISSING)
 
@@ -208,6 +209,11 @@ def _moments(recording: _Recording, version: Version) -> Iterator[tuple[str, Fac
         if rule.covers(moment, tool):
             facts = recording.facts(after, moment, tool, judged)
             yield _what(moment, tool, facts.args if moment == "tool" else judged), facts
+
+
+def is_live_run(tx: WorkspaceTransaction, episode: str) -> bool:
+    """Whether an interceptor recorded the episode. Only then can it be explained."""
+    return runs.of_episode(tx, episode) is not None
 
 
 def touched(tx: WorkspaceTransaction, patch: str | None, *, limit: int, skip: int = 0) -> list[dict[str, Any]]:

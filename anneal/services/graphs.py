@@ -64,6 +64,10 @@ def draft_graph(policy: str, tools: Mapping[str, Tool], model: Model) -> GraphDr
     return draft(policy, tools, model, lambda graph: [finding.message for finding in check([], [], graph)])
 
 
+def current_graph(tx: WorkspaceTransaction) -> Graph | None:
+    return graphs.current(tx)
+
+
 def stored_graph(tx: WorkspaceTransaction, version: int | None = None) -> GraphVersion:
     if found := graphs.get(tx, version):
         return found

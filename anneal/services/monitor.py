@@ -15,12 +15,10 @@ from anneal.services import emergencies, erasure, releases
 from anneal.services.alerts import deliver
 from anneal.services.assessments import errors
 from anneal.services.events import collect
-from anneal.services.rollouts import RolloutStatus, trial_of
+from anneal.services.rollouts import RolloutStatus, rollout_status
 from anneal.services.tripwires import TripwireAlert, tripped
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, fleet, patches, processes
-
-__all__ = ["MonitorAction", "RolloutStatus", "trial_of", "watch"]
 
 ACTOR = "monitor"
 REPEAT_SECONDS = 3600  # a wire that stays tripped alerts again after this much traffic
@@ -51,6 +49,12 @@ def watch(workspace: Workspace) -> list[MonitorAction]:
     for step, process in [*steps, *((deliver, name) for name in names)]:
         moves += _guarded(step, workspace, process)
     return moves
+
+
+def watch_exclusively(workspace: Workspace) -> list[MonitorAction] | None:
+    """One pass; or None, if another server of this workspace is making one."""
+    with workspace.database.exclusively("monitor") as acquired:
+        return watch(workspace) if acquired else None
 
 
 def _guarded(step: Callable[..., object], workspace: Workspace, process: str, *more: object) -> Iterator[MonitorAction]:
@@ -92,7 +96,7 @@ def _judge(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
 
 def _steer(workspace: Workspace, process: str, version: Version, is_calm: bool) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
-        trial = trial_of(tx, version)
+        trial = rollout_status(tx, version)
     verdict = trial.comparison.verdict
     if verdict == "harmful":
         yield from _act(workspace, process, version, _stop, trial)
@@ -141,8 +145,8 @@ def _stop(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | Non
 
 def _roll_back(tx: WorkspaceTransaction, version: Version, reason: str, numbers: dict[str, Any]) -> MonitorAction:
     plan = releases.plan_withdrawal(tx, version.key, PatchStatus.ROLLED_BACK, with_dependants=True)
-    withdrawn = releases.withdraw(tx, plan.versions, PatchStatus.ROLLED_BACK, reason=reason, numbers=numbers)
-    return MonitorAction(tx.process, "rolled_back", version.key, withdrawn.told(reason))
+    withdrawn = releases.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason=reason, numbers=numbers)
+    return MonitorAction(tx.process, "rolled_back", version.key, withdrawn.rollback_message(reason))
 
 
 def _advance(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
@@ -21,6 +21,9 @@ Way = Literal["narrow", "priority", "supersede"]
 class Proposed(NamedTuple):
     new: list[Assessment]
     unchanged: list[Version]
+
+    def to_data(self) -> dict[str, Any]:
+        return {"proposed": [new.to_data() for new in self.new], "unchanged": [old.to_data() for old in self.unchanged]}
 
 
 def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]], *, draft: bool = False) -> Proposed:
@@ -43,6 +46,23 @@ def process_named_in(given: Sequence[Patch]) -> str | None:
     if len(names) > 1:
         raise InputError(f"the patches are for several processes: {', '.join(names)}", hint="give each its own file")
     return next(iter(names), None)
+
+
+def revise(tx: WorkspaceTransaction, version: Version, changed: Patch) -> Proposed:
+    """Propose a person's edit of a version, with that version's evidence."""
+    origin = replace(version.provenance, alternatives=(), note=f"made from version {version.version}")
+    return propose(tx, [(changed, origin)])
+
+
+def resolutions(tx: WorkspaceTransaction, version: Version, other_name: str) -> list[Way]:
+    """The ways in which `resolve` can end a conflict between the two."""
+    effect, other_effect = version.patch.rule.effect, patches.find(tx, other_name).patch.rule.effect
+    applies: dict[Way, bool] = {
+        "narrow": effect != EffectKind.EDIT_GRAPH,
+        "priority": effect in REWRITES and other_effect in REWRITES,  # no priority lifts a rewrite over a guard
+        "supersede": True,
+    }
+    return [way for way in applies if applies[way]]
 
 
 def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Way) -> Proposed:

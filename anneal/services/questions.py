@@ -7,7 +7,7 @@ from typing import NamedTuple
 from anneal.errors import RefusedError
 from anneal.learn.reconcile.questions import Question, answered, next_question
 from anneal.model.versions import PatchStatus, Version
-from anneal.services import episodes as history
+from anneal.services.episodes import trajectories
 from anneal.services.proposals import Proposed, propose
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
@@ -28,7 +28,7 @@ def questions(tx: WorkspaceTransaction, names: Sequence[str] = ()) -> Iterator[O
     """The next question about each of these patches, or about each pending one that was learned."""
     versions = [patches.find(tx, name) for name in names] or patches.having(tx, [PatchStatus.PENDING])
     learned = [version for version in versions if version.provenance.learned]
-    episodes, graph = list(history.trajectories(tx)) if learned else [], graphs.current(tx)
+    episodes, graph = list(trajectories(tx)) if learned else [], graphs.current(tx)
     for version in learned:
         origin = version.provenance
         if question := next_question(version.patch, origin.alternatives, origin.episodes, episodes, graph):

@@ -10,7 +10,8 @@ from anneal.model.findings import Finding, FindingsError
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
 from anneal.services.assessments import effective, errors
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import fleet, graphs, patches
+from anneal.store import fleet, graphs, patches, processes
+from anneal.store.database import digest
 
 
 class ReleasePlan(NamedTuple):
@@ -19,17 +20,38 @@ class ReleasePlan(NamedTuple):
     versions: list[Version]
     warnings: list[Finding]
 
+    @property
+    def digest(self) -> str:
+        """Identifies the plan. It leaves out the messages, whose witnesses may differ between runs of the solver."""
+        return digest([[v.key for v in self.versions], sorted([w.check, *w.patches] for w in self.warnings)])
+
+
+class ReleaseResult(NamedTuple):
+    versions: list[Version]
+    warnings: list[Finding]
+
+    def to_data(self) -> dict[str, Any]:
+        return {"released": [v.to_data() for v in self.versions], "findings": [f.to_data() for f in self.warnings]}
+
 
 class Withdrawn(NamedTuple):
+    status: PatchStatus
     versions: list[Version]
     restored: list[Version]
+    warnings: list[Finding]
 
-    def told(self, reason: str | None) -> str:
-        """A rollback in words."""
+    def rollback_message(self, reason: str | None) -> str:
         first, *dependants = (version.key for version in self.versions)
         also = f" So was what requires it: {', '.join(dependants)}." if dependants else ""
         back = f" Back in force: {', '.join(version.key for version in self.restored)}." if self.restored else ""
         return f"{first} was rolled back.{also}{back} {reason or ''}".rstrip()
+
+    def to_data(self) -> dict[str, Any]:
+        return {
+            self.status: [version.to_data() for version in self.versions],
+            "restored": [version.to_data() for version in self.restored],
+            "findings": [finding.to_data() for finding in self.warnings],
+        }
 
 
 def _stage(percent: float) -> PatchStatus:
@@ -89,6 +111,12 @@ def rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: floa
     return moved
 
 
+def release(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: float, **why: Any) -> ReleaseResult:
+    """Plan a rollout and carry it out."""
+    plan = plan_rollout(tx, names, percent)
+    return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings)
+
+
 def plan_withdrawal(
     tx: WorkspaceTransaction, name: str, status: PatchStatus, *, with_dependants: bool = False
 ) -> ReleasePlan:
@@ -116,12 +144,22 @@ def plan_withdrawal(
     return ReleasePlan(versions, findings)
 
 
-def withdraw(tx: WorkspaceTransaction, versions: Sequence[Version], status: PatchStatus, **why: Any) -> Withdrawn:
+def withdraw(tx: WorkspaceTransaction, plan: ReleasePlan, status: PatchStatus, **why: Any) -> Withdrawn:
     """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
-    moved = [patches.move(tx, version, status, **why) for version in versions]
+    moved = [patches.move(tx, version, status, **why) for version in plan.versions]
     restored = [old for version in moved if status == PatchStatus.ROLLED_BACK for old in patches.restore(tx, version)]
-    withdrawn = Withdrawn(moved, restored)
+    withdrawn = Withdrawn(status, moved, restored, plan.warnings)
     if moved and status == PatchStatus.ROLLED_BACK:
-        detail = {"text": withdrawn.told(why.get("reason")), "patches": [v.key for v in moved], "by": tx.actor}
+        detail = {
+            "text": withdrawn.rollback_message(why.get("reason")),
+            "patches": [v.key for v in moved],
+            "by": tx.actor,
+        }
         fleet.raise_alert(tx, f"rollback {moved[0].key}", "rollback", why | detail)
     return withdrawn
+
+
+def republish(tx: WorkspaceTransaction) -> int:
+    """Have the bundle written again when the transaction commits. Returns its new revision."""
+    processes.touch(tx)
+    return processes.revision(tx)

@@ -12,7 +12,7 @@ from anneal.store import patches
 from anneal.text import counted
 
 
-def plan(tx: WorkspaceTransaction) -> EvaluationPlan:
+def retention_plan(tx: WorkspaceTransaction) -> EvaluationPlan:
     """Lenient keeps all that is approved, and all that is pending and otherwise passes. Strict keeps a part of that."""
     gate = tx.settings.gate
     strict = gate.model_copy(update={"retention": "strict"})

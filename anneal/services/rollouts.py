@@ -1,14 +1,14 @@
 """How a patch's rollout stands."""
 
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from anneal.govern.rollout import ArmComparison, Observation, Point, Policy, compare, series
-from anneal.model.versions import PatchStatus, Version
+from anneal.model.versions import IN_ROLLOUT, PatchStatus, Version
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import rollouts
+from anneal.store import patches, processes, rollouts
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -91,7 +91,7 @@ class RolloutStatus:
         }
 
 
-def trial_of(tx: WorkspaceTransaction, version: Version) -> RolloutStatus:
+def rollout_status(tx: WorkspaceTransaction, version: Version) -> RolloutStatus:
     watch, policy = version.patch.watch, tx.settings.rollout
     observations = [
         Observation(started, percent, enforced, None if value is None else watch.score_of(value))
@@ -100,3 +100,11 @@ def trial_of(tx: WorkspaceTransaction, version: Version) -> RolloutStatus:
     comparison = compare(observations, version.percent, policy)
     age = time.time() - datetime.fromisoformat(version.changed_at).timestamp()
     return RolloutStatus(version, policy, comparison, series(observations, watch.value_of), age)
+
+
+def in_progress(tx: WorkspaceTransaction) -> list[RolloutStatus]:
+    return [rollout_status(tx, version) for version in patches.having(tx, IN_ROLLOUT)]
+
+
+def in_progress_by_process(tx: WorkspaceTransaction) -> dict[str, list[RolloutStatus]]:
+    return {name: in_progress(replace(tx, process=name)) for name in processes.names(tx.db)}

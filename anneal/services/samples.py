@@ -9,7 +9,7 @@ from anneal.model.effects import EffectKind
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 from anneal.model.versions import Version
-from anneal.services import episodes as history
+from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes
 
@@ -37,7 +37,7 @@ def _flipped(tx: WorkspaceTransaction, version: Version, graph: Graph | None) ->
     flips = [flip for flip in version.assessment["impact"]["flips"] if flip["tool"]] if version.assessment else []
     kept = episodes.known(tx, [flip["episode"] for flip in flips])
     for flip in (flip for flip in flips if flip["episode"] in kept):
-        for call, facts in history.trajectory(tx, flip["episode"]).moments(graph.machine if graph else None):
+        for call, facts in trajectory(tx, flip["episode"]).moments(graph.machine if graph else None):
             if call.index == flip["call"] and isinstance(call.args, dict):
                 done = facts.history.done if isinstance(facts.history, Log) else ()
                 earlier = [step._asdict() for step in done if isinstance(step.args, dict)]

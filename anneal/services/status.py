@@ -1,17 +1,53 @@
 """One look at a process: what is in force, who enforces it, and what has gone wrong lately."""
 
 import time
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from anneal.model.versions import IN_ROLLOUT
+from anneal.model.versions import PatchStatus
 from anneal.services.alerts import message
 from anneal.services.emergencies import last_switch
-from anneal.services.rollouts import trial_of
+from anneal.services.rollouts import in_progress
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import fleet, patches, processes
 
+HEARD_WITHIN_SECONDS = 90  # three heartbeats
 
-def status(tx: WorkspaceTransaction) -> dict[str, Any]:
+
+class ProcessOverview(NamedTuple):
+    process: str
+    processes: list[str]
+    """The names of all processes of the workspace."""
+    paused: bool
+    tally: dict[PatchStatus, int]
+
+
+class ProcessReadings(NamedTuple):
+    process: str
+    revision: int
+    tally: dict[PatchStatus, int]
+    interceptors: list[dict[str, Any]]
+    """Those that are open, and have reported lately."""
+
+
+def overview(tx: WorkspaceTransaction) -> ProcessOverview:
+    return ProcessOverview(tx.process, processes.names(tx.db), processes.is_paused(tx), patches.tally(tx))
+
+
+def readings(tx: WorkspaceTransaction) -> Iterator[ProcessReadings]:
+    """The figures of every process, for the server's metrics."""
+    for name in processes.names(tx.db):
+        own, since = replace(tx, process=name), time.time() - HEARD_WITHIN_SECONDS
+        live = [row for row in fleet.statuses(own) if not row["closed"] and row["time"] > since]
+        yield ProcessReadings(name, processes.revision(own), patches.tally(own), live)
+
+
+def latest_alerts(tx: WorkspaceTransaction) -> list[dict[str, Any]]:
+    return [alert | {"text": message(alert)} for alert in fleet.latest_alerts(tx)]
+
+
+def process_status(tx: WorkspaceTransaction) -> dict[str, Any]:
     now, revision, paused = time.time(), processes.revision(tx), processes.is_paused(tx)
     switch = last_switch(tx) if paused else None
     return {
@@ -26,11 +62,11 @@ def status(tx: WorkspaceTransaction) -> dict[str, Any]:
             for v in patches.emergency_blocks(tx)
             if not v.has_expired
         ],
-        "rollouts": [trial_of(tx, version).to_data() for version in patches.having(tx, IN_ROLLOUT)],
+        "rollouts": [rollout.to_data() for rollout in in_progress(tx)],
         "interceptors": [
             row | {"seconds_since_contact": max(0, now - row["time"]), "behind": row["revision"] < revision}
             for row in fleet.statuses(tx)
         ],
         "webhook": tx.settings.webhook is not None,
-        "alerts": [alert | {"text": message(alert)} for alert in fleet.latest_alerts(tx)],
+        "alerts": latest_alerts(tx),
     }

@@ -11,7 +11,7 @@ from anneal.services import patch_usage
 from anneal.services.assessments import Assessment, approved_patches, effective, errors
 from anneal.services.patch_usage import UsageFinding
 from anneal.services.proposals import propose
-from anneal.services.releases import withdraw
+from anneal.services.releases import ReleasePlan, withdraw
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, patches, usage
 
@@ -32,6 +32,8 @@ class Proposals(NamedTuple):
     merges: list[Assessment]
     retirements: list[UsageFinding]
     """Only those that are new."""
+    pending: list[str]
+    """The keys of all merges that await review, earlier ones included."""
 
 
 class Retired(NamedTuple):
@@ -50,8 +52,7 @@ class _Shelf(NamedTuple):
 def survey(tx: WorkspaceTransaction) -> UpkeepReport:
     """The long part, which only reads, so that it keeps no writer waiting."""
     prover, active = _prover(tx), patches.having(tx, [PatchStatus.ACTIVE])
-    waiting = [version for version in patches.having(tx, [PatchStatus.PENDING]) if version.provenance.source == SOURCE]
-    outdated = [version for version in waiting if not prover.is_equivalent(version.patch)]
+    outdated = [version for version in _pending_merges(tx) if not prover.is_equivalent(version.patch)]
     shelf, flags = _shelf(tx, outdated), list(patch_usage.blind(tx, active))
     unused = _unused(tx, shelf.free)
     # A blind patch would make the whole of a merged condition unknown, and hide which part needs mending.
@@ -73,7 +74,7 @@ def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> Proposals:
     new = [remark for remark in found.retirements if remark.version.key not in known]
     for remark in new:
         audit.record(tx, PROPOSED, remark.version.key, reason=remark.reason)
-    return Proposals(propose(tx, given).new, new)
+    return Proposals(propose(tx, given).new, new, [version.key for version in _pending_merges(tx)])
 
 
 def retire_proposed(tx: WorkspaceTransaction) -> Retired:
@@ -88,7 +89,11 @@ def retire_proposed(tx: WorkspaceTransaction) -> Retired:
         cleared = [remark for remark in going if remark.version.id not in blamed]
         going = cleared if len(cleared) < len(going) else []
     retired = [
-        remark._replace(version=withdraw(tx, [remark.version], PatchStatus.RETIRED, reason=remark.reason).versions[0])
+        remark._replace(
+            version=withdraw(tx, ReleasePlan([remark.version], []), PatchStatus.RETIRED, reason=remark.reason).versions[
+                0
+            ]
+        )
         for remark in going
     ]
     open_keys = known - usage.logged(tx, KEPT)
@@ -106,6 +111,10 @@ def keep(tx: WorkspaceTransaction, names: Sequence[str]) -> list[Version]:
             raise RefusedError(f"{version.key} is {version.status}, and only an active patch can be kept", hint=hint)
         audit.record(tx, KEPT, version.key)
     return versions
+
+
+def _pending_merges(tx: WorkspaceTransaction) -> list[Version]:
+    return [version for version in patches.having(tx, [PatchStatus.PENDING]) if version.provenance.source == SOURCE]
 
 
 def _prover(tx: WorkspaceTransaction) -> Prover:

@@ -3,7 +3,7 @@
 import getpass
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -95,6 +95,13 @@ class Workspace:
             processes.ensure(db, process)
             yield WorkspaceTransaction(db, process, actor or local_user(), self.folder, self.settings, progress)
         self._publish()
+
+    def writing_existing(
+        self, process: str | None, *, actor: str | None = None
+    ) -> AbstractContextManager[WorkspaceTransaction]:
+        """Like `writing`, but refuses an unknown process, so that a mistyped name does not start a new one."""
+        with self.reading(process) as tx:
+            return self.writing(tx.process, actor=actor)
 
     def _publish(self) -> None:
         """A bundle is written only after its commit. If we die in between, the next command writes it."""

@@ -157,9 +157,9 @@ def test_the_monitor_runs_inside_on_one_server_and_is_counted(support):
         api.report(run_event("a"), "nonsense")
         eventually(lambda: 'passes_total{result="done"}' in api.send("GET", "metrics").text)
         assert {
-            'anneal_events_total{result="rejected"} 1',
-            'anneal_requests_total{route="events",status="200"} 1',
-            'anneal_patches{process="support",status="active"} 1',
+            'anneal_events_total{result="rejected"} 1.0',
+            'anneal_requests_total{route="events",status="200"} 1.0',
+            'anneal_patches{process="support",status="active"} 1.0',
         } <= set(api.send("GET", "metrics").text.splitlines())
 
 

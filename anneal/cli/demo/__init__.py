@@ -22,9 +22,8 @@ from anneal.model.episode import Correction
 from anneal.model.findings import FindingsError
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.runtime.bundles.sources import read_graph, read_patches
-from anneal.services import corrections, graphs, lessons, proposals, releases, reviews
+from anneal.services import corrections, episodes, graphs, lessons, proposals, releases, reviews
 from anneal.services.workspace import Workspace
-from anneal.store import episodes
 
 app = new_app()
 MARKER = "made-by-anneal-demo"
@@ -101,7 +100,7 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     chapter("A person corrects it, once", f"correct {wrong.id} --step 1 --instead {typed}", "learn")
     with workspace.writing() as tx:
         corrections.correct(tx, [(None, Correction.of({"wrong": wrong.id, "step": 1, "instead": [right]}))])
-        [learned] = lessons.adopt(tx, lessons.study(tx)[0]).proposed
+        [learned] = lessons.propose_lessons(tx, lessons.run_learner(tx)[0]).proposed
     views.assessment(learned, indent=3)
     for line in learned.impact.summary():
         say((line, "dim"), indent=5)
@@ -110,7 +109,7 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     chapter("A reviewer approves the patch, and releases it", f"approve {id}", f"rollout {id} --percent 100")
     with workspace.writing() as tx:
         reviews.approve(tx, [id])
-        [released] = releases.rollout(tx, releases.plan_rollout(tx, [id], 100).versions, 100)
+        [released] = releases.release(tx, [id], 100).versions
     views.headline(released, indent=3)
 
     [second] = [located.patch for located in read_patches([example("patches/billing-to-finance.yaml")])]
@@ -132,7 +131,7 @@ def _story(workspace: Workspace) -> dict[str, Any]:
     chapter("A rollback restores the earlier behaviour at once", f"rollback {id}")
     with workspace.writing() as tx:
         plan = releases.plan_withdrawal(tx, id, PatchStatus.ROLLED_BACK)
-        releases.withdraw(tx, plan.versions, PatchStatus.ROLLED_BACK, reason="to show how")
+        releases.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason="to show how")
     last = Ticket("T-43", "VIP", 95, "billing")
     after = _show(last, _send(workspace, last, "failure"))
     return {"learned": id, "refusal": refusal, "decisions": {"before": before, "released": during, "after": after}}

@@ -14,10 +14,8 @@ from anneal.model.episode import Correction
 from anneal.runtime.bundles.sources import read_graph
 from anneal.runtime.extras import load_extra
 from anneal.runtime.llm import ModelError
-from anneal.services import corrections as correcting
-from anneal.services import graphs, lessons, releases, reviews
+from anneal.services import corrections, episodes, graphs, lessons, releases, reviews
 from anneal.services.workspace import Workspace
-from anneal.store import episodes
 
 POLICY = "Groups: finance if the amount is over 1000, else B if the tier is VIP, else A."
 """The model is told the whole policy, so that any mistake is its own."""
@@ -106,19 +104,19 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
         chapter(f"It is measured on {len(NEW)} new ones, which the learner never sees")
         before = [work(model, unpatched, ticket) for ticket in NEW]
 
-    corrections = [given for worked in practice if not worked.right and (given := correction(worked))]
-    chapter(f"Its wrong assignments among the first tickets are corrected ({len(corrections)})", "learn")
+    corrected = [given for worked in practice if not worked.right and (given := correction(worked))]
+    chapter(f"Its wrong assignments among the first tickets are corrected ({len(corrected)})", "learn")
     with workspace.writing() as tx:
         episodes.add(tx, [_episode(worked, model) for worked in practice])
-        correcting.correct(tx, [(None, given) for given in corrections])
-        proposed = lessons.adopt(tx, lessons.study(tx)[0]).proposed
+        corrections.correct(tx, [(None, given) for given in corrected])
+        proposed = lessons.propose_lessons(tx, lessons.run_learner(tx)[0]).proposed
     for assessment in proposed:
         views.assessment(assessment, indent=3)
 
     chapter("What passes the checks is released", "approve --all-passing", "rollout --all-approved --percent 100")
     with workspace.writing() as tx:
         approved = reviews.approve_passing(tx).approved
-        released = releases.rollout(tx, releases.plan_rollout(tx, None, 100).versions, 100) if approved else []
+        released = releases.release(tx, None, 100).versions if approved else []
     for version in released:
         views.headline(version, indent=3)
 
@@ -135,7 +133,7 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
     )
     say(f"Assigned more than once: {scores['before']['repeated']} before, {scores['after']['repeated']} after.")
     learned = {"proposed": [one.version.id for one in proposed], "released": [version.id for version in released]}
-    return {"model": model, "corrections": len(corrections)} | learned | scores
+    return {"model": model, "corrections": len(corrected)} | learned | scores
 
 
 def _episode(worked: TicketResult, model: str) -> dict[str, Any]:

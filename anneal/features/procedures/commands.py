@@ -6,9 +6,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from anneal.cli.graphs import ModelName, definitions, drafting_model, unused
-from anneal.cli.patches import assessed_data
 from anneal.console import views
+from anneal.console.drafts import ModelName, drafting_model, expect_new_file, read_tools
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import progress_bar, say, table
 from anneal.features.procedures import drafts, installation, probes
@@ -41,7 +40,7 @@ def compile_(
         "process": tx.process,
         "version": loaded.version,
         "findings": [finding.to_data() for finding in loaded.findings],
-        "proposed": assessed_data(new),
+        "proposed": [each.to_data() for each in new],
         "unchanged": [version.to_data() for version in unchanged],
         "obsolete": [version.to_data() for version in obsolete],
     }
@@ -80,9 +79,9 @@ def draft(
     tools: Annotated[Path | None, Option(help="Tool definitions; the draft may use no others.")] = None,
 ) -> None:
     """Have a model draft a procedure from a policy in prose, for you to review and compile."""
-    unused(output)
+    expect_new_file(output)
     name = re.sub(r"\W", "_", output.stem, flags=re.ASCII).lstrip("0123456789")[:60] or "procedure"
-    found = drafts.draft(name, read_text(policy), definitions(tools) if tools else {}, drafting_model(model))
+    found = drafts.draft(name, read_text(policy), read_tools(tools) if tools else {}, drafting_model(model))
     write_atomically(output, f"{as_yaml(found.procedure.to_data())}\n".encode())
     rules = len(found.procedure.rules)
     if not options.printed({"output": str(output), "rules": rules, "repairs": found.repairs, "faults": found.faults}):

@@ -25,9 +25,7 @@ class Caller:
         return self.workspace.reading(self.process)
 
     def writing(self) -> AbstractContextManager[WorkspaceTransaction]:
-        with self.reading() as tx:  # a mistyped name must not start a new process
-            process = tx.process
-        return self.workspace.writing(process, actor=self.identity.name)
+        return self.workspace.writing_existing(self.process, actor=self.identity.name)
 
 
 def _needing(role: str) -> Callable[..., Awaitable[Caller]]:

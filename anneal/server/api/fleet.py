@@ -9,8 +9,8 @@ from starlette.concurrency import run_in_threadpool
 from anneal.runtime.bundles import signatures
 from anneal.server.api.callers import Agent
 from anneal.server.api.decisions import StepRequest, StepResponse, take_turn
-from anneal.server.api.events import Receipt
 from anneal.server.failures import Json
+from anneal.services.event_batches import Receipt
 
 routes = APIRouter(tags=["fleet"])
 Nonce = Annotated[str, Query(pattern=r"^[0-9A-Za-z_-]{0,64}$", description="Any random text. The signature covers it.")]

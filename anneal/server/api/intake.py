@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
-from anneal.server.api.events import Receipt, receive
 from anneal.server.api.worker import PROCESSES, Worker
 from anneal.server.metrics import Counters
+from anneal.services.event_batches import Receipt, receive
 from anneal.services.workspace import Workspace
 
 BYTES_PER_TRANSACTION = 2**20  # a rollback waits for the transaction in progress, so that must be short
@@ -35,7 +35,8 @@ class Intake:
         if len(self._draining) < (PROCESSES if self._worker else 1):
             self._draining.append(asyncio.create_task(self._drain()))
         receipt = await asyncio.shield(batch.receipt)
-        self._counters.events.update({("accepted",): receipt.accepted, ("rejected",): receipt.rejected})
+        self._counters.events.labels("accepted").inc(receipt.accepted)
+        self._counters.events.labels("rejected").inc(receipt.rejected)
         return receipt
 
     def close(self) -> None:

@@ -10,8 +10,7 @@ from anneal.server import metrics
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import Admin, Agent, Contributor, Reviewer
 from anneal.services import access, emergencies
-from anneal.services.status import status as status_of
-from anneal.store import processes, tokens
+from anneal.services.status import process_status
 
 routes = APIRouter(tags=["operations"])
 Data = dict[str, Any]
@@ -36,9 +35,8 @@ class NewToken(Body):
 @routes.get("/health")
 def health(request: Request) -> Data:
     """200 if the database answers, and 503 if not. It needs no token."""
-    with request.app.state.workspace.database.transaction(write=False) as db:
-        processes.default(db)
-    return {"ok": True}
+    with request.app.state.workspace.reading():
+        return {"ok": True}
 
 
 @routes.get("/metrics", response_class=PlainTextResponse)
@@ -51,7 +49,7 @@ def prometheus(request: Request, caller: Agent) -> Response:
 def status(caller: Contributor) -> Data:
     """What is in force, who enforces it, and what has gone wrong lately."""
     with caller.reading() as tx:
-        return status_of(tx)
+        return process_status(tx)
 
 
 @routes.post("/pause")
@@ -79,8 +77,7 @@ def block(caller: Reviewer, given: Block) -> Data:
 @routes.get("/tokens")
 def list_tokens(caller: Admin) -> Data:
     with caller.reading() as tx:
-        every = [token._asdict() for token in tokens.every(tx.db)]
-        return {"tokens": every, "public_key": access.signer(tx).public_key}
+        return access.token_list(tx).to_data()
 
 
 @routes.post("/tokens")

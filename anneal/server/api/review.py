@@ -1,6 +1,5 @@
 """The routes that people use. Each is named after a command, and answers with what that prints under `--json`."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -11,13 +10,11 @@ from anneal.errors import InputError
 from anneal.model.episode import Correction
 from anneal.model.formats import Name
 from anneal.model.patch import Patch
-from anneal.model.versions import PatchStatus, Provenance, Version
+from anneal.model.versions import PatchStatus, Provenance
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import Caller, Contributor, Reviewer
-from anneal.services import catalog, proposals, releases, reviews
-from anneal.services import corrections as correcting
-from anneal.services import lessons as learning
-from anneal.services.assessments import Assessment
+from anneal.services import catalog, corrections, lessons, proposals, releases, reviews
+from anneal.services.patch_details import patch_details
 
 routes = APIRouter(tags=["review"])
 Data = dict[str, Any]
@@ -60,43 +57,34 @@ class Withdrawal(Rejection):
     with_dependants: bool = False
 
 
-def _summaries(versions: Sequence[Version]) -> list[Data]:
-    return [version.to_data() for version in versions]
-
-
-def _assessed(assessments: Sequence[Assessment]) -> list[Data]:
-    return [assessment.to_data() for assessment in assessments]
-
-
 @routes.get("/patches")
 def patches(caller: Contributor) -> list[Data]:
     """The latest version of each patch, and any earlier one that is still approved or released."""
     with caller.reading() as tx:
-        return _summaries(catalog.current(tx))
+        return [version.to_data() for version in catalog.current(tx)]
 
 
 @routes.get("/patches/{name}")
 def show(caller: Contributor, name: str) -> Data:
     """One patch, as `id` or `id@version`, with its findings, evidence and history."""
     with caller.reading() as tx:
-        return catalog.dossier(tx, name).to_data()
+        return patch_details(tx, name).to_data()
 
 
 @routes.post("/correct")
 def correct(caller: Contributor, given: Corrections) -> Data:
     """Store corrections, all or none."""
     with caller.writing() as tx:
-        return asdict(correcting.correct(tx, [(f"corrections[{at}]", c) for at, c in enumerate(given.corrections)]))
+        return asdict(corrections.correct(tx, [(f"corrections[{at}]", c) for at, c in enumerate(given.corrections)]))
 
 
 @routes.post("/learn")
 def learn(caller: Contributor) -> Data:
     """Learn patches from what is stored, and put them up for review."""
     with caller.reading() as tx:
-        lessons, _ = learning.study(tx)
+        found, _ = lessons.run_learner(tx)
     with caller.writing() as tx:
-        proposed, verdicts = learning.adopt(tx, lessons)
-    return {"proposed": _assessed(proposed), "corrections": [asdict(verdict) for verdict in verdicts]}
+        return lessons.propose_lessons(tx, found).to_data()
 
 
 @routes.post("/propose")
@@ -107,15 +95,15 @@ def propose(caller: Contributor, given: ProposalBody) -> Data:
     with caller.writing() as tx:
         if (named := proposals.process_named_in(given.patches)) not in (None, tx.process):
             raise InputError(f"the patches are for {named!r}, not {tx.process!r}", hint=f"add ?process={named}")
-        new, unchanged = proposals.propose(tx, [(patch, Provenance()) for patch in given.patches], draft=given.draft)
-    return {"proposed": _assessed(new), "unchanged": _summaries(unchanged)}
+        return proposals.propose(tx, [(patch, Provenance()) for patch in given.patches], draft=given.draft).to_data()
 
 
 @routes.post("/approve")
 def approve(caller: Reviewer, given: Approval) -> Data:
     """Approve these exact versions, all or none, checking them against all that is approved by now."""
     with caller.writing() as tx:
-        return {"approved": _assessed(reviews.approve(tx, given.patches, waive=given.waive, note=given.reason)[0])}
+        review = reviews.approve(tx, given.patches, waive=given.waive, note=given.reason)
+    return {"approved": [each.to_data() for each in review.approved]}
 
 
 @routes.post("/reject")
@@ -129,9 +117,7 @@ def reject(caller: Reviewer, given: Rejection) -> Data:
 def rollout(caller: Reviewer, given: Rollout) -> Data:
     """Release approved patches to a share of runs."""
     with caller.writing() as tx:
-        plan = releases.plan_rollout(tx, given.patches, given.percent)
-        moved = releases.rollout(tx, plan.versions, given.percent, reason=given.reason)
-    return {"released": _summaries(moved), "findings": [finding.to_data() for finding in plan.warnings]}
+        return releases.release(tx, given.patches, given.percent, reason=given.reason).to_data()
 
 
 @routes.post("/rollback")
@@ -149,6 +135,4 @@ def retire(caller: Reviewer, given: Withdrawal) -> Data:
 def _withdraw(caller: Caller, given: Withdrawal, status: PatchStatus) -> Data:
     with caller.writing() as tx:
         plan = releases.plan_withdrawal(tx, given.patch, status, with_dependants=given.with_dependants)
-        moved, restored = releases.withdraw(tx, plan.versions, status, reason=given.reason)
-    findings = [finding.to_data() for finding in plan.warnings]
-    return {status: _summaries(moved), "restored": _summaries(restored), "findings": findings}
+        return releases.withdraw(tx, plan, status, reason=given.reason).to_data()

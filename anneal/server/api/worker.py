@@ -12,7 +12,7 @@ from pathlib import Path
 from threading import Thread
 
 from anneal.errors import StoreError
-from anneal.server.api.events import Receipt, receive
+from anneal.services.event_batches import Receipt, receive
 from anneal.services.settings import Settings
 from anneal.services.workspace import Workspace
 

@@ -8,13 +8,12 @@ from fastapi.staticfiles import StaticFiles
 from anneal.server.pages import corrections, decisions, episodes, login, patch, queue, rollouts
 from anneal.server.pages.cookies import Cookies
 from anneal.server.pages.request import compile_templates
-from anneal.store import keys
+from anneal.services.access import cookie_secret
 
 
 def install(app: FastAPI) -> None:
     """Add the pages to an app that has `app.state.workspace`."""
-    with app.state.workspace.database.transaction(write=True) as db:
-        app.state.cookies = Cookies(keys.secret(db, "pages"))
+    app.state.cookies = Cookies(cookie_secret(app.state.workspace))
     compile_templates()
     for module in (login, queue, patch, decisions, episodes, corrections, rollouts):
         app.include_router(module.routes.router)

@@ -12,11 +12,8 @@ from anneal.model.trajectory import Attempt, Trajectory
 from anneal.server.pages.fields import Field, fields_of, schema_of, shared, values_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import corrections as correcting
-from anneal.services import episodes
-from anneal.services import lessons as learning
+from anneal.services import corrections, episodes, graphs, lessons
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import corrections, graphs
 from anneal.text import counted
 
 routes = PageRouter()
@@ -44,7 +41,7 @@ def correct(visit: PageRequest) -> Response:
     with visit.writing() as tx:
         sheet = _sheet(tx, visit)
         about = {"wrong": sheet.episode.id, "note": visit.typed("note"), "since": visit.typed("since")}
-        stored = correcting.correct(tx, [(None, Correction.of(about | _what_is_right(sheet, visit.form)))])
+        stored = corrections.correct(tx, [(None, Correction.of(about | _what_is_right(sheet, visit.form)))])
     notice = "Correction saved. Add more, or learn from it now." if stored.new else "That correction is saved already."
     return visit.go(visit.url("corrections"), notice)
 
@@ -53,7 +50,7 @@ def correct(visit: PageRequest) -> Response:
 def corrections_page(visit: PageRequest) -> Response:
     page = visit.number("page", 1) or 1
     with visit.reading() as tx:
-        every = corrections.every(tx)[::-1]
+        every = corrections.stored(tx)[::-1]
         return visit.show(
             "corrections.html",
             tx,
@@ -67,16 +64,16 @@ def corrections_page(visit: PageRequest) -> Response:
 @routes.action("/learn", role="contributor", back=corrections_page)
 def learn(visit: PageRequest) -> Response:
     with visit.reading() as tx:
-        lessons, _ = learning.study(tx)
+        found, _ = lessons.run_learner(tx)
     with visit.writing() as tx:
-        proposed = learning.adopt(tx, lessons).proposed
+        proposed = lessons.propose_lessons(tx, found).proposed
     if not proposed:
         return visit.go(visit.url("corrections"), "Nothing new was learned.")
     return visit.go(visit.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review.")
 
 
 def _sheet(tx: WorkspaceTransaction, visit: PageRequest) -> CorrectionForm:
-    episode, graph = episodes.trajectory(tx, visit.asked("id")), graphs.current(tx)
+    episode, graph = episodes.trajectory(tx, visit.asked("id")), graphs.current_graph(tx)
     if (step := visit.number("step", 0)) > len(episode.calls):
         raise InputError(f"{episode.id} has no step {step}")
     call = episode.calls[step] if step < len(episode.calls) else None

@@ -1,20 +1,15 @@
 """What a person can do about a patch that is up for review."""
 
-from dataclasses import replace
 from typing import cast, get_args
 
 from fastapi import Response
 
 from anneal.errors import InputError, RefusedError
-from anneal.model.versions import Version
 from anneal.server.pages import patch_forms
 from anneal.server.pages.patch import patch_page
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import assessments as assessing
-from anneal.services import proposals, questions, reviews
-from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import patches
+from anneal.services import assessments, catalog, proposals, questions, reviews
 
 routes = PageRouter()
 
@@ -43,18 +38,18 @@ def reject(visit: PageRequest) -> Response:
 @routes.action("/patches/{key}/check", role="contributor", back=patch_page)
 def check_again(visit: PageRequest) -> Response:
     with visit.reading() as tx:  # the long part keeps no writer waiting
-        assessments = assessing.assess(tx, [patches.find(tx, exact(visit))])
+        version, _ = catalog.with_versions(tx, exact(visit))
+        assessed = assessments.assess(tx, [version])
     with visit.writing() as tx:
-        assessing.remember(tx, assessments)
+        assessments.remember(tx, assessed)
     return visit.go(visit.url("patches", visit.key), "Checked against today's patches and episodes.")
 
 
 @routes.action("/patches/{key}/edit", role="contributor", back=patch_page)
 def edit(visit: PageRequest) -> Response:
     with visit.writing() as tx:
-        version = _latest(tx, visit)
-        origin = replace(version.provenance, alternatives=(), note=f"made from version {version.version}")
-        proposed = proposals.propose(tx, [(patch_forms.edited(version.patch, visit.form), origin)])
+        version = catalog.editable(tx, exact(visit))
+        proposed = proposals.revise(tx, version, patch_forms.edited(version.patch, visit.form))
     return _go_to(visit, proposed)
 
 
@@ -64,7 +59,7 @@ def resolve(visit: PageRequest) -> Response:
         raise InputError("choose a way out of the conflict")
     with visit.writing() as tx:
         other = visit.typed("other") or ""
-        proposed = proposals.resolve(tx, _latest(tx, visit).key, other, cast(proposals.Way, way))
+        proposed = proposals.resolve(tx, catalog.editable(tx, exact(visit)).key, other, cast(proposals.Way, way))
     return _go_to(visit, proposed)
 
 
@@ -79,14 +74,6 @@ def answer(visit: PageRequest) -> Response:
     with visit.writing() as tx:
         proposed = questions.answer(tx, asked, reply == "yes")
     return _go_to(visit, proposed, ask="1", at="questions")
-
-
-def _latest(tx: WorkspaceTransaction, visit: PageRequest) -> Version:
-    """Changing an earlier version would silently undo what someone else has done since."""
-    version = patches.find(tx, exact(visit))
-    if (latest := patches.find(tx, version.id)).key != version.key:
-        raise RefusedError(f"{latest.author} has proposed version {latest.version} since", hint="change that one")
-    return version
 
 
 def _go_to(visit: PageRequest, proposed: proposals.Proposed, **where: str) -> Response:

@@ -6,10 +6,8 @@ from fastapi import Response
 
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import episodes as history
-from anneal.services import explanations
+from anneal.services import catalog, corrections, episodes, explanations
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import corrections, episodes, patches, runs
 
 routes = PageRouter()
 PAGE = 40
@@ -20,26 +18,26 @@ OUTCOMES = {"": "All", "failure": "Failed", "success": "Succeeded", "none": "Not
 def episodes_page(visit: PageRequest) -> Response:
     page, outcome = visit.number("page", 1) or 1, visit.asked("outcome")
     with visit.reading() as tx:
-        found = episodes.latest(
+        found = episodes.search(
             tx, outcome=outcome, containing=visit.asked("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
         )
-        rows = [(row, history.trajectory(tx, row["id"])) for row in found[:PAGE]]
+        rows = [(row, episodes.trajectory(tx, row["id"])) for row in found[:PAGE]]
         return visit.show("episodes.html", tx, rows=rows, outcomes=OUTCOMES, page=page, more=len(found) > PAGE)
 
 
 @routes.page("/episode")
 def episode_page(visit: PageRequest) -> Response:
     with visit.reading() as tx:
-        episode = history.trajectory(tx, visit.asked("id"))
-        corrected = [stored for stored in corrections.every(tx) if stored.correction.wrong == episode.id]
+        episode = episodes.trajectory(tx, visit.asked("id"))
+        corrected = corrections.stored(tx, of_episode=episode.id)
         return visit.show("episode.html", tx, episode=episode, corrected=corrected, **_explained(visit, tx, episode.id))
 
 
 def _explained(visit: PageRequest, tx: WorkspaceTransaction, id: str) -> dict[str, Any]:
-    if not runs.of_episode(tx, id):
+    if not explanations.is_live_run(tx, id):
         return {"account": None}
     absence = explanations.why_not(tx, id, visit.asked("not"), exact=True) if visit.asked("not") else None
-    ids = sorted({version.id for version in patches.having(tx)})
+    ids = sorted({version.id for version in catalog.current(tx)})
     return {"account": explanations.why(tx, id, exact=True), "absence": absence, "patch_ids": ids}
 
 
@@ -47,5 +45,5 @@ def _explained(visit: PageRequest, tx: WorkspaceTransaction, id: str) -> dict[st
 def label(visit: PageRequest) -> Response:
     outcome = visit.form.get("outcome", "")
     with visit.writing() as tx:
-        history.label(tx, visit.asked("id"), outcome)
+        episodes.label(tx, visit.asked("id"), outcome)
     return visit.go(visit.url("episode", id=visit.asked("id")), f"Labelled as a {outcome}.")

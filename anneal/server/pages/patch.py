@@ -10,7 +10,6 @@ from anneal.govern.checks import boundary_cases
 from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
 from anneal.model.documents import as_yaml
-from anneal.model.effects import EffectKind
 from anneal.model.findings import FindingsError
 from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.server.pages import patch_forms
@@ -18,14 +17,14 @@ from anneal.server.pages.chart import chart
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import READER, PageRouter
 from anneal.server.pages.try_box import box_for
-from anneal.services import explanations, questions
+from anneal.services import audit_log, catalog, explanations, proposals, questions
 from anneal.services.assessments import evaluation_of
-from anneal.services.correction_diffs import compare
+from anneal.services.correction_diffs import compare, corrections_behind
 from anneal.services.dry_runs import DryRun, try_call
-from anneal.services.monitor import trial_of
+from anneal.services.graphs import current_graph
+from anneal.services.rollouts import rollout_status
 from anneal.services.samples import sample
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import audit, corrections, episodes, graphs, patches
 
 routes = PageRouter()
 RUNS_SHOWN = 10
@@ -38,10 +37,11 @@ def patch_page(visit: PageRequest) -> Response:
 
 def _show(visit: PageRequest, tried: DryRun | None) -> Response:
     with visit.reading() as tx:
-        version, graph = patches.find(tx, visit.key), graphs.current(tx)
-        versions, moment = patches.versions_of(tx, version.id), sample(tx, version, graph)
+        version, versions = catalog.with_versions(tx, visit.key)
+        graph = current_graph(tx)
+        moment = sample(tx, version, graph)
         little_history = version.assessment and version.assessment["scorecard"]["little_history"]
-        trial = trial_of(tx, version) if version.status in (*RELEASED, PatchStatus.ROLLED_BACK) else None
+        trial = rollout_status(tx, version) if version.status in (*RELEASED, PatchStatus.ROLLED_BACK) else None
         return visit.show(
             "patch.html",
             tx,
@@ -64,14 +64,15 @@ def _show(visit: PageRequest, tried: DryRun | None) -> Response:
             evaluation_plot=evaluation and plot(evaluation),
             trial=trial,
             chart=trial and chart(trial),
-            story=audit.entries(tx, [each.key for each in versions]),
+            story=audit_log.entries(tx, version),
         )
 
 
 @routes.action("/patches/{key}/try", role=READER, back=patch_page)
 def try_it(visit: PageRequest) -> Response:
     with visit.reading() as tx:
-        version, graph = patches.find(tx, visit.key), graphs.current(tx)
+        version, _ = catalog.with_versions(tx, visit.key)
+        graph = current_graph(tx)
         if not (moment := sample(tx, version, graph)):
             raise InputError("this patch judges no call")
         tried = try_call(tx, box_for(moment, graph).situation(visit.form), [version.patch])
@@ -89,21 +90,11 @@ def _ways_out(tx: WorkspaceTransaction, version: Version, finding: Mapping[str, 
     others = [id for id in finding["patches"] if id != version.id]
     if finding["check"] != "conflict" or len(others) != 1:
         return {"ways": []}
-    effects = {version.patch.rule.effect, patches.find(tx, others[0]).patch.rule.effect}
-    fits = {
-        "narrow": version.patch.rule.effect != EffectKind.EDIT_GRAPH,
-        "priority": effects <= {"set_args", "replace"},  # no priority lifts a rewrite over a guard
-        "supersede": True,
-    }
-    return {"other": others[0], "ways": [way for way, fit in fits.items() if fit]}
+    return {"other": others[0], "ways": proposals.resolutions(tx, version, others[0])}
 
 
 def _origin(tx: WorkspaceTransaction, version: Version, number: int) -> dict[str, Any]:
     """One of the corrections behind the patch, of those whose episodes are still kept."""
-    ids = set(version.provenance.corrections)
-    behind = [stored for stored in corrections.every(tx) if stored.id in ids] if ids else []
-    sides = {s.id: {str(side) for side in (s.correction.wrong, s.correction.right) if side} for s in behind}
-    kept = episodes.known(tx, set().union(*sides.values())).keys()
-    behind = [stored for stored in behind if sides[stored.id] <= kept]
+    behind = corrections_behind(tx, version)
     number = max(1, min(number, len(behind)))
     return {"comparison": compare(tx, behind[number - 1]) if behind else None, "number": number, "of": len(behind)}

@@ -15,8 +15,8 @@ from anneal.errors import AnnealError, RefusedError
 from anneal.server.pages import filters
 from anneal.server.pages.cookies import Cookies
 from anneal.services.access import Identity
+from anneal.services.status import overview
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import patches, processes
 
 MAX_NUMBER = 10**9  # keeps a page number within what a database takes as an offset
 
@@ -83,9 +83,7 @@ class PageRequest:
 
     def writing(self) -> AbstractContextManager[WorkspaceTransaction]:
         assert self.identity
-        with self.reading() as tx:  # refuses an unknown process, which writing would create
-            process = tx.process
-        return self.workspace.writing(process, actor=self.identity.name)
+        return self.workspace.writing_existing(self.asked("process") or None, actor=self.identity.name)
 
     def url(self, *path: str, at: str = "", **query: object) -> str:
         """A link that stays within the process."""
@@ -101,12 +99,7 @@ class PageRequest:
     ) -> Response:
         if self.error and status == 200:
             status = 409 if isinstance(self.error, RefusedError) else 400
-        frame = tx and {
-            "process": tx.process,
-            "processes": processes.names(tx.db),
-            "paused": processes.is_paused(tx),
-            "tally": patches.tally(tx),
-        }
+        frame = tx and overview(tx)
         notice = self.cookies.read(self.request, "notice")
         html = _templates.get_template(template).render(visit=self, url=self.url, frame=frame, notice=notice, **values)
         # JSON can spell half a surrogate pair, which UTF-8 cannot.

@@ -10,12 +10,10 @@ from anneal.server.pages.chart import chart
 from anneal.server.pages.decisions import exact
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import alerts, catalog, emergencies, releases
-from anneal.services.monitor import trial_of
+from anneal.services import catalog, emergencies, releases, status
 from anneal.services.releases import ReleasePlan
+from anneal.services.rollouts import rollout_status
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import fleet
-from anneal.store.database import digest
 
 routes = PageRouter()
 TRIALS = 10  # on one page, since each reads all its runs
@@ -27,7 +25,7 @@ def rollouts_page(visit: PageRequest) -> Response:
     page = visit.number("page", 1) or 1
     with visit.reading() as tx:
         on_trial = catalog.page(tx, IN_ROLLOUT, limit=TRIALS + 1, skip=(page - 1) * TRIALS)
-        trials = [(version, trial_of(tx, version)) for version in on_trial[:TRIALS]]
+        trials = [(version, rollout_status(tx, version)) for version in on_trial[:TRIALS]]
         return visit.show(
             "rollouts.html",
             tx,
@@ -36,7 +34,7 @@ def rollouts_page(visit: PageRequest) -> Response:
                 name: catalog.page(tx, [name], limit=LISTED)
                 for name in (PatchStatus.APPROVED, PatchStatus.ACTIVE, PatchStatus.ROLLED_BACK)
             },
-            alerts=[(alert, alerts.message(alert)) for alert in fleet.latest_alerts(tx)],
+            alerts=status.latest_alerts(tx),
             page=page,
             more=len(on_trial) > TRIALS,
         )
@@ -65,7 +63,7 @@ def rollback_page(visit: PageRequest) -> Response:
 def roll_back(visit: PageRequest) -> Response:
     with visit.writing() as tx:
         plan = _as_seen(visit, _plan_rollback(tx, visit))
-        moved, restored = releases.withdraw(tx, plan.versions, PatchStatus.ROLLED_BACK, reason=visit.typed("reason"))
+        _, moved, restored, _ = releases.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason=visit.typed("reason"))
     back = f" {restored[0].key} is back as it stood." if restored else ""
     return visit.go(visit.url("rollouts"), f"Rolled back {moved[0].id}.{back}")
 
@@ -108,15 +106,10 @@ def _confirmation(
             plan = planner(tx, visit)
         except AnnealError as refusal:
             return visit.show("refusal.html", tx, status=409, refusal=refusal)
-        return visit.show(template, tx, plan=plan, seal=_seal(plan))
-
-
-def _seal(plan: ReleasePlan) -> str:
-    """Leaves out the messages, whose witnesses may differ from one run of the solver to the next."""
-    return digest([[v.key for v in plan.versions], sorted([w.check, *w.patches] for w in plan.warnings)])
+        return visit.show(template, tx, plan=plan, seal=plan.digest)
 
 
 def _as_seen(visit: PageRequest, plan: ReleasePlan) -> ReleasePlan:
-    if visit.typed("seal") != _seal(plan):
+    if visit.typed("seal") != plan.digest:
         raise RefusedError("the plan has changed since you saw it", hint="read it again")
     return plan

@@ -11,8 +11,9 @@ from anneal.errors import InputError
 from anneal.learn.evidence.alignment import differences
 from anneal.model.trajectory import Attempt
 from anneal.server.pages.fields import fields_of, values_of
-from anneal.services import assessments, episodes
+from anneal.services import assessments
 from anneal.services.correction_diffs import aligned
+from anneal.store import episodes
 
 VIP = {
     "id": "vip",
@@ -70,8 +71,8 @@ def test_looking_reads_no_history(tickets, visitor, monkeypatch):
     tickets("correct", "T-41", "--step", 1, "--instead", 'assign_ticket(ticket="T-41", group="B")')
     [learned] = tickets.json("learn")["proposed"]
     client = visitor("reviewer")
-    monkeypatch.delattr(assessments, "replay")
-    monkeypatch.delattr(episodes, "trajectories")
+    monkeypatch.delattr(assessments, "replay_history")
+    monkeypatch.delattr(episodes, "bodies")
     assert "Catches in time" in client.get("/").text
     assert "<mark>&#34;B&#34;</mark>" in client.get(f"/patches/{learned['id']}@1").text
 

@@ -32,7 +32,7 @@ def learned(tmp_path_factory):
             episodes.ingest(tx, [BANK / "train.jsonl"])
             graphs.mine_graph(tx)
             corrections.correct(tx, corrections.read_corrections(BANK / "corrections.jsonl"))
-            lessons.adopt(tx, lessons.study(tx)[0])
+            lessons.propose_lessons(tx, lessons.run_learner(tx)[0])
     return folder
 
 

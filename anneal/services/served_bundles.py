@@ -29,7 +29,7 @@ class ServedBundle:
         return Rulebook(read_bundle(self.body, f"revision {self.revision}"))
 
 
-class Bundles:
+class BundleCache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._building = workspace, Lock()
         self._editions: dict[str, ServedBundle] = {}

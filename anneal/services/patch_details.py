@@ -1,0 +1,33 @@
+"""All that is known about one patch version, checked and replayed afresh."""
+
+from typing import Any, NamedTuple
+
+from anneal.govern.checks import boundary_cases
+from anneal.govern.evaluation import Evaluation
+from anneal.model.patch import Example
+from anneal.services import audit_log
+from anneal.services.assessments import Assessment, assess, evaluation_of
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import graphs, patches
+
+
+class PatchDetails(NamedTuple):
+    assessment: Assessment
+    boundary_cases: list[Example]
+    history: list[dict[str, Any]]
+    """The audit entries of all the patch's versions."""
+    evaluation: Evaluation | None
+
+    def to_data(self) -> dict[str, Any]:
+        return self.assessment.to_data() | {
+            "provenance": self.assessment.version.provenance.to_data(),
+            "boundary_cases": [case.to_data() for case in self.boundary_cases],
+            "history": self.history,
+            "evaluation": self.evaluation and self.evaluation.to_data(),
+        }
+
+
+def patch_details(tx: WorkspaceTransaction, name: str) -> PatchDetails:
+    [assessment] = assess(tx, [version := patches.find(tx, name)])
+    cases = boundary_cases(version.patch, graphs.current(tx)) if assessment.scorecard.little_history else []
+    return PatchDetails(assessment, cases, audit_log.entries(tx, version), evaluation_of(tx, version))
