@@ -1,4 +1,4 @@
-"""The command line: a thin front on `anneal.workspace`."""
+"""The command line: a thin front on `anneal.services`."""
 
 import gc
 import sys

@@ -1,54 +1,49 @@
-"""The commands, in the order of a patch's road."""
+"""The `anneal` command, which lists its subcommands without importing them."""
 
-from importlib.metadata import version as version_of
-from typing import Annotated
+from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
+from typer.main import get_group
 
-from anneal.cli import (
-    catalog,
-    checks,
-    demo,
-    episodes,
-    erasure,
-    evaluations,
-    exports,
-    graphs,
-    imports,
-    lessons,
-    mcp_proxy,
-    neo4j,
-    operations,
-    patches,
-    releases,
-    runs,
-    server,
-    upkeep,
+from anneal.cli.commands import COMMANDS, SECTIONS
+from anneal.console.flags import JsonOption, ProcessOption, WorkspaceOption
+
+
+class LazyGroup(TyperGroup):
+    """Typer keeps click's types private, hence `Any`."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.commands = {name: TyperCommand(name) for name in COMMANDS}  # for Typer's "Did you mean"
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in COMMANDS:
+            return None
+        module, _, variable = COMMANDS[cmd_name].location.partition(":")
+        group = get_group(getattr(import_module(f"anneal.{module}"), variable or "app"))
+        return group if variable else group.commands[cmd_name]
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        formatter.write_paragraph()
+        formatter.write_heading("Commands")
+        width = max(map(len, COMMANDS))
+        for title, entries in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(entry.name.ljust(width), entry.summary) for entry in entries])
+
+
+app = typer.Typer(
+    cls=LazyGroup, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-from anneal.console.options import JsonOption, Options, ProcessOption, WorkspaceOption, new_app
-from anneal.features.coding import commands as telling
-from anneal.features.procedures import commands
-from anneal.features.repairs import commands as repairing
-
-app = new_app("Correct an LLM agent once, and the mistake does not come back.")
-for part in (demo, episodes, lessons, catalog, patches, checks, releases, operations, server, mcp_proxy):
-    app.add_typer(part.app)
-for part in (evaluations, runs, erasure, upkeep):
-    app.add_typer(part.app)
-app.add_typer(telling.app)
-app.add_typer(telling.hook_app, name="hook")
-app.add_typer(graphs.app, name="graph")
-app.add_typer(commands.app, name="sop")
-app.add_typer(repairing.app, name="repair")
-app.add_typer(neo4j.app, name="neo4j")
-app.add_typer(server.token_app, name="token")
-app.add_typer(exports.app, name="export")
-app.add_typer(imports.app, name="import")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"anneal {version_of('anneal-governor')}")
+        from importlib.metadata import version  # slow to import, and seldom needed
+
+        print(f"anneal {version('anneal-governor')}")
         raise typer.Exit
 
 
@@ -60,4 +55,5 @@ def _shared(
     as_json: JsonOption = False,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    context.obj = Options(workspace, process, as_json)
+    """Correct an LLM agent once, and the mistake does not come back."""
+    context.obj = workspace, process, as_json

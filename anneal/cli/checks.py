@@ -86,7 +86,7 @@ def try_(
     ] = None,
     extra: Annotated[list[str] | None, Option("--with", metavar="FILE|ID", help="As if this were active too.")] = None,
 ) -> None:
-    """Show what the released patches would decide about a call, and why."""
+    """Show what the released patches decide about a call, and why."""
     history: list[dict[str, Any]] = []
     for earlier in after or ():
         call, arrow, result = earlier.rpartition("->") if "->" in earlier else (earlier, "", "")

@@ -38,7 +38,7 @@ def evaluate(
     retention: Annotated[bool, Option("--retention", help="Compare strict with lenient retention.")] = False,
     plot_to: Annotated[Path | None, Option("--plot", metavar="FILE", help="Where to write the plot, as SVG.")] = None,
 ) -> None:
-    """Measure mean success and pass^k, from recorded episodes or by running your agent with and without patches."""
+    """Measure mean success and pass^k. It reads recorded episodes, or runs your agent with and without patches."""
     if plot_to and (plot_to.suffix.lower() != ".svg" or not plot_to.parent.is_dir()):
         raise InputError("the plot cannot go there", place=str(plot_to), hint="name an .svg file in an existing folder")
     if files:

@@ -25,7 +25,7 @@ def learn(
     options: Options,
     model: Annotated[str | None, Option(help="A litellm model, whose suggestions compete with the learner's.")] = None,
 ) -> None:
-    """Learn patches from the corrections, tool errors and failures, and put them up for review."""
+    """Learn patches from corrections, tool errors and failures. They are put up for review."""
     options.collect()
     with options.reading() as tx:
         found, suggestions = lessons.run_learner(tx, model_named(model) if model else None)
@@ -56,7 +56,7 @@ def ask(
     id: Annotated[str | None, Argument(help="By default, each learned patch that is pending.")] = None,
     answer: Annotated[bool | None, Option("--yes/--no", help="Answer the question about ID.")] = None,
 ) -> None:
-    """Settle what the evidence leaves open, by answering boundary cases."""
+    """Answer questions that settle what the evidence leaves open."""
     with options.reading() as tx:
         queue = list(questions.questions(tx, [id] if id else []))
     if answer is not None:

@@ -28,7 +28,7 @@ def mcp(
     context: Annotated[str, Option(help="""A JSON object, or fields such as 'tier="VIP"'.""")] = "{}",
     source: Annotated[str | None, Option(help="A bundle file or a server URL, in place of the workspace.")] = None,
 ) -> None:
-    """Enforce the released patches on the tool calls to a stdio MCP server."""
+    """Enforce the released patches in front of a stdio MCP server."""
     if not server:
         raise InputError("there is no server to start", hint="anneal mcp -- COMMAND")
     facts = read_fields(context)

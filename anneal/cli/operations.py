@@ -45,7 +45,7 @@ def monitor(
     once: Annotated[bool, Option("--once", help="Make one pass; exit 1 if a part of it failed.")] = False,
     every: Annotated[str, Option(metavar="DURATION", help="The time between passes.")] = "10s",
 ) -> None:
-    """Collect outcomes, advance or roll back canaries, and send alerts, for every process."""
+    """Collect outcomes, advance or roll back canaries, send alerts. It covers every process."""
     interval = _seconds(every)
     moves = _one_pass(options, in_full=True)
     if once:
@@ -88,7 +88,7 @@ def _show_rollout(rollout: Mapping[str, Any]) -> None:
 
 @command(app)
 def status(options: Options) -> None:
-    """Show pauses, emergency blocks, rollouts, interceptors and the latest alerts."""
+    """Show pauses, blocks, rollouts, interceptors and alerts."""
     options.collect()
     with options.reading() as tx:
         data = process_status(tx)
@@ -134,7 +134,7 @@ def _show_interceptors(interceptors: list[dict[str, Any]]) -> None:
 def pause(
     options: Options, reason: Annotated[str | None, Option(help="Why; it goes into the audit log.")] = None
 ) -> None:
-    """Turn off all patches but the essential ones, in runs in progress too."""
+    """Turn off all patches but the essential ones. This reaches runs in progress too."""
     with _writing(options) as tx:
         changed = emergencies.pause(tx, reason)
         kept = [version.key for version in emergencies.exempt_from_pause(tx)]
@@ -159,7 +159,7 @@ def block(
     duration: Annotated[str, Option("--for", metavar="DURATION", help="Such as 15m, 1h or 2d.")] = "1h",
     when: Annotated[str | None, Option(metavar="CONDITION", help="Block only these calls.")] = None,
 ) -> None:
-    """Refuse a tool for a while, without review, in runs in progress too."""
+    """Refuse a tool for a while, without review. This reaches runs in progress too."""
     seconds = _seconds(duration)
     with _writing(options) as tx:
         version = emergencies.block(tx, tool, reason, seconds, when)

@@ -50,7 +50,7 @@ def resolve(
     priority: Annotated[bool, Option("--priority", help="ID wins where both match.")] = False,
     supersede: Annotated[bool, Option("--supersede", help="ID takes the place of OTHER.")] = False,
 ) -> None:
-    """Propose a version of a patch that ends its conflict with another."""
+    """Propose a version that ends a conflict between two patches."""
     if narrow + priority + supersede != 1:
         raise InputError("choose one way out", hint="--narrow, --priority or --supersede")
     with options.writing() as tx:
@@ -60,7 +60,7 @@ def resolve(
 
 @command(app)
 def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION.")]) -> None:
-    """Show a patch: what it does, where it came from, what the checks and the history say, and its story."""
+    """Show a patch with its origin, checks, replay and history."""
     with options.reading() as tx:
         details = patch_details(tx, id)
     if options.printed(details.to_data()):

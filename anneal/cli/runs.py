@@ -21,7 +21,7 @@ def why(
     run: Annotated[str, Argument(help="The id that the run was started with.")],
     patch: Annotated[str | None, Option("--not", metavar="ID", help="Ask why this patch did not fire.")] = None,
 ) -> None:
-    """Tell which patches acted in a run, on which facts, and who taught and approved them."""
+    """Explain which patches acted in a run, and on which facts. It names who taught and approved them."""
     options.collect()
     with options.reading() as tx:
         answer = explanations.why_not(tx, run, patch) if patch else explanations.why(tx, run)

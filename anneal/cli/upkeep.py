@@ -22,7 +22,10 @@ def tidy(
     retire: Annotated[bool, Option("--retire", help="Carry out the proposed retirements that still hold.")] = False,
     keep: Annotated[list[str] | None, Option(metavar="ID", help="Leave this patch alone from now on.")] = None,
 ) -> None:
-    """Propose patches to merge or retire, and flag those that have gone blind. Nothing in force changes by itself."""
+    """Propose patches to merge or retire. Nothing in force changes by itself.
+
+    It also flags patches whose conditions have become unknown, as after a change to a tool.
+    """
     if retire and keep:
         raise InputError("give --keep or --retire, but not both", hint="first --keep what should stay")
     if keep:

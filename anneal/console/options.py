@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from anneal.console import views
+from anneal.console.flags import JsonOption, ProcessOption, WorkspaceOption
 from anneal.console.terminal import emit, progress_bar, say
 from anneal.errors import AnnealError, RefusedError
 from anneal.model.findings import FindingsError
@@ -19,11 +20,6 @@ from anneal.services.workspace import Workspace, WorkspaceTransaction
 
 SAYS_NO, BAD_INPUT = 1, 2
 
-WorkspaceOption = Annotated[
-    Path | None, typer.Option("--workspace", help="The workspace folder. [default: $ANNEAL_WORKSPACE or .anneal]")
-]
-ProcessOption = Annotated[str | None, typer.Option("--process", help="The process to work on.")]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 _SHARED = [
     inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
     for name, default, annotation in [
@@ -75,11 +71,14 @@ def new_app(help: str | None = None) -> typer.Typer:
 
 
 def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Register a function whose first parameter takes the shared options, given before or after the command."""
+    """Register a function whose first parameter takes the shared options, given before or after the command.
+
+    The first sentence of its docstring stands in the list of commands.
+    """
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
         def run(workspace: Path | None, process: str | None, as_json: bool, typer_context: Any, **own: Any) -> None:
-            before = typer_context.obj or Options()
+            before = Options(*typer_context.obj or ())
             options = Options(workspace or before.workspace, process or before.process, as_json or before.as_json)
             try:
                 function(options, **own)
@@ -93,7 +92,8 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[...
         parameters = [*list(inspect.signature(function).parameters.values())[1:], *_SHARED]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        app.command(name or function.__name__.strip("_"), help=function.__doc__)(run)
+        summary = (function.__doc__ or "").split(". ")[0].removesuffix(".") + "."
+        app.command(name or function.__name__.strip("_"), help=function.__doc__, short_help=summary)(run)
         return function
 
     return register

@@ -18,7 +18,8 @@ from anneal.govern.replay import (
     run_examples,
     scorecard,
 )
-from anneal.govern.upkeep import SOURCE, Prover
+from anneal.govern.upkeep.merges import SOURCE
+from anneal.govern.upkeep.proof import Prover
 from anneal.model.documents import Located
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph

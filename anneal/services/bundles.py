@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from anneal.govern.upkeep import held_out
+from anneal.govern.upkeep.usage import held_out
 from anneal.model.bundle import FORMAT
 from anneal.model.graph import Graph
 from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Version

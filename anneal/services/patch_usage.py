@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.govern.rollout import Observation
-from anneal.govern.upkeep import is_unneeded
+from anneal.govern.upkeep.usage import is_unneeded
 from anneal.model.rule import Rule
 from anneal.model.versions import Version
 from anneal.services.rollouts import in_words

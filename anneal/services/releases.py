@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from anneal.errors import InputError, RefusedError
 from anneal.govern.checks import check, check_removal
-from anneal.govern.upkeep import SOURCE
+from anneal.govern.upkeep.merges import SOURCE
 from anneal.model.findings import Finding, FindingsError
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
 from anneal.services.assessments import effective, errors

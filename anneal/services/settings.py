@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from anneal.errors import InputError
 from anneal.govern.replay import Gate
 from anneal.govern.rollout import Policy, Tripwire
-from anneal.govern.upkeep import UpkeepSettings
+from anneal.govern.upkeep.usage import UpkeepSettings
 from anneal.model.documents import Document
 from anneal.model.formats import Format, Name, validate
 from anneal.model.trajectory import ERROR_PATTERN

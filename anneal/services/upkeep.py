@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from anneal.errors import RefusedError
 from anneal.govern.checks import check_removal
-from anneal.govern.upkeep import SOURCE, Merge, Prover, merges, subsumed
+from anneal.govern.upkeep.merges import SOURCE, Merge, merges, subsumed
+from anneal.govern.upkeep.proof import Prover
 from anneal.model.versions import APPROVED, RELEASED, UNDECIDED, EmergencyBlock, PatchStatus, Provenance, Version
 from anneal.services import patch_usage
 from anneal.services.assessments import Assessment, approved_patches, effective, errors

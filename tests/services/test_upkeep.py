@@ -4,7 +4,7 @@ import pytest
 
 from anneal import Interceptor
 from anneal.govern.rollout import Observation, Policy
-from anneal.govern.upkeep import is_unneeded
+from anneal.govern.upkeep.usage import is_unneeded
 from anneal.model.bundle import read_bundle
 from anneal.runtime.bundles.paths import bundle_path
 from anneal.services.workspace import Workspace

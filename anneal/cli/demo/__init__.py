@@ -36,7 +36,10 @@ def demo(
         str | None, Option(metavar="NAME", help="Correct this litellm model, and measure the change.")
     ] = None,
 ) -> None:
-    """Watch a mistake be corrected, learned, proved, released and rolled back. Leaves a workspace in anneal-demo."""
+    """Watch a mistake become a released patch. It is corrected, learned, proved, released and rolled back.
+
+    Leaves a workspace in anneal-demo.
+    """
     folder = options.workspace or Path("anneal-demo")
     if (folder / MARKER).exists():
         shutil.rmtree(folder)

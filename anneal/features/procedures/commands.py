@@ -20,7 +20,7 @@ from anneal.runtime.files import read_text, write_atomically
 from anneal.runtime.llm import model_named
 from anneal.text import counted
 
-app = new_app("Compile a written procedure, and choose how models are shown it.")
+app = new_app("Compile a written procedure, and choose how models see it.")
 MOVE_SECONDS = 300  # a slow model must read the whole program first
 
 

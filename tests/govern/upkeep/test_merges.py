@@ -7,7 +7,8 @@ from anneal.conditions.parser import parse
 from anneal.conditions.printer import spell
 from anneal.conditions.values import MISSING, UNKNOWN
 from anneal.govern.solver.search import Solver, SolverAnswer
-from anneal.govern.upkeep import Prover, merges, subsumed
+from anneal.govern.upkeep.merges import merges, subsumed
+from anneal.govern.upkeep.proof import Prover
 from anneal.govern.upkeep.simplifier import MAX_CASES, either
 from anneal.model.decision import decide, scan
 from anneal.model.graph import Graph
