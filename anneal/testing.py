@@ -13,7 +13,7 @@ from anneal.runtime.bundles.feeds import FileFeed
 from anneal.runtime.interceptor import Interceptor, PathLike
 from anneal.runtime.run import Run
 
-Source = Mapping[str, Any] | PathLike
+DataOrPath = Mapping[str, Any] | PathLike
 
 
 @pytest.fixture
@@ -25,12 +25,12 @@ def anneal_run(request: pytest.FixtureRequest) -> Callable[..., Run]:
     """
     root = request.config.rootpath
 
-    def rooted(source: Source) -> Source:
+    def rooted(source: DataOrPath) -> DataOrPath:
         return source if isinstance(source, Mapping) else root / source
 
     def start(
-        *patches: Source,
-        graph: Source | None = None,
+        *patches: DataOrPath,
+        graph: DataOrPath | None = None,
         context: Mapping[str, Any] | None = None,
         process: str | None = None,
     ) -> Run:
@@ -41,14 +41,16 @@ def anneal_run(request: pytest.FixtureRequest) -> Callable[..., Run]:
             else:
                 interceptor = _released(root / (os.environ.get("ANNEAL_WORKSPACE") or ".anneal"), process)
         except InputError as error:
-            raise error.with_traceback(None) from None  # its one line says all, and our frames would bury it
+            raise error.with_traceback(
+                None
+            ) from None  # its one line says all, and the frames of the plugin would bury it
         return interceptor.start(request.node.nodeid, context)
 
     return start
 
 
 def _released(source: Path, process: str | None) -> Interceptor:
-    """Canaries count in full, or a test would pass or fail by the arm that its name falls into."""
+    """The released patches, with canaries at 100% so that a test's result does not depend on its name."""
     bundle = FileFeed(source, process).first()
     releases = [replace(release, percent=100) if release.percent else release for release in bundle.releases]
     return Interceptor(replace(bundle, releases=releases))

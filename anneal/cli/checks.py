@@ -1,4 +1,4 @@
-"""Commands that ask questions and change nothing."""
+"""Commands that check, replay and try patches, and read the audit log. They change nothing."""
 
 import json
 from dataclasses import asdict
@@ -40,7 +40,7 @@ def check(
         with options.reading() as tx:
             chosen = catalog.select(tx, names or ())
             found = assessments.findings_beside_approved(tx, chosen.patches)
-    found, errors = assessments.placed(found, chosen.files), len(assessments.errors(found))
+    found, errors = assessments.with_places(found, chosen.files), len(assessments.errors(found))
     if not options.printed({"ok": not errors, "findings": [finding.to_data() for finding in found]}):
         views.findings(found)
         tally = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
@@ -121,9 +121,9 @@ def audit(
     """Show the log of who changed what, or verify it."""
     with options.reading() as tx:
         if not verify:
-            entries = audit_log.entries(tx)
-            for entry in () if options.printed(entries) else entries:
-                say(views.audit_line(entry))
+            if not options.printed(entries := audit_log.entries(tx)):
+                for entry in entries:
+                    say(views.audit_line(entry))
             return
         result = audit_log.verify(tx, head)
     if not options.printed({"ok": not result.faults} | result._asdict()):

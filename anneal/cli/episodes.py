@@ -81,7 +81,7 @@ def ingest(
 
 
 def _pairs(given: list[str] | None) -> dict[str, str]:
-    """`a=b`; and `a` alone stands for `a=a`."""
+    """Parse `key=value` options. `a` alone stands for `a=a`."""
     parted = (text.partition("=") for text in given or ())
     return {key.strip(): value.strip() or key.strip() for key, _, value in parted}
 

@@ -1,4 +1,4 @@
-"""`anneal forget`"""
+"""The command that erases episodes."""
 
 import sys
 from typing import Annotated
@@ -28,7 +28,7 @@ def forget(
 ) -> None:
     """Erase episodes for good, with their runs and corrections."""
     key, _, value = (customer or "").partition("=")
-    if bool(customer) + bool(containing) + expired != 1 or bool(customer) != bool(value):
+    if [bool(customer), bool(containing), expired].count(True) != 1 or bool(customer) != bool(value):
         raise InputError("say whose episodes to erase", hint="give one of KEY=VALUE, --containing TEXT and --expired")
     options.collect()
     with options.reading() as tx:
@@ -39,7 +39,8 @@ def forget(
     asks = ids and sys.stdin.isatty() and not options.as_json
     if not (yes or (asks and typer.confirm(f"Erase {counted(len(ids), 'episode')} for good?"))):
         if not options.printed({"erased": False, "episodes": len(ids), "ids": ids}):
-            say(f"Found {counted(len(ids), 'episode')}, and erased nothing." + " --yes erases them." * bool(ids))
+            advice = " --yes erases them." if ids else ""
+            say(f"Found {counted(len(ids), 'episode')}, and erased nothing.{advice}")
         return
     with Workspace(options.folder) as workspace:
         reason = "expired" if expired else "on request"

@@ -65,7 +65,7 @@ def evaluate(
                 workers=workers or WORKERS,
                 progress=progress,
             )
-        _conclude(options, plan, outcome, plot_to or plan.folder / "latest.svg")
+        _store_and_report(options, plan, outcome, plot_to or plan.folder / "latest.svg")
     else:
         raise InputError("there is nothing to evaluate", hint="give episode files, or both --agent and --tasks")
 
@@ -76,24 +76,28 @@ def _refuse(mode: str, **flags: object) -> None:
 
 
 def _in_tenths() -> Progress:
-    """Progress for a log, such as that of a CI job, which may take silence for a hang."""
-    told = set()
+    """Print a line at each tenth of the work, since a CI job may take silence for a hang."""
+    reported = set()
 
-    def tell(task: str, done: int, total: int | None) -> None:
-        if total and (tenth := done * 10 // total) not in told:
-            told.add(tenth)
+    def report(task: str, done: int, total: int | None) -> None:
+        if total and (tenth := done * 10 // total) not in reported:
+            reported.add(tenth)
             say(f"{task}: {done:,} of {total:,}", error=True)
 
-    return tell
+    return report
 
 
-def _conclude(options: Options, plan: evaluations.EvaluationPlan, outcome: evaluations.Outcome, plot_to: Path) -> None:
+def _store_and_report(
+    options: Options, plan: evaluations.EvaluationPlan, outcome: evaluations.EvaluationResult, plot_to: Path
+) -> None:
     if stored := [version.key for version in plan.subjects]:
         with options.writing() as tx:
-            evaluations.keep(tx, plan.subjects, outcome.evaluation)
+            evaluations.save(tx, plan.subjects, outcome.evaluation)
     lines = [f"The agent {kind}: {example}" for kind, example in outcome.exceptions.items()]
-    lines += [f"Resumed, with {counted(outcome.resumed, 'trial')} done before."] if outcome.resumed else []
-    lines += [f"Stored with {', '.join(stored)}."] if stored else []
+    if outcome.resumed:
+        lines.append(f"Resumed, with {counted(outcome.resumed, 'trial')} done before.")
+    if stored:
+        lines.append(f"Stored with {', '.join(stored)}.")
     extras = {"stored_with": stored, "resumed": outcome.resumed, "exceptions": outcome.exceptions}
     _report(options, outcome.evaluation, plot_to, extras, lines)
     outcome.journal.unlink(missing_ok=True)
@@ -109,5 +113,7 @@ def _report(
     say((evaluation.headline, "bold"))
     header, *rows = evaluation.table()
     table(header, rows)
-    for line in [*evaluation.remarks(), *lines, *([f"Plot: {plot_to}"] if plot_to else [])]:
+    for line in [*evaluation.remarks(), *lines]:
         say(line)
+    if plot_to:
+        say(f"Plot: {plot_to}")

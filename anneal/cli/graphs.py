@@ -1,4 +1,4 @@
-"""`anneal graph ...`"""
+"""The `anneal graph` commands."""
 
 import json
 from collections.abc import Mapping
@@ -45,8 +45,10 @@ def report(options: Options, process: str, loaded: graphs.Loaded, more: Mapping[
         say(f"{lead}: {', '.join(counted(size, noun) for noun, size in sizes.items())}.")
         views.findings(loaded.findings)
         for id, reasons in loaded.flagged.items():
-            rest = [f"and {len(reasons) - SHOWN_REASONS} more"] * (len(reasons) > SHOWN_REASONS)
-            say((id, "bold"), " needs another look: ", "; ".join(r.rstrip(".") for r in reasons[:SHOWN_REASONS] + rest))
+            shown = [reason.rstrip(".") for reason in reasons[:SHOWN_REASONS]]
+            if len(reasons) > SHOWN_REASONS:
+                shown.append(f"and {len(reasons) - SHOWN_REASONS} more")
+            say((id, "bold"), " needs another look: ", "; ".join(shown))
 
 
 @command(app)
@@ -147,7 +149,7 @@ def diff(
         return
     for difference in found:
         sides = [json.dumps(side, ensure_ascii=False) for side in difference[1:] if side is not None]
-        say(MARKS[difference.change], f" {difference.name}  ", (" → ".join(sides) * (sides != ["{}"]), "dim"))
+        say(MARKS[difference.change], f" {difference.name}  ", ("" if sides == ["{}"] else " → ".join(sides), "dim"))
     if not found:
         say("The graphs do not differ.")
 

@@ -1,4 +1,4 @@
-"""`anneal import ...`"""
+"""The `anneal import` commands."""
 
 from pathlib import Path
 from typing import Annotated

@@ -40,14 +40,15 @@ def learn(
         say(f"{model} made {counted(len(suggestions.patches), 'usable suggestion')}, and {won} won.")
     for assessment in proposed:
         views.assessment(assessment)
-    open_ones = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
-    listed = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(open_ones, key=lambda v: not v.contradicts)
-    for verdict in listed[:SHOWN_VERDICTS]:
+    unsettled = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
+    shown = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(unsettled, key=lambda v: not v.contradicts)
+    for verdict in shown[:SHOWN_VERDICTS]:
         say(f"{verdict.correction}: ", views.verdict(asdict(verdict)))
     if len(verdicts) > SHOWN_VERDICTS:
         covered = sum(bool(verdict.covered_by) for verdict in verdicts)
         say(f"{covered:,} of {len(verdicts):,} corrections are covered; `anneal corrections` lists them all.")
-    say(f"Proposed {counted(len(proposed), 'patch')}." + " Next: anneal show ID, anneal approve ID" * bool(proposed))
+    advice = " Next: anneal show ID, anneal approve ID" if proposed else ""
+    say(f"Proposed {counted(len(proposed), 'patch')}.{advice}")
 
 
 @command(app)

@@ -1,4 +1,4 @@
-"""The command that stands in front of an MCP server."""
+"""The command that runs a proxy for an MCP server."""
 
 import os
 import signal
@@ -36,7 +36,7 @@ def mcp(
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with Interceptor.load(source or options.folder, process=options.process) as interceptor:
         governor = Governor(interceptor.start(run or f"mcp-{uuid4().hex[:12]}", facts), on_escalate=_announce)
-        # A reader of its own: Python aborts at exit if a thread is still blocked on `sys.stdin`.
+        # Read from a copy of standard input: Python aborts at exit if a thread is still blocked on `sys.stdin`.
         status = serve(governor, server, os.fdopen(os.dup(0), "rb"), sys.stdout.buffer)
     raise typer.Exit(status)
 

@@ -1,4 +1,4 @@
-"""`anneal neo4j ...`"""
+"""The `anneal neo4j` commands."""
 
 import os
 from contextlib import AbstractContextManager

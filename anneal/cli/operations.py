@@ -34,7 +34,7 @@ def _seconds(duration: str) -> float:
 
 
 def _writing(options: Options) -> AbstractContextManager[WorkspaceTransaction]:
-    """Reading refuses a mistyped --process, where writing would start a new one and leave the real one running."""
+    """Refuse an unknown --process. Writing would create it, and leave the intended one running."""
     with options.reading():
         return options.writing()
 

@@ -15,11 +15,12 @@ from anneal.model.english import sentence
 from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services import proposals
-from anneal.services.assessments import placed
+from anneal.services.assessments import with_places
 from anneal.services.patch_details import patch_details
 from anneal.text import counted
 
 app = new_app()
+SHOWN_IDS = 5
 
 
 def report(options: Options, proposed: proposals.Proposed) -> None:
@@ -38,7 +39,7 @@ def propose(
     with options.writing(proposals.process_named_in([item.patch for item in located])) as tx:
         given = [(item.patch, Provenance(note=f"from {Path(item.document.name).name}")) for item in located]
         new, unchanged = proposals.propose(tx, given, draft=draft)
-    report(options, proposals.Proposed([replace(a, findings=placed(a.findings, located)) for a in new], unchanged))
+    report(options, proposals.Proposed([replace(a, findings=with_places(a.findings, located)) for a in new], unchanged))
 
 
 @command(app)
@@ -51,7 +52,7 @@ def resolve(
     supersede: Annotated[bool, Option("--supersede", help="ID takes the place of OTHER.")] = False,
 ) -> None:
     """Propose a version that ends a conflict between two patches."""
-    if narrow + priority + supersede != 1:
+    if [narrow, priority, supersede].count(True) != 1:
         raise InputError("choose one way out", hint="--narrow, --priority or --supersede")
     with options.writing() as tx:
         proposed = proposals.resolve(tx, id, other, "narrow" if narrow else "priority" if priority else "supersede")
@@ -69,9 +70,12 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     views.headline(version)
     say(sentence(version.patch.rule))
     source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
-    source += [origin.note] if origin.note else []
+    if origin.note:
+        source.append(origin.note)
     for noun, ids in (("correction", origin.corrections), ("episode", origin.episodes)):
-        source += [f"{counted(len(ids), noun)}: {', '.join(ids[:5])}{', ...' * (len(ids) > 5)}"] if ids else []
+        if ids:
+            shown = [*ids[:SHOWN_IDS], "..."] if len(ids) > SHOWN_IDS else ids
+            source.append(f"{counted(len(ids), noun)}: {', '.join(shown)}")
     sections = {
         "Patch": as_yaml(version.patch.to_data()).splitlines(),
         "Source": source,
@@ -83,10 +87,11 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         "History": [views.audit_line(entry) for entry in details.history],
     }
     for title, lines in sections.items():
-        say((f"\n{title}", "bold")) if lines else None
+        if lines:
+            say((f"\n{title}", "bold"))
         for line in lines:
             say(line, indent=2)
     say(("\nChecks", "bold"))
-    views.findings(details.assessment.findings, indent=2) if details.assessment.findings else say(
-        "No findings.", indent=2
-    )
+    views.findings(details.assessment.findings, indent=2)
+    if not details.assessment.findings:
+        say("No findings.", indent=2)

@@ -37,7 +37,7 @@ def _asks(options: Options, yes: bool) -> bool:
 
 
 def _confirm(warnings: Sequence[Finding]) -> None:
-    """Ask between two transactions, so that nobody waits for the answer but the one who was asked."""
+    """Ask between two transactions, so that no lock is held while the person decides."""
     views.findings(warnings)
     if warnings:
         typer.confirm("Go on?", abort=True)
@@ -67,9 +67,8 @@ def approve(
         for assessment in review.left:
             views.assessment(assessment)
         left = f"; {len(review.left):,} left pending" if review.left else ""
-        say(
-            f"Approved {counted(len(review.approved), 'patch')}{left}.", " Next: anneal rollout" * bool(review.approved)
-        )
+        advice = " Next: anneal rollout" if review.approved else ""
+        say(f"Approved {counted(len(review.approved), 'patch')}{left}.{advice}")
 
 
 @command(app)

@@ -42,9 +42,9 @@ def why(
         say(views.coloured(step.kind), f" {step.call or ''}", (f"  {step.reason or ''}", "dim"), indent=3)
         for found in step.patches:
             views.reasoning(found, indent=3)
-    for key, backing in answer.patches.items():
-        say((f"\n{key}", "bold"), f"  {backing.sentence}")
-        for line in backing.lines:
+    for key, origin in answer.patches.items():
+        say((f"\n{key}", "bold"), f"  {origin.sentence}")
+        for line in origin.lines:
             say(line, indent=2)
     for deviation in answer.deviations:
         say(("Off the procedure: ", "yellow"), f"{deviation['text']}.")
@@ -73,4 +73,7 @@ def runs(
         ]
         for row in rows
     )
-    table(["run", "started (UTC)", "outcome", "patch" * bool(patch)], cells) if rows else say("There is no such run.")
+    if rows:
+        table(["run", "started (UTC)", "outcome", "patch" if patch else ""], cells)
+    else:
+        say("There is no such run.")

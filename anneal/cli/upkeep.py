@@ -1,4 +1,4 @@
-"""`anneal tidy`"""
+"""The command that proposes merges and retirements."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -44,8 +44,8 @@ def _propose(options: Options) -> None:
         "proposed": [each.to_data() for each in new.merges],
         "pending": new.pending,
         "archived": [version.key for version in found.outdated],
-        "retirements": [remark.to_data() | {"new": remark in new.retirements} for remark in found.retirements],
-        "flags": [remark.to_data() for remark in found.flags],
+        "retirements": [finding.to_data() | {"new": finding in new.retirements} for finding in found.retirements],
+        "flags": [finding.to_data() for finding in found.flags],
     }
     if options.printed(data):
         return
@@ -54,8 +54,8 @@ def _propose(options: Options) -> None:
     for merge in new.merges:
         views.assessment(merge)
         say((views.brief(merge.version.provenance.note, 200), "dim"), indent=2)
-    _remarks("retire?", found.retirements)
-    _remarks("unknown", found.flags)
+    _show_findings("retire?", found.retirements)
+    _show_findings("unknown", found.flags)
     proposed = f"{counted(len(new.merges), 'new merge')} and {counted(len(new.retirements), 'new retirement')}"
     say(f"Looked at {counted(found.active, 'active patch')}, and proposed {proposed}.")
     if new.pending:
@@ -67,9 +67,10 @@ def _propose(options: Options) -> None:
 def _retire(options: Options) -> None:
     with options.writing() as tx:
         retired, left = upkeep.retire_proposed(tx)
-    if not options.printed({"retired": [remark.to_data() for remark in retired], "left": left}):
-        _remarks("retired", retired)
-        say(f"Retired {counted(len(retired), 'patch')}.", " `anneal tidy` proposes what could go." * (not retired))
+    if not options.printed({"retired": [finding.to_data() for finding in retired], "left": left}):
+        _show_findings("retired", retired)
+        advice = "" if retired else " `anneal tidy` proposes what could go."
+        say(f"Retired {counted(len(retired), 'patch')}.{advice}")
         if left:
             say(f"Left in force, as the case for retiring no longer holds: {', '.join(left)}")
 
@@ -81,6 +82,6 @@ def _keep(options: Options, names: Sequence[str]) -> None:
         say(f"Tidy will leave {', '.join(kept)} alone.")
 
 
-def _remarks(label: str, remarks: Sequence[UsageFinding]) -> None:
-    for remark in remarks:
-        say((remark.version.key, "bold"), "  ", (label, "yellow"), f"  {remark.reason}")
+def _show_findings(label: str, findings: Sequence[UsageFinding]) -> None:
+    for finding in findings:
+        say((finding.version.key, "bold"), "  ", (label, "yellow"), f"  {finding.reason}")

@@ -83,7 +83,7 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[...
             try:
                 function(options, **own)
             except BrokenPipeError:
-                raise  # the reader has gone, which click takes care of
+                raise  # click handles a closed pipe
             except OSError as error:
                 _fail(options, AnnealError(error.strerror or str(error), place=error.filename))
             except AnnealError as error:

@@ -9,19 +9,28 @@ from anneal.console.terminal import Piece, say
 from anneal.govern.explanation import MatchExplanation
 from anneal.model.calls import call_text
 from anneal.model.decision import Decision
+from anneal.model.effects import DecisionKind
 from anneal.model.english import sentence
 from anneal.model.findings import Finding
 from anneal.model.patch import Example
 from anneal.model.trajectory import Trajectory
-from anneal.model.versions import PatchStatus, Version
+from anneal.model.versions import IN_ROLLOUT, PatchStatus, Version
 
 if TYPE_CHECKING:  # these load the solver, which most commands do not need
     from anneal.services.assessments import Assessment
     from anneal.services.proposals import Proposed
 
-_COLOURS = {"active": "green", "canary": "cyan", "shadow": "cyan", "approved": "blue", "pending": "yellow"}
-_COLOURS |= {"error": "red", "warning": "yellow", "allow": "green", "rewrite": "cyan", "block": "red"}
-_COLOURS |= {"true": "green", "false": "red", "unknown": "yellow", "success": "green", "failure": "red"}
+_COLOURS: dict[str, str] = {
+    word: colour
+    for colour, words in {
+        "green": (PatchStatus.ACTIVE, DecisionKind.ALLOW, "true", "success"),
+        "cyan": (*IN_ROLLOUT, DecisionKind.REWRITE),
+        "blue": (PatchStatus.APPROVED,),
+        "yellow": (PatchStatus.PENDING, "warning", "unknown"),
+        "red": (DecisionKind.BLOCK, "error", "false", "failure"),
+    }.items()
+    for word in words
+}
 
 
 def coloured(word: str, text: str | None = None) -> Piece:
@@ -100,16 +109,16 @@ def verdict(data: dict[str, Any] | None) -> Piece:
 
 
 def example(case: Example) -> str:
-    facts = {name: value for name, value in case.to_data().items() if name not in ("name", "tool", "args", "expect")}
-    facts.pop("expect_args", None)
+    left_out = ("name", "tool", "args", "expect", "expect_args")
+    facts = {name: value for name, value in case.to_data().items() if name not in left_out}
     return f"{case.expect:9}{call_text(case.tool or 'any call', case.args)}  {brief(facts, 200) if facts else ''}"
 
 
 def audit_line(entry: dict[str, Any]) -> str:
     detail = entry["detail"]
-    what = detail.get("to", entry["action"]) + (
-        f" {detail['percent']:g}%" if detail.get("to") == PatchStatus.CANARY else ""
-    )
+    what = detail.get("to", entry["action"])
+    if what == PatchStatus.CANARY:
+        what += f" {detail['percent']:g}%"
     notes = [f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled") if key in detail]
     return "  ".join([entry["at"][:19].replace("T", " "), entry["subject"], what, f"by {entry['actor']}", *notes])
 

@@ -1,1 +1,1 @@
-"""`anneal serve`: the API and the review pages, a thin front on `anneal.workspace`."""
+"""`anneal serve`: the API and the review pages, a thin front on `anneal.services`."""

@@ -10,10 +10,10 @@ from fastapi import FastAPI
 from anneal.server import pages
 from anneal.server.api import fleet, operations, review
 from anneal.server.api.intake import Intake
-from anneal.server.cache import Recent
-from anneal.server.failures import API, ErrorBody, Json, explain_failures
-from anneal.server.guards import Guard
+from anneal.server.cache import ExpiringCache
+from anneal.server.failures import API, ErrorBody, Json, add_error_handlers
 from anneal.server.metrics import Counters, RequestCounter
+from anneal.server.middleware import RequestLimits
 from anneal.server.monitor import watching
 from anneal.services.access import identify
 from anneal.services.served_bundles import BundleCache
@@ -21,7 +21,7 @@ from anneal.services.workspace import Workspace
 
 
 def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = False) -> FastAPI:
-    """With `worker`, events are stored by a process of their own, and not by a thread."""
+    """With `worker`, events are stored by worker processes, and not by a thread."""
     counters = Counters()
     intake = Intake(workspace, counters, worker)
 
@@ -34,13 +34,13 @@ def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = Fal
     app.state.workspace = workspace
     app.mount(API, _api(workspace, counters, intake))
     pages.install(app)
-    app.add_middleware(Guard, limits=workspace.settings.server)
+    app.add_middleware(RequestLimits, limits=workspace.settings.server)
     app.add_middleware(RequestCounter, counters=counters)
     return app
 
 
 def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
-    """An application of its own, so that the pages' cookies and ways of failing never apply to it."""
+    """An application of its own, so that the pages' cookies and error handling never apply to it."""
     api = FastAPI(
         title="ANNEAL",
         version=version("anneal-governor"),
@@ -51,10 +51,10 @@ def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.workspace, api.state.counters = workspace, counters
-    api.state.identities = Recent(partial(identify, workspace))
-    api.state.bundles = Recent(BundleCache(workspace).current)
+    api.state.identities = ExpiringCache(partial(identify, workspace))
+    api.state.bundles = ExpiringCache(BundleCache(workspace).current)
     api.state.intake = intake
     for part in (fleet, review, operations):
         api.include_router(part.routes)
-    explain_failures(api)
+    add_error_handlers(api)
     return api

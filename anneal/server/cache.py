@@ -1,4 +1,4 @@
-"""Answers from the database that may be a moment old, so that a fleet's polls cost a few queries and not one each."""
+"""A short-lived cache of database look-ups, so that a fleet's polls cost a few queries and not one each."""
 
 import time
 from collections.abc import Callable
@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 SECONDS = 0.5
 
 
-class Recent(Generic[Key, Value]):
+class ExpiringCache(Generic[Key, Value]):
     def __init__(self, look_up: Callable[[Key], Value]) -> None:
         self._look_up = look_up
         self._known: dict[Key, tuple[float, Value]] = {}
@@ -19,9 +19,9 @@ class Recent(Generic[Key, Value]):
     async def get(self, key: Key) -> Value:
         if (known := self._known.get(key)) and time.monotonic() - known[0] < SECONDS:
             return known[1]
-        return await self.afresh(key)
+        return await self.refresh(key)
 
-    async def afresh(self, key: Key) -> Value:
+    async def refresh(self, key: Key) -> Value:
         asked_at = time.monotonic()
         if (value := await run_in_threadpool(self._look_up, key)) is None:
             self._known.pop(key, None)  # only what exists is kept, so made-up keys fill no memory

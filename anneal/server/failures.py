@@ -1,4 +1,4 @@
-"""How a request fails: with the same JSON that a command prints."""
+"""Error responses. The API answers with the same JSON that a failed command prints."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -55,22 +55,22 @@ def failure(
     return Json(asdict(ErrorBody(False, message, place, hint, [f.to_data() for f in findings])), status, headers)
 
 
-def explain_failures(api: FastAPI) -> None:
+def add_error_handlers(api: FastAPI) -> None:
     @api.exception_handler(AnnealError)
-    async def ours(request: Request, error: AnnealError) -> Response:
-        if isinstance(error, StoreError):  # its place is the database's address, which is no caller's business
+    async def on_anneal_error(request: Request, error: AnnealError) -> Response:
+        if isinstance(error, StoreError):  # its place is the database's address, which callers must not see
             return failure(request.scope, 503, error.message, hint=error.hint)
         status = 409 if isinstance(error, RefusedError) else 400
         findings = error.findings if isinstance(error, FindingsError) else ()
         return failure(request.scope, status, error.message, place=error.place, hint=error.hint, findings=findings)
 
     @api.exception_handler(HTTPException)
-    async def of_http(request: Request, error: HTTPException) -> Response:
+    async def on_http_error(request: Request, error: HTTPException) -> Response:
         hint = f"{API}/openapi.json lists the routes" if error.status_code in (404, 405) else None
         return failure(request.scope, error.status_code, error.detail, hint=hint, headers=error.headers)
 
     @api.exception_handler(RequestValidationError)
-    async def malformed(request: Request, error: RequestValidationError) -> Response:
+    async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
         fault = max(error.errors(), key=lambda fault: len(fault["loc"]))
         place, cause = ".".join(map(str, fault["loc"])), fault.get("ctx", {}).get("error")
         if isinstance(cause, AnnealError):
@@ -79,9 +79,9 @@ def explain_failures(api: FastAPI) -> None:
         return failure(request.scope, 400, message, place=place, hint=f"{API}/openapi.json describes the request")
 
     @api.exception_handler(ClientDisconnect)
-    async def abandoned(request: Request, error: ClientDisconnect) -> Response:
-        return failure(request.scope, 400, "the request was cut off")  # nobody hears it, but it is no fault to log
+    async def on_disconnect(request: Request, error: ClientDisconnect) -> Response:
+        return failure(request.scope, 400, "the request was cut off")  # handled so that it is not logged
 
     @api.exception_handler(Exception)
-    async def unforeseen(request: Request, error: Exception) -> Response:
+    async def on_unexpected_error(request: Request, error: Exception) -> Response:
         return failure(request.scope, 500, "the server failed", hint="its log says why")

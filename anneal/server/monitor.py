@@ -1,4 +1,4 @@
-"""The monitor, on a thread of the server's."""
+"""Running the monitor on a background thread of the server."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Who may do what."""
+"""Roles and access tokens."""
 
 import secrets
 from dataclasses import dataclass
@@ -26,12 +26,12 @@ class Identity:
 
 
 def signer(tx: WorkspaceTransaction) -> Signer:
-    """The key is made with the first token, so a transaction that only reads will do wherever there is one."""
+    """The signer of bundles. Its key is made with the first token, after which a reading transaction is enough."""
     return Signer(keys.secret(tx.db, "signing"))
 
 
 def create_token(tx: WorkspaceTransaction, name: str, role: str) -> str:
-    """The token itself, which cannot be read again. One name may have several, as while one replaces another.
+    """Returns the token, which cannot be read again. One name may have several, as while one replaces another.
 
     It ends with the workspace's public key, so that giving an interceptor its token also pins the key.
     """
@@ -66,11 +66,11 @@ def token_list(tx: WorkspaceTransaction) -> TokenList:
 
 def revoke(tx: WorkspaceTransaction, name_or_id: str) -> list[Token]:
     live = [token for token in tokens.every(tx.db) if not token.revoked_at]
-    if not (meant := [token for token in live if name_or_id in (token.id, token.name)]):
+    if not (named := [token for token in live if name_or_id in (token.id, token.name)]):
         raise InputError(f"no token in use has the name or id {name_or_id!r}", hint="`anneal token list` shows them")
-    for token in meant:
+    for token in named:
         audit.record(tx, "token", token.name, change="revoked", id=token.id, role=token.role)
-    return [tokens.revoke(tx.db, token) for token in meant]
+    return [tokens.revoke(tx.db, token) for token in named]
 
 
 def identify(workspace: Workspace, token: str) -> Identity | None:

@@ -1,4 +1,4 @@
-"""Running a user's agent many times over: several at once, and with a journal from which a killed job goes on."""
+"""Running a user's agent many times over: several at once, with a journal so that a killed job can resume."""
 
 import asyncio
 import inspect
@@ -43,11 +43,11 @@ class Trial(NamedTuple):
     number: int
 
 
-class AgentRunner(NamedTuple):
-    endings: dict[Trial, Failure]
+class TrialResults(NamedTuple):
+    failures: dict[Trial, Failure]
     resumed: int
     exceptions: dict[str, str]
-    """One example of each kind, with its place. Its text may hold anything, so it is never stored."""
+    """One example of each kind, with its place. Its text may hold secrets, so it is never stored."""
 
 
 def load_agent(name: str) -> Agent:
@@ -75,7 +75,7 @@ def load_agent(name: str) -> Agent:
     return Agent(name, function, sha256(file.read_bytes() if file.is_file() else b"").hexdigest())
 
 
-def rehearse(
+def run_trials(
     agent: Agent,
     tasks: TaskSet,
     arms: Mapping[str, Interceptor],
@@ -84,24 +84,24 @@ def rehearse(
     workers: int,
     journal: Path,
     progress: Progress,
-) -> AgentRunner:
-    """Make each trial that the journal lacks. Arms take turns, so that a model's bad hour falls on all alike."""
+) -> TrialResults:
+    """Run each trial that the journal lacks. Arms alternate, so that a passing fault of the model affects all alike."""
     wanted = [Trial(arm, task, number) for number in range(trials) for task in tasks.by_id for arm in arms]
-    noted = dict(_reopen(journal, tasks))
-    endings, exceptions = {trial: noted[trial] for trial in wanted if trial in noted}, dict[str, str]()
-    resumed, waiting = len(endings), (trial for trial in wanted if trial not in noted)
+    journaled = dict(_read_journal(journal, tasks))
+    failures, exceptions = {trial: journaled[trial] for trial in wanted if trial in journaled}, dict[str, str]()
+    resumed, waiting = len(failures), (trial for trial in wanted if trial not in journaled)
 
     async def work(threads: Executor) -> None:
         for trial in waiting:
             task = deepcopy(tasks.by_id[trial.task])  # or what one trial changes in it would reach the next
             run = arms[trial.arm].start(f"{trial.task}#{trial.number}", task.get("context"))
             answer = await _answer(agent, task, run, threads)
-            endings[trial] = failure = _failure(agent, answer, run)
+            failures[trial] = failure = _failure(agent, answer, run)
             if failure and isinstance(answer, BaseException):
-                exceptions.setdefault(failure, _told(answer, trial))
+                exceptions.setdefault(failure, _describe(answer, trial))
             with journal.open("a", encoding="utf-8") as file:
                 file.write(f"\n{encode([*trial, failure])}")  # the break comes first, to end a line cut by a kill
-            progress("Trials", len(endings), len(wanted))
+            progress("Trials", len(failures), len(wanted))
 
     async def work_together(threads: Executor) -> None:
         await asyncio.gather(*(work(threads) for _ in range(min(workers, len(wanted)))))
@@ -109,10 +109,10 @@ def rehearse(
     progress("Trials", resumed, len(wanted))
     with ThreadPoolExecutor(workers) as threads:
         asyncio.run(work_together(threads))
-    return AgentRunner(endings, resumed, exceptions)
+    return TrialResults(failures, resumed, exceptions)
 
 
-def _reopen(journal: Path, tasks: TaskSet) -> Iterator[tuple[Trial, Failure]]:
+def _read_journal(journal: Path, tasks: TaskSet) -> Iterator[tuple[Trial, Failure]]:
     """The first line of a journal names the task set, and each other line is a trial."""
     header, *lines = journal.read_bytes().split(b"\n") if journal.exists() else [b""]
     if not lines:
@@ -162,7 +162,7 @@ def _failure(agent: Agent, answer: Any, run: Run) -> Failure:
     return "failed"
 
 
-def _told(error: BaseException, trial: Trial) -> str:
+def _describe(error: BaseException, trial: Trial) -> str:
     frame = traceback.extract_tb(error.__traceback__)[-1:]
     place = "".join(f", at {each.filename}:{each.lineno}" for each in frame)
     return f"{' '.join(str(error).split())[:200]} (task {trial.task}{place})".lstrip()

@@ -1,4 +1,4 @@
-"""What the checks and the history say about a patch."""
+"""Assessing a patch: the findings of the checks, its replay over history, and its scorecard."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -30,7 +30,7 @@ from anneal.services.corrections import demonstrations
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
 
-WORTH_A_POOL = 5000  # episodes; with fewer, starting the workers takes longer than it saves
+MIN_EPISODES_FOR_WORKERS = 5000  # with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
 
 
@@ -87,7 +87,7 @@ def enforced(tx: WorkspaceTransaction) -> list[Version]:
 def findings_for(
     candidates: Sequence[Patch], approved: Sequence[Patch], graph: Graph | None, progress: Progress = quiet
 ) -> list[Finding]:
-    """The proofs, and each candidate's own examples."""
+    """Run the static checks, and each candidate's own examples."""
     failed_examples = [finding for patch in candidates for finding in run_examples(patch, graph)]
     return [*check(candidates, approved, graph, progress=progress), *failed_examples]
 
@@ -96,7 +96,7 @@ def findings_beside_approved(tx: WorkspaceTransaction, candidates: Sequence[Patc
     return findings_for(candidates, approved_patches(tx), graphs.current(tx), tx.progress)
 
 
-def placed(findings: Sequence[Finding], files: Sequence[Located]) -> list[Finding]:
+def with_places(findings: Sequence[Finding], files: Sequence[Located]) -> list[Finding]:
     """Give each finding the `file:line` of the last of its patches that came from a file."""
     by_id: Mapping[str, Located] = {located.patch.id: located for located in files}
     blamed = [next((by_id[id] for id in reversed(finding.patches) if id in by_id), None) for finding in findings]
@@ -121,7 +121,7 @@ def replay_history(
     """Play the stored episodes, or these rows of them, under what is approved, with the candidates and without."""
     baseline = [patch for patch in approved_patches(tx) if patch not in candidates]
     total = episodes.count(tx) if rows is None else len(rows)
-    if workers is None and scheduler is None and total > WORTH_A_POOL:
+    if workers is None and scheduler is None and total > MIN_EPISODES_FOR_WORKERS:
         workers = min(os.cpu_count() or 1, MAX_WORKERS)
     corrected = {shown.wrong.id: CorrectedEpisode(shown.step, shown.right, shown.since) for shown in demonstrations(tx)}
     with executor_for(workers, scheduler) as executor:
@@ -150,8 +150,8 @@ def evaluation_of(tx: WorkspaceTransaction, version: Version) -> Evaluation | No
     return replace(evaluation, notes=[*evaluation.notes, "The released patches have changed since."])
 
 
-def want_of_evaluation(tx: WorkspaceTransaction, version: Version) -> list[str]:
-    """How a version that awaits a decision misses the gate's `evaluation` setting."""
+def evaluation_objections(tx: WorkspaceTransaction, version: Version) -> list[str]:
+    """Why a version that awaits a decision does not meet the gate's `evaluation` setting."""
     demand = tx.settings.gate.evaluation
     if demand == "optional" or version.status not in UNDECIDED:
         return []
@@ -163,7 +163,7 @@ def want_of_evaluation(tx: WorkspaceTransaction, version: Version) -> list[str]:
 
 def _scorecard(tx: WorkspaceTransaction, version: Version, impact: Impact, graph: Graph | None) -> Scorecard:
     card = scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=tx.settings.gate)
-    return replace(card, objections=[*card.objections, *want_of_evaluation(tx, version)])
+    return replace(card, objections=[*card.objections, *evaluation_objections(tx, version)])
 
 
 def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assessment]:
@@ -173,9 +173,9 @@ def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assess
     candidates, graph = [version.patch for version in versions], graphs.current(tx)
     findings = findings_beside_approved(tx, candidates)
     # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
-    behind = {id for version in versions for id in version.provenance.episodes}
-    behind |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
-    rows = recent.newest_and(tx, tx.settings.scorecard_episodes, behind)
+    cited = {id for version in versions for id in version.provenance.episodes}
+    cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
+    rows = recent.newest_and(tx, tx.settings.scorecard_episodes, cited)
     impacts = replay_history(tx, candidates, policy_changes(tx, versions), rows=rows).each
     assessments = [
         Assessment(
@@ -199,6 +199,6 @@ def _as_merge(assessment: Assessment, prover: Prover) -> Assessment:
     return replace(assessment, scorecard=replace(assessment.scorecard, objections=objections))
 
 
-def remember(tx: WorkspaceTransaction, assessments: Sequence[Assessment]) -> None:
+def save_assessments(tx: WorkspaceTransaction, assessments: Sequence[Assessment]) -> None:
     for assessment in assessments:
         patches.set_assessment(tx, assessment.version, assessment.results())

@@ -29,11 +29,11 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     by_id: dict[str, list[Version]] = {}
     for version in released:
         by_id.setdefault(version.id, []).append(version)
-    spared = held_out([version.patch for version in released], graph, settings.tidy)
+    held_out_ids = held_out([version.patch for version in released], graph, settings.tidy)
     holdout = {
         v.key
         for v in released
-        if v.id in spared and v.status == PatchStatus.ACTIVE and not isinstance(v, EmergencyBlock)
+        if v.id in held_out_ids and v.status == PatchStatus.ACTIVE and not isinstance(v, EmergencyBlock)
     }
     releases = [
         {
@@ -76,7 +76,7 @@ def essential(versions: Sequence[Version]) -> list[Version]:
 
 
 def _for_runs(graph: Graph) -> dict[str, Any]:
-    """Runs have no use for result schemas, and mined ones may hold customers' names as keys."""
+    """The graph without its result schemas: runs do not use them, and mined ones may hold customers' names."""
     data = graph.to_data()
     for tool in data.get("tools", {}).values():
         tool.pop("result", None)

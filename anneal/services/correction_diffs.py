@@ -69,5 +69,8 @@ def aligned(wrong: Sequence[Attempt], right: Sequence[Attempt]) -> Iterator[Diff
             yield DiffRow(wrong[i], right[j], False)
             i, j = i + 1, j + 1
         yield DiffRow(difference.wrong, difference.right, True)
-        i, j = i + bool(difference.wrong), j + bool(difference.right)
+        if difference.wrong:
+            i += 1
+        if difference.right:
+            j += 1
     yield from (DiffRow(one, other, False) for one, other in zip(wrong[i:], right[j:], strict=True))

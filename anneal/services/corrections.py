@@ -1,4 +1,4 @@
-"""Taking corrections in."""
+"""Storing corrections, and reading them back."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -36,14 +36,15 @@ def correct(tx: WorkspaceTransaction, given: Iterable[tuple[str | None, Correcti
     tally = CorrectionsAdded()
     for place, correction in given:
         try:
-            id, is_new = corrections.add(tx, _by_id(tx, correction))
+            id, is_new = corrections.add(tx, _normalized(tx, correction))
         except InputError as error:
             raise InputError(error.message, place=place, hint=error.hint) from None
         (tally.new if is_new else tally.known).append(id)
     return tally
 
 
-def _by_id(tx: WorkspaceTransaction, correction: Correction) -> Correction:
+def _normalized(tx: WorkspaceTransaction, correction: Correction) -> Correction:
+    """The correction as it is stored: checked, masked, and with its episodes named by id."""
     wrong = _episode_id(tx, correction.wrong)
     right = None if correction.right is None else _episode_id(tx, correction.right)
     if wrong == right:
@@ -51,7 +52,7 @@ def _by_id(tx: WorkspaceTransaction, correction: Correction) -> Correction:
     if correction.step is not None:
         # One past the last call is a step too: the place of a call that the agent never made.
         calls = len(trajectory(tx, wrong).calls)
-        if correction.step > calls - (not correction.instead):
+        if correction.step > (calls if correction.instead else calls - 1):
             message = f"{wrong!r} has {calls} tool calls, counted from 0, so there is no step {correction.step}"
             raise InputError(message, hint=f"`anneal episodes {wrong}` shows them")
     data = tx.masked(correction.model_copy(update={"wrong": wrong, "right": right}).to_data())

@@ -18,7 +18,7 @@ from anneal.store import graphs, patches
 class DryRun(NamedTuple):
     decision: Decision
     patches: list[MatchExplanation]
-    """Each patch whose scope takes in this tool."""
+    """Each patch whose scope includes the tool."""
     graph: Graph | None
 
 

@@ -20,7 +20,7 @@ _SWITCH = "(process)"  # the subject of pauses in the audit log; no patch can ha
 
 
 def pause(tx: WorkspaceTransaction, reason: str | None = None) -> bool:
-    """Turn off all but the essential patches and emergency blocks. Says whether that was a change."""
+    """Turn off all but the essential patches and emergency blocks. Returns whether that was a change."""
     return _switch(tx, "pause", reason)
 
 
@@ -69,7 +69,7 @@ def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when
 
 
 def _new_id(tx: WorkspaceTransaction, tool: str) -> str:
-    """Each block is a patch of its own: a new version would lift the block before it."""
+    """An unused id. A new version of an earlier block would lift that block."""
     stem, number = f"emergency-{re.sub(r'[^A-Za-z0-9_]+', '-', tool)[:100]}", 1
     while patches.versions_of(tx, f"{stem}-{number}"):
         number += 1
@@ -77,7 +77,7 @@ def _new_id(tx: WorkspaceTransaction, tool: str) -> str:
 
 
 def expired(tx: WorkspaceTransaction) -> list[EmergencyBlock]:
-    """Interceptors have dropped these by their own clocks already."""
+    """The blocks to retire. Interceptors have already dropped them, by their own clocks."""
     return [version for version in patches.emergency_blocks(tx) if version.has_expired]
 
 

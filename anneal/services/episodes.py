@@ -1,4 +1,4 @@
-"""Taking episodes in, and reading them back."""
+"""Ingesting, labelling and reading episodes."""
 
 import json
 import time
@@ -38,13 +38,13 @@ class Ingested:
     """The first few of the invalid ones."""
 
 
-class _Arrival(NamedTuple):
+class _Incoming(NamedTuple):
     place: str
     row: dict[str, Any]
     unknown_arguments: int
 
 
-Fault = Callable[[InputError], None]
+ErrorHandler = Callable[[InputError], None]
 
 
 def ingest(
@@ -54,47 +54,48 @@ def ingest(
 
     Tables of outcomes are applied last, so they may come before, after or without the episodes that they judge.
     """
-    tally, batch, held = Ingested(), [], 0
+    tally, batch, batch_bytes = Ingested(), [], 0
     labels: dict[str, Record] = {}
 
-    def fault(error: InputError) -> None:
+    def on_error(error: InputError) -> None:
         if not skip_invalid:
             hint = error.hint or "nothing was stored; --skip-invalid stores the rest"
             raise InputError(error.message, place=error.place, hint=hint)
         tally.invalid += 1
-        tally.problems += [str(error)] * (tally.invalid <= MAX_REPORTED)
+        if tally.invalid <= MAX_REPORTED:
+            tally.problems.append(str(error))
 
     for place, value in contents(paths, choices or ReadOptions(), tx.progress):
         if isinstance(value, Label):
             labels[value.id] = Record(place, value.outcome)
             continue
         try:
-            batch.append(_arrival(tx, place, value))
+            batch.append(_incoming(tx, place, value))
         except InputError as error:
-            fault(error)
+            on_error(error)
             continue
-        held += len(batch[-1].row["body"])
-        if len(batch) == BATCH or held > BATCH_BYTES:
-            _store(tx, batch, tally, fault)
-            batch, held = [], 0
-    _store(tx, batch, tally, fault)
+        batch_bytes += len(batch[-1].row["body"])
+        if len(batch) == BATCH or batch_bytes > BATCH_BYTES:
+            _store(tx, batch, tally, on_error)
+            batch, batch_bytes = [], 0
+    _store(tx, batch, tally, on_error)
 
     known = episodes.known(tx, labels)
     for id, (place, outcome) in labels.items():
         if id not in known:
             hint = "ingest its trace first; --skip-invalid applies the other outcomes"
-            fault(InputError(f"there is no episode {id!r}", place=place, hint=hint))
+            on_error(InputError(f"there is no episode {id!r}", place=place, hint=hint))
         elif known[id][1] != outcome:
             label(tx, id, outcome)
             tally.relabelled += 1
     return tally
 
 
-def _arrival(tx: WorkspaceTransaction, place: str, value: Any) -> _Arrival:
+def _incoming(tx: WorkspaceTransaction, place: str, value: Any) -> _Incoming:
     if isinstance(value, InputError):
         raise value
     episode = tx.masked(Episode.of(value, place).to_data())
-    return _Arrival(place, episodes.row_of(episode), _unknown_arguments(episode))
+    return _Incoming(place, episodes.row_of(episode), _unknown_arguments(episode))
 
 
 def _unknown_arguments(episode: dict[str, Any]) -> int:
@@ -102,25 +103,25 @@ def _unknown_arguments(episode: dict[str, Any]) -> int:
     return sum(call["function"].get("arguments") is None for call in calls)
 
 
-def _store(tx: WorkspaceTransaction, batch: list[_Arrival], tally: Ingested, fault: Fault) -> None:
-    known = episodes.known(tx, (arrival.row["id"] for arrival in batch))
+def _store(tx: WorkspaceTransaction, batch: list[_Incoming], tally: Ingested, on_error: ErrorHandler) -> None:
+    known = episodes.known(tx, (incoming.row["id"] for incoming in batch))
     new, again = [], []
-    for arrival in batch:
-        row = arrival.row
+    for incoming in batch:
+        row = incoming.row
         if row["id"] not in known:
             new.append(row)
             known[row["id"]] = row["digest"], row["outcome"]
             tally.tool_calls += row["calls"]
-            tally.unknown_arguments += arrival.unknown_arguments
+            tally.unknown_arguments += incoming.unknown_arguments
         else:
-            again.append(arrival)
+            again.append(incoming)
     episodes.add_rows(tx, new)
     tally.episodes += len(new)
 
-    for arrival in again:
-        id, outcome = arrival.row["id"], arrival.row["outcome"]
-        if known[id][0] != arrival.row["digest"]:
-            _reconcile(tx, arrival, tally, fault)
+    for incoming in again:
+        id, outcome = incoming.row["id"], incoming.row["outcome"]
+        if known[id][0] != incoming.row["digest"]:
+            _reconcile(tx, incoming, tally, on_error)
             known |= episodes.known(tx, [id])
         elif outcome in (None, known[id][1]):
             tally.known += 1
@@ -130,17 +131,17 @@ def _store(tx: WorkspaceTransaction, batch: list[_Arrival], tally: Ingested, fau
             tally.relabelled += 1
 
 
-def _reconcile(tx: WorkspaceTransaction, arrival: _Arrival, tally: Ingested, fault: Fault) -> None:
-    """Of two exports of one episode, keep the fuller. Two episodes under one id are a fault."""
-    arrived, stored = json.loads(arrival.row["body"]), episodes.get(tx, arrival.row["id"])
+def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, on_error: ErrorHandler) -> None:
+    """Of two exports of one episode, keep the fuller. Two episodes under one id are an error."""
+    arrived, stored = json.loads(incoming.row["body"]), episodes.get(tx, incoming.row["id"])
     if extends(arrived, stored):
         episodes.overwrite(tx, arrived | present(outcome=arrived.get("outcome") or stored.get("outcome")))
         tally.extended += 1
-        tally.tool_calls += arrival.row["calls"] - episodes.call_count(stored)
-        tally.unknown_arguments += arrival.unknown_arguments - _unknown_arguments(stored)
+        tally.tool_calls += incoming.row["calls"] - episodes.call_count(stored)
+        tally.unknown_arguments += incoming.unknown_arguments - _unknown_arguments(stored)
     elif not extends(stored, arrived):
         hint = "if the sources share ids, give one a --prefix or its own --process; --skip-invalid keeps the first"
-        fault(InputError(f"another episode has the id {stored['id']!r}", place=arrival.place, hint=hint))
+        on_error(InputError(f"another episode has the id {stored['id']!r}", place=incoming.place, hint=hint))
     elif arrived.get("outcome") not in (None, stored.get("outcome")) and arrived["messages"] == stored["messages"]:
         episodes.set_outcome(tx, stored["id"], arrived["outcome"])
         tally.relabelled += 1
@@ -153,7 +154,7 @@ def label(tx: WorkspaceTransaction, id: str, outcome: str) -> None:
     labelled = Episode.of(episodes.get(tx, id) | {"outcome": outcome})
     episodes.overwrite(tx, labelled.to_data())
     if run := runs.of_episode(tx, id):
-        runs.settle(tx, run, labelled.outcome, {}, time.time())
+        runs.set_late_outcome(tx, run, labelled.outcome, {}, time.time())
 
 
 def add(tx: WorkspaceTransaction, new: Sequence[dict[str, Any]]) -> None:

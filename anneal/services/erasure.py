@@ -15,7 +15,7 @@ from anneal.store.database import encode
 MIN_TEXT = 3  # anything shorter is in most episodes by chance
 
 
-class Forgotten(NamedTuple):
+class ErasureResult(NamedTuple):
     episodes: int
     corrections: int
     still_in: list[str]
@@ -60,7 +60,7 @@ def expired(tx: WorkspaceTransaction) -> list[str]:
     return erasure.stored_before(tx, (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds"))
 
 
-def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> Forgotten:
+def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> ErasureResult:
     """`text` is what named the customer. It is looked for in what cannot be erased, and is never logged."""
     corrections = erasure.erase(tx, ids)
     if ids:
@@ -71,12 +71,12 @@ def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str 
         latest = graphs.get(tx)
         versions = (graphs.get(tx, number) for number in range(1, latest.version + 1 if latest else 0))
         still_in += [f"graph version {v.version}" for v in versions if v and _mentions(v.graph.to_data(), text)]
-    return Forgotten(len(ids), corrections, still_in)
+    return ErasureResult(len(ids), corrections, still_in)
 
 
 def forget_and_scrub(
     workspace: Workspace, process: str | None, ids: Sequence[str], reason: str, text: str | None
-) -> Forgotten:
+) -> ErasureResult:
     """Erase the episodes, and then clear them from the database's log too."""
     with workspace.writing(process) as tx:
         erased = forget(tx, ids, reason, text)

@@ -1,4 +1,4 @@
-"""Evaluating an agent: from episodes that it left, or by running it with one set of patches and another."""
+"""Evaluating an agent: from its recorded episodes, or by running it with one set of patches and another."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -17,8 +17,8 @@ from anneal.model.progress import Progress, quiet
 from anneal.model.versions import UNDECIDED, Version
 from anneal.runtime.bundles.sources import bundle_of
 from anneal.runtime.interceptor import Interceptor
-from anneal.services.agent_runner import Agent, Trial, rehearse
-from anneal.services.assessments import assess, effective, enforced, remember
+from anneal.services.agent_runner import Agent, Trial, run_trials
+from anneal.services.assessments import assess, effective, enforced, save_assessments
 from anneal.services.catalog import select
 from anneal.services.task_sets import TaskSet
 from anneal.services.workspace import WorkspaceTransaction
@@ -45,24 +45,24 @@ def of_episodes(
 
 
 def _recorded(name: str, paths: Sequence[Path], progress: Progress, choices: Any) -> tuple[Results, list[str]]:
-    results, odd, seen, models = defaultdict[str, list[Failure]](list), Counter[str](), set(), set()
+    results, irregular, seen, models = defaultdict[str, list[Failure]](list), Counter[str](), set(), set()
     for place, value in episodes_in(paths, progress=progress, **choices):
         if isinstance(value, InputError):
             raise value
-        episode, mark = Episode.of(value, place), digest(value)
-        if mark in seen:
-            odd["Left out, as exact repeats"] += 1
+        episode, content = Episode.of(value, place), digest(value)
+        if content in seen:
+            irregular["Left out, as exact repeats"] += 1
         elif episode.outcome is None:
-            odd["Left out, with no outcome"] += 1
+            irregular["Left out, with no outcome"] += 1
         else:
-            odd["With no task, so each counted as a task of its own"] += not episode.task
+            irregular["With no task, so each counted as a task of its own"] += int(not episode.task)
             results[episode.task or f"episode {episode.id}"].append(None if episode.outcome == "success" else "failed")
             models.add(episode.model)
-        seen.add(mark)
+        seen.add(content)
     if not results:
         hint = 'give each an "outcome" of "success" or "failure", or name a score with --score'
         raise InputError("no episode has an outcome" if seen else "there is no episode in it", place=name, hint=hint)
-    notes = [f"{what}: {counted(count, 'episode')}." for what, count in odd.items() if count]
+    notes = [f"{what}: {counted(count, 'episode')}." for what, count in irregular.items() if count]
     if len(known := sorted(filter(None, models))) > 1:
         notes.append(f"The trials of several models are pooled: {', '.join(known)}.")
     return dict(results), notes
@@ -82,7 +82,7 @@ class EvaluationPlan:
     notes: Sequence[str] = ()
 
 
-class Outcome(NamedTuple):
+class EvaluationResult(NamedTuple):
     evaluation: Evaluation
     resumed: int
     exceptions: Mapping[str, str]
@@ -107,7 +107,7 @@ def in_force(versions: Sequence[Version]) -> dict[str, Patch]:
 
 
 def plan(tx: WorkspaceTransaction, candidates: Sequence[str]) -> EvaluationPlan:
-    """No patches, the released ones, and those with the candidates. A canary counts in full, a shadow not at all."""
+    """The arms: no patches, the released ones, and those plus the candidates. Canaries count, and shadows do not."""
     released = enforced(tx)
     if not candidates:
         return plan_of(tx, {"released": in_force(released)})
@@ -135,35 +135,35 @@ def plan(tx: WorkspaceTransaction, candidates: Sequence[str]) -> EvaluationPlan:
 
 def run(
     plan: EvaluationPlan, agent: Agent, tasks: TaskSet, *, trials: int, workers: int, progress: Progress = quiet
-) -> Outcome:
+) -> EvaluationResult:
     """Arms with the same patches share their trials, which saves their cost and shows no difference where none is."""
-    marks = {name: digest([patch.to_data() for patch in arm.values()])[:16] for name, arm in plan.arms.items()}
-    interceptors = {marks[name]: _interceptor(plan, list(arm.values())) for name, arm in plan.arms.items()}
-    job = digest([agent.name, agent.source, marks, plan.graph and plan.graph.to_data(), plan.error_pattern])
+    digests = {name: digest([patch.to_data() for patch in arm.values()])[:16] for name, arm in plan.arms.items()}
+    interceptors = {digests[name]: _interceptor(plan, list(arm.values())) for name, arm in plan.arms.items()}
+    job = digest([agent.name, agent.source, digests, plan.graph and plan.graph.to_data(), plan.error_pattern])
     journal = plan.folder / f"{job[:16]}.jsonl"
-    endings, resumed, exceptions = rehearse(
+    failures, resumed, exceptions = run_trials(
         agent, tasks, interceptors, trials=trials, workers=workers, journal=journal, progress=progress
     )
     arms = {
-        name: {task: [endings[Trial(mark, task, number)] for number in range(trials)] for task in tasks.by_id}
-        for name, mark in marks.items()
+        name: {task: [failures[Trial(arm, task, number)] for number in range(trials)] for task in tasks.by_id}
+        for name, arm in digests.items()
     }
     keys = {name: list(arm) for name, arm in plan.arms.items()}
-    return Outcome(Evaluation(arms, keys, agent.name, tasks.digest, plan.notes), resumed, exceptions, journal)
+    return EvaluationResult(Evaluation(arms, keys, agent.name, tasks.digest, plan.notes), resumed, exceptions, journal)
 
 
 def _interceptor(plan: EvaluationPlan, arm: Sequence[Patch]) -> Interceptor:
-    """It has no spool, so none of its runs can reach the episodes or a canary's statistics."""
+    """An interceptor with no spool, so that none of its runs can reach the episodes or a canary's statistics."""
     bundle = bundle_of(arm, plan.graph)
     if bundle.graph:
         edited(bundle.graph, [release.rule for release in bundle.releases])  # raises for an edit that does not fit
     return Interceptor(Bundle(bundle.releases, bundle.graph, settings={"error_pattern": plan.error_pattern}))
 
 
-def keep(tx: WorkspaceTransaction, subjects: Sequence[Version], evaluation: Evaluation) -> None:
+def save(tx: WorkspaceTransaction, subjects: Sequence[Version], evaluation: Evaluation) -> None:
     """Store the result with each version, and bring up to date what the review queue says of it."""
     verdict = f"{evaluation.headline}: {'; '.join(evaluation.losses()) or 'no worse'}"
     for version in subjects:
         evaluations.add(tx, version, asdict(evaluation), verdict)
-    as_they_stand = [patches.find(tx, version.key) for version in subjects]
-    remember(tx, assess(tx, [version for version in as_they_stand if version.status in UNDECIDED]))
+    current = [patches.find(tx, version.key) for version in subjects]
+    save_assessments(tx, assess(tx, [version for version in current if version.status in UNDECIDED]))

@@ -1,4 +1,4 @@
-"""Storing the events that came over HTTP. One bad line costs only that line."""
+"""Storing the events that came over HTTP. A bad line is rejected, and the others are stored."""
 
 import json
 import logging
@@ -10,12 +10,12 @@ from sqlalchemy.exc import DataError
 
 from anneal.errors import InputError, StoreError
 from anneal.model.events import Event, event_from
-from anneal.services.events import prepared, take
+from anneal.services.events import prepared, store_events
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store.runs import RunRows
 
 MAX_REPORTED = 20
-UNFIT = (ValueError, TypeError, OverflowError, RecursionError)
+BAD_DATA = (ValueError, TypeError, OverflowError, RecursionError)
 
 log = logging.getLogger("anneal")
 
@@ -30,7 +30,8 @@ class Receipt:
 
     def reject(self, line: int, error: str) -> None:
         self.rejected += 1
-        self.errors += [{"line": line, "error": error}] * (self.rejected <= MAX_REPORTED)
+        if self.rejected <= MAX_REPORTED:
+            self.errors.append({"line": line, "error": error})
 
 
 class _Line(NamedTuple):
@@ -49,14 +50,14 @@ def receive(workspace: Workspace, process: str | None, bodies: Sequence[bytes]) 
             try:
                 if text.strip():
                     lines.append(_Line(prepared(read(text.decode())), number, receipt))
-            except UNFIT as error:
+            except BAD_DATA as error:
                 receipt.reject(number, str(error) if isinstance(error, InputError) else f"not readable JSON: {error}")
     _store(workspace, process, lines)
     return receipts
 
 
 def _reader(tx: WorkspaceTransaction) -> Callable[[str], Event]:
-    """Python's interceptor has masked its events already; a sender in another language has not."""
+    """A parser that also masks events, since a sender in another language has not masked them."""
     masker = tx.masker
 
     def read(text: str) -> Event:
@@ -67,13 +68,13 @@ def _reader(tx: WorkspaceTransaction) -> Callable[[str], Event]:
 
 
 def _store(workspace: Workspace, process: str, lines: Sequence[_Line]) -> None:
-    """A valid event may still hold what a database cannot, such as a NUL in an id. Halving finds it."""
+    """A valid event may hold what a database cannot, such as a NUL in an id. Bisecting the batch isolates it."""
     if not lines:
         return
     try:
         with workspace.writing(process) as tx:
-            take(tx, [line.event for line in lines])
-    except UNFIT as error:
+            store_events(tx, [line.event for line in lines])
+    except BAD_DATA as error:
         if isinstance(error, StoreError) and not isinstance(error.__cause__, DataError):
             raise  # no fault of the events, so their sender must keep them
         if half := len(lines) // 2:

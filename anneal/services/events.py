@@ -1,4 +1,4 @@
-"""Taking in what interceptors report. Every event can be taken twice to no effect, so none needs to be lost."""
+"""Storing the events that interceptors report. Storing one twice has no effect, so senders can safely retry."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,16 +26,18 @@ class Collected:
 
 
 def prepared(event: Event) -> Event | RunRows:
-    """Do before the writing transaction what can be done without it."""
-    return runs.ready(event) if isinstance(event, RunEvent) else event
+    """Build a run's rows ahead of the writing transaction, to keep that short."""
+    return runs.rows_of(event) if isinstance(event, RunEvent) else event
 
 
-def take(tx: WorkspaceTransaction, events: Sequence[Event | RunRows], tally: Collected | None = None) -> Collected:
+def store_events(
+    tx: WorkspaceTransaction, events: Sequence[Event | RunRows], tally: Collected | None = None
+) -> Collected:
     tally = tally or Collected()
     events = [event if isinstance(event, RunRows) else prepared(event) for event in events]
-    stored = _take_runs(tx, [event for event in events if isinstance(event, RunRows)])
+    stored = _store_runs(tx, [event for event in events if isinstance(event, RunRows)])
     outcomes = [event for event in events if isinstance(event, OutcomeEvent)]
-    _take_outcomes(tx, [*runs.take_held(tx, stored), *outcomes])
+    _store_outcomes(tx, [*runs.take_held(tx, stored), *outcomes])
     for event in events:
         if isinstance(event, StatusEvent):
             fleet.note_status(tx, event)
@@ -47,7 +49,7 @@ def take(tx: WorkspaceTransaction, events: Sequence[Event | RunRows], tally: Col
     return tally
 
 
-def _take_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]:
+def _store_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]:
     """Returns the ids of the runs that were new or longer than before."""
     longest = {each.event.uid: each for each in sorted(batch, key=lambda each: each.event.length)}
     known = runs.by_uid(tx, longest)
@@ -61,7 +63,7 @@ def _take_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]:
         id = event.episode.id
         taken.add(name := names.get(event.uid) or (f"{id[:280]}~{event.uid[:12]}" if id in taken else id))
         if name != id:
-            fresh[at] = runs.ready(event, name)
+            fresh[at] = runs.rows_of(event, name)
     runs.remove(tx, [row.seq for row in outdated])
     runs.add(tx, fresh)
     # A late outcome outranks the run's own, so it is given again to the new record.
@@ -70,12 +72,12 @@ def _take_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]:
     return [each.run["id"] for each in fresh]
 
 
-def _take_outcomes(tx: WorkspaceTransaction, events: Sequence[OutcomeEvent]) -> None:
+def _store_outcomes(tx: WorkspaceTransaction, events: Sequence[OutcomeEvent]) -> None:
     latest = runs.latest_by_id(tx, {event.id for event in events})
     runs.hold(tx, [event for event in events if event.id not in latest])
     for event in sorted(events, key=lambda event: event.time):
         run = latest.get(event.id)
-        if run and runs.settle(tx, run, event.outcome, event.metrics, event.time) and event.outcome:
+        if run and runs.set_late_outcome(tx, run, event.outcome, event.metrics, event.time) and event.outcome:
             episodes.set_outcome(tx, run.episode, event.outcome)
 
 
@@ -88,7 +90,7 @@ def collect(workspace: Workspace, process: str | None = None, progress: Progress
         progress("Collecting runs", done, len(segments))
         events = [prepared(event) for segment in group for event in _events(segment, tally)]
         with workspace.writing(process) as tx:
-            take(tx, events, tally)
+            store_events(tx, events, tally)
         for segment in group:
             segment.unlink(missing_ok=True)
         done += len(group)
@@ -104,7 +106,8 @@ def _groups(segments: Iterable[Path]) -> Iterator[list[Path]]:
         if size >= BYTES_PER_TRANSACTION:
             yield group
             group, size = [], 0
-    yield from [group] if group else []
+    if group:
+        yield group
 
 
 def _events(segment: Path, tally: Collected) -> Iterator[Event]:
@@ -115,4 +118,5 @@ def _events(segment: Path, tally: Collected) -> Iterator[Event]:
             except InputError:
                 tally.invalid += 1
     except InputError:
-        tally.invalid += segment.exists()
+        if segment.exists():  # or else another collector has taken it
+            tally.invalid += 1

@@ -1,4 +1,4 @@
-"""Why a run went as it did: which patch acted, on which facts and on whose word; and why another did not."""
+"""Why a run went as it did: which patch acted, on which facts and who approved it; and why another did not."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -28,7 +28,7 @@ MAX_CORRECTIONS = 3
 
 @dataclass(frozen=True)
 class PatchOrigin:
-    """Where a patch version came from, and who let it out."""
+    """Where a patch version came from, and who approved it."""
 
     sentence: str
     lines: list[str]
@@ -40,7 +40,7 @@ class PatchOrigin:
 class ExplainedStep:
     what: str
     """The call or the message that was judged."""
-    kind: str
+    kind: DecisionKind
     reason: str | None
     call: str | None
     """The call that was made or asked for instead."""
@@ -109,12 +109,12 @@ def why(tx: WorkspaceTransaction, name: str, *, exact: bool = False) -> RunExpla
     keys = dict.fromkeys(key for decided in recording.decisions for key in (*decided.patches, *decided.unknown))
     versions = {version.key: version for key in keys for version in patches.versions_of(tx, key.partition("@")[0])}
     steps = [_step(recording, decided, versions) for decided in recording.decisions]
-    backing = {key: _backing(tx, versions[key]) for key in keys if key in versions}
+    origins = {key: _origin(tx, versions[key]) for key in keys if key in versions}
     run = recording.run
     noted = recording.episode.get("deviations")  # it comes from another machine, so it may be anything
     deviations = [row for row in noted if isinstance(row, dict) and "text" in row] if isinstance(noted, list) else []
     head = (run.id, run.episode, recording.started, run.outcome, run.revision, run.judged)
-    return RunExplanation(*head, steps, backing, deviations)
+    return RunExplanation(*head, steps, origins, deviations)
 
 
 def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Version]) -> ExplainedStep:
@@ -131,13 +131,14 @@ def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Versio
         reasons.append(replace(found, patch=key, matched=key in decided.patches))
     call = call_text(decided.call.get("tool"), decided.call.get("args")) if decided.call else None
     what = _what(decided.moment, decided.tool, decided.judged)
-    return ExplainedStep(what, decided.kind, decided.reason, call, decided.by, reasons)
+    return ExplainedStep(what, DecisionKind(decided.kind), decided.reason, call, decided.by, reasons)
 
 
-def _backing(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:
+def _origin(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:
     origin = version.provenance
     lines = [f"Proposed by {version.author} on {version.stored_at[:10]} (source: {origin.source.replace('_', ' ')})."]
-    lines += [origin.note] if origin.note else []
+    if origin.note:
+        lines.append(origin.note)
     behind = [row for row in corrections.every(tx) if row.id in origin.corrections] if origin.corrections else []
     for id, correction, author, at, _ in behind[:MAX_CORRECTIONS]:
         calls = [call_text(call.tool, call.args) for call in correction.instead or ()]
@@ -160,7 +161,7 @@ def _backing(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:
 
 
 def why_not(tx: WorkspaceTransaction, name: str, patch: str, *, exact: bool = False) -> NonMatch:
-    """Of a patch's versions, the one that was out when the run started is meant, or else the latest."""
+    """Why a patch did not fire. A bare id means the version released when the run started, or else the latest."""
     recording = _Recording(tx, name, exact)
     named = [patches.find(tx, patch)] if "@" in patch else patches.versions_of(tx, patches.find(tx, patch).id)
     statuses = {version.key: _status_at(tx, version, recording.started) for version in named}
@@ -197,7 +198,7 @@ def _status_at(tx: WorkspaceTransaction, version: Version, time: str) -> str:
 
 
 def _moments(recording: _Recording, version: Version) -> Iterator[tuple[str, Facts]]:
-    """Those in the patch's scope: what ran or was said, and what was stopped or rewritten first."""
+    """The run's moments in the patch's scope: what ran or was said, and what was stopped or rewritten first."""
     rule, reply = version.patch.rule, None
     found = [(d.after, d.moment, d.tool, d.judged) for d in recording.decisions if d.kind != DecisionKind.ALLOW]
     for at, message in enumerate(messages := recording.episode["messages"]):

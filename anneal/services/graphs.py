@@ -1,4 +1,4 @@
-"""Giving a process its graph."""
+"""Loading, mining and drafting a process's graph."""
 
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -35,7 +35,7 @@ def _learner_input(tx: WorkspaceTransaction) -> LearnerInput:
 
 
 def run_learner(tx: WorkspaceTransaction, model: Model | None = None) -> tuple[Lessons, Suggestions]:
-    """The long part, which only reads, so that it keeps no writer waiting."""
+    """This is slow and only reads, so call it in a reading transaction."""
     given = _learner_input(tx)
     suggestions = suggest(given, model, tx.progress) if model else Suggestions()
     return learn(replace(given, suggestions=suggestions.patches), tx.progress), suggestions

@@ -1,7 +1,7 @@
-"""The monitor: one pass looks at every rollout, and moves those that have earned it.
+"""The monitor: one pass looks at every rollout, and advances, holds or rolls back each.
 
-Evidence is weighed in a reading transaction. A move is made in a writing one, and only if the patch still stands as it
-did, so two monitors at once make each move once.
+Evidence is weighed in a reading transaction. A move is made in a writing one, and only if the patch's status is
+unchanged, so two monitors at once make each move once.
 """
 
 import logging
@@ -21,9 +21,9 @@ from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, fleet, patches, processes
 
 ACTOR = "monitor"
-REPEAT_SECONDS = 3600  # a wire that stays tripped alerts again after this much traffic
+REPEAT_SECONDS = 3600  # a tripwire that stays tripped alerts again after this much traffic
 
-Kind = Literal["advanced", "rolled_back", "held", "harm", "tripwire", "expired", "fault"]
+ActionKind = Literal["advanced", "rolled_back", "held", "harm", "tripwire", "expired", "fault"]
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +32,7 @@ class MonitorAction:
     """Something that the monitor did, or that went wrong."""
 
     process: str
-    kind: Kind
+    kind: ActionKind
     patch: str | None
     text: str
 
@@ -44,10 +44,10 @@ def watch(workspace: Workspace) -> list[MonitorAction]:
     """One pass over every process. A step that fails is reported as a `fault`, and the other steps go on."""
     with workspace.reading() as tx:
         names = processes.names(tx.db)
-    steps = [(step, name) for name in names for step in (collect, _expire, _forget, _judge)]
+    steps = [(step, name) for name in names for step in (collect, _expire_blocks, _expire_episodes, _review_rollouts)]
     moves: list[MonitorAction] = []
     for step, process in [*steps, *((deliver, name) for name in names)]:
-        moves += _guarded(step, workspace, process)
+        moves += _catching_faults(step, workspace, process)
     return moves
 
 
@@ -57,7 +57,9 @@ def watch_exclusively(workspace: Workspace) -> list[MonitorAction] | None:
         return watch(workspace) if acquired else None
 
 
-def _guarded(step: Callable[..., object], workspace: Workspace, process: str, *more: object) -> Iterator[MonitorAction]:
+def _catching_faults(
+    step: Callable[..., object], workspace: Workspace, process: str, *more: object
+) -> Iterator[MonitorAction]:
     try:
         if isinstance(made := step(workspace, process, *more), Iterator):
             yield from made
@@ -68,14 +70,14 @@ def _guarded(step: Callable[..., object], workspace: Workspace, process: str, *m
         yield MonitorAction(process, "fault", None, repr(error))
 
 
-def _expire(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+def _expire_blocks(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
         expired = emergencies.expired(tx)
     for version in expired:
         yield from _act(workspace, process, version, _retire, version)
 
 
-def _forget(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+def _expire_episodes(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
         ids = erasure.expired(tx)
     if ids:
@@ -84,26 +86,26 @@ def _forget(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
         yield MonitorAction(process, "expired", None, f"{len(ids):,} episodes have expired, and were erased.")
 
 
-def _judge(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+def _review_rollouts(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
         trips, canaries = list(tripped(tx)), patches.having(tx, [PatchStatus.CANARY])
     for trip in trips:
-        yield from _guarded(_act, workspace, process, trip.version, _sound, trip)
+        yield from _catching_faults(_act, workspace, process, trip.version, _handle_tripwire, trip)
     alarmed = {trip.version and trip.version.key for trip in trips}
     for version in canaries:
-        yield from _guarded(_steer, workspace, process, version, not alarmed & {version.key, None})
+        yield from _catching_faults(_review_canary, workspace, process, version, not alarmed & {version.key, None})
 
 
-def _steer(workspace: Workspace, process: str, version: Version, is_calm: bool) -> Iterator[MonitorAction]:
+def _review_canary(workspace: Workspace, process: str, version: Version, may_advance: bool) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
-        trial = rollout_status(tx, version)
-    verdict = trial.comparison.verdict
+        rollout = rollout_status(tx, version)
+    verdict = rollout.comparison.verdict
     if verdict == "harmful":
-        yield from _act(workspace, process, version, _stop, trial)
+        yield from _act(workspace, process, version, _handle_harm, rollout)
     elif verdict == "uneven":
-        yield from _act(workspace, process, version, _hold_uneven, trial)
-    elif verdict == "safe" and is_calm and not trial.seconds_to_stay:
-        yield from _act(workspace, process, version, _advance, trial)
+        yield from _act(workspace, process, version, _hold_uneven, rollout)
+    elif verdict == "safe" and may_advance and not rollout.seconds_to_stay:
+        yield from _act(workspace, process, version, _advance, rollout)
 
 
 def _act(
@@ -113,6 +115,7 @@ def _act(
     action: Callable[[WorkspaceTransaction, Any], MonitorAction | None],
     cause: object,
 ) -> Iterator[MonitorAction]:
+    """Carry out `action` in a writing transaction, unless the version has moved since it was `seen`."""
     with workspace.writing(process, actor=ACTOR) as tx:
         if seen and ((now := patches.find(tx, seen.key)).status, now.percent) != (seen.status, seen.percent):
             return
@@ -126,7 +129,7 @@ def _retire(tx: WorkspaceTransaction, version: Version) -> MonitorAction:
     return MonitorAction(tx.process, "expired", version.key, f"The emergency block {version.key} has expired.")
 
 
-def _sound(tx: WorkspaceTransaction, trip: TripwireAlert) -> MonitorAction | None:
+def _handle_tripwire(tx: WorkspaceTransaction, trip: TripwireAlert) -> MonitorAction | None:
     version = trip.version
     numbers = {"wire": trip.wire, "recent": trip.recent._asdict(), "before": trip.before._asdict()}
     move = MonitorAction(tx.process, "tripwire", version.key if version else None, str(trip))
@@ -135,12 +138,12 @@ def _sound(tx: WorkspaceTransaction, trip: TripwireAlert) -> MonitorAction | Non
     return _alert(tx, move, f"{trip.wire} {trip.time // REPEAT_SECONDS:.0f}", numbers)
 
 
-def _stop(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:
-    version, reason = trial.version, f"It does harm: {trial.effect()}."
+def _handle_harm(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction | None:
+    version, reason = rollout.version, f"It does harm: {rollout.effect()}."
     if not version.patch.watch.alert_only:
-        return _roll_back(tx, version, reason, trial.numbers())
+        return _roll_back(tx, version, reason, rollout.numbers())
     move = MonitorAction(tx.process, "harm", version.key, f"{version.key} is alert-only, and stays in force. {reason}")
-    return _alert(tx, move, f"{version.percent:g}", trial.numbers())
+    return _alert(tx, move, f"{version.percent:g}", rollout.numbers())
 
 
 def _roll_back(tx: WorkspaceTransaction, version: Version, reason: str, numbers: dict[str, Any]) -> MonitorAction:
@@ -149,37 +152,37 @@ def _roll_back(tx: WorkspaceTransaction, version: Version, reason: str, numbers:
     return MonitorAction(tx.process, "rolled_back", version.key, withdrawn.rollback_message(reason))
 
 
-def _advance(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:
-    version = trial.version
-    percent = trial.policy.stage_after(version.percent)
+def _advance(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction | None:
+    version = rollout.version
+    percent = rollout.policy.stage_after(version.percent)
     if percent is None or processes.is_paused(tx):
         return None
     try:
         plan = releases.plan_rollout(tx, [version.key], percent)
     except RefusedError as refusal:
-        return _hold(tx, trial, "refused", f"{refusal}.")
+        return _hold(tx, rollout, "refused", f"{refusal}.")
     if faults := errors(plan.warnings):
-        return _hold(tx, trial, "findings", faults[0].message)
-    reason = f"Harm beyond the margin is ruled out: {trial.effect()}."
-    releases.rollout(tx, plan.versions, percent, reason=reason, numbers=trial.numbers())
+        return _hold(tx, rollout, "findings", faults[0].message)
+    reason = f"Harm beyond the margin is ruled out: {rollout.effect()}."
+    releases.rollout(tx, plan.versions, percent, reason=reason, numbers=rollout.numbers())
     return MonitorAction(tx.process, "advanced", version.key, f"{version.key} went to {percent:g}%. {reason}")
 
 
-def _hold_uneven(tx: WorkspaceTransaction, trial: RolloutStatus) -> MonitorAction | None:
-    found = trial.comparison
-    return _hold(tx, trial, "uneven", f"outcomes came for {found.patched} patched runs, but {found.control} others.")
+def _hold_uneven(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction | None:
+    found = rollout.comparison
+    return _hold(tx, rollout, "uneven", f"outcomes came for {found.patched} patched runs, but {found.control} others.")
 
 
-def _hold(tx: WorkspaceTransaction, trial: RolloutStatus, cause: str, why: str) -> MonitorAction | None:
-    key, percent = trial.version.key, trial.version.percent
+def _hold(tx: WorkspaceTransaction, rollout: RolloutStatus, cause: str, why: str) -> MonitorAction | None:
+    key, percent = rollout.version.key, rollout.version.percent
     move = MonitorAction(tx.process, "held", key, f"{key} stays at {percent:g}%: {why}")
-    return _alert(tx, move, f"{percent:g} {cause}", trial.numbers())
+    return _alert(tx, move, f"{percent:g} {cause}", rollout.numbers())
 
 
 def _alert(
     tx: WorkspaceTransaction, move: MonitorAction, occasion: str, numbers: dict[str, Any]
 ) -> MonitorAction | None:
-    """Tell of something once for each occasion."""
+    """Raise an alert, unless one has been raised for this occasion."""
     detail = {"text": move.text, "patches": [move.patch] if move.patch else [], "numbers": numbers}
     if not fleet.raise_alert(tx, f"{move.kind} {move.patch} {occasion}", move.kind, detail):
         return None

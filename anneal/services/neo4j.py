@@ -8,12 +8,13 @@ from anneal.graphs import neo4j
 from anneal.graphs.neo4j import Network
 from anneal.model.english import sentence
 from anneal.model.graph import Graph
+from anneal.model.versions import PatchStatus
 from anneal.services.graphs import stored_graph
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches
 from anneal.store.database import digest
 
-_DEEDS = {"approved": "APPROVED", "rejected": "REJECTED"}
+_RELATIONSHIPS = {PatchStatus.APPROVED: "APPROVED", PatchStatus.REJECTED: "REJECTED"}
 
 
 def push(tx: WorkspaceTransaction, session: Any, *, overwrite: bool = False) -> Network:
@@ -48,7 +49,7 @@ def pulled(session: Any, process: str) -> Graph:
 
 
 def _with_patches(tx: WorkspaceTransaction, network: Network) -> Network:
-    """Episodes go by id and outcome alone: their text stays in the workspace."""
+    """Add the patches and their provenance. Episodes have only id and outcome: their text stays in the workspace."""
     versions, stored = patches.having(tx), corrections.every(tx)
     cited = {id for version in versions for id in version.provenance.episodes}
     cited |= {str(side) for row in stored for side in (row.correction.wrong, row.correction.right) if side}
@@ -71,6 +72,8 @@ def _with_patches(tx: WorkspaceTransaction, network: Network) -> Network:
             for id in ids:
                 network.link(node, "LEARNED_FROM", (kind, id))
     for entry in audit.entries(tx):
-        if deed := _DEEDS.get(entry["detail"].get("to")):
-            network.link(network.add("Person", entry["actor"]), deed, ("Patch", entry["subject"]), {"at": entry["at"]})
+        if relationship := _RELATIONSHIPS.get(entry["detail"].get("to")):
+            network.link(
+                network.add("Person", entry["actor"]), relationship, ("Patch", entry["subject"]), {"at": entry["at"]}
+            )
     return network

@@ -1,4 +1,4 @@
-"""What live runs say against active patches: idle, no longer needed, or blind since a tool changed."""
+"""Finding active patches that live runs show to be idle, unneeded, or unknown since a tool changed."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +15,7 @@ from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import processes, rollouts, usage
 
-BLIND_RUNS = 10  # fewer unknowns in a row may be a few odd calls
+MIN_UNKNOWN_RUNS = 10  # fewer unknowns in a row may be a few odd calls
 
 
 class UsageFinding(NamedTuple):
@@ -65,9 +65,11 @@ def unneeded(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Iterator[
             )
 
 
-def blind(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Iterator[UsageFinding]:
+def often_unknown(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Iterator[UsageFinding]:
     ever = usage.uses(tx, 0)
-    suspects = [version for version in versions if ever.get(version.key, usage.Use()).unknown >= BLIND_RUNS]
+    suspects = [
+        version for version in versions if ever.get(version.key, usage.UsageCounts()).unknown >= MIN_UNKNOWN_RUNS
+    ]
     changes = _tool_changes(tx) if suspects else {}
     for version in suspects:
         if reason := _since_change(tx, version, changes) or _since_last_known(tx, version):
@@ -80,8 +82,8 @@ def _since_change(tx: WorkspaceTransaction, version: Version, changes: dict[str,
     when, tool = max(changed, default=("", ""))
     if when < version.stored_at:
         return None
-    use = usage.uses(tx, _seconds(when), version.key).get(version.key, usage.Use())
-    if use.matched or use.unknown < BLIND_RUNS:
+    use = usage.uses(tx, _seconds(when), version.key).get(version.key, usage.UsageCounts())
+    if use.matched or use.unknown < MIN_UNKNOWN_RUNS:
         return None
     return f"Since {tool} changed on {when[:10]}, its condition was unknown in {use.unknown:,} runs and true in none."
 
@@ -91,7 +93,7 @@ def _since_last_known(tx: WorkspaceTransaction, version: Version) -> str | None:
     known = usage.last_known(tx, version.key, version.patch.rule.tools)
     if known is None or known < _seconds(version.stored_at):
         return None
-    if (runs := usage.uses(tx, known, version.key).get(version.key, usage.Use()).unknown) < BLIND_RUNS:
+    if (runs := usage.uses(tx, known, version.key).get(version.key, usage.UsageCounts()).unknown) < MIN_UNKNOWN_RUNS:
         return None
     day = datetime.fromtimestamp(known, UTC).date()
     return f"Its condition was unknown in all {runs:,} runs that evaluated it since {day}. A tool may have changed."

@@ -1,4 +1,4 @@
-"""Putting patches up for review: written ones, and the ways out of a conflict."""
+"""Putting patches up for review: new ones, edits, and resolutions of a conflict."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,11 +11,11 @@ from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
-from anneal.services.assessments import Assessment, assess, remember
+from anneal.services.assessments import Assessment, assess, save_assessments
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 
-Way = Literal["narrow", "priority", "supersede"]
+Resolution = Literal["narrow", "priority", "supersede"]
 
 
 class Proposed(NamedTuple):
@@ -27,7 +27,7 @@ class Proposed(NamedTuple):
 
 
 def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]], *, draft: bool = False) -> Proposed:
-    """Store each patch as its next version, unless it stands just so already."""
+    """Store each patch as its next version, unless its latest version is the same and has not been closed."""
     added, unchanged = [], []
     for patch, provenance in given:
         latest = next(reversed(patches.versions_of(tx, patch.id)), None)
@@ -37,7 +37,7 @@ def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]],
             added.append(patches.move(tx, latest, PatchStatus.PENDING))
         else:
             unchanged.append(latest)
-    remember(tx, assessments := assess(tx, added))
+    save_assessments(tx, assessments := assess(tx, added))
     return Proposed(assessments, unchanged)
 
 
@@ -54,10 +54,10 @@ def revise(tx: WorkspaceTransaction, version: Version, changed: Patch) -> Propos
     return propose(tx, [(changed, origin)])
 
 
-def resolutions(tx: WorkspaceTransaction, version: Version, other_name: str) -> list[Way]:
+def resolutions(tx: WorkspaceTransaction, version: Version, other_name: str) -> list[Resolution]:
     """The ways in which `resolve` can end a conflict between the two."""
     effect, other_effect = version.patch.rule.effect, patches.find(tx, other_name).patch.rule.effect
-    applies: dict[Way, bool] = {
+    applies: dict[Resolution, bool] = {
         "narrow": effect != EffectKind.EDIT_GRAPH,
         "priority": effect in REWRITES and other_effect in REWRITES,  # no priority lifts a rewrite over a guard
         "supersede": True,
@@ -65,7 +65,7 @@ def resolutions(tx: WorkspaceTransaction, version: Version, other_name: str) -> 
     return [way for way in applies if applies[way]]
 
 
-def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Way) -> Proposed:
+def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Resolution) -> Proposed:
     """Propose a version of the first patch that yields to the second (`narrow`), or that wins over it."""
     version, other = patches.find(tx, name), patches.find(tx, other_name).patch
     patch = version.patch

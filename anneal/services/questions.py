@@ -20,7 +20,7 @@ class OpenQuestion(NamedTuple):
 
     @property
     def token(self) -> str:
-        """Names the question, so that an answer is never taken for another one's."""
+        """Names the question, so that an answer is never applied to another one."""
         return digest([self.version.key, self.question.case])[:12]
 
 

@@ -1,4 +1,4 @@
-"""A person's yes or no. Approval checks again, inside its own transaction, against what is approved by then."""
+"""Approving and rejecting patches. Approval checks again, in its transaction, against what is approved by then."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,9 +12,9 @@ from anneal.services.assessments import (
     approved_patches,
     assess,
     errors,
+    evaluation_objections,
     findings_for,
-    remember,
-    want_of_evaluation,
+    save_assessments,
 )
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
@@ -41,9 +41,9 @@ def approve(
         patches.expect_move(version, PatchStatus.APPROVED)
         if not may_approve(tx, version):
             raise RefusedError(f"{version.key} is your own, and self_approval is off", hint="ask another reviewer")
-        for want in want_of_evaluation(tx, version):
+        for objection in evaluation_objections(tx, version):
             hint = f"anneal eval --agent MODULE:FUNCTION --tasks FILE --candidate {version.key}"
-            raise RefusedError(want, place=version.key, hint=hint)
+            raise RefusedError(objection, place=version.key, hint=hint)
     assessments = assess(tx, versions)
     faults = errors(list({id(f): f for assessment in assessments for f in assessment.findings}.values()))
     if blocking := [fault for fault in faults if not (waive and fault.check == "undecided")]:
@@ -65,7 +65,7 @@ def _approve_passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> R
     assessments = assess(tx, versions)
     if not any(assessment.objections for assessment in assessments):
         return Review([_approve(tx, assessment) for assessment in assessments], [])
-    # Some will stay out, so the findings of the whole set no longer tell. Each is checked against those before it,
+    # Some will stay out, so the findings for the whole set do not apply. Each is checked against those before it,
     # and again after any approval, since it may require a later one.
     graph, approved, left = graphs.current(tx), list[Assessment](), assessments
     while True:
@@ -81,7 +81,7 @@ def _approve_passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> R
                 approved.append(_approve(tx, assessment))
                 standing = approved_patches(tx)
         if len(approved) == count:
-            remember(tx, left)
+            save_assessments(tx, left)
             return Review(approved, left)
 
 
@@ -89,7 +89,7 @@ def _approve(
     tx: WorkspaceTransaction, assessment: Assessment, waive: str | None = None, note: str | None = None
 ) -> Assessment:
     waived = [finding.message for finding in errors(assessment.findings)]
-    remember(tx, [assessment])
+    save_assessments(tx, [assessment])
     version = patches.move(
         tx,
         assessment.version,

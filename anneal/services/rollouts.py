@@ -1,4 +1,4 @@
-"""How a patch's rollout stands."""
+"""The state of a patch's rollout, in figures and in words."""
 
 import time
 from dataclasses import asdict, dataclass, replace
@@ -9,14 +9,14 @@ from anneal.govern.rollout import ArmComparison, Observation, Point, Policy, com
 from anneal.model.versions import IN_ROLLOUT, PatchStatus, Version
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches, processes, rollouts
+from anneal.text import counted
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def in_words(seconds: float) -> str:
     name, size = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), _UNITS[-1])
-    count = max(0, round(seconds / size))
-    return f"{count:,} {name}{'s' * (count != 1)}"
+    return counted(max(0, round(seconds / size)), name)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class RolloutStatus:
 
     @property
     def seconds_to_verdict(self) -> float | None:
-        """At the rate at which outcomes have come in this stage."""
+        """A forecast, from the rate at which outcomes have come in this stage."""
         needed, seen = self.comparison.outcomes_needed, self.comparison.outcomes_in_stage
         return needed * self.seconds_in_stage / seen if needed is not None and seen else None
 
@@ -62,7 +62,8 @@ class RolloutStatus:
     def _outlook(self) -> str:
         match self.comparison.verdict:
             case "harmful":
-                return "It does harm." + " It is alert-only, so a person decides." * self.version.patch.watch.alert_only
+                alert_only = self.version.patch.watch.alert_only
+                return "It does harm. It is alert-only, so a person decides." if alert_only else "It does harm."
             case "uneven":
                 return "One arm reports outcomes more often than the other, so it will not advance by itself."
             case "safe":

@@ -1,4 +1,4 @@
-"""A real moment at which a patch matters, for a person to vary when trying it."""
+"""A recorded call that a patch would change, as a starting point for trying the patch."""
 
 from typing import Any
 

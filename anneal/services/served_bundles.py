@@ -32,14 +32,14 @@ class ServedBundle:
 class BundleCache:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._building = workspace, Lock()
-        self._editions: dict[str, ServedBundle] = {}
+        self._by_process: dict[str, ServedBundle] = {}
 
     def current(self, process: str | None) -> ServedBundle:
         with self._workspace.reading(process) as tx:
             revision = processes.revision(tx)
             with self._building:  # after a release the whole fleet asks at once, and one of them should do the work
-                edition = self._editions.get(tx.process)
-                if edition is None or edition.revision != revision:
+                served = self._by_process.get(tx.process)
+                if served is None or served.revision != revision:
                     body = encode(bundle_data(tx, tx.settings)).encode()
-                    edition = self._editions[tx.process] = ServedBundle(revision, body, access.signer(tx))
-        return edition
+                    served = self._by_process[tx.process] = ServedBundle(revision, body, access.signer(tx))
+        return served

@@ -1,4 +1,4 @@
-"""One look at a process: what is in force, who enforces it, and what has gone wrong lately."""
+"""The state of a process: what is in force, who enforces it, and what has gone wrong lately."""
 
 import time
 from collections.abc import Iterator

@@ -17,7 +17,7 @@ from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, patches, usage
 
 PROPOSED, KEPT = "retirement proposed", "kept"
-"""The actions in the audit log, which is all the memory that a proposed retirement has."""
+"""Actions in the audit log, which is the only record of a proposed retirement."""
 
 
 class UpkeepReport(NamedTuple):
@@ -29,7 +29,7 @@ class UpkeepReport(NamedTuple):
     flags: list[UsageFinding]
 
 
-class Proposals(NamedTuple):
+class UpkeepProposals(NamedTuple):
     merges: list[Assessment]
     retirements: list[UsageFinding]
     """Only those that are new."""
@@ -43,59 +43,59 @@ class Retired(NamedTuple):
     """The keys of those that were proposed, and that the checks would not let go now."""
 
 
-class _Shelf(NamedTuple):
+class _ActivePatches(NamedTuple):
     steady: list[Version]
-    """Active for good, with no change under way."""
+    """Active with no expiry, and with no change under way."""
     free: list[Version]
-    """Those of them that nothing else names, and that nobody has asked to keep."""
+    """Those of them that tidy may touch: not managed, not named by another patch, and not kept by a person."""
 
 
 def survey(tx: WorkspaceTransaction) -> UpkeepReport:
-    """The long part, which only reads, so that it keeps no writer waiting."""
+    """This is slow and only reads, so call it in a reading transaction."""
     prover, active = _prover(tx), patches.having(tx, [PatchStatus.ACTIVE])
     outdated = [version for version in _pending_merges(tx) if not prover.is_equivalent(version.patch)]
-    shelf, flags = _shelf(tx, outdated), list(patch_usage.blind(tx, active))
-    unused = _unused(tx, shelf.free)
-    # A blind patch would make the whole of a merged condition unknown, and hide which part needs mending.
-    apart = {remark.version.id for remark in (*unused, *flags)}
-    found = merges([version.patch for version in shelf.free if version.id not in apart], prover, tx.progress)
+    candidates, flags = _active_patches(tx, outdated), list(patch_usage.often_unknown(tx, active))
+    unused = _unused(tx, candidates.free)
+    # A part that is unknown would make the whole merged condition unknown, and hide which part needs fixing.
+    excluded = {finding.version.id for finding in (*unused, *flags)}
+    found = merges([version.patch for version in candidates.free if version.id not in excluded], prover, tx.progress)
     merged = {part.id for merge in found for part in merge.parts}
-    rest = _Shelf(*([version for version in versions if version.id not in merged] for versions in shelf))
+    rest = _ActivePatches(*([version for version in versions if version.id not in merged] for versions in candidates))
     return UpkeepReport(len(active), found, outdated, unused + _subsumed(tx, rest, unused, prover), flags)
 
 
-def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> Proposals:
+def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> UpkeepProposals:
     for version in found.outdated:
         patches.move(tx, version, PatchStatus.ARCHIVED, reason="it is no longer equivalent to what it would replace")
-    free = {version.id: version for version in _shelf(tx).free}
+    free = {version.id: version for version in _active_patches(tx).free}
     # Someone may have changed a part since the survey.
     standing = [m for m in found.merges if all(p.id in free and free[p.id].patch.is_same_as(p) for p in m.parts)]
     given = [(merge.patch, _provenance([free[part.id] for part in merge.parts])) for merge in standing]
     known = usage.logged(tx, PROPOSED)
-    new = [remark for remark in found.retirements if remark.version.key not in known]
-    for remark in new:
-        audit.record(tx, PROPOSED, remark.version.key, reason=remark.reason)
-    return Proposals(propose(tx, given).new, new, [version.key for version in _pending_merges(tx)])
+    new = [finding for finding in found.retirements if finding.version.key not in known]
+    for finding in new:
+        audit.record(tx, PROPOSED, finding.version.key, reason=finding.reason)
+    return UpkeepProposals(propose(tx, given).new, new, [version.key for version in _pending_merges(tx)])
 
 
 def retire_proposed(tx: WorkspaceTransaction) -> Retired:
     """Retire what was proposed earlier and would be proposed again now."""
-    shelf, known = _shelf(tx), usage.logged(tx, PROPOSED)
-    shelf = shelf._replace(free=[version for version in shelf.free if version.key in known])
-    going = _unused(tx, shelf.free)
-    going += _subsumed(tx, shelf, going, _prover(tx))
+    candidates, known = _active_patches(tx), usage.logged(tx, PROPOSED)
+    candidates = candidates._replace(free=[version for version in candidates.free if version.key in known])
+    retiring = _unused(tx, candidates.free)
+    retiring += _subsumed(tx, candidates, retiring, _prover(tx))
     in_force, graph = effective([v for v in patches.having(tx, RELEASED) if v.percent]), graphs.current(tx)
-    while going and (faults := errors(check_removal([remark.version.id for remark in going], in_force, graph))):
+    while retiring and (faults := errors(check_removal([finding.version.id for finding in retiring], in_force, graph))):
         blamed = {id for fault in faults for id in fault.patches}
-        cleared = [remark for remark in going if remark.version.id not in blamed]
-        going = cleared if len(cleared) < len(going) else []
+        cleared = [finding for finding in retiring if finding.version.id not in blamed]
+        retiring = cleared if len(cleared) < len(retiring) else []
     retired = [
-        remark._replace(
-            version=withdraw(tx, ReleasePlan([remark.version], []), PatchStatus.RETIRED, reason=remark.reason).versions[
-                0
-            ]
+        finding._replace(
+            version=withdraw(
+                tx, ReleasePlan([finding.version], []), PatchStatus.RETIRED, reason=finding.reason
+            ).versions[0]
         )
-        for remark in going
+        for finding in retiring
     ]
     open_keys = known - usage.logged(tx, KEPT)
     return Retired(
@@ -122,7 +122,7 @@ def _prover(tx: WorkspaceTransaction) -> Prover:
     return Prover(approved_patches(tx), graphs.current(tx))
 
 
-def _shelf(tx: WorkspaceTransaction, ignored: Collection[Version] = ()) -> _Shelf:
+def _active_patches(tx: WorkspaceTransaction, ignored: Collection[Version] = ()) -> _ActivePatches:
     versions = [version for version in patches.having(tx) if version not in ignored]
     live = [version for version in versions if version.status in (*UNDECIDED, *APPROVED)]
     changing = {id for v in live if v.status != PatchStatus.ACTIVE for id in (v.id, *v.patch.supersedes)}
@@ -142,7 +142,7 @@ def _shelf(tx: WorkspaceTransaction, ignored: Collection[Version] = ()) -> _Shel
         for v in steady
         if not (v.provenance.managed or v.id in named or v.key in kept or v.seq < refused_at.get(v.id, 0))
     ]
-    return _Shelf(steady, free)
+    return _ActivePatches(steady, free)
 
 
 def _unused(tx: WorkspaceTransaction, free: Sequence[Version]) -> list[UsageFinding]:
@@ -151,11 +151,13 @@ def _unused(tx: WorkspaceTransaction, free: Sequence[Version]) -> list[UsageFind
 
 
 def _subsumed(
-    tx: WorkspaceTransaction, shelf: _Shelf, going: Iterable[UsageFinding], prover: Prover
+    tx: WorkspaceTransaction, candidates: _ActivePatches, retiring: Iterable[UsageFinding], prover: Prover
 ) -> list[UsageFinding]:
-    gone = {remark.version.id for remark in going}
-    free = {version.id: version for version in shelf.free if version.id not in gone and not version.patch.essential}
-    staying = [version.patch for version in shelf.steady if version.id not in gone]
+    gone = {finding.version.id for finding in retiring}
+    free = {
+        version.id: version for version in candidates.free if version.id not in gone and not version.patch.essential
+    }
+    staying = [version.patch for version in candidates.steady if version.id not in gone]
     found = subsumed([version.patch for version in free.values()], staying, prover, tx.progress)
     reason = "Wherever it fires, {} fires too, and does the same or wins."
     return [UsageFinding(free[weak], "subsumed", reason.format(strong)) for weak, strong in found.items()]

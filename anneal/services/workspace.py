@@ -27,7 +27,7 @@ DATABASE = "anneal.db"
 
 @dataclass(frozen=True)
 class WorkspaceTransaction(Transaction):
-    """All that a use case works with."""
+    """A transaction, with the workspace's folder and settings, and a progress callback."""
 
     folder: Path
     settings: Settings
@@ -113,7 +113,7 @@ class Workspace:
                 publish(Transaction(db, process, ""), self.folder, self.settings)
 
     def _stale(self, db: Connection) -> list[str]:
-        """The files are asked, not the database, since several folders may share one database."""
+        """The processes whose bundle files are out of date. Each folder that shares a database has its own files."""
         revisions = {name: processes.revision(Transaction(db, name, "")) for name in processes.names(db)}
         return [name for name in revisions if revision_in(bundle_path(self.folder, name)) != revisions[name]]
 

@@ -32,7 +32,7 @@ def entries(tx: Transaction, subjects: list[str] | None = None) -> list[dict[str
 
 
 def seal(body: str, provenance: str) -> str:
-    """What the log keeps of a patch version, to show later that it is unchanged."""
+    """The digest of a patch version that the log keeps, to show later that the version is unchanged."""
     return digest([body, provenance])
 
 
@@ -53,9 +53,9 @@ def verify(db: Connection, known_head: str | None = None) -> Verification:
     faults = [f"no entry has the hash {known_head}"] if known_head else []
     for patch in db.execute(select(patches, standings).join(standings)):
         key = f"{patch.id}@{patch.version}"
-        story = logged.pop((patch.process, key), {})
-        if story.get("seal") != seal(patch.body, patch.provenance):
+        detail = logged.pop((patch.process, key), {})
+        if detail.get("seal") != seal(patch.body, patch.provenance):
             faults.append(f"{key} is not the patch that was logged")
-        elif (story["to"], story.get("percent", 0)) != (patch.status, patch.percent):
+        elif (detail["to"], detail.get("percent", 0)) != (patch.status, patch.percent):
             faults.append(f"{key} is {patch.status} at {patch.percent:g}%, which the log does not account for")
     return Verification(count, head, faults + [f"{key} was logged, but is gone" for _, key in logged])

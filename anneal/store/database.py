@@ -67,7 +67,7 @@ def chunks(values: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
 
 
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> Iterator[ColumnElement[bool]]:
-    """`IN` tests that together cover `values`. Each binds one list, since SQLAlchemy would look at every member."""
+    """`IN` tests that together cover `values`. Each binds one list, which spares SQLAlchemy work on every member."""
     return (column.in_(bindparam(None, part, column.type, expanding=True)) for part in chunks(values))
 
 
@@ -95,16 +95,16 @@ class Database:
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
             self.name = f"{url.host or 'localhost'}/{url.database}"  # never the password
-            patience = {"connect_timeout": CONNECT_SECONDS}
-            self.engine = create_engine(url, connect_args=patience, max_overflow=MAX_CONNECTIONS, pool_pre_ping=True)
+            timeout = {"connect_timeout": CONNECT_SECONDS}
+            self.engine = create_engine(url, connect_args=timeout, max_overflow=MAX_CONNECTIONS, pool_pre_ping=True)
         self._upgrade()
 
     @contextmanager
-    def _failing_clearly(self) -> Iterator[None]:
+    def _as_store_errors(self) -> Iterator[None]:
         try:
             yield
         except IntegrityError:
-            raise  # a fault of ours, not of the database
+            raise  # a bug in ANNEAL, not a failure of the database
         except DatabaseError as error:
             cause = " ".join(str(error.orig).split())[:200]
             raise StoreError(f"the database failed: {cause}", place=self.name, hint="nothing was changed") from error
@@ -112,7 +112,7 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[Connection]:
         """A reader sees one snapshot. Writers take turns, so what one has checked still holds when it commits."""
-        with self._failing_clearly(), self.engine.begin() as db:
+        with self._as_store_errors(), self.engine.begin() as db:
             if self.is_sqlite:
                 db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
             elif write:
@@ -124,14 +124,14 @@ class Database:
 
     @contextmanager
     def exclusively(self, job: str) -> Iterator[bool]:
-        """Yields whether the job is ours. The lock goes with the connection, so a holder that dies frees it."""
+        """Yields whether the job's lock was taken. It goes with the connection, so a holder that dies frees it."""
         if self.is_sqlite:
             with closing(sqlite3.connect(f"{self.name}.{job}-lock", timeout=0, isolation_level=None)) as lock:
                 with suppress(sqlite3.OperationalError):
                     lock.execute("BEGIN IMMEDIATE")
                 yield lock.in_transaction
         else:
-            with self._failing_clearly(), self.engine.begin() as db:
+            with self._as_store_errors(), self.engine.begin() as db:
                 yield bool(db.scalar(select(func.pg_try_advisory_xact_lock(_lock_id(f"job {job}")))))
 
     def _upgrade(self) -> None:
@@ -147,9 +147,9 @@ class Database:
             migrate(db, "head")
 
     def scrub(self) -> None:
-        """Take what was deleted out of SQLite's log as well. PostgreSQL's vacuum does the like in its own time."""
+        """Take what was deleted out of SQLite's log as well. In PostgreSQL, vacuum does this later."""
         if self.is_sqlite:
-            with self._failing_clearly(), self.engine.connect() as db:
+            with self._as_store_errors(), self.engine.connect() as db:
                 db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

@@ -5,10 +5,9 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
-from anneal.store import runs
 from anneal.store.database import Transaction, chunks
-from anneal.store.tables import alerts, corrections, early_outcomes, episodes
-from anneal.store.tables import runs as runs_table
+from anneal.store.runs import remove
+from anneal.store.tables import alerts, corrections, early_outcomes, episodes, runs
 
 
 def stored_before(tx: Transaction, time: str) -> list[str]:
@@ -19,22 +18,22 @@ def stored_before(tx: Transaction, time: str) -> list[str]:
 
 def stopped_calls(tx: Transaction, containing: str) -> list[str]:
     """The episodes of runs whose decisions hold this JSON text. A stopped call is in no episode."""
-    holding = runs_table.c.decisions.icontains(containing, autoescape=True)
-    return list(tx.db.scalars(select(runs_table.c.episode).where(runs_table.c.process == tx.process, holding)))
+    holding = runs.c.decisions.icontains(containing, autoescape=True)
+    return list(tx.db.scalars(select(runs.c.episode).where(runs.c.process == tx.process, holding)))
 
 
 def erase(tx: Transaction, ids: Collection[str]) -> int:
     """Returns how many corrections went with the episodes."""
-    doomed, run_ids = set(ids), set(ids)
+    episode_ids, run_ids = set(ids), set(ids)
     for part in chunks(ids):
-        query = select(runs_table.c.seq, runs_table.c.id).where(runs_table.c.process == tx.process)
-        found = tx.db.execute(query.where(runs_table.c.episode.in_(part))).all()
-        runs.remove(tx, [row.seq for row in found])
+        query = select(runs.c.seq, runs.c.id).where(runs.c.process == tx.process)
+        found = tx.db.execute(query.where(runs.c.episode.in_(part))).all()
+        remove(tx, [row.seq for row in found])
         run_ids |= {row.id for row in found}
         tx.db.execute(episodes.delete().where(episodes.c.process == tx.process, episodes.c.id.in_(part)))
     removed = {}
     for table, keys, names in (
-        (corrections, ("wrong", "right"), doomed),
+        (corrections, ("wrong", "right"), episode_ids),
         (alerts, ("run",), run_ids),
         (early_outcomes, ("id",), run_ids),
     ):

@@ -1,4 +1,4 @@
-"""What interceptors have said of themselves, and the alerts that wait for the webhook."""
+"""The statuses that interceptors report, and the alerts that wait for the webhook."""
 
 import json
 from collections.abc import Mapping

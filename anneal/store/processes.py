@@ -36,7 +36,7 @@ def revision(tx: Transaction) -> int:
 
 
 def touch(tx: Transaction) -> None:
-    """Note that the bundle must be published again."""
+    """Raise the revision, so that the bundle is published again."""
     tx.db.execute(processes.update().where(processes.c.name == tx.process).values(revision=processes.c.revision + 1))
 
 

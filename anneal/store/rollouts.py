@@ -26,7 +26,7 @@ class Traffic(NamedTuple):
 
 
 def samples(tx: Transaction, key: str, metric: str | None) -> list[Sample]:
-    """The runs that a version on trial bore on, oldest first, each with its metric, or else 1 for success.
+    """The runs that a version in rollout matched or would have, oldest first, with the metric or 1 for success.
 
     Runs with one id fall into one arm, so they are no independent draws, and only the latest counts.
     """

@@ -1,4 +1,4 @@
-"""Live runs: which patches bore on each, and how it ended. A run's messages are stored as an episode."""
+"""Live runs: which patches each one met, and how it ended. A run's messages are stored as an episode."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence
@@ -9,10 +9,9 @@ from sqlalchemy import Row, Table, func, select
 
 from anneal.model.effects import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
-from anneal.store import episodes
+from anneal.store import episodes, tables
 from anneal.store.database import Transaction, among, chunks, encode, now
 from anneal.store.tables import early_outcomes, encounters, runs
-from anneal.store.tables import episodes as episodes_table
 
 ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement again
 
@@ -33,7 +32,7 @@ def of_episode(tx: Transaction, episode: str) -> Row[Any] | None:
 
 
 class RunRows(NamedTuple):
-    """A run's rows, but for what only the transaction can tell. Making them is most of the work, and needs no lock."""
+    """A run's rows, without the process and row numbers. Building them is most of the work, and needs no lock."""
 
     event: RunEvent
     run: dict[str, Any]
@@ -41,7 +40,7 @@ class RunRows(NamedTuple):
     episode: dict[str, Any]
 
 
-def ready(event: RunEvent, episode_id: str | None = None) -> RunRows:
+def rows_of(event: RunEvent, episode_id: str | None = None) -> RunRows:
     episode = episodes.row_of(
         event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome}
     )
@@ -67,7 +66,7 @@ def ready(event: RunEvent, episode_id: str | None = None) -> RunRows:
 def add(tx: Transaction, batch: Sequence[RunRows]) -> None:
     """Store the runs with their episodes."""
     shared = {"process": tx.process, "stored_at": now()}
-    _insert(tx, episodes_table, [each.episode | shared for each in batch])
+    _insert(tx, tables.episodes, [each.episode | shared for each in batch])
     seqs = dict(_insert(tx, runs, [each.run | shared for each in batch], returning="uid, seq"))
     met = [row | {"run": seqs[each.event.uid], "process": tx.process} for each in batch for row in each.encounters]
     _insert(tx, encounters, met)
@@ -110,14 +109,16 @@ def _encounters(event: RunEvent) -> list[dict[str, Any]]:
 def remove(tx: Transaction, seqs: Collection[int]) -> None:
     """Remove the runs with their episodes."""
     for part in chunks(seqs):
-        theirs = episodes_table.c.id.in_(select(runs.c.episode).where(runs.c.seq.in_(part)))
-        tx.db.execute(episodes_table.delete().where(episodes_table.c.process == tx.process, theirs))
+        theirs = tables.episodes.c.id.in_(select(runs.c.episode).where(runs.c.seq.in_(part)))
+        tx.db.execute(tables.episodes.delete().where(tables.episodes.c.process == tx.process, theirs))
         tx.db.execute(encounters.delete().where(encounters.c.run.in_(part)))
         tx.db.execute(runs.delete().where(runs.c.seq.in_(part)))
 
 
-def settle(tx: Transaction, run: Row[Any], outcome: str | None, metrics: Mapping[str, float], time: float) -> bool:
-    """Apply a late outcome, unless a later one has been applied. Says whether it was."""
+def set_late_outcome(
+    tx: Transaction, run: Row[Any], outcome: str | None, metrics: Mapping[str, float], time: float
+) -> bool:
+    """Apply a late outcome, unless a later one has been applied. Returns whether it was applied."""
     this = (runs.c.seq == run.seq) & (runs.c.outcome_time <= time)
     known = tx.db.scalar(select(runs.c.metrics).where(runs.c.seq == run.seq)) if metrics else None
     values = {"outcome": func.coalesce(outcome, runs.c.outcome), "outcome_time": time}

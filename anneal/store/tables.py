@@ -136,14 +136,14 @@ runs = Table(
     Index("runs_by_start", "process", "started"),
 )
 
-encounters = Table(  # one row for each patch version that bore on a run, or would have
+encounters = Table(  # one row for each patch version that matched or was unknown in a run, or would have matched
     "encounters",
     metadata,
     Column("run", Serial, ForeignKey("runs.seq"), primary_key=True, autoincrement=False),
     Column("patch", Text, primary_key=True),  # id@version
     Column("process", Text, nullable=False),
     Column("enforced", Boolean, nullable=False),
-    Column("percent", Float),  # the share of its trial, if it was on trial and matched or would have
+    Column("percent", Float),  # its share of runs, if it was in rollout and matched or would have
     Column("matched", Integer, nullable=False),
     Column("stopped", Integer, nullable=False),
     Column("unknown", Integer, nullable=False),

@@ -1,4 +1,4 @@
-"""What live runs tell of the use of each patch. Times are those at which runs started, in seconds since 1970."""
+"""How often each patch matched in live runs. Times are those at which runs started, in seconds since 1970."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,8 @@ from anneal.store.database import Transaction, encode
 from anneal.store.tables import audit, encounters, episodes, graphs, runs
 
 
-class Use(NamedTuple):
-    """A patch version's runs, by what its condition came to."""
+class UsageCounts(NamedTuple):
+    """A patch version's runs, counted by the value of its condition."""
 
     matched: int = 0
     """Runs in which it matched, or would have, and was never unknown."""
@@ -26,8 +26,8 @@ def first_run(tx: Transaction) -> float | None:
     return _time(tx, select(func.min(runs.c.started)).where(runs.c.process == tx.process))
 
 
-def uses(tx: Transaction, since: float, key: str | None = None) -> dict[str, Use]:
-    """By `id@version`: of each version that bore on a run, or of just that one."""
+def uses(tx: Transaction, since: float, key: str | None = None) -> dict[str, UsageCounts]:
+    """By `id@version`: of each version that was met in a run, or of just that one."""
     unknown = encounters.c.unknown > 0
     query = (
         select(encounters.c.patch, func.count(case((~unknown, 1))), func.count(case((unknown, 1))))
@@ -36,7 +36,7 @@ def uses(tx: Transaction, since: float, key: str | None = None) -> dict[str, Use
         .group_by(encounters.c.patch)
     )
     rows = tx.db.execute(query.where(encounters.c.patch == key) if key else query)
-    return {patch: Use(*counts) for patch, *counts in rows}
+    return {patch: UsageCounts(*counts) for patch, *counts in rows}
 
 
 def last_call(tx: Transaction, tools: Sequence[str]) -> float | None:

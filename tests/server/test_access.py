@@ -3,7 +3,7 @@ from threading import Barrier
 
 import pytest
 
-from anneal.server.guards import RateLimiter
+from anneal.server.middleware import RateLimiter
 from anneal.services.access import ROLES
 from tests.server.harness import RIVAL, VIP, api_of, eventually
 

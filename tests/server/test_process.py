@@ -13,7 +13,7 @@ import pytest
 
 from anneal import Interceptor
 from anneal.errors import StoreError
-from anneal.server.api.worker import Worker
+from anneal.server.api.worker import WorkerPool
 from anneal.services.workspace import Workspace
 from anneal.store import episodes
 from tests.server.harness import CONTEXT, VIP, eventually, lines, run_event, server_process
@@ -67,7 +67,7 @@ def test_a_kill_during_intake_loses_and_doubles_no_acknowledged_event(support):
 
 def test_a_worker_that_dies_is_replaced(anneal):
     with Workspace(anneal.workspace) as workspace:
-        before, worker = set(active_children()), Worker(workspace)
+        before, worker = set(active_children()), WorkerPool(workspace)
         with closing(worker):
             child, _ = set(active_children()) - before
             child.kill()

@@ -6,8 +6,11 @@ from anneal import Interceptor
 from anneal.govern.rollout import Observation, Policy
 from anneal.govern.upkeep.usage import is_unneeded
 from anneal.model.bundle import read_bundle
+from anneal.model.patch import Patch
+from anneal.model.versions import Provenance
 from anneal.runtime.bundles.paths import bundle_path
 from anneal.services.workspace import Workspace
+from anneal.store import patches
 from anneal.store.tables import runs, standings
 from tests.builders import episode
 
@@ -173,3 +176,18 @@ def test_bad_input_gets_one_line(anneal):
     assert "there is no patch" in anneal.error("tidy", "--keep", "fox")
     assert "anneal reject fix@1" in anneal.error("tidy", "--keep", "fix", exit=1)
     assert "not both" in anneal.error("tidy", "--keep", "fix", "--retire")
+
+
+@pytest.mark.parametrize(
+    ("id", "provenance", "managed"),
+    [
+        ("plain", Provenance(), False),
+        ("plain", Provenance("chat"), True),
+        ("plain", Provenance(compiled=True), True),
+        ("sop.refunds.login", Provenance(), True),  # as version 0.1 stored a procedure's patch
+    ],
+)
+def test_the_stored_provenance_says_what_tidy_spares(anneal, id, provenance, managed):
+    patch = Patch.of({"id": id, "scope": {"tool": "pay"}, "do": {"block": "no"}})
+    with Workspace(anneal.workspace) as workspace, workspace.writing() as tx:
+        assert patches.add(tx, patch, provenance).provenance.managed == managed

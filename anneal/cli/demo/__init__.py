@@ -1,4 +1,4 @@
-"""`anneal demo`: a patch's whole road, through the same use cases as the other commands."""
+"""`anneal demo`: a patch from correction to rollback, through the same use cases as the other commands."""
 
 import shlex
 import shutil
@@ -51,11 +51,11 @@ def demo(
         Workspace(folder, create=True, private=True) as workspace,
         redirect_stdout(StringIO()) if options.as_json else nullcontext(),
     ):
-        story = live.story(workspace, model, _chapters()) if model else _story(workspace)
-    if not options.printed({"workspace": str(folder), "simulated": not model} | story):
+        result = live.run_demo(workspace, model, _chapters()) if model else _run_demo(workspace)
+    if not options.printed({"workspace": str(folder), "simulated": not model} | result):
         say(("\nExplore what it left:", "bold"))
         say(f"export ANNEAL_WORKSPACE={shlex.quote(str(folder))}", indent=3)
-        shown = story["proposed"] if model else [story["learned"]]
+        shown = result["proposed"] if model else [result["learned"]]
         for line in ("patches", *(f"show {id}" for id in shown), "graph show", "audit"):
             say(f"anneal {line}", indent=3)
 
@@ -85,7 +85,7 @@ def _show(ticket: Ticket, decision: Decision) -> str:
     return decision.kind
 
 
-def _story(workspace: Workspace) -> dict[str, Any]:
+def _run_demo(workspace: Workspace) -> dict[str, Any]:
     chapter = _chapters()
     say("A help desk's agent routes tickets. The agent here is simulated by a script; all else is the real thing.")
     graph = read_graph(example("graph_schemas/support.yaml"))

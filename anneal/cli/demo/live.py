@@ -26,7 +26,7 @@ EXAMPLE: list[dict[str, Any]] = [
     {"role": "tool", "tool_call_id": "example", "content": "assigned"},
     {"role": "assistant", "content": "Done."},
 ]
-"""Without one ticket to go by, a very small model talks about the call and never makes it."""
+"""A worked example. Without one, a very small model talks about the call and never makes it."""
 
 
 class TicketResult(NamedTuple):
@@ -70,28 +70,28 @@ def work(model: str, interceptor: Interceptor, ticket: Ticket) -> TicketResult:
     request = f"Assign {ticket.id}: tier {ticket.tier}, amount {ticket.amount}."
     with Governor(run):
         try:
-            worked = TicketResult(ticket, agent.run(request, history=EXAMPLE).messages[len(EXAMPLE) :], assigned)
+            result = TicketResult(ticket, agent.run(request, history=EXAMPLE).messages[len(EXAMPLE) :], assigned)
         except load_extra("openai", "models").OpenAIError as error:  # litellm raises these for every provider
             raise ModelError(" ".join(str(error).split())[:200], place=model) from error
-    run.finish("success" if worked.right else "failure")
+    run.finish("success" if result.right else "failure")
     made = ", ".join(group for _, group in assigned) or "nobody"
-    say(f"{ticket} went to {made}: ", ("right", "green") if worked.right else ("wrong", "red"), indent=3)
-    return worked
+    say(f"{ticket} went to {made}: ", ("right", "green") if result.right else ("wrong", "red"), indent=3)
+    return result
 
 
-def correction(worked: TicketResult) -> Correction | None:
-    """What a team lead would say of the first assignment to a wrong group. A ticket left unassigned has none."""
-    calls = [call["function"] for message in worked.messages for call in message.get("tool_calls", [])]
-    group = right_group(worked.ticket)
+def correction(result: TicketResult) -> Correction | None:
+    """The correction of the first assignment to a wrong group, if there was one."""
+    calls = [call["function"] for message in result.messages for call in message.get("tool_calls", [])]
+    group = right_group(result.ticket)
     for step, call in enumerate(calls):
         args = read_args(call["arguments"])
         if call["name"] == "assign_ticket" and isinstance(args, dict) and args.get("group") != group:
-            instead = [{"tool": "assign_ticket", "args": {"ticket": worked.ticket.id, "group": group}}]
-            return Correction.of({"wrong": worked.ticket.id, "step": step, "instead": instead})
+            instead = [{"tool": "assign_ticket", "args": {"ticket": result.ticket.id, "group": group}}]
+            return Correction.of({"wrong": result.ticket.id, "step": step, "instead": instead})
     return None
 
 
-def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dict[str, Any]:
+def run_demo(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dict[str, Any]:
     say(f"{model} routes a help desk's tickets. A script that knows the policy corrects it, as a person would.")
     path = example("graph_schemas/support.yaml")
     graph = read_graph(path)
@@ -104,10 +104,10 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
         chapter(f"It is measured on {len(NEW)} new ones, which the learner never sees")
         before = [work(model, unpatched, ticket) for ticket in NEW]
 
-    corrected = [given for worked in practice if not worked.right and (given := correction(worked))]
+    corrected = [given for result in practice if not result.right and (given := correction(result))]
     chapter(f"Its wrong assignments among the first tickets are corrected ({len(corrected)})", "learn")
     with workspace.writing() as tx:
-        episodes.add(tx, [_episode(worked, model) for worked in practice])
+        episodes.add(tx, [_episode(result, model) for result in practice])
         corrections.correct(tx, [(None, given) for given in corrected])
         proposed = lessons.propose_lessons(tx, lessons.run_learner(tx)[0]).proposed
     for assessment in proposed:
@@ -124,7 +124,7 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
     with Interceptor.load(workspace.folder) as interceptor:
         after = [work(model, interceptor, ticket) for ticket in NEW]
     rounds = {"practice": practice, "before": before, "after": after}
-    scores = {name: _score(worked) for name, worked in rounds.items()}
+    scores = {name: _score(result) for name, result in rounds.items()}
     say(
         (
             f"\nRight on {len(NEW)} new tickets: {scores['before']['right']} before, {scores['after']['right']} after.",
@@ -136,17 +136,17 @@ def story(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dic
     return {"model": model, "corrections": len(corrected)} | learned | scores
 
 
-def _episode(worked: TicketResult, model: str) -> dict[str, Any]:
-    ticket, outcome = worked.ticket, "success" if worked.right else "failure"
-    return {"id": ticket.id, "context": ticket.context, "messages": worked.messages, "model": model, "outcome": outcome}
+def _episode(result: TicketResult, model: str) -> dict[str, Any]:
+    ticket, outcome = result.ticket, "success" if result.right else "failure"
+    return {"id": ticket.id, "context": ticket.context, "messages": result.messages, "model": model, "outcome": outcome}
 
 
-def _score(round: Sequence[TicketResult]) -> dict[str, int]:
-    right, unassigned = sum(worked.right for worked in round), sum(not worked.assigned for worked in round)
-    repeated = sum(len(worked.assigned) > 1 for worked in round)
+def _score(results: Sequence[TicketResult]) -> dict[str, int]:
+    right, unassigned = sum(result.right for result in results), sum(not result.assigned for result in results)
+    repeated = sum(len(result.assigned) > 1 for result in results)
     return {
         "right": right,
-        "misrouted": len(round) - right - unassigned,
+        "misrouted": len(results) - right - unassigned,
         "unassigned": unassigned,
         "repeated": repeated,
     }

@@ -1,4 +1,4 @@
-"""`anneal sop ...`"""
+"""The `anneal sop` commands."""
 
 import re
 from pathlib import Path

@@ -28,13 +28,13 @@ class Caller:
         return self.workspace.writing_existing(self.process, actor=self.identity.name)
 
 
-def _needing(role: str) -> Callable[..., Awaitable[Caller]]:
+def _with_role(role: str) -> Callable[..., Awaitable[Caller]]:
     async def caller(request: Request, bearer: Bearer, process: Process = "") -> Caller:
         workspace, challenge = request.app.state.workspace, {"www-authenticate": "Bearer"}
         if bearer is None:
             raise HTTPException(401, "this needs the header `Authorization: Bearer TOKEN`", challenge)
         identities = request.app.state.identities
-        if not (identity := await (identities.get if role == "agent" else identities.afresh)(bearer.credentials)):
+        if not (identity := await (identities.get if role == "agent" else identities.refresh)(bearer.credentials)):
             raise HTTPException(401, "the token is unknown or revoked", challenge)
         if not identity.may(role):
             raise HTTPException(403, f"this needs the role {role}, and the token has {identity.role}")
@@ -43,7 +43,7 @@ def _needing(role: str) -> Callable[..., Awaitable[Caller]]:
     return caller
 
 
-Agent = Annotated[Caller, Depends(_needing("agent"))]
-Contributor = Annotated[Caller, Depends(_needing("contributor"))]
-Reviewer = Annotated[Caller, Depends(_needing("reviewer"))]
-Admin = Annotated[Caller, Depends(_needing("admin"))]
+AsAgent = Annotated[Caller, Depends(_with_role("agent"))]
+AsContributor = Annotated[Caller, Depends(_with_role("contributor"))]
+AsReviewer = Annotated[Caller, Depends(_with_role("reviewer"))]
+AsAdmin = Annotated[Caller, Depends(_with_role("admin"))]

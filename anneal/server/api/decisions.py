@@ -1,4 +1,7 @@
-"""A run for a host in another language. The host carries the run's state, so any server can take the next step."""
+"""Judging the steps of a run for a host in another language.
+
+The host carries the run's state, so any server can take the next step.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -71,7 +74,7 @@ class Finish(Body):
     metrics: Metrics = {}
 
 
-Step = Text | UpdateContext | Enter | BeforeModel | BeforeTool | AfterTool | Cancel | BeforeFinish | Finish
+AnyStep = Text | UpdateContext | Enter | BeforeModel | BeforeTool | AfterTool | Cancel | BeforeFinish | Finish
 
 
 class Start(Body):
@@ -83,7 +86,7 @@ class Start(Body):
 class StepRequest(Body):
     start: Start | None = Field(default=None, description="Begins a run.")
     run: str | None = Field(default=None, description="Goes on with a run: the `run` of the last answer.")
-    steps: list[Annotated[Step, Field(discriminator="method")]] = Field(
+    steps: list[Annotated[AnyStep, Field(discriminator="method")]] = Field(
         max_length=1000, description="Methods of Python's `Run`, with their arguments, to be called in order."
     )
 
@@ -112,15 +115,15 @@ class _Outbox(Spool):
         self.events.append(make_event)
 
 
-def take_turn(book: Rulebook, turn: StepRequest) -> tuple[StepResponse, bytes]:
-    """Also gives the events to record, as JSON Lines: escalations, and the run once it has finished."""
+def apply_steps(book: Rulebook, step_request: StepRequest) -> tuple[StepResponse, bytes]:
+    """Apply the steps. Also returns the events to record as JSON Lines: escalations, and the finished run."""
     shared = SharedState(book, outbox := _Outbox())
-    if start := turn.start:
+    if start := step_request.start:
         unit = start.canary_key or start.id
         run = Run(shared, RunLog(book, start.id, unit, dict(start.context), arms=book.edit_arms(unit)))
     else:
-        run = restored(shared, turn.run or "")
-    answers = [getattr(run, step.method)(**{k: v for k, v in step if k != "method"}) for step in turn.steps]
-    ruling = StepResponse([answer for answer in answers if answer], run.save(), book.bundle.revision)
+        run = restored(shared, step_request.run or "")
+    answers = [getattr(run, step.method)(**{k: v for k, v in step if k != "method"}) for step in step_request.steps]
+    response = StepResponse([answer for answer in answers if answer], run.save(), book.bundle.revision)
     shared.spool = None  # or the run, which is about to be dropped, would record itself
-    return ruling, "\n".join(as_json(make_event()) for make_event in outbox.events).encode()
+    return response, "\n".join(as_json(make_event()) for make_event in outbox.events).encode()

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from anneal.runtime.bundles import signatures
-from anneal.server.api.callers import Agent
-from anneal.server.api.decisions import StepRequest, StepResponse, take_turn
+from anneal.server.api.callers import AsAgent
+from anneal.server.api.decisions import StepRequest, StepResponse, apply_steps
 from anneal.server.failures import Json
 from anneal.services.event_batches import Receipt
 
@@ -19,32 +19,32 @@ _LINES = {"requestBody": {"required": True, "content": {"application/jsonl": {"s
 
 @routes.get("/bundle", responses={304: {"description": "The bundle still has the ETag that was given."}})
 async def bundle(
-    request: Request, caller: Agent, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
+    request: Request, caller: AsAgent, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
 ) -> Response:
     """The released patches, with an `ETag` and an `Anneal-Signature`."""
     bundles = request.app.state.bundles
-    edition = await bundles.get(caller.process)
-    if edition.etag not in if_none_match:  # the caller may have had a newer one from another server
-        edition = await bundles.afresh(caller.process)
-    signature = edition.signer.sign(signatures.statement(caller.process or "", nonce, edition.etag))
-    headers = {"etag": edition.etag, signatures.HEADER: signature}
-    if edition.etag in if_none_match:
+    served = await bundles.get(caller.process)
+    if served.etag not in if_none_match:  # the caller may have had a newer one from another server
+        served = await bundles.refresh(caller.process)
+    signature = served.signer.sign(signatures.statement(caller.process or "", nonce, served.etag))
+    headers = {"etag": served.etag, signatures.HEADER: signature}
+    if served.etag in if_none_match:
         return Response(status_code=304, headers=headers)
-    return Response(edition.body, headers=headers, media_type="application/json")
+    return Response(served.body, headers=headers, media_type="application/json")
 
 
 @routes.post("/events", response_model=Receipt, openapi_extra=_LINES)
-async def events(request: Request, caller: Agent) -> Response:
+async def events(request: Request, caller: AsAgent) -> Response:
     """Report runs, outcomes, escalations and statuses, one JSON object a line. Sending one again changes nothing."""
     return Json(asdict(await request.app.state.intake.take(caller.process, await request.body())))
 
 
 @routes.post("/decide", response_model=StepResponse)
-async def decide(request: Request, caller: Agent, turn: StepRequest) -> Response:
+async def decide(request: Request, caller: AsAgent, step_request: StepRequest) -> Response:
     """Tell a run what has happened, and ask about what comes next."""
     state = request.app.state
-    edition = await state.bundles.afresh(caller.process)
-    ruling, lines = await run_in_threadpool(lambda: take_turn(edition.book, turn))
+    served = await state.bundles.refresh(caller.process)
+    response, lines = await run_in_threadpool(lambda: apply_steps(served.book, step_request))
     if lines:
         await state.intake.take(caller.process, lines)
-    return Json(asdict(ruling))
+    return Json(asdict(response))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from starlette.concurrency import run_in_threadpool
 
-from anneal.server.api.worker import PROCESSES, Worker
+from anneal.server.api.worker import PROCESSES, WorkerPool
 from anneal.server.metrics import Counters
 from anneal.services.event_batches import Receipt, receive
 from anneal.services.workspace import Workspace
@@ -25,7 +25,7 @@ class Intake:
 
     def __init__(self, workspace: Workspace, counters: Counters, worker: bool) -> None:
         self._workspace, self._counters = workspace, counters
-        self._worker = Worker(workspace) if worker else None
+        self._worker = WorkerPool(workspace) if worker else None
         self._waiting: list[_Batch] = []
         self._draining: list[asyncio.Task[None]] = []
 

@@ -1,4 +1,4 @@
-"""The routes for those who keep it running."""
+"""The routes for operators: health, metrics, emergencies and tokens."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from anneal.model.formats import Condition, Name
 from anneal.server import metrics
 from anneal.server.api.bodies import Body, Reason
-from anneal.server.api.callers import Admin, Agent, Contributor, Reviewer
+from anneal.server.api.callers import AsAdmin, AsAgent, AsContributor, AsReviewer
 from anneal.services import access, emergencies
 from anneal.services.status import process_status
 
@@ -40,34 +40,34 @@ def health(request: Request) -> Data:
 
 
 @routes.get("/metrics", response_class=PlainTextResponse)
-def prometheus(request: Request, caller: Agent) -> Response:
+def prometheus(request: Request, caller: AsAgent) -> Response:
     """Metrics of all processes, in Prometheus's text format."""
     return Response(metrics.exposition(caller.workspace, request.app.state.counters), media_type=metrics.CONTENT_TYPE)
 
 
 @routes.get("/status")
-def status(caller: Contributor) -> Data:
+def status(caller: AsContributor) -> Data:
     """What is in force, who enforces it, and what has gone wrong lately."""
     with caller.reading() as tx:
         return process_status(tx)
 
 
 @routes.post("/pause")
-def pause(caller: Reviewer, given: Pause | None = None) -> Data:
+def pause(caller: AsReviewer, given: Pause | None = None) -> Data:
     """Turn off all but the essential patches and emergency blocks."""
     with caller.writing() as tx:
         return {"paused": True, "changed": emergencies.pause(tx, given.reason if given else None)}
 
 
 @routes.post("/resume")
-def resume(caller: Reviewer) -> Data:
+def resume(caller: AsReviewer) -> Data:
     """End a pause."""
     with caller.writing() as tx:
         return {"paused": False, "changed": emergencies.resume(tx)}
 
 
 @routes.post("/block")
-def block(caller: Reviewer, given: Block) -> Data:
+def block(caller: AsReviewer, given: Block) -> Data:
     """Refuse a tool for a while, in runs in progress too, with no review."""
     with caller.writing() as tx:
         version = emergencies.block(tx, given.tool, given.reason, given.seconds, given.when)
@@ -75,20 +75,20 @@ def block(caller: Reviewer, given: Block) -> Data:
 
 
 @routes.get("/tokens")
-def list_tokens(caller: Admin) -> Data:
+def list_tokens(caller: AsAdmin) -> Data:
     with caller.reading() as tx:
         return access.token_list(tx).to_data()
 
 
 @routes.post("/tokens")
-def create_token(caller: Admin, given: NewToken) -> Data:
+def create_token(caller: AsAdmin, given: NewToken) -> Data:
     """The answer is the only place where the token can be read."""
     with caller.writing() as tx:
         return given.to_data() | {"token": access.create_token(tx, given.name, given.role)}
 
 
 @routes.delete("/tokens/{name:path}")
-def revoke_token(caller: Admin, name: str) -> Data:
+def revoke_token(caller: AsAdmin, name: str) -> Data:
     """Revoke the token with this id, or all tokens with this name."""
     with caller.writing() as tx:
         return {"revoked": [token._asdict() for token in access.revoke(tx, name)]}

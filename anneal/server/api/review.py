@@ -1,4 +1,4 @@
-"""The routes that people use. Each is named after a command, and answers with what that prints under `--json`."""
+"""The routes for contributors and reviewers. Each answers as the command of its name does under `--json`."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from anneal.model.formats import Name
 from anneal.model.patch import Patch
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.server.api.bodies import Body, Reason
-from anneal.server.api.callers import Caller, Contributor, Reviewer
+from anneal.server.api.callers import AsContributor, AsReviewer, Caller
 from anneal.services import catalog, corrections, lessons, proposals, releases, reviews
 from anneal.services.patch_details import patch_details
 
@@ -58,28 +58,28 @@ class Withdrawal(Rejection):
 
 
 @routes.get("/patches")
-def patches(caller: Contributor) -> list[Data]:
+def patches(caller: AsContributor) -> list[Data]:
     """The latest version of each patch, and any earlier one that is still approved or released."""
     with caller.reading() as tx:
         return [version.to_data() for version in catalog.current(tx)]
 
 
 @routes.get("/patches/{name}")
-def show(caller: Contributor, name: str) -> Data:
+def show(caller: AsContributor, name: str) -> Data:
     """One patch, as `id` or `id@version`, with its findings, evidence and history."""
     with caller.reading() as tx:
         return patch_details(tx, name).to_data()
 
 
 @routes.post("/correct")
-def correct(caller: Contributor, given: Corrections) -> Data:
+def correct(caller: AsContributor, given: Corrections) -> Data:
     """Store corrections, all or none."""
     with caller.writing() as tx:
         return asdict(corrections.correct(tx, [(f"corrections[{at}]", c) for at, c in enumerate(given.corrections)]))
 
 
 @routes.post("/learn")
-def learn(caller: Contributor) -> Data:
+def learn(caller: AsContributor) -> Data:
     """Learn patches from what is stored, and put them up for review."""
     with caller.reading() as tx:
         found, _ = lessons.run_learner(tx)
@@ -88,7 +88,7 @@ def learn(caller: Contributor) -> Data:
 
 
 @routes.post("/propose")
-def propose(caller: Contributor, given: ProposalBody) -> Data:
+def propose(caller: AsContributor, given: ProposalBody) -> Data:
     """Put written patches up for review. A known id gets a new version."""
     if len({patch.id for patch in given.patches}) < len(given.patches):
         raise InputError("two of the patches have the same id", hint="give each its own")
@@ -99,7 +99,7 @@ def propose(caller: Contributor, given: ProposalBody) -> Data:
 
 
 @routes.post("/approve")
-def approve(caller: Reviewer, given: Approval) -> Data:
+def approve(caller: AsReviewer, given: Approval) -> Data:
     """Approve these exact versions, all or none, checking them against all that is approved by now."""
     with caller.writing() as tx:
         review = reviews.approve(tx, given.patches, waive=given.waive, note=given.reason)
@@ -107,27 +107,27 @@ def approve(caller: Reviewer, given: Approval) -> Data:
 
 
 @routes.post("/reject")
-def reject(caller: Reviewer, given: Rejection) -> Data:
+def reject(caller: AsReviewer, given: Rejection) -> Data:
     """Reject a patch. It is not learned again without new evidence."""
     with caller.writing() as tx:
         return reviews.reject(tx, given.patch, given.reason).to_data()
 
 
 @routes.post("/rollout")
-def rollout(caller: Reviewer, given: Rollout) -> Data:
+def rollout(caller: AsReviewer, given: Rollout) -> Data:
     """Release approved patches to a share of runs."""
     with caller.writing() as tx:
         return releases.release(tx, given.patches, given.percent, reason=given.reason).to_data()
 
 
 @routes.post("/rollback")
-def rollback(caller: Reviewer, given: Withdrawal) -> Data:
+def rollback(caller: AsReviewer, given: Withdrawal) -> Data:
     """Take a patch out of force, and restore what it replaced."""
     return _withdraw(caller, given, PatchStatus.ROLLED_BACK)
 
 
 @routes.post("/retire")
-def retire(caller: Reviewer, given: Withdrawal) -> Data:
+def retire(caller: AsReviewer, given: Withdrawal) -> Data:
     """Take a patch that is no longer needed out of force."""
     return _withdraw(caller, given, PatchStatus.RETIRED)
 

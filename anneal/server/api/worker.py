@@ -1,4 +1,4 @@
-"""The processes that store events. On threads, that work would share one core with the polls that carry a rollback."""
+"""The processes that store events. On threads, that work would slow the polls by which a rollback reaches agents."""
 
 import asyncio
 import gc
@@ -20,13 +20,13 @@ from anneal.services.workspace import Workspace
 PROCESSES = 2
 
 
-class Worker:
+class WorkerPool:
     def __init__(self, workspace: Workspace) -> None:
-        self._home = workspace.folder.absolute(), workspace.settings
+        self._workspace_args = workspace.folder.absolute(), workspace.settings
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        pool = ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), _begin)
+        pool = ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn"), _prepare_worker)
         for _ in range(PROCESSES):
             pool.submit(os.getpid)  # start them now, so that the first batch does not wait
         return pool
@@ -34,7 +34,7 @@ class Worker:
     async def receive(self, process: str | None, bodies: Sequence[bytes]) -> list[Receipt]:
         pool = self._pool
         try:
-            return await asyncio.wrap_future(pool.submit(_receive, *self._home, process, bodies))
+            return await asyncio.wrap_future(pool.submit(_receive, *self._workspace_args, process, bodies))
         except BrokenExecutor:
             if self._pool is pool:
                 self._pool = self._new_pool()
@@ -44,7 +44,7 @@ class Worker:
         self._pool.shutdown(cancel_futures=True)
 
 
-def _begin() -> None:
+def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends its worker, once it has answered its requests
     Thread(target=_end_with_server, daemon=True).start()
     gc.freeze()  # a batch is many short-lived objects, which would set off scans of all that is imported

@@ -1,4 +1,4 @@
-"""The review pages: server-rendered HTML in front of `anneal.workspace`."""
+"""The review pages: server-rendered HTML in front of `anneal.services`."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The geometry of a trial's plot: both arms over time, each with its interval. A template draws it."""
+"""The geometry of a rollout's plot: both arms over time, each with its interval. A template draws it."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -26,12 +26,12 @@ class Chart(NamedTuple):
     times: list[tuple[float, str]]
     stages: list[tuple[float, str]]
     is_share: bool
-    """A success rate, as against a metric of the patch's own."""
+    """A success rate, as opposed to a metric of the patch's own."""
 
 
-def chart(trial: RolloutStatus) -> Chart | None:
+def chart(rollout: RolloutStatus) -> Chart | None:
     """None until some run has an outcome."""
-    series, is_share = trial.series, not trial.version.patch.watch.metric
+    series, is_share = rollout.series, not rollout.version.patch.watch.metric
     sides = {
         "control": [(point.time, point.control) for point in series if point.control],
         "patched": [(point.time, point.patched) for point in series if point.patched],

@@ -1,4 +1,4 @@
-"""What a browser keeps for us. No server remembers anything, so any that shares the secret can answer."""
+"""The session and notice cookies. Servers keep no session state, so any that shares the secret can answer."""
 
 import hmac
 from base64 import urlsafe_b64encode
@@ -22,22 +22,22 @@ class Cookies:
         return hmac.digest(self._secret, purpose.encode(), "sha256")
 
     def read(self, request: Request, kind: str) -> str | None:
-        sealed = request.cookies.get(f"{self._prefix}-{kind}", "")
+        encrypted = request.cookies.get(f"{self._prefix}-{kind}", "")
         try:
-            return self._cipher.decrypt(f"{sealed}==".encode(), ttl=LIFETIMES[kind]).decode()
+            return self._cipher.decrypt(f"{encrypted}==".encode(), ttl=LIFETIMES[kind]).decode()
         except InvalidToken:
             return None
 
     def write(self, request: Request, response: Response, kind: str, value: str) -> None:
-        sealed = self._cipher.encrypt(value.encode()).decode().rstrip("=")
+        encrypted = self._cipher.encrypt(value.encode()).decode().rstrip("=")
         secure = request.url.scheme == "https"
         response.set_cookie(
-            f"{self._prefix}-{kind}", sealed, LIFETIMES[kind], secure=secure, httponly=True, samesite="lax"
+            f"{self._prefix}-{kind}", encrypted, LIFETIMES[kind], secure=secure, httponly=True, samesite="lax"
         )
 
     def clear(self, response: Response, kind: str) -> None:
         response.delete_cookie(f"{self._prefix}-{kind}")
 
     def csrf(self, session: str) -> str:
-        """What every form of this session must send back."""
+        """The CSRF token that every form of this session must send back."""
         return self._derived(f"csrf {session}").hex()

@@ -1,4 +1,4 @@
-"""Showing what a step should have been, and learning from it."""
+"""The pages for correcting a step of an episode, and for learning from the corrections."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from anneal.conditions.values import same
 from anneal.errors import InputError
 from anneal.model.episode import Correction
 from anneal.model.trajectory import Attempt, Trajectory
-from anneal.server.pages.fields import Field, fields_of, schema_of, shared, values_of
+from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, values_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import corrections, episodes, graphs, lessons
@@ -26,32 +26,34 @@ class CorrectionForm(NamedTuple):
     episode: Trajectory
     step: int
     call: Attempt | None
-    own: list[Field]
-    tools: dict[str, list[Field]]
+    own_args: list[FormField]
+    tools: dict[str, list[FormField]]
 
 
 @routes.page("/episode/correct")
-def correct_page(visit: PageRequest) -> Response:
-    with visit.reading() as tx:
-        return visit.show("correct.html", tx, sheet=_sheet(tx, visit))
+def correct_page(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        return request.render("correct.html", tx, correction_form=_correction_form(tx, request))
 
 
 @routes.action("/episode/correct", role="contributor", back=correct_page)
-def correct(visit: PageRequest) -> Response:
-    with visit.writing() as tx:
-        sheet = _sheet(tx, visit)
-        about = {"wrong": sheet.episode.id, "note": visit.typed("note"), "since": visit.typed("since")}
-        stored = corrections.correct(tx, [(None, Correction.of(about | _what_is_right(sheet, visit.form)))])
+def correct(request: PageRequest) -> Response:
+    with request.writing() as tx:
+        correction_form = _correction_form(tx, request)
+        about = {"wrong": correction_form.episode.id, "note": request.field("note"), "since": request.field("since")}
+        stored = corrections.correct(
+            tx, [(None, Correction.of(about | _correction_from(correction_form, request.form)))]
+        )
     notice = "Correction saved. Add more, or learn from it now." if stored.new else "That correction is saved already."
-    return visit.go(visit.url("corrections"), notice)
+    return request.redirect(request.url("corrections"), notice)
 
 
 @routes.page("/corrections")
-def corrections_page(visit: PageRequest) -> Response:
-    page = visit.number("page", 1) or 1
-    with visit.reading() as tx:
+def corrections_page(request: PageRequest) -> Response:
+    page = request.number("page", 1) or 1
+    with request.reading() as tx:
         every = corrections.stored(tx)[::-1]
-        return visit.show(
+        return request.render(
             "corrections.html",
             tx,
             corrections=every[(page - 1) * PAGE : page * PAGE],
@@ -62,19 +64,19 @@ def corrections_page(visit: PageRequest) -> Response:
 
 
 @routes.action("/learn", role="contributor", back=corrections_page)
-def learn(visit: PageRequest) -> Response:
-    with visit.reading() as tx:
+def learn(request: PageRequest) -> Response:
+    with request.reading() as tx:
         found, _ = lessons.run_learner(tx)
-    with visit.writing() as tx:
+    with request.writing() as tx:
         proposed = lessons.propose_lessons(tx, found).proposed
     if not proposed:
-        return visit.go(visit.url("corrections"), "Nothing new was learned.")
-    return visit.go(visit.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review.")
+        return request.redirect(request.url("corrections"), "Nothing new was learned.")
+    return request.redirect(request.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review.")
 
 
-def _sheet(tx: WorkspaceTransaction, visit: PageRequest) -> CorrectionForm:
-    episode, graph = episodes.trajectory(tx, visit.asked("id")), graphs.current_graph(tx)
-    if (step := visit.number("step", 0)) > len(episode.calls):
+def _correction_form(tx: WorkspaceTransaction, request: PageRequest) -> CorrectionForm:
+    episode, graph = episodes.trajectory(tx, request.query("id")), graphs.current_graph(tx)
+    if (step := request.number("step", 0)) > len(episode.calls):
         raise InputError(f"{episode.id} has no step {step}")
     call = episode.calls[step] if step < len(episode.calls) else None
     # Another tool mostly concerns the same customer or order, so its fields start from the arguments used so far.
@@ -92,29 +94,29 @@ def _args(call: Attempt) -> dict[str, Any]:
     return call.args if isinstance(call.args, dict) else {}
 
 
-def _what_is_right(sheet: CorrectionForm, form: Mapping[str, str]) -> dict[str, Any]:
+def _correction_from(correction_form: CorrectionForm, form: Mapping[str, str]) -> dict[str, Any]:
     def chosen() -> dict[str, Any]:
-        if (tool := form.get("tool", "")) not in sheet.tools:
+        if (tool := form.get("tool", "")) not in correction_form.tools:
             raise InputError("choose the call that the agent should have made")
-        return {"tool": tool, "args": values_of(sheet.tools[tool], form)}
+        return {"tool": tool, "args": values_of(correction_form.tools[tool], form)}
 
-    match form.get("way"), sheet.call:
+    match form.get("way"), correction_form.call:
         case "values", Attempt(tool=tool) as call:
-            if same(args := values_of(sheet.own, form), call.args):
+            if same(args := values_of(correction_form.own_args, form), call.args):
                 raise InputError("these are the values that the agent used", hint="change at least one")
-            return {"step": sheet.step, "instead": [{"tool": tool, "args": args}]}
+            return {"step": correction_form.step, "instead": [{"tool": tool, "args": args}]}
         case "first", Attempt(tool=tool) as call:
-            return {"step": sheet.step, "instead": [chosen(), {"tool": tool, "args": _args(call)}]}
+            return {"step": correction_form.step, "instead": [chosen(), {"tool": tool, "args": _args(call)}]}
         case "other", _:
-            return {"step": sheet.step, "instead": [chosen()]}
+            return {"step": correction_form.step, "instead": [chosen()]}
         case "nothing", Attempt():
-            return {"step": sheet.step, "instead": []}
+            return {"step": correction_form.step, "instead": []}
         case "episode", _ if right := form.get("right", "").strip():
             return {"right": right}
         case "episode", _:
             raise InputError("give the id of the episode that got it right")
         case "words", _ if form.get("note", "").strip():
-            return {"step": sheet.step if sheet.call else None}
+            return {"step": correction_form.step if correction_form.call else None}
         case "words", _:
             raise InputError("say in the note what should have happened")
     raise InputError("choose what should have happened")

@@ -1,4 +1,4 @@
-"""What a person can do about a patch that is up for review."""
+"""The forms of a patch's page: approve, reject, check, edit, resolve and answer."""
 
 from typing import cast, get_args
 
@@ -14,72 +14,74 @@ from anneal.services import assessments, catalog, proposals, questions, reviews
 routes = PageRouter()
 
 
-def exact(visit: PageRequest) -> str:
-    """A bare id could mean a version that was proposed after the person looked."""
-    if not visit.key.partition("@")[2]:
+def exact_key(request: PageRequest) -> str:
+    """The `id@version` in the path. A bare id could mean a version that was proposed after the person looked."""
+    if not request.key.partition("@")[2]:
         raise InputError("a decision must name one version of the patch", hint="use the buttons on this page")
-    return visit.key
+    return request.key
 
 
 @routes.action("/patches/{key}/approve", role="reviewer", back=patch_page)
-def approve(visit: PageRequest) -> Response:
-    with visit.writing() as tx:
-        reviews.approve(tx, [exact(visit)], waive=visit.typed("waive"), note=visit.typed("reason"))
-    return visit.go(visit.url("patches", visit.key), "Approved. It takes effect once you release it.")
+def approve(request: PageRequest) -> Response:
+    with request.writing() as tx:
+        reviews.approve(tx, [exact_key(request)], waive=request.field("waive"), note=request.field("reason"))
+    return request.redirect(request.url("patches", request.key), "Approved. It takes effect once you release it.")
 
 
 @routes.action("/patches/{key}/reject", role="reviewer", back=patch_page)
-def reject(visit: PageRequest) -> Response:
-    with visit.writing() as tx:
-        version = reviews.reject(tx, exact(visit), visit.typed("reason"))
-    return visit.go(visit.url(), f"Rejected {version.id}.")
+def reject(request: PageRequest) -> Response:
+    with request.writing() as tx:
+        version = reviews.reject(tx, exact_key(request), request.field("reason"))
+    return request.redirect(request.url(), f"Rejected {version.id}.")
 
 
 @routes.action("/patches/{key}/check", role="contributor", back=patch_page)
-def check_again(visit: PageRequest) -> Response:
-    with visit.reading() as tx:  # the long part keeps no writer waiting
-        version, _ = catalog.with_versions(tx, exact(visit))
+def check_again(request: PageRequest) -> Response:
+    with request.reading() as tx:  # this is slow, so it must not hold the write lock
+        version, _ = catalog.with_versions(tx, exact_key(request))
         assessed = assessments.assess(tx, [version])
-    with visit.writing() as tx:
-        assessments.remember(tx, assessed)
-    return visit.go(visit.url("patches", visit.key), "Checked against today's patches and episodes.")
+    with request.writing() as tx:
+        assessments.save_assessments(tx, assessed)
+    return request.redirect(request.url("patches", request.key), "Checked against today's patches and episodes.")
 
 
 @routes.action("/patches/{key}/edit", role="contributor", back=patch_page)
-def edit(visit: PageRequest) -> Response:
-    with visit.writing() as tx:
-        version = catalog.editable(tx, exact(visit))
-        proposed = proposals.revise(tx, version, patch_forms.edited(version.patch, visit.form))
-    return _go_to(visit, proposed)
+def edit(request: PageRequest) -> Response:
+    with request.writing() as tx:
+        version = catalog.editable(tx, exact_key(request))
+        proposed = proposals.revise(tx, version, patch_forms.edited(version.patch, request.form))
+    return _redirect_to_version(request, proposed)
 
 
 @routes.action("/patches/{key}/resolve", role="contributor", back=patch_page)
-def resolve(visit: PageRequest) -> Response:
-    if (way := visit.typed("way")) not in get_args(proposals.Way):
+def resolve(request: PageRequest) -> Response:
+    if (way := request.field("way")) not in get_args(proposals.Resolution):
         raise InputError("choose a way out of the conflict")
-    with visit.writing() as tx:
-        other = visit.typed("other") or ""
-        proposed = proposals.resolve(tx, catalog.editable(tx, exact(visit)).key, other, cast(proposals.Way, way))
-    return _go_to(visit, proposed)
+    with request.writing() as tx:
+        other = request.field("other") or ""
+        proposed = proposals.resolve(
+            tx, catalog.editable(tx, exact_key(request)).key, other, cast(proposals.Resolution, way)
+        )
+    return _redirect_to_version(request, proposed)
 
 
 @routes.action("/patches/{key}/answer", role="contributor", back=patch_page)
-def answer(visit: PageRequest) -> Response:
-    if (reply := visit.typed("answer")) not in ("yes", "no"):
+def answer(request: PageRequest) -> Response:
+    if (reply := request.field("answer")) not in ("yes", "no"):
         raise InputError("answer yes or no")
-    with visit.reading() as tx:
-        asked = next(questions.questions(tx, [exact(visit)]), None)
-    if not asked or asked.token != visit.typed("question"):
+    with request.reading() as tx:
+        asked = next(questions.questions(tx, [exact_key(request)]), None)
+    if not asked or asked.token != request.field("question"):
         raise RefusedError("the question has changed since it was put", hint="read it again")
-    with visit.writing() as tx:
+    with request.writing() as tx:
         proposed = questions.answer(tx, asked, reply == "yes")
-    return _go_to(visit, proposed, ask="1", at="questions")
+    return _redirect_to_version(request, proposed, ask="1", at="questions")
 
 
-def _go_to(visit: PageRequest, proposed: proposals.Proposed, **where: str) -> Response:
+def _redirect_to_version(request: PageRequest, proposed: proposals.Proposed, **where: str) -> Response:
     if not proposed.new:
-        return visit.go(visit.url("patches", proposed.unchanged[0].key), "Nothing was changed.")
+        return request.redirect(request.url("patches", proposed.unchanged[0].key), "Nothing was changed.")
     version = proposed.new[0].version
-    return visit.go(
-        visit.url("patches", version.key, **where), f"Version {version.version} is checked and up for review."
+    return request.redirect(
+        request.url("patches", version.key, **where), f"Version {version.version} is checked and up for review."
     )

@@ -15,7 +15,7 @@ Path = tuple[str | int, ...]
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     group: str
     path: Path
     value: Any
@@ -31,8 +31,8 @@ class Field:
         return " / ".join(str(key + 1) if isinstance(key, int) else key.replace("_", " ") for key in self.path)
 
     @property
-    def is_spare(self) -> bool:
-        """A mined schema holds every nested key that any model ever made up, so these are folded away."""
+    def is_collapsed(self) -> bool:
+        """A mined schema holds every nested key that any model ever made up, so the form collapses these."""
         return self.value is MISSING and len(self.path) > 1
 
     @property
@@ -71,12 +71,12 @@ class Field:
         return value
 
 
-def fields_of(group: str, values: Mapping[str, Any], schema: Mapping[str, Any]) -> list[Field]:
+def fields_of(group: str, values: Mapping[str, Any], schema: Mapping[str, Any]) -> list[FormField]:
     """One field for each leaf that `values` has or that `schema` allows."""
     return list(_record(group, (), values, schema))
 
 
-def values_of(fields: Sequence[Field], form: Mapping[str, str]) -> dict[str, Any]:
+def values_of(fields: Sequence[FormField], form: Mapping[str, str]) -> dict[str, Any]:
     tree: dict[Any, Any] = {}
     for field in fields:
         if (value := field.read(form)) is not MISSING:
@@ -96,13 +96,13 @@ def shared(known: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any
     return {name: known[name] for name in _part(schema, "properties") if name in known}
 
 
-def _record(group: str, path: Path, values: Mapping[str, Any], schema: Mapping[str, Any]) -> Iterator[Field]:
+def _record(group: str, path: Path, values: Mapping[str, Any], schema: Mapping[str, Any]) -> Iterator[FormField]:
     properties = _part(schema, "properties")
     for name in {**values, **properties}:
         yield from _leaves(group, (*path, name), values.get(name, MISSING), _part(properties, name))
 
 
-def _leaves(group: str, path: Path, value: Any, schema: Mapping[str, Any]) -> Iterator[Field]:
+def _leaves(group: str, path: Path, value: Any, schema: Mapping[str, Any]) -> Iterator[FormField]:
     if isinstance(value, dict) and value:
         yield from _record(group, path, value, schema)
     elif value is MISSING and schema.get("properties") and _kind(value, schema) != "string":
@@ -111,7 +111,7 @@ def _leaves(group: str, path: Path, value: Any, schema: Mapping[str, Any]) -> It
         for index, item in enumerate(value):
             yield from _leaves(group, (*path, index), item, _part(schema, "items"))
     else:
-        yield Field(group, path, value, schema)
+        yield FormField(group, path, value, schema)
 
 
 def _part(schema: Mapping[str, Any], key: str) -> Mapping[str, Any]:

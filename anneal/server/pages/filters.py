@@ -1,4 +1,4 @@
-"""How values read on a page. These return plain text, which the templates escape."""
+"""The templates' filters. They return plain text, which the templates escape."""
 
 import json
 from collections.abc import Callable
@@ -9,18 +9,11 @@ from anneal.conditions.english import claim
 from anneal.conditions.parser import parse
 from anneal.conditions.values import is_gap
 from anneal.errors import AnnealError, StoreError
+from anneal.model.effects import DecisionKind
 from anneal.model.english import sentence
 from anneal.model.versions import PatchStatus, Version
 from anneal.text import counted
 
-_DECISIONS = {
-    "allow": "Allowed",
-    "rewrite": "Changed",
-    "require": "Another call first",
-    "skip": "Skipped",
-    "escalate": "Handed to a person",
-    "block": "Refused",
-}
 _SOURCES = {
     "written": "Written",
     "correction": "Learned from corrections",
@@ -47,6 +40,22 @@ def moment(when: str | float) -> str:
     return f"{time.day} {time:%b %Y, %H:%M} UTC"
 
 
+def decision(kind: str) -> str:
+    match DecisionKind(kind):
+        case DecisionKind.ALLOW:
+            return "Allowed"
+        case DecisionKind.REWRITE:
+            return "Changed"
+        case DecisionKind.REQUIRE:
+            return "Another call first"
+        case DecisionKind.SKIP:
+            return "Skipped"
+        case DecisionKind.ESCALATE:
+            return "Handed to a person"
+        case DecisionKind.BLOCK:
+            return "Refused"
+
+
 def status(version: Version) -> str:
     return f"Canary {version.percent:g}%" if version.status == PatchStatus.CANARY else words(version.status)
 
@@ -56,17 +65,19 @@ def advice(hint: str | None) -> str:
     return "" if not hint or "`anneal " in hint or "--" in hint else hint
 
 
-def trouble(error: AnnealError) -> str:
-    """The place of a store's error is the database's address, which is no visitor's business."""
+def error_line(error: AnnealError) -> str:
+    """An error in one line. The place of a `StoreError` is the database's address, which visitors must not see."""
     line = f"{error.place}: {error.message}" if error.place and not isinstance(error, StoreError) else error.message
     return f"{line} ({error.hint})" if advice(error.hint) else line
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    **{function.__name__: function for function in (words, capital, value, counted, moment, status, advice, trouble)},
+    **{
+        function.__name__: function for function in (words, capital, value, counted, moment, status, advice, error_line)
+    },
     "sentence": lambda version: sentence(version.patch.rule),
     "claim": lambda condition: claim(parse(condition)),
-    "decision": _DECISIONS.__getitem__,
+    "decision": decision,
     "source": lambda source: _SOURCES.get(source, f"From {source.replace('_', ' ')}"),
     "percent": lambda share: f"{share:.1%}".replace(".0%", "%"),
     "present": lambda data: not is_gap(data),

@@ -16,29 +16,29 @@ _OWN_PATH = re.compile(r"/(?!/)[^\\\s]*")  # a browser takes `//host` and `/\hos
 
 
 @routes.page("/login", role=None)
-def login_page(visit: PageRequest) -> Response:
+def login_page(request: PageRequest) -> Response:
     # This form needs a CSRF token too, or another site could log a visitor in under a name of its choosing.
-    session = visit.session or secrets.token_urlsafe()
-    response = replace(visit, session=session, identity=None).show("login.html")
-    if not visit.session:
-        visit.cookies.write(visit.request, response, "session", session)
+    session = request.session or secrets.token_urlsafe()
+    response = replace(request, session=session, identity=None).render("login.html")
+    if not request.session:
+        request.cookies.write(request.http, response, "session", session)
     return response
 
 
 @routes.action("/login", role=None, back=login_page)
-def log_in(visit: PageRequest) -> Response:
-    token = visit.typed("token") or ""
-    if not (identity := identify(visit.workspace, token)):
+def log_in(request: PageRequest) -> Response:
+    token = request.field("token") or ""
+    if not (identity := identify(request.workspace, token)):
         raise InputError("that token is unknown, or has been revoked")
     if not identity.may(READER):
         raise InputError("that is an agent's token", hint="these pages need a contributor's, reviewer's or admin's")
-    response = visit.go(visit.asked("next") if _OWN_PATH.fullmatch(visit.asked("next")) else "/")
-    visit.cookies.write(visit.request, response, "session", f"{secrets.token_urlsafe()} {token}")
+    response = request.redirect(request.query("next") if _OWN_PATH.fullmatch(request.query("next")) else "/")
+    request.cookies.write(request.http, response, "session", f"{secrets.token_urlsafe()} {token}")
     return response
 
 
 @routes.action("/logout", role=None, back=login_page)
-def log_out(visit: PageRequest) -> Response:
-    response = visit.go("/login", "You are logged out.")
-    visit.cookies.clear(response, "session")
+def log_out(request: PageRequest) -> Response:
+    response = request.redirect("/login", "You are logged out.")
+    request.cookies.clear(response, "session")
     return response

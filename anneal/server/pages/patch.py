@@ -31,62 +31,62 @@ RUNS_SHOWN = 10
 
 
 @routes.page("/patches/{key}")
-def patch_page(visit: PageRequest) -> Response:
-    return _show(visit, None)
+def patch_page(request: PageRequest) -> Response:
+    return _show(request, None)
 
 
-def _show(visit: PageRequest, tried: DryRun | None) -> Response:
-    with visit.reading() as tx:
-        version, versions = catalog.with_versions(tx, visit.key)
+def _show(request: PageRequest, tried: DryRun | None) -> Response:
+    with request.reading() as tx:
+        version, versions = catalog.with_versions(tx, request.key)
         graph = current_graph(tx)
         moment = sample(tx, version, graph)
         little_history = version.assessment and version.assessment["scorecard"]["little_history"]
-        trial = rollout_status(tx, version) if version.status in (*RELEASED, PatchStatus.ROLLED_BACK) else None
-        return visit.show(
+        rollout = rollout_status(tx, version) if version.status in (*RELEASED, PatchStatus.ROLLED_BACK) else None
+        return request.render(
             "patch.html",
             tx,
             version=version,
             versions=versions,
-            findings=[finding | _ways_out(tx, version, finding) for finding in _findings(visit, version)],
-            **_origin(tx, version, visit.number("correction", 1)),
-            drawing=graph and svg(graph, [version.patch], focus=not visit.asked("graph")),
+            findings=[finding | _resolutions(tx, version, finding) for finding in _findings(request, version)],
+            **_origin(tx, version, request.number("correction", 1)),
+            drawing=graph and svg(graph, [version.patch], focus=not request.query("graph")),
             cases=boundary_cases(version.patch, graph) if little_history else [],
             # Finding a question reads every episode, so it waits until someone asks for one.
-            asked=next(questions.questions(tx, [version.key]), None) if visit.asked("ask") else None,
+            asked=next(questions.questions(tx, [version.key]), None) if request.query("ask") else None,
             box=moment and box_for(moment, graph),
             tried=tried,
             effect=patch_forms.effect_fields(version.patch),
             yaml=as_yaml(version.patch.to_data()),
-            runs_page=(page := visit.number("runs", 1) or 1),
+            runs_page=(page := request.number("runs", 1) or 1),
             runs_shown=RUNS_SHOWN,
             touched=explanations.touched(tx, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN),
             evaluation=(evaluation := evaluation_of(tx, version)),
             evaluation_plot=evaluation and plot(evaluation),
-            trial=trial,
-            chart=trial and chart(trial),
-            story=audit_log.entries(tx, version),
+            rollout=rollout,
+            chart=rollout and chart(rollout),
+            history=audit_log.entries(tx, version),
         )
 
 
 @routes.action("/patches/{key}/try", role=READER, back=patch_page)
-def try_it(visit: PageRequest) -> Response:
-    with visit.reading() as tx:
-        version, _ = catalog.with_versions(tx, visit.key)
+def try_it(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        version, _ = catalog.with_versions(tx, request.key)
         graph = current_graph(tx)
         if not (moment := sample(tx, version, graph)):
             raise InputError("this patch judges no call")
-        tried = try_call(tx, box_for(moment, graph).situation(visit.form), [version.patch])
-    return _show(visit, tried)
+        tried = try_call(tx, box_for(moment, graph).situation(request.form), [version.patch])
+    return _show(request, tried)
 
 
-def _findings(visit: PageRequest, version: Version) -> list[dict[str, Any]]:
+def _findings(request: PageRequest, version: Version) -> list[dict[str, Any]]:
     """A refused approval has just run the checks again, and so knows better than the stored assessment."""
-    if isinstance(visit.error, FindingsError):
-        return [finding.to_data() for finding in visit.error.findings]
+    if isinstance(request.error, FindingsError):
+        return [finding.to_data() for finding in request.error.findings]
     return list(version.assessment["findings"]) if version.assessment else []
 
 
-def _ways_out(tx: WorkspaceTransaction, version: Version, finding: Mapping[str, Any]) -> dict[str, Any]:
+def _resolutions(tx: WorkspaceTransaction, version: Version, finding: Mapping[str, Any]) -> dict[str, Any]:
     others = [id for id in finding["patches"] if id != version.id]
     if finding["check"] != "conflict" or len(others) != 1:
         return {"ways": []}

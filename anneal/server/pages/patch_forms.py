@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from anneal.errors import InputError
 from anneal.model.documents import Document, patches_in
 from anneal.model.patch import Patch
-from anneal.server.pages.fields import Field, fields_of, values_of
+from anneal.server.pages.fields import FormField, fields_of, values_of
 
 
-def effect_fields(patch: Patch) -> list[Field]:
+def effect_fields(patch: Patch) -> list[FormField]:
     """A change to the graph has a shape of its own, and is edited as YAML."""
     return [] if patch.do.edit_graph else fields_of("do", patch.do.to_data(), {})
 

@@ -9,7 +9,7 @@ from anneal.services import catalog
 
 routes = PageRouter()
 PAGE = 25
-SHELVES = {
+TABS = {
     "pending": ("To review", (PatchStatus.PENDING,)),
     "approved": ("Approved", (PatchStatus.APPROVED,)),
     "released": ("Released", RELEASED),
@@ -20,13 +20,13 @@ SHELVES = {
 
 
 @routes.page("/")
-def queue_page(visit: PageRequest) -> Response:
-    shelf = visit.asked("status") if visit.asked("status") in SHELVES else PatchStatus.PENDING
-    page = visit.number("page", 1) or 1
-    with visit.reading() as tx:
+def queue_page(request: PageRequest) -> Response:
+    tab = request.query("status") if request.query("status") in TABS else PatchStatus.PENDING
+    page = request.number("page", 1) or 1
+    with request.reading() as tx:
         found = catalog.page(
-            tx, SHELVES[shelf][1], containing=visit.asked("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
+            tx, TABS[tab][1], containing=request.query("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
         )
-        return visit.show(
-            "queue.html", tx, shelves=SHELVES, shelf=shelf, versions=found[:PAGE], page=page, more=len(found) > PAGE
+        return request.render(
+            "queue.html", tx, tabs=TABS, tab=tab, versions=found[:PAGE], page=page, more=len(found) > PAGE
         )

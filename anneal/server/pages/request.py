@@ -1,4 +1,4 @@
-"""One request for a page: who asks, about which process, with what typed; and the ways to answer it."""
+"""A request for a page, with its user, process and form, and the responses that it can get."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -38,22 +38,22 @@ def compile_templates() -> None:
 
 @dataclass(frozen=True)
 class PageRequest:
-    request: Request
+    http: Request
     session: str
     """A random word, and after logging in a space and the token."""
     identity: Identity | None
     form: Mapping[str, str]
     error: AnnealError | None = None
-    """Why the form that was just sent was not taken."""
+    """Why the form that was just sent was refused."""
 
     @property
     def workspace(self) -> Workspace:
-        workspace: Workspace = self.request.app.state.workspace
+        workspace: Workspace = self.http.app.state.workspace
         return workspace
 
     @property
     def cookies(self) -> Cookies:
-        cookies: Cookies = self.request.app.state.cookies
+        cookies: Cookies = self.http.app.state.cookies
         return cookies
 
     @property
@@ -63,53 +63,54 @@ class PageRequest:
     @property
     def key(self) -> str:
         """The patch that the path names."""
-        return str(self.request.path_params["key"])
+        return str(self.http.path_params["key"])
 
     def may(self, role: str) -> bool:
         return self.identity is not None and self.identity.may(role)
 
-    def asked(self, name: str, default: str = "") -> str:
-        return self.request.query_params.get(name, default).replace("\0", "")
+    def query(self, name: str, default: str = "") -> str:
+        return self.http.query_params.get(name, default).replace("\0", "")
 
     def number(self, name: str, default: int) -> int:
-        text = self.asked(name)
+        text = self.query(name)
         return min(int(text), MAX_NUMBER) if text.isdecimal() and len(text) < 20 else default
 
-    def typed(self, name: str) -> str | None:
+    def field(self, name: str) -> str | None:
         return self.form.get(name, "").strip() or None
 
     def reading(self) -> AbstractContextManager[WorkspaceTransaction]:
-        return self.workspace.reading(self.asked("process") or None)
+        return self.workspace.reading(self.query("process") or None)
 
     def writing(self) -> AbstractContextManager[WorkspaceTransaction]:
         assert self.identity
-        return self.workspace.writing_existing(self.asked("process") or None, actor=self.identity.name)
+        return self.workspace.writing_existing(self.query("process") or None, actor=self.identity.name)
 
-    def url(self, *path: str, at: str = "", **query: object) -> str:
+    def url(self, *path: str, at: str = "", **params: object) -> str:
         """A link that stays within the process."""
-        given = {name: v for name, v in ({"process": self.asked("process")} | query).items() if v not in (None, "")}
+        given = {name: v for name, v in ({"process": self.query("process")} | params).items() if v not in (None, "")}
         location = "/" + "/".join(quote(part, safe="@") for part in path)
         return location + (f"?{urlencode(given)}" if given else "") + (f"#{at}" if at else "")
 
-    def turned_to(self, page: int) -> str:
-        return f"?{urlencode({**self.request.query_params, 'page': page})}"
+    def page_url(self, page: int) -> str:
+        return f"?{urlencode({**self.http.query_params, 'page': page})}"
 
-    def show(
+    def render(
         self, template: str, tx: WorkspaceTransaction | None = None, *, status: int = 200, **values: Any
     ) -> Response:
         if self.error and status == 200:
             status = 409 if isinstance(self.error, RefusedError) else 400
-        frame = tx and overview(tx)
-        notice = self.cookies.read(self.request, "notice")
-        html = _templates.get_template(template).render(visit=self, url=self.url, frame=frame, notice=notice, **values)
+        notice = self.cookies.read(self.http, "notice")
+        html = _templates.get_template(template).render(
+            request=self, url=self.url, overview=tx and overview(tx), notice=notice, **values
+        )
         # JSON can spell half a surrogate pair, which UTF-8 cannot.
         response = HTMLResponse(html.encode(errors="replace"), status, {"Cache-Control": "no-store"})
         if notice:
             self.cookies.clear(response, "notice")
         return response
 
-    def go(self, url: str, notice: str | None = None) -> Response:
+    def redirect(self, url: str, notice: str | None = None) -> Response:
         response = RedirectResponse(url, 303)
         if notice:
-            self.cookies.write(self.request, response, "notice", notice)
+            self.cookies.write(self.http, response, "notice", notice)
         return response

@@ -23,8 +23,8 @@ class PageRouter:
 
     def page(self, path: str, *, role: str | None = READER) -> Callable[[View], View]:
         def register(view: View) -> View:
-            def endpoint(request: Request) -> Response:
-                return _answer(request, {}, role, view)
+            def endpoint(http: Request) -> Response:
+                return _answer(http, {}, role, view)
 
             self.router.add_api_route(path, endpoint, name=view.__name__)
             return view
@@ -35,16 +35,16 @@ class PageRouter:
         """A form's target. If it is refused, `back` shows the form again, with the reason and what was typed."""
 
         def register(act: View) -> View:
-            def attempt(visit: PageRequest) -> Response:
+            def attempt(request: PageRequest) -> Response:
                 try:
-                    return act(visit)
+                    return act(request)
                 except AnnealError as error:
-                    return back(replace(visit, error=error))
+                    return back(replace(request, error=error))
 
-            async def endpoint(request: Request) -> Response:
-                async with request.form(max_files=0, max_fields=MAX_FIELDS) as sent:
+            async def endpoint(http: Request) -> Response:
+                async with http.form(max_files=0, max_fields=MAX_FIELDS) as sent:
                     form = {name: str(value).replace("\r\n", "\n").replace("\0", "") for name, value in sent.items()}
-                return await run_in_threadpool(_answer, request, form, role, attempt)
+                return await run_in_threadpool(_answer, http, form, role, attempt)
 
             self.router.add_api_route(path, endpoint, methods=["POST"], name=act.__name__)
             return act
@@ -52,25 +52,27 @@ class PageRouter:
         return register
 
 
-def _answer(request: Request, form: Mapping[str, str], role: str | None, view: View) -> Response:
-    session = request.app.state.cookies.read(request, "session") or ""
-    visit, is_form = PageRequest(request, session, None, form), request.method == "POST"
+def _answer(http: Request, form: Mapping[str, str], role: str | None, view: View) -> Response:
+    session = http.app.state.cookies.read(http, "session") or ""
+    request, is_form = PageRequest(http, session, None, form), http.method == "POST"
     try:
         if token := session.partition(" ")[2]:  # looked up each time, so that revoking it takes effect at once
-            visit = replace(visit, identity=identify(visit.workspace, token))
-        if role and not visit.identity:
-            wanted = f"{request.url.path}?{request.url.query}".rstrip("?")
-            return visit.go("/login" if is_form or wanted == "/" else f"/login?{urlencode({'next': wanted})}")
-        if is_form and not (session and hmac.compare_digest(form.get("csrf", "").encode(), visit.csrf.encode())):
-            return _problem(visit, 403, "This form has expired", "Nothing was changed. Reload its page and try again.")
-        if role and not visit.may(role):
-            return _problem(visit, 403, f"This needs the {role} role", "Nothing was changed. An admin can grant it.")
-        return view(visit)
+            request = replace(request, identity=identify(request.workspace, token))
+        if role and not request.identity:
+            wanted = f"{http.url.path}?{http.url.query}".rstrip("?")
+            return request.redirect("/login" if is_form or wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+        if is_form and not (session and hmac.compare_digest(form.get("csrf", "").encode(), request.csrf.encode())):
+            return _problem(
+                request, 403, "This form has expired", "Nothing was changed. Reload its page and try again."
+            )
+        if role and not request.may(role):
+            return _problem(request, 403, f"This needs the {role} role", "Nothing was changed. An admin can grant it.")
+        return view(request)
     except InputError as error:
-        return _problem(replace(visit, error=error), 404, "Not found")
+        return _problem(replace(request, error=error), 404, "Not found")
     except AnnealError as error:
-        return _problem(replace(visit, error=error), 503, "This cannot be shown now")
+        return _problem(replace(request, error=error), 503, "This cannot be shown now")
 
 
-def _problem(visit: PageRequest, status: int, title: str, advice: str = "") -> Response:
-    return visit.show("problem.html", status=status, title=title, advice=advice)
+def _problem(request: PageRequest, status: int, title: str, advice: str = "") -> Response:
+    return request.render("problem.html", status=status, title=title, advice=advice)

@@ -1,27 +1,27 @@
-"""The box in which a person tries a call."""
+"""The form on a patch's page for trying a call."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from anneal.model.graph import Graph
-from anneal.server.pages.fields import Field, fields_of, schema_of, shared, values_of
+from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, values_of
 
 
-class Earlier(NamedTuple):
+class EarlierCall(NamedTuple):
     name: str
     tool: str
     made: bool
-    args: list[Field]
-    result: list[Field]
+    args: list[FormField]
+    result: list[FormField]
 
 
 class TryBox(NamedTuple):
     tool: str
-    args: list[Field]
-    context: list[Field]
-    run: list[Field]
+    args: list[FormField]
+    context: list[FormField]
+    run: list[FormField]
     """The state and the user's message, where the patch reads them."""
-    earlier: list[Earlier]
+    earlier: list[EarlierCall]
 
     def situation(self, form: Mapping[str, str]) -> dict[str, Any]:
         history = [
@@ -34,12 +34,12 @@ class TryBox(NamedTuple):
 
 
 def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
-    def earlier(name: str, call: Mapping[str, Any]) -> Earlier:
+    def earlier(name: str, call: Mapping[str, Any]) -> EarlierCall:
         schema, made = schema_of(graph, call["tool"]), not call.get("absent")
         args = fields_of(name, call["args"] if made else shared(sample["args"], schema), schema)
         result_schema = {"properties": {"result": schema_of(graph, call["tool"], "result")}}
         result = fields_of(f"{name}-gave", {"result": call["result"]} if made else {}, result_schema)
-        return Earlier(name, call["tool"], made, args, result)
+        return EarlierCall(name, call["tool"], made, args, result)
 
     return TryBox(
         sample["tool"],

@@ -1,4 +1,4 @@
-"""What every request passes through, a page's too: limits on size and rate, and the security headers."""
+"""The middleware for both the API and the pages: limits on size and rate, and the security headers."""
 
 import time
 from collections import OrderedDict
@@ -36,15 +36,15 @@ class RateLimiter:
     def admits(self, client: object, now: float) -> bool:
         left, then = self._buckets.pop(client, (self._burst, now))
         left = min(self._burst, left + (now - then) * self._rate)
-        self._buckets[client] = left - (left >= 1), now
+        self._buckets[client] = (left - 1 if left >= 1 else left), now
         if len(self._buckets) > MAX_CLIENTS:
             self._buckets.popitem(last=False)
         return left >= 1
 
 
-class Guard:
+class RequestLimits:
     def __init__(self, app: ASGIApp, limits: ServerLimits) -> None:
-        self._app, self._allowance = app, RateLimiter(limits.requests_per_second)
+        self._app, self._limiter = app, RateLimiter(limits.requests_per_second)
         self._max_bytes = limits.max_body_mb * 2**20
         self._too_large = f"a request may have {limits.max_body_mb} MB"
 
@@ -53,26 +53,26 @@ class Guard:
             return await self._app(scope, receive, send)
         received = 0
 
-        async def counting() -> Message:  # a chunked body declares no length
+        async def receive_within_limit() -> Message:  # a chunked body declares no length
             nonlocal received
             message = await receive()
             if (received := received + len(message.get("body", b""))) > self._max_bytes:
                 raise HTTPException(413, self._too_large)
             return message
 
-        async def securing(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for name, value in HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
-        return await (self._refusal(scope) or self._app)(scope, counting, securing)
+        return await (self._refusal(scope) or self._app)(scope, receive_within_limit, send_with_headers)
 
     def _refusal(self, scope: Scope) -> ASGIApp | None:
-        # The pages have an allowance of their own, so that a fleet behind the same proxy cannot lock a reviewer out.
+        # The pages have a rate limit of their own, so that a fleet behind the same proxy cannot lock a reviewer out.
         address = scope["client"][0] if scope.get("client") else None
-        if not self._allowance.admits((address, is_api(scope)), time.monotonic()):
+        if not self._limiter.admits((address, is_api(scope)), time.monotonic()):
             return failure(scope, 429, "too many requests", hint="try again in a second", headers={"retry-after": "1"})
         declared = Headers(scope=scope).get("content-length", "")
         if declared.isdecimal() and int(declared) > self._max_bytes:
