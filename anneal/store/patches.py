@@ -126,7 +126,9 @@ def set_assessment(tx: Transaction, version: Version, assessment: dict[str, Any]
 
 def make_emergency_block(tx: Transaction, version: Version, expires: float) -> EmergencyBlock:
     tx.db.execute(standings.update().where(standings.c.patch == version.seq).values(expires=expires))
-    return EmergencyBlock(**vars(version), expires=expires)
+    block = find(tx, version.key)
+    assert isinstance(block, EmergencyBlock)
+    return block
 
 
 def emergency_blocks(tx: Transaction) -> list[EmergencyBlock]:

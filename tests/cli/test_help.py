@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from typer.main import get_group
@@ -28,7 +29,9 @@ def test_every_command_that_is_defined_can_be_reached():
     names = [
         found.name for found in pkgutil.iter_modules(cli.__path__, "anneal.cli.") if found.name != "anneal.cli.app"
     ]
-    names += [f"{found.name}.commands" for found in pkgutil.iter_modules(features.__path__, "anneal.features.")]
+    names += [
+        f"anneal.features.{path.parent.name}.commands" for path in Path(features.__path__[0]).glob("*/commands.py")
+    ]
     locations = {entry.location for entry in COMMANDS.values()}
     for module in map(import_module, names):
         place = module.__name__.removeprefix("anneal.")
