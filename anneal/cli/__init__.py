@@ -6,15 +6,14 @@ from io import TextIOWrapper
 
 
 def main() -> None:
+    gc.disable()  # importing makes many objects and little garbage; `app` turns it on again before a command runs
     if sys.argv[1:3] == ["hook", "run"]:
-        gc.disable()  # a hook is over in a moment, and its caller is waiting
         gc.freeze()
         from anneal.features.coding import hook
 
         if hook.takes(sys.argv[3:]):
             flags = dict(zip(sys.argv[3::2], sys.argv[4::2], strict=True))
             sys.exit(hook.run(flags.get("--workspace"), flags.get("--process")))
-        gc.enable()
 
     from anneal.cli.app import app
 

@@ -1,5 +1,6 @@
 """The `anneal` command, which lists its subcommands without importing them."""
 
+import gc
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -57,3 +58,6 @@ def _shared(
 ) -> None:
     """Correct an LLM agent once, and the mistake does not come back."""
     context.obj = workspace, process, as_json
+    if not gc.isenabled():  # the command is imported by now, and no collection need look at those objects
+        gc.freeze()
+        gc.enable()

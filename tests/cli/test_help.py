@@ -64,3 +64,9 @@ def test_help_and_version_load_no_command(flag):
 
 def test_listing_patches_loads_no_solver_and_no_feature(anneal):
     assert not {"z3", "networkx", "fastapi", "alembic", "anneal.features"} & modules_loaded_by("patches")
+
+
+def test_the_garbage_collector_is_on_when_a_command_runs(anneal):
+    code = "import atexit, gc; atexit.register(lambda: print(gc.isenabled())); from anneal.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", code, "patches"], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "True"
