@@ -1,4 +1,4 @@
-# A shop's procedure for refunds and changes of address. See docs/procedures.md.
+# A shop's procedure for refunds and changes of address. See docs/guides/procedures.md.
 procedure: refunds
 
 tools:

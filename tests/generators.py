@@ -4,7 +4,7 @@ from anneal.conditions import tree as c
 from anneal.conditions.functions import NAMES, function_named
 
 SCALARS = [None, True, False, 0, 1, 1.0, 2, -3, 2.5, "", "a", "b", "ab", "2024-05-11", "2024-05-15T09:00:00"]
-SCALARS += ["rm a"]
+SCALARS += ["rm a", "Ab"]
 TESTS = [name for name in NAMES if function_named(name).gives == "boolean"]
 MEASURES = [name for name in NAMES if name not in TESTS]
 KEYS = ["x", "y", "from", "odd key"]
@@ -23,8 +23,11 @@ def record(rng, depth=2):
 
 
 def past(rng, question, depth, bound):
-    keys = sorted(rng.sample(KEYS, rng.choice([0, 1, 1, 2])))
-    return c.Past(question, rng.choice(TOOLS), tuple((key, term(rng, depth - 1, bound)) for key in keys))
+    return c.Past(question, rng.choice(TOOLS), keys(rng, [0, 1, 1, 2], depth, bound))
+
+
+def keys(rng, sizes, depth, bound):
+    return tuple((key, term(rng, depth - 1, bound)) for key in sorted(rng.sample(KEYS, rng.choice(sizes))))
 
 
 def applied(rng, name, depth, bound):
@@ -48,7 +51,7 @@ def term(rng, depth, bound=()):
         return c.Const(rng.choice(SCALARS))
     if kind < 4:
         if bound and rng.random() < 0.5:
-            return c.Var(rng.choice(bound))
+            return rng.choice(list(c.loop_names(rng.choice(bound)).values()))
         return c.at(c.Fact(rng.choice(["args", "context"])), *rng.choices(KEYS, k=rng.choice([1, 1, 1, 2])))
     a, b = term(rng, depth - 1, bound), term(rng, depth - 1, bound)
     return rng.choice([
@@ -59,17 +62,23 @@ def term(rng, depth, bound=()):
         lambda: applied(rng, rng.choice(MEASURES), depth, bound),
         lambda: applied(rng, rng.choice(MEASURES), depth, bound),
         lambda: past(rng, rng.choice([query for query in c.Query if query != c.Query.CALLED]), depth, bound),
-        lambda: over(rng, c.Fold.SUM, depth, bound),
+        lambda: over(rng, rng.choice([c.Fold.SUM, c.Fold.MIN, c.Fold.MAX]), depth, bound),
+        lambda: c.over_members(rng.choice([c.Fold.MIN, c.Fold.MAX]), c.Items((a, b))),
+        lambda: c.at(c.Record(keys(rng, [1, 1, 2], depth, bound)), rng.choice(KEYS)),
+        lambda: c.IfElse(condition(rng, depth - 1, bound), a, b),
+        lambda: c.Get(c.Object((("a", a), ("b", c.Const(2)))), b),
     ])()  # fmt: skip
 
 
 def over(rng, fold, depth, bound):
     if len(bound) == 3:
         return c.Const(1)
-    inner = (*bound, f"v{len(bound)}")
-    element = (term if fold == "sum" else condition)(rng, depth - 1, inner)
+    paired = rng.random() < 0.2
+    source = applied(rng, "zip", depth, bound) if paired else term(rng, depth - 1, bound)
+    inner = (*bound, f"v{len(bound)}, w{len(bound)}" if paired else f"v{len(bound)}")
+    element = (condition if fold in (c.Fold.ANY, c.Fold.ALL) else term)(rng, depth - 1, inner)
     keep = condition(rng, depth - 1, inner) if rng.random() < 0.3 else None
-    return c.Over(fold, element, inner[-1], term(rng, depth - 1, bound), keep)
+    return c.Over(fold, element, inner[-1], source, keep)
 
 
 def condition(rng, depth, bound=()):

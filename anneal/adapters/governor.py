@@ -20,19 +20,21 @@ from anneal.conditions.values import read_args, same
 from anneal.errors import InputError
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, DecisionKind
+from anneal.model.reasons import gives_next_step
 from anneal.runtime.run import Args, Run
 
 HANDOVER = "I have passed this to a person, who will take it from here."
 _ERROR_TEXT = re.compile(r"Error\b|\w+Error:")  # as in imported traces, so that a replay agrees with the live run
 _ADVICE = {
     DecisionKind.BLOCK: (
-        "Refused: {} Do not repeat this call. Take another step, or tell the user why it cannot be done."
+        "Refused",
+        "Do not repeat this call. Take another step, or tell the user why it cannot be done.",
     ),
-    DecisionKind.SKIP: "Skipped: {} Go on without this call.",
-    DecisionKind.REQUIRE: "Not yet: {} Then make this call again.",
-    "reply": "Your message was not sent: {} Write it again so that it complies.",
-    "finish": "You cannot stop yet: {} Go on with the task.",
-    DecisionKind.ESCALATE: "Handed to a person: {} Make no more calls.",
+    DecisionKind.SKIP: ("Skipped", "Go on without this call."),
+    DecisionKind.REQUIRE: ("Not yet", "Then make this call again."),
+    "reply": ("Your message was not sent", "Write it again so that it complies."),
+    "finish": ("You cannot stop yet", "Go on with the task."),
+    DecisionKind.ESCALATE: ("Handed to a person", "Make no more calls."),
 }
 
 
@@ -352,7 +354,8 @@ class Governor:
             # Keyed by rule and not by arguments, or a model could loop by varying them.
             key = (moment, call and call.tool, *decision.by)
             if self._count(key) < self._max_refusals:
-                return _refusal(decision.kind, reason, moment)
+                test = self.run._failed_test(decision) if decision.kind == DecisionKind.BLOCK and call else ""
+                return _refusal(decision.kind, f"{_full_stop(reason)} {test}" if test else reason, moment)
             reason = f"The agent was refused {self._max_refusals} times for the same reason: {reason}"
             self.run.escalate(reason)
         tool, args = (call.tool, call.args) if call else (None, None)
@@ -374,7 +377,13 @@ class Governor:
 
 
 def _refusal(kind: DecisionKind, reason: str, moment: str | None = None) -> Refusal:
-    return Refusal(kind, _ADVICE[moment or kind].format(reason if reason.endswith((".", "!", "?")) else f"{reason}."))
+    label, advice = _ADVICE[moment or kind]
+    text = f"{label}: {_full_stop(reason)}"
+    return Refusal(kind, text if gives_next_step(reason) and kind != DecisionKind.ESCALATE else f"{text} {advice}")
+
+
+def _full_stop(reason: str) -> str:
+    return reason if reason.endswith((".", "!", "?")) else f"{reason}."
 
 
 def _spelled_out(requirement: Decision) -> Decision:

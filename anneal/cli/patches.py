@@ -11,7 +11,6 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.model.documents import as_yaml
-from anneal.model.english import sentence
 from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services import proposals
@@ -68,7 +67,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         return
     version, origin = details.assessment.version, details.assessment.version.provenance
     views.headline(version)
-    say(sentence(version.patch.rule))
+    views.wording(version)
     source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
     if origin.note:
         source.append(origin.note)

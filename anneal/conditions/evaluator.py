@@ -1,6 +1,6 @@
 """The reference evaluator: the specification that the matcher and the solver are tested against."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, assert_never
 
 from anneal.conditions import tree as c
@@ -49,6 +49,12 @@ def evaluate(expr: c.Expr, facts: Facts, variables: Mapping[str, Any] = {}) -> A
         case c.Past(question, tool, where):
             wanted = value(c.Object(where))
             return UNKNOWN if wanted is UNKNOWN else facts.history.ask(question, tool, wanted)
+        case c.Record(where):
+            wanted = value(c.Object(where))
+            return UNKNOWN if wanted is UNKNOWN else facts.history.record(wanted)
+        case c.IfElse(test, then, otherwise):
+            answer = v.truth(value(test))
+            return UNKNOWN if answer is UNKNOWN else value(then if answer else otherwise)
         case c.Apply(name, operands):
             function, given = function_named(name), map(value, operands)
             return function.compute(facts, *given) if function.needs_facts else function.compute(*given)
@@ -72,5 +78,13 @@ def fold(kind: c.Fold, source: Any, row: Callable[[Any], tuple[Any, Any]]) -> An
         case c.Fold.ALL:
             return v.every(v.some((v.negate(kept), element)) for kept, element in rows)
         case c.Fold.SUM:
-            return v.total(element if kept is True else UNKNOWN for kept, element in rows if kept is not False)
+            return v.total(_kept(rows))
+        case c.Fold.MIN:
+            return v.extreme(min, _kept(rows))
+        case c.Fold.MAX:
+            return v.extreme(max, _kept(rows))
     assert_never(kind)
+
+
+def _kept(rows: Iterable[tuple[Any, Any]]) -> list[Any]:
+    return [element if kept is True else UNKNOWN for kept, element in rows if kept is not False]

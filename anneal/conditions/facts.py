@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, assert_never
 
-from anneal.conditions.values import MISSING, UNKNOWN, Gap, Truth, same
+from anneal.conditions.tree import Query
+from anneal.conditions.values import MISSING, UNKNOWN, Gap, Truth, is_gap, objects_in, same
 
 
 class History(Protocol):
-    def ask(self, question: str, tool: str, where: Mapping[str, Any]) -> Any:
-        """Answer `called`, `result` or `count` for the calls of `tool` that have the arguments `where`."""
+    def ask(self, question: Query, tool: str, where: Mapping[str, Any]) -> Any:
+        """Answer a `Query` about the calls of `tool` that have the arguments `where`."""
+
+    def record(self, where: Mapping[str, Any]) -> Any:
+        """The fields of every object in a result that has the values `where`, the later over the earlier."""
 
 
 class Step(NamedTuple):
@@ -27,17 +31,28 @@ class Log:
     done: Sequence[Step] = ()
     in_flight: Sequence[Step] = ()
 
-    def ask(self, question: str, tool: str, where: Mapping[str, Any]) -> Any:
-        steps = [*self.done, *self.in_flight] if question == "count" else self.done
-        found = [(step, fit) for step in steps if step.tool == tool and (fit := fits(step.args, where)) is not False]
-        sure = [fit is True for _, fit in found]
-        if question == "count":
-            return len(found) if all(sure) else UNKNOWN
-        if question == "called":
-            return any(sure) or (UNKNOWN if found else False)
-        if not found:
-            return MISSING
-        return found[-1][0].result if sure[-1] else UNKNOWN
+    def ask(self, question: Query, tool: str, where: Mapping[str, Any]) -> Any:
+        steps = [*self.done, *self.in_flight] if question == Query.COUNT else self.done
+        answers = {at: fits(step.args, where) for at, step in enumerate(steps) if step.tool == tool}
+        found = [at for at, answer in answers.items() if answer is not False]
+        sure = [answers[at] is True for at in found]
+        match question:
+            case Query.CALLED:
+                return any(sure) or (UNKNOWN if found else False)
+            case Query.COUNT:
+                return len(found) if all(sure) else UNKNOWN
+            case Query.RESULTS:
+                results = [steps[at].result for at in found]
+                return results if all(sure) and not any(map(is_gap, results)) else UNKNOWN
+            case Query.RESULT | Query.POSITION:
+                if not (found and sure[-1]):
+                    return UNKNOWN if found else MISSING
+                return steps[found[-1]].result if question == Query.RESULT else found[-1] + 1
+        assert_never(question)
+
+    def record(self, where: Mapping[str, Any]) -> Any:
+        found = [fields for step in self.done for fields in objects_in(step.result) if fits(fields, where)]
+        return {name: value for fields in found for name, value in fields.items()} if found else MISSING
 
 
 def fits(args: dict[str, Any] | Gap, where: Mapping[str, Any]) -> Truth:
@@ -58,6 +73,7 @@ class Facts:
     context: Any = MISSING
     state: Any = MISSING
     user_text: Any = MISSING
+    agent_text: Any = MISSING
     reply: Any = MISSING
     now: Any = MISSING
     history: History = field(default_factory=Log)

@@ -29,10 +29,15 @@ class Theory:
     defined: str | None = "true"
     """Where operands of the right types have an answer. None leaves that open too."""
     axiom: str = "true"
+    """What always holds. Like `preferred`, it may name the `{answer}`."""
     preferred: str = "true"
     """What makes a witness easier to read. No proof rests on it."""
     measure: str | None = None
     """The property of texts that the terms above use, so that the solver is told it for every text it knows."""
+    tabulated: bool = False
+    """The answer is computed beforehand for every text that the solver knows, as the first operand."""
+    affix: bool = False
+    """It tests one end of a text, so two written-out parts either imply or exclude each other."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -46,6 +51,8 @@ class Function:
     denial: str = ""
     """The opposite clause, for a test."""
     theory: Theory = Theory()
+    since: int = 1
+    """The first bundle format that has it."""
     needs_facts: bool = False
     """`compute` takes the facts before the operands."""
     live_only: bool = False
@@ -102,6 +109,43 @@ FUNCTIONS = {
         theory=Theory(value="(abs {0.number})"),
     ),
     "values": Function(takes=(OBJECT,), gives="array", compute=v.values_of, wording="the values of {}"),
+    "zip": Function(
+        takes=(LIST, LIST),
+        gives="array",
+        compute=v.pairs,
+        wording="{} and {}",
+        theory=Theory(
+            axiom="(= (size list {answer}) (ite (< (size {0}) (size {1})) (size {0}) (size {1})))",
+            preferred="(and (= {0.kind} list) (= {1.kind} list))",
+        ),
+        since=2,
+    ),
+    "lower": Function(
+        takes=(TEXT,),
+        gives="string",
+        compute=v.lowered,
+        wording="{} in lower case",
+        theory=Theory(preferred="(= {answer} {0.number})", tabulated=True),
+        since=2,
+    ),
+    "startswith": Function(
+        takes=(TEXT, TEXT),
+        gives="boolean",
+        compute=v.starts_with,
+        wording="{} starts with {}",
+        denial="{} does not start with {}",
+        theory=Theory(tabulated=True, affix=True),
+        since=2,
+    ),
+    "endswith": Function(
+        takes=(TEXT, TEXT),
+        gives="boolean",
+        compute=v.ends_with,
+        wording="{} ends with {}",
+        denial="{} does not end with {}",
+        theory=Theory(tabulated=True, affix=True),
+        since=2,
+    ),
     "matches": Function(
         takes=(TEXT, TEXT),
         gives="boolean",

@@ -2,7 +2,12 @@
 
 import ast
 import math
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
+from keyword import iskeyword
+from typing import NamedTuple
+from unicodedata import normalize
 
 from anneal.conditions import tree as c
 from anneal.conditions.functions import NAMES, function_named
@@ -13,6 +18,8 @@ MAX_LENGTH = 100_000
 MAX_DEPTH = 60
 MAX_GENERATORS = 3  # each level multiplies the cost of a decision by the length of a list
 MAX_STEPS = 100_000
+MAX_NAMES = 50
+MAX_TERMS = 20_000
 
 _COMPARISONS: dict[type, str] = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 _RELATIONS: dict[type, str] = {**_COMPARISONS, ast.In: "in", ast.NotIn: "not in"}
@@ -28,8 +35,15 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 _FOLDS, _QUERIES = frozenset(c.Fold), frozenset(c.Query)
 
 
+class _Scope(NamedTuple):
+    names: Mapping[str, c.Expr]
+    """Those of `let`, and the loop variables."""
+    loops: int = 0
+    depth: int = 0
+
+
 @lru_cache(maxsize=16384)
-def parse(text: str) -> c.Expr:
+def parse(text: str, names: c.Names = ()) -> c.Expr:
     """Raises `InputError` for anything outside the language."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"a condition may have {MAX_LENGTH:,} characters", hint="split the patch")
@@ -40,7 +54,41 @@ def parse(text: str) -> c.Expr:
         outer = None
     if not (isinstance(outer, ast.Tuple) and len(outer.elts) == 1):
         raise InputError(f"cannot read the condition {text[:80]!r}", hint='write it like: context.tier == "VIP"')
-    return _tree(outer.elts[0], (), 0)
+    tree = _tree(outer.elts[0], _Scope(dict(names)))
+    if names:
+        _check_expanded(tree)
+    return tree
+
+
+def with_name(names: c.Names, name: str, text: str) -> c.Names:
+    """`names` and one more line of a `let`, which may use them."""
+    if not (name.isidentifier() and normalize("NFKC", name) == name) or iskeyword(name):
+        raise InputError(f"{name!r} cannot be a name", hint="use letters, digits and _")
+    if name in c.FACTS or name.lower() in _JSON_WORDS:
+        raise InputError(f"{name!r} already has a meaning", hint="choose another name")
+    if len(names) == MAX_NAMES:
+        raise InputError(f"a patch may have {MAX_NAMES} names", hint="split the patch")
+    return (*names, (name, parse(text, names)))
+
+
+def parse_names(let: Mapping[str, str]) -> c.Names:
+    names: c.Names = ()
+    for name, text in let.items():
+        names = with_name(names, name, text)
+    return names
+
+
+def _check_expanded(tree: c.Expr) -> None:
+    """Names that use names can double a tree at each line, so the limits hold for it with the names written out."""
+    todo, terms = [(tree, 0, 0)], 0
+    while todo:
+        expr, depth, loops = todo.pop()
+        terms += 1
+        if terms > MAX_TERMS or depth > MAX_DEPTH or loops > MAX_GENERATORS:
+            limits = f"{MAX_TERMS:,} terms, nest {MAX_DEPTH} deep and nest {MAX_GENERATORS} generators"
+            raise InputError(f"with its names written out, a condition may have {limits}", hint="split the patch")
+        repeats = isinstance(expr, c.Over) and expr != c.over_members(expr.fold, expr.source)
+        todo += [(part, depth + 1, loops + (repeats and at > 0)) for at, part in enumerate(c.parts(expr))]
 
 
 def _refusal(node: ast.AST, why: str = "is not part of the condition language", hint: str | None = None) -> InputError:
@@ -51,59 +99,63 @@ def _refusal(node: ast.AST, why: str = "is not part of the condition language", 
     return InputError(f"`{text}` {why}", hint=hint)
 
 
-def _tree(node: ast.expr, bound: tuple[str, ...], depth: int) -> c.Expr:
-    if depth > MAX_DEPTH:
+def _tree(node: ast.expr, scope: _Scope) -> c.Expr:
+    if scope.depth > MAX_DEPTH:
         raise InputError(f"a condition may nest {MAX_DEPTH} deep", hint="split the patch")
-    depth += 1
+    scope = _Scope(scope.names, scope.loops, scope.depth + 1)
     match node:
         case ast.Constant(None | int() | str() as value):
             return c.Const(value)
         case ast.Constant(float(value)) if math.isfinite(value):
             return c.Const(value)
         case ast.Name(name):
-            return _name(name, bound)
+            return _name(name, scope)
         case ast.Attribute(base, key):
-            return c.Get(_container(base, bound, depth), c.Const(key))
+            return c.Get(_container(base, scope), c.Const(key))
         case ast.Subscript(base, key):
-            return c.Get(_container(base, bound, depth), _tree(key, bound, depth))
+            return c.Get(_container(base, scope), _tree(key, scope))
         case ast.Compare(first, ops, rest):
-            sides = [_tree(side, bound, depth) for side in (first, *rest)]
+            sides = [_tree(side, scope) for side in (first, *rest)]
             links = tuple(map(_comparison, ops, sides, sides[1:]))
             return links[0] if len(links) == 1 else c.And(links)
         case ast.BoolOp(op, values):
-            return (c.And if isinstance(op, ast.And) else c.Or)(tuple(_tree(v, bound, depth) for v in values))
+            return (c.And if isinstance(op, ast.And) else c.Or)(tuple(_tree(value, scope) for value in values))
+        case ast.IfExp(test, then, otherwise):
+            return c.IfElse(_tree(test, scope), _tree(then, scope), _tree(otherwise, scope))
         case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-            return c.Items(tuple(_tree(item, bound, depth) for item in items))
+            return c.Items(tuple(_tree(item, scope) for item in items))
         case ast.Dict(keys, values):
-            return c.Object(tuple((_text(k or v), _tree(v, bound, depth)) for k, v in zip(keys, values, strict=True)))
+            return c.Object(tuple((_text(k or v), _tree(v, scope)) for k, v in zip(keys, values, strict=True)))
         case ast.UnaryOp(ast.Not(), operand):
-            return c.Not(_tree(operand, bound, depth))
+            return c.Not(_tree(operand, scope))
         case ast.UnaryOp(ast.USub(), operand):
-            inner = _tree(operand, bound, depth)
+            inner = _tree(operand, scope)
             if isinstance(inner, c.Const) and isinstance(inner.value, int | float) and type(inner.value) is not bool:
                 return c.Const(-inner.value)
             return c.Arith("-", c.Const(0), inner)
         case ast.BinOp(left, op, right) if type(op) in _ARITHMETIC:
-            return c.Arith(_ARITHMETIC[type(op)], _tree(left, bound, depth), _tree(right, bound, depth))
+            return c.Arith(_ARITHMETIC[type(op)], _tree(left, scope), _tree(right, scope))
         case ast.Call(ast.Name(name)):
-            return _call(name, node, bound, depth)
-        case ast.Call():
-            raise _refusal(node, "calls a method", hint="use a function, such as matches(text, pattern)")
+            return _call(name, node, scope)
+        case ast.Call(ast.Attribute(_, method)):
+            example = f"{method}(text, ...)" if method in NAMES else "matches(text, pattern)"
+            raise _refusal(node, "calls a method", hint=f"use a function, such as {example}")
     raise _refusal(node)
 
 
-def _name(name: str, bound: tuple[str, ...]) -> c.Expr:
-    if name in bound:
-        return c.Var(name)
+def _name(name: str, scope: _Scope) -> c.Expr:
+    if name in scope.names:
+        return scope.names[name]
     if name in c.FACTS:
         return c.Fact(name)
     if name.lower() in _JSON_WORDS:
         return c.Const(_JSON_WORDS[name.lower()])
-    raise InputError(f"{name!r} is not a fact, and text needs quotes", hint=did_you_mean(name, (*c.FACTS, *bound)))
+    hint = did_you_mean(name, (*c.FACTS, *scope.names))
+    raise InputError(f"{name!r} is not a fact, and text needs quotes", hint=hint)
 
 
-def _container(node: ast.expr, bound: tuple[str, ...], depth: int) -> c.Expr:
-    tree = _tree(node, bound, depth)
+def _container(node: ast.expr, scope: _Scope) -> c.Expr:
+    tree = _tree(node, scope)
     if isinstance(tree, c.Const | c.Items):
         raise _refusal(node, "has no fields to read")
     return tree
@@ -123,28 +175,34 @@ def _text(node: ast.expr) -> str:
     raise _refusal(node, "must be a name in quotes")
 
 
-def _call(name: str, node: ast.Call, bound: tuple[str, ...], depth: int) -> c.Expr:
-    if name not in (known := (*NAMES, *_FOLDS, *_QUERIES)):
+def _call(name: str, node: ast.Call, scope: _Scope) -> c.Expr:
+    if name not in (known := ("record", *NAMES, *_FOLDS, *_QUERIES)):
         raise InputError(f"there is no function {name!r}", hint=did_you_mean(name, map(str, known)))
+    if name == "record":
+        if node.args or not (where := _where(node.keywords, scope)):
+            raise _refusal(node, "takes only named keys", hint="write it like: record(order_id=args.order_id)")
+        return c.Record(where)
+    if name in (c.Fold.MIN, c.Fold.MAX) and len(node.args) > 1 and not node.keywords:
+        return c.over_members(c.Fold(name), c.Items(tuple(_tree(operand, scope) for operand in node.args)))
     arity = len(function_named(name).takes) if name in NAMES else 1
     if len(node.args) != arity or (node.keywords and name not in _QUERIES):
         raise _refusal(node, f"takes {counted(arity, 'unnamed argument')}")
     if name in _QUERIES:
-        return c.Past(c.Query(name), _text(node.args[0]), _where(node.keywords, bound, depth))
+        return c.Past(c.Query(name), _text(node.args[0]), _where(node.keywords, scope))
     if name in _FOLDS:
         if isinstance(inner := node.args[0], ast.GeneratorExp | ast.ListComp):
-            return _over(c.Fold(name), inner.elt, inner.generators, bound, depth)
-        return c.Over(c.Fold(name), c.Var("x"), "x", _tree(inner, bound, depth))
-    operands = tuple(_tree(operand, bound, depth) for operand in node.args)
+            return _over(c.Fold(name), inner.elt, inner.generators, scope)
+        return c.over_members(c.Fold(name), _tree(inner, scope))
+    operands = tuple(_tree(operand, scope) for operand in node.args)
     if (check := function_named(name).check_constant) and isinstance(operands[-1], c.Const):
         check(operands[-1].value)
     return c.Apply(name, operands)
 
 
-def _where(keywords: list[ast.keyword], bound: tuple[str, ...], depth: int) -> tuple[tuple[str, c.Expr], ...]:
+def _where(keywords: list[ast.keyword], scope: _Scope) -> tuple[tuple[str, c.Expr], ...]:
     where: dict[str, c.Expr] = {}
     for keyword in keywords:
-        value = _tree(keyword.value, bound, depth)
+        value = _tree(keyword.value, scope)
         if keyword.arg:
             where[keyword.arg] = value
         elif isinstance(value, c.Object):
@@ -154,24 +212,37 @@ def _where(keywords: list[ast.keyword], bound: tuple[str, ...], depth: int) -> t
     return tuple(sorted(where.items()))
 
 
-def _over(
-    fold: c.Fold, element: ast.expr, loops: list[ast.comprehension], bound: tuple[str, ...], depth: int
-) -> c.Expr:
+def _over(fold: c.Fold, element: ast.expr, loops: list[ast.comprehension], scope: _Scope) -> c.Over:
     loop, *rest = loops
-    if len(bound) == MAX_GENERATORS:
+    if scope.loops == MAX_GENERATORS:
         raise InputError(f"a condition may nest {MAX_GENERATORS} generators")
-    if not isinstance(loop.target, ast.Name) or loop.target.id in c.FACTS or loop.is_async:
-        raise _refusal(loop.target, "cannot be a loop variable", hint="use one new name, such as x")
-    inner = (*bound, loop.target.id)
-    tests = tuple(_tree(test, inner, depth) for test in loop.ifs)
-    keep = c.And(tests) if len(tests) > 1 else next(iter(tests), None)
-    body = _over(fold, element, rest, inner, depth) if rest else _tree(element, inner, depth)
-    over = c.Over(fold, body, loop.target.id, _tree(loop.iter, bound, depth), keep)
+    source = _tree(loop.iter, scope)
+    var = _variable(loop, source)
+    inner = _Scope({**scope.names, **c.loop_names(var)}, scope.loops + 1, scope.depth)
+    tests = tuple(_tree(test, inner) for test in loop.ifs)
+    body = _over(fold, element, rest, inner) if rest else _tree(element, inner)
+    if rest and fold in (c.Fold.MIN, c.Fold.MAX) and isinstance(body, c.Over):
+        # An inner loop with no members adds nothing, and must not make the whole unknown.
+        tests += (replace(body, fold=c.Fold.ANY, element=c.TRUE),)
+    over = c.Over(fold, body, var, source, c.And(tests) if len(tests) > 1 else next(iter(tests), None))
     if _steps(over) > MAX_STEPS:
         raise InputError(f"generators over written-out lists may take {MAX_STEPS:,} steps", hint="use `in`")
     return over
 
 
+def _variable(loop: ast.comprehension, source: c.Expr) -> str:
+    is_zip = isinstance(source, c.Apply) and source.function == "zip"
+    match loop.target:
+        case ast.Name(name) if name not in c.FACTS and not loop.is_async:
+            return name
+        case ast.Tuple([ast.Name(a), ast.Name(b)]) if is_zip and len({a, b} - {*c.FACTS}) == 2 and not loop.is_async:
+            return f"{a}, {b}"
+    raise _refusal(loop.target, "cannot be a loop variable", hint="use one new name, or two with zip(x, y)")
+
+
 def _steps(expr: c.Expr) -> int:
-    turns = len(c.parts(expr.source)) if isinstance(expr, c.Over) and isinstance(expr.source, c.Items | c.Object) else 1
+    sources = [expr.source] if isinstance(expr, c.Over) else []
+    if sources and isinstance(sources[0], c.Apply):
+        sources = list(sources[0].operands)
+    turns = max((len(c.parts(source)) for source in sources if isinstance(source, c.Items | c.Object)), default=1)
     return max(turns, 1) * max(map(_steps, c.parts(expr)), default=1)

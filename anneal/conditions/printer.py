@@ -5,6 +5,8 @@ import keyword
 
 from anneal.conditions import tree as c
 
+_CHOICE = c.IfElse(c.TRUE, c.TRUE, c.TRUE)  # the one form that needs brackets after `in` and `if`
+
 
 def spell(expr: c.Expr) -> str:
     """Text that parses back to `expr`, with no more brackets than it needs."""
@@ -17,6 +19,8 @@ def spell(expr: c.Expr) -> str:
             return "{" + ", ".join(f"{spell(c.Const(key))}: {spell(value)}" for key, value in fields) + "}"
         case c.Fact(name) | c.Var(name):
             return name
+        case c.Get(c.Var(pair), c.Const(0 | 1 as index)) if ", " in pair:
+            return pair.split(", ")[int(index)]
         case c.Get(base, c.Const(str(key))) if _is_name(key):
             return f"{_inside(base, expr, 0)}.{key}"
         case c.Get(base, key):
@@ -31,11 +35,21 @@ def spell(expr: c.Expr) -> str:
             return (" and " if isinstance(expr, c.And) else " or ").join(_inside(part, expr) for part in operands)
         case c.Apply(function, operands):
             return f"{function}({', '.join(map(spell, operands))})"
+        case c.IfElse(test, then, otherwise):
+            return f"{_inside(then, expr)} if {_inside(test, expr)} else {spell(otherwise)}"
+        case c.Over(c.Fold.MIN | c.Fold.MAX as fold, c.Var("x"), "x", c.Items(items), None) if len(items) > 1:
+            return f"{fold}({', '.join(map(spell, items))})"
         case c.Over(fold, element, var, source, keep):
-            return f"{fold}({spell(element)} for {var} in {spell(source)}{f' if {spell(keep)}' if keep else ''})"
+            only = f" if {_inside(keep, _CHOICE)}" if keep else ""
+            return f"{fold}({spell(element)} for {var} in {_inside(source, _CHOICE)}{only})"
         case c.Past(question, tool, where):
-            pairs = [f"{k}={spell(v)}" if _is_name(k) else f"**{spell(c.Object(((k, v),)))}" for k, v in where]
-            return f"{question}({', '.join([spell(c.Const(tool)), *pairs])})"
+            return f"{question}({', '.join([spell(c.Const(tool)), *_keywords(where)])})"
+        case c.Record(where):
+            return f"record({', '.join(_keywords(where))})"
+
+
+def _keywords(where: tuple[tuple[str, c.Expr], ...]) -> list[str]:
+    return [f"{k}={spell(v)}" if _is_name(k) else f"**{spell(c.Object(((k, v),)))}" for k, v in where]
 
 
 def _is_name(key: str) -> bool:
@@ -46,7 +60,7 @@ def _is_name(key: str) -> bool:
 def _binding(expr: c.Expr) -> int:
     if isinstance(expr, c.Arith):
         return 5 if expr.op in "+-" else 6
-    return {c.Or: 1, c.And: 2, c.Not: 3, c.Compare: 4}.get(type(expr), 7)
+    return {c.IfElse: 0, c.Or: 1, c.And: 2, c.Not: 3, c.Compare: 4}.get(type(expr), 7)
 
 
 def _inside(part: c.Expr, whole: c.Expr, margin: int = 1) -> str:

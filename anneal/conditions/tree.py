@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 from anneal.conditions.values import same
 
-FACTS = ("args", "context", "state", "user_text", "reply", "now")
+FACTS = ("args", "context", "state", "user_text", "agent_text", "reply", "now")
 
 
 class Fold(StrEnum):
@@ -18,6 +17,8 @@ class Fold(StrEnum):
     ANY = "any"
     ALL = "all"
     SUM = "sum"
+    MIN = "min"
+    MAX = "max"
 
 
 class Query(StrEnum):
@@ -26,6 +27,8 @@ class Query(StrEnum):
     CALLED = "called"
     RESULT = "result"
     COUNT = "count"
+    RESULTS = "results"
+    POSITION = "position"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -110,7 +113,11 @@ class Apply:
 
 @dataclass(frozen=True, slots=True)
 class Over:
-    """`fold(element for var in source if keep)`."""
+    """`fold(element for var in source if keep)`.
+
+    A loop over pairs, `for a, b in zip(x, y)`, has the one variable `"a, b"`, whose items are `a` and `b`.
+    `min(a, b)` is a fold over a list literal.
+    """
 
     fold: Fold
     element: Expr
@@ -128,7 +135,25 @@ class Past:
     where: tuple[tuple[str, Expr], ...] = ()
 
 
-Expr = Const | Items | Object | Fact | Var | Get | Compare | Arith | Not | And | Or | Apply | Over | Past
+@dataclass(frozen=True, slots=True)
+class Record:
+    """What earlier results have told of the thing whose fields equal `where`, which is sorted by name."""
+
+    where: tuple[tuple[str, Expr], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class IfElse:
+    test: Expr
+    then: Expr
+    otherwise: Expr
+
+
+Lookup = Past | Record
+"""The terms that read the history."""
+Expr = Const | Items | Object | Fact | Var | Get | Compare | Arith | Not | And | Or | IfElse | Apply | Over | Lookup
+Names = tuple[tuple[str, Expr], ...]
+"""A patch's `let`. The parser puts each value in place of its name, so no engine meets a name."""
 TRUE = Const(True)
 
 
@@ -136,15 +161,37 @@ def parts(expr: Expr) -> tuple[Expr, ...]:
     match expr:
         case Items(operands) | And(operands) | Or(operands) | Apply(_, operands):
             return operands
-        case Object(pairs) | Past(_, _, pairs):
+        case Object(pairs) | Past(_, _, pairs) | Record(pairs):
             return tuple(value for _, value in pairs)
         case Get(left, right) | Compare(_, left, right) | Arith(_, left, right):
             return left, right
         case Not(operand):
             return (operand,)
+        case IfElse(test, then, otherwise):
+            return test, then, otherwise
         case Over(_, element, _, source, keep):
             return (source, element) if keep is None else (source, element, keep)
     return ()
+
+
+def with_parts(expr: Expr, new: tuple[Expr, ...]) -> Expr:
+    """The same node over other parts, given in the order of `parts`."""
+    match expr:
+        case Items() | And() | Or():
+            return type(expr)(new)
+        case Get() | Not() | IfElse():
+            return type(expr)(*new)
+        case Compare(op) | Arith(op):
+            return type(expr)(op, *new)
+        case Apply(function):
+            return Apply(function, new)
+        case Object(pairs) | Record(pairs):
+            return type(expr)(tuple(zip((name for name, _ in pairs), new, strict=True)))
+        case Past(question, tool, pairs):
+            return Past(question, tool, tuple(zip((name for name, _ in pairs), new, strict=True)))
+        case Over(fold, _, var):
+            return Over(fold, new[1], var, new[0], *new[2:])
+    return expr
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
@@ -169,6 +216,17 @@ def at(root: Expr, *keys: str | int) -> Expr:
     return root
 
 
+def over_members(fold: Fold, source: Expr) -> Over:
+    """The tree of `sum(source)` and its like."""
+    return Over(fold, Var("x"), "x", source)
+
+
+def loop_names(var: str) -> dict[str, Expr]:
+    """What each name of a loop's target stands for."""
+    names = var.split(", ")
+    return {name: at(Var(var), index) for index, name in enumerate(names)} if len(names) > 1 else {var: Var(var)}
+
+
 def both(left: Expr, right: Expr) -> Expr:
     """The flat conjunction of two conditions."""
     terms = [term for side in (left, right) for term in (side.operands if isinstance(side, And) else [side])]
@@ -177,12 +235,4 @@ def both(left: Expr, right: Expr) -> Expr:
 
 
 def substituted(expr: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
-    def rebuilt(part: Any) -> Any:
-        if isinstance(part, tuple):
-            return tuple(map(rebuilt, part))
-        if not isinstance(part, Expr):
-            return part
-        return replacements.get(part) or type(part)(*(rebuilt(getattr(part, name)) for name in part.__match_args__))
-
-    result: Expr = rebuilt(expr)
-    return result
+    return replacements.get(expr) or with_parts(expr, tuple(substituted(part, replacements) for part in parts(expr)))

@@ -4,7 +4,7 @@ import json
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from enum import Enum
 from functools import lru_cache
@@ -169,6 +169,21 @@ def total(values: Iterable[object]) -> Any:
     return answer
 
 
+def extreme(pick: Callable[[list[Any]], Any], values: list[Any]) -> Any:
+    """The `min` or `max` of numbers, or of texts."""
+    return pick(values) if values and (all(map(is_number, values)) or all(map(is_text, values))) else UNKNOWN
+
+
+def objects_in(value: Any) -> Iterator[dict[str, Any]]:
+    """The objects at any depth of a value, each after those that it holds."""
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            if isinstance(part, dict | list | tuple):
+                yield from objects_in(part)
+        if isinstance(value, dict):
+            yield value
+
+
 def has(value: object) -> Truth:
     return UNKNOWN if value is UNKNOWN else value is not MISSING and value is not None
 
@@ -183,6 +198,24 @@ def absolute(value: object) -> int | float | Gap:
 
 def values_of(value: object) -> list[Any] | Gap:
     return list(value.values()) if isinstance(value, dict) else UNKNOWN
+
+
+def pairs(left: object, right: object) -> list[list[Any]] | Gap:
+    if not (isinstance(left, SEQUENCES) and isinstance(right, SEQUENCES)):
+        return UNKNOWN
+    return [list(pair) for pair in zip(left, right, strict=False)]
+
+
+def starts_with(text: object, part: object) -> Truth:
+    return text.startswith(part) if is_text(text) and is_text(part) else UNKNOWN
+
+
+def ends_with(text: object, part: object) -> Truth:
+    return text.endswith(part) if is_text(text) and is_text(part) else UNKNOWN
+
+
+def lowered(text: object) -> str | Gap:
+    return text.lower() if is_text(text) else UNKNOWN
 
 
 @lru_cache(maxsize=4096)

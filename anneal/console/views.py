@@ -10,7 +10,7 @@ from anneal.govern.explanation import MatchExplanation
 from anneal.model.calls import call_text
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
-from anneal.model.english import sentence
+from anneal.model.english import statements
 from anneal.model.findings import Finding
 from anneal.model.patch import Example
 from anneal.model.trajectory import Trajectory
@@ -59,9 +59,16 @@ def headline(version: Version, indent: int = 0) -> None:
     say((version.key, "bold"), "  ", status(version), indent=indent)
 
 
+def wording(version: Version, indent: int = 0) -> None:
+    for text, items in statements(version.patch.rule):
+        say(text, indent=indent)
+        for item in items:
+            say(f"- {item}", indent=indent + 2)
+
+
 def assessment(assessed: "Assessment", indent: int = 0) -> None:
     headline(assessed.version, indent)
-    say(sentence(assessed.version.patch.rule), indent=indent + 2)
+    wording(assessed.version, indent + 2)
     findings(assessed.findings, indent + 2)
     for objection in assessed.scorecard.objections:
         say(("gate: ", "yellow"), objection, indent=indent + 2)

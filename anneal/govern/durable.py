@@ -40,7 +40,7 @@ def export(rules: Iterable[Rule]) -> dict[str, Any]:
     """Each patch gets a ruleset of its own, since an event is used up by the first rule that it fires."""
     found: dict[str, Any] = {"assumes": ASSUMES, "rulesets": {}, "facts": {}, "left_out": {}}
     for rule in rules:
-        writer = _Writer()
+        writer = _Translator()
         try:
             cases = writer.matching(rule)
         except InexpressibleError as reason:
@@ -70,7 +70,7 @@ def event(paths: Iterable[Iterable[str | int]], moment: str, tool: str | None, f
 
 
 @dataclass(frozen=True)
-class _Writer:
+class _Translator:
     paths: list[list[Any]] = field(default_factory=list)
 
     def matching(self, rule: Rule) -> Cases:
@@ -153,6 +153,6 @@ def _all(parts: Iterable[Cases]) -> Cases:
 
 
 def _inexpressible(expr: c.Expr) -> InexpressibleError:
-    if any(isinstance(part, c.Past) for part in c.walk(expr)):
+    if any(isinstance(part, c.Lookup) for part in c.walk(expr)):
         return InexpressibleError(f"{spell(expr)} reads the run's earlier calls")
     return InexpressibleError(f"{spell(expr)} is more than a comparison of one fact with a constant")

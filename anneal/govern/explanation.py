@@ -52,7 +52,7 @@ def _term(term: c.Expr, facts: Facts) -> ExplainedTerm:
 def _sources(expr: c.Expr) -> Iterator[c.Expr]:
     """The largest parts of `expr` that read a fact or the history, and depend on no loop variable."""
     root, _ = c.path_of(expr)
-    if isinstance(root, c.Fact | c.Past) and not any(isinstance(part, c.Var) for part in c.walk(expr)):
+    if isinstance(root, c.Fact | c.Lookup) and not any(isinstance(part, c.Var) for part in c.walk(expr)):
         yield expr
     else:
         for part in c.parts(expr):

@@ -107,8 +107,13 @@ def _facts(shown: Demonstration, call: Attempt, facts: Facts) -> Iterator[tuple[
         joins = {key: mine for key, value in sorted(theirs.items()) for mine in args if same(value, args[mine])}
         where = tuple((key, c.at(c.Fact("args"), mine)) for key, mine in joins.items())
         wanted = {key: args[mine] for key, mine in joins.items()}
-        yield spell(c.Past(c.Query.CALLED, other.tool, where)), facts.history.ask("called", other.tool, wanted) is True
-        yield from leaves(c.Past(c.Query.RESULT, other.tool, where), facts.history.ask("result", other.tool, wanted))
+        yield (
+            spell(c.Past(c.Query.CALLED, other.tool, where)),
+            facts.history.ask(c.Query.CALLED, other.tool, wanted) is True,
+        )
+        yield from leaves(
+            c.Past(c.Query.RESULT, other.tool, where), facts.history.ask(c.Query.RESULT, other.tool, wanted)
+        )
 
 
 def _form(facts: Sequence[str]) -> dict[str, Any]:

@@ -6,12 +6,14 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts, fits
-from anneal.conditions.printer import spell
+from anneal.conditions.tree import Query
 from anneal.conditions.values import UNKNOWN, Truth, compare, every, is_gap, same
 from anneal.model.effects import REWRITES, STOPS, DecisionKind, EffectKind
-from anneal.model.rule import Rule
+from anneal.model.reasons import reason
+from anneal.model.rule import WHY, Rule
 
 
 @dataclass(slots=True)
@@ -91,7 +93,7 @@ def _stop(
         if rule.effect == EffectKind.REQUIRE:
             stops += _requirement(rule, tool, sent, facts, typed)
         elif rule.effect in STOPS:
-            stops.append(Decision(DecisionKind(rule.effect), tool, sent, rule.text, by=[rule.id]))
+            stops.append(Decision(DecisionKind(rule.effect), tool, sent, reason(rule, facts), by=[rule.id]))
     return min(stops, key=lambda stop: STOPS.index(stop.kind), default=None)
 
 
@@ -105,13 +107,13 @@ def _requirement(
         return []  # a whole state's requirement must let the required call itself through
     # Broken JSON would otherwise turn "log this user in" into "log anyone in".
     dodged = facts.args is UNKNOWN and len(known) < len(rule.args)
-    if dodged or facts.history.ask("called", rule.target, wanted) is not True:
-        reason = rule.text or f"Call {rule.target}{f' with {_shown(known)}' if known else ''} first."
-        return [Decision(DecisionKind.REQUIRE, rule.target, deepcopy(known), reason, by=[rule.id])]
+    if dodged or facts.history.ask(Query.CALLED, rule.target, wanted) is not True:
+        first = f"Call {rule.target}{f' with {_shown(known)}' if known else ''} first."
+        text = (rule.text or WHY).replace(WHY, first)
+        return [Decision(DecisionKind.REQUIRE, rule.target, deepcopy(known), text, by=[rule.id])]
     if rule.expect is None or holds(rule.expect, facts) is True:
         return []
-    reason = rule.text or f"What {rule.target} returned does not allow this: it needs {spell(rule.expect)}."
-    return [Decision(DecisionKind.BLOCK, tool, sent, reason, by=[rule.id])]
+    return [Decision(DecisionKind.BLOCK, tool, sent, reason(rule, facts, rule.expect), by=[rule.id])]
 
 
 def _rewrite(ranked: list[Rule], tool: str | None, sent: dict[str, Any] | None, facts: Facts) -> Decision:
@@ -130,14 +132,16 @@ def _rewrite(ranked: list[Rule], tool: str | None, sent: dict[str, Any] | None, 
     winners = {name: (rule, part) for rule in reversed(rewrites) for name, part in rule.args}
     for name, (rule, part) in winners.items():
         if is_gap(value := evaluate(part, facts)):
-            reason = f"The argument {name} must be {spell(part)}, which is not known yet."
-            return Decision(DecisionKind.BLOCK, tool, sent, reason, by=[rule.id])
+            text = reason(replace(rule, text=""), facts, c.Compare("==", part, part))
+            return Decision(
+                DecisionKind.BLOCK, tool, sent, f"The argument {name} is not known yet. {text}", by=[rule.id]
+            )
         args[name] = deepcopy(value)
     target = first.target or tool
     if target == tool and same(args, sent):
         return Decision(DecisionKind.ALLOW, tool, sent)
     by = list(dict.fromkeys([first.id, *(rule.id for rule, _ in winners.values())]))
-    return Decision(DecisionKind.REWRITE, target, args, first.text or None, by=by)
+    return Decision(DecisionKind.REWRITE, target, args, first.text.replace(WHY, "").strip() or None, by=by)
 
 
 def _shown(args: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from anneal.conditions.facts import Facts
+from anneal.conditions.tree import Query
 from anneal.errors import InputError, did_you_mean
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
@@ -88,7 +89,9 @@ class EditedGraph:
 
         def owed(action: str) -> bool:
             node = after.nodes[action]
-            return action in self.added and facts.history.ask("called", node["tool"], node.get("args", {})) is not True
+            return (
+                action in self.added and facts.history.ask(Query.CALLED, node["tool"], node.get("args", {})) is not True
+            )
 
         if offers(after, ahead := after.outlook(new, facts)):
             return None

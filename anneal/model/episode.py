@@ -29,14 +29,14 @@ class Recorded(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
 
 
-class Function(Recorded):
+class CalledFunction(Recorded):
     name: Name
     arguments: Any = Field(default=None, description="JSON text or an object. Anything else counts as unknown.")
 
 
 class ToolCall(Recorded):
     id: Label | None = None
-    function: Function
+    function: CalledFunction
 
 
 class Message(Recorded):

@@ -1,6 +1,7 @@
 """What the file formats share: strict keys, and validation errors told in one line."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -16,6 +17,23 @@ class UnknownKeyError(InputError):
     def __init__(self, key: str, known: Sequence[str]) -> None:
         super().__init__(f"unknown key {key!r}", hint=did_you_mean(key, known))
         self.key = key
+
+
+class NestedError(InputError):
+    """A fault that a validator found further down than its own field."""
+
+    def __init__(self, keys: Keys, cause: InputError) -> None:
+        super().__init__(cause.message, hint=cause.hint)
+        self.keys = keys
+
+
+@contextmanager
+def under(*keys: str) -> Iterator[None]:
+    """Place any `InputError` at these keys of the field that is being validated."""
+    try:
+        yield
+    except InputError as error:
+        raise NestedError(keys, error) from None
 
 
 class Format(BaseModel):
@@ -52,6 +70,8 @@ def validate(model: type[Model], data: Any, locate: Callable[[Keys], str | None]
         first = error.errors()[0]["loc"][:1]
         fault = max((e for e in error.errors() if e["loc"][:1] == first), key=lambda e: len(e["loc"]))
     keys, cause, hint = _written(fault["loc"], data), fault.get("ctx", {}).get("error"), None
+    if isinstance(cause, NestedError):
+        keys += cause.keys
     if isinstance(cause, InputError):
         message, hint = cause.message, cause.hint
     elif fault["type"] == "missing":
@@ -77,7 +97,12 @@ def _written(location: Keys, data: Any) -> list[str | int]:
 
 def _parses(text: str) -> str:
     parse(text)
-    return text.strip()
+    return text
+
+
+def _as_text(value: Any) -> Any:
+    """YAML reads `true` and `500` as values, and they are expressions too."""
+    return str(value).strip() if isinstance(value, str | int | float) else value
 
 
 def _lower(value: Any) -> Any:
@@ -85,7 +110,9 @@ def _lower(value: Any) -> Any:
 
 
 AnyCase = BeforeValidator(_lower)
-Condition = Annotated[str, BeforeValidator(lambda v: str(v) if isinstance(v, bool) else v), AfterValidator(_parses)]
+Expression = Annotated[str, BeforeValidator(_as_text)]
+"""Left to its holder to parse, which knows the names that it may use."""
+Condition = Annotated[Expression, AfterValidator(_parses)]
 Name = Annotated[str, Field(min_length=1, max_length=300, pattern=r"^[^\x00]*$")]  # PostgreSQL refuses NUL
 
 

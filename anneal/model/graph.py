@@ -63,6 +63,13 @@ class Tool(Format):
     read_only: bool = False
 
 
+class Key(Format):
+    """A field that identifies one thing, and so links the results that hold it with the calls that name it."""
+
+    returned_by: list[Name] = Field(default=[], description="The tools whose results hold objects with this key.")
+    taken_by: dict[Name, list[str]] = Field(default={}, description="For each tool, the arguments that carry it.")
+
+
 class Node(Format):
     kind: Annotated[Literal["state", "action", "judgment"], AnyCase]
     description: str | None = None
@@ -107,6 +114,7 @@ class Graph(Format):
     )
     classes: dict[str, list[str]] = Field(default={}, description="Each class with its direct members, for `is_a`.")
     tools: dict[Name, Tool] = {}
+    keys: dict[Name, Key] = Field(default={}, description="The fields by which `record` finds things.")
     start: Name
     nodes: dict[Name, Node]
     edges: list[Edge] = []

@@ -3,12 +3,14 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
+from anneal.conditions.parser import parse, parse_names, with_name
+from anneal.conditions.tree import Names
 from anneal.conditions.values import same
 from anneal.errors import InputError
 from anneal.model.flat import is_flat, unflatten
-from anneal.model.formats import AnyCase, Condition, Format, Name, only_one
+from anneal.model.formats import AnyCase, Condition, Expression, Format, Name, only_one, under
 from anneal.model.graph import Link, Node
 from anneal.model.rule import Rule, rule_from, value_tree
 
@@ -19,17 +21,10 @@ def _plain_id(name: str) -> str:
     return name
 
 
-def _expressions_parse(args: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    for value in args.values():
-        value_tree(value)
-    return args
-
-
 PatchId = Annotated[Name, AfterValidator(_plain_id)]
 Text = Annotated[str, Field(min_length=1, max_length=10_000)]
 Arguments = Annotated[
     dict[str, JsonValue],
-    AfterValidator(_expressions_parse),
     Field(description='Each value is a literal or {expr: "..."}.'),
 ]
 
@@ -56,7 +51,7 @@ class Replacement(Format):
 
 
 class Requirement(Replacement):
-    expect: Condition | None = None
+    expect: Expression | None = None
 
 
 class NewNode(Node):
@@ -118,6 +113,7 @@ class Example(Format):
     context: dict[str, JsonValue] = {}
     state: Name | None = Field(default=None, description="By default the state in the scope.")
     user_text: str | None = None
+    agent_text: str | None = None
     reply: str | None = None
     now: str | None = None
     history: list[PastCall] = []
@@ -161,7 +157,7 @@ class Origin(Format):
     note: str | None = None
     corrections: list[Name] = []
     episodes: list[Name] = []
-    alternatives: list[Condition] = []
+    alternatives: list[Expression] = []
     told: dict[str, JsonValue] | None = Field(default=None, description="A rule from chat, as it was understood.")
 
 
@@ -172,7 +168,8 @@ class Patch(Format):
     process: Name | None = None
     description: Text | None = None
     scope: Scope = Field(default_factory=Scope)
-    when: Condition | None = None
+    let: dict[str, Expression] = Field(default={}, description="Names for parts, each seeing those before it.")
+    when: Expression | None = None
     if_unknown: Annotated[Literal["skip", "fire"], AnyCase] | None = None
     do: Effect
     priority: int = 0
@@ -193,12 +190,42 @@ class Patch(Format):
         lone = [key for key in ("requires", "excludes", "supersedes") if isinstance(data.get(key), str)]
         return data | {key: [data[key]] for key in lone}
 
+    @field_validator("let")
+    @classmethod
+    def _names_parse(cls, let: dict[str, str]) -> dict[str, str]:
+        names: Names = ()
+        for name, text in let.items():
+            with under(name):
+                names = with_name(names, name, text)
+        return let
+
+    @field_validator("when")
+    @classmethod
+    def _condition_parses(cls, when: str | None, info: ValidationInfo) -> str | None:
+        if when is not None:
+            parse(when, parse_names(info.data.get("let", {})))
+        return when
+
+    @field_validator("do")
+    @classmethod
+    def _values_parse(cls, do: Effect, info: ValidationInfo) -> Effect:
+        names = parse_names(info.data.get("let", {}))
+        holders = {("set_args",): do.set_args, ("replace", "args"): do.replace and do.replace.args}
+        for keys, args in (holders | {("require", "args"): do.require and do.require.args}).items():
+            with under(*keys):
+                value_tree(list((args or {}).values()), names)
+        if do.require and do.require.expect is not None:
+            with under("require", "expect"):
+                parse(do.require.expect, names)
+        return do
+
     @model_validator(mode="after")
     def _effect_fits_scope(self) -> Self:
         scope, do = self.scope, self.do
         if do.edit_graph:
-            if self.when:
-                raise InputError("an edit_graph patch has no `when`", hint="put the condition on an edge or a judgment")
+            if self.when or self.let:
+                hint = "put the condition on an edge or a judgment"
+                raise InputError("an edit_graph patch has no `when` or `let`", hint=hint)
         elif not (scope.module or scope.state or scope.tool or scope.reply or scope.finish):
             raise InputError("the patch needs a scope", hint="such as scope: {tool: NAME}, a state, reply or finish")
         elif (scope.reply or scope.finish) and (do.set_args or do.replace or do.skip):

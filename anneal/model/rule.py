@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from anneal.conditions.parser import parse
-from anneal.conditions.tree import TRUE, And, Apply, Compare, Const, Expr, Fact, Items, Object, both
+from anneal.conditions.parser import parse, parse_names
+from anneal.conditions.tree import TRUE, And, Apply, Compare, Const, Expr, Fact, Items, Names, Object, both
 from anneal.model.effects import GUARDS, EffectKind
+
+WHY = "{why}"
+"""In a patch's reason, the place for the test that failed and what to do next."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,8 @@ class Rule:
     args: tuple[tuple[str, Expr], ...] = ()
     expect: Expr | None = None
     edits: tuple[Mapping[str, Any], ...] = ()
+    names: Names = ()
+    """What the patch calls parts of the trees above, which hold the parts themselves."""
 
     @property
     def rank(self) -> tuple[int, bool, bool]:
@@ -61,7 +66,8 @@ def rule_from(patch: Mapping[str, Any]) -> Rule:
     tools = scope.get("tool", ())
     call = detail if effect in ("replace", "require") else {}
     args = detail if effect == "set_args" else call.get("args", {})
-    when = parse(patch["when"]) if "when" in patch else TRUE
+    names = parse_names(patch["let"]) if "let" in patch else ()
+    when = parse(patch["when"], names) if "when" in patch else TRUE
     if "module" in scope:  # a flattened graph has a class of each module's states
         when = both(Apply("is_a", (Fact("state"), Const(scope["module"]))), when)
     return Rule(
@@ -73,20 +79,21 @@ def rule_from(patch: Mapping[str, Any]) -> Rule:
         moment="reply" if scope.get("reply") else "finish" if scope.get("finish") else "tool",
         tools=(tools,) if isinstance(tools, str) else tuple(tools),
         state=scope.get("state"),
-        text=detail if isinstance(detail, str) else patch.get("description", ""),
+        text=patch.get("template") or (detail if isinstance(detail, str) else patch.get("description", "")),
         target=call.get("tool"),
-        args=tuple((name, value_tree(value)) for name, value in args.items()),
-        expect=parse(call["expect"]) if "expect" in call else None,
+        args=tuple((name, value_tree(value, names)) for name, value in args.items()),
+        expect=parse(call["expect"], names) if "expect" in call else None,
         edits=tuple(detail) if effect == "edit_graph" else (),
+        names=names,
     )
 
 
-def value_tree(value: Any) -> Expr:
+def value_tree(value: Any, names: Names = ()) -> Expr:
     """An argument as a patch gives it: a literal, with `{expr: "..."}` allowed at any depth."""
     if isinstance(value, list):
-        return Items(tuple(map(value_tree, value)))
+        return Items(tuple(value_tree(item, names) for item in value))
     if not isinstance(value, dict):
         return Const(value)
     if len(value) == 1 and isinstance(value.get("expr"), str):
-        return parse(value["expr"])
-    return Object(tuple((key, value_tree(part)) for key, part in value.items()))
+        return parse(value["expr"], names)
+    return Object(tuple((key, value_tree(part, names)) for key, part in value.items()))

@@ -20,5 +20,5 @@ def facts_of(situation: Mapping[str, Any], machine: Machine | None = None) -> Fa
         context=situation.get("context", {}),
         history=Log(history),
         classes=machine.classes if machine else {},
-        **{name: situation.get(name, MISSING) for name in ("state", "user_text", "reply", "now")},
+        **{name: situation.get(name, MISSING) for name in ("state", "user_text", "agent_text", "reply", "now")},
     )

@@ -55,11 +55,13 @@ class Trajectory:
         for kind, what in self.events:
             if kind == "user":
                 facts.user_text = what
+            elif kind == "agent":
+                facts.agent_text = what
             elif kind == "context":
                 facts.context = updated(facts.context, what)
             elif kind == "enter":
                 position, named = frozenset([what]).intersection(machine.nodes if machine else ()), what
-            elif kind != "agent":
+            else:
                 facts.args = machine.typed(what.tool, what.args) if machine else what.args
                 facts.history = Log(done, tuple(in_flight.values()))
                 if kind == "call":

@@ -13,7 +13,7 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions import values as v
-from anneal.conditions.evaluator import fold
+from anneal.conditions.evaluator import evaluate, fold
 from anneal.conditions.facts import Facts
 from anneal.conditions.functions import function_named
 
@@ -28,16 +28,20 @@ def _items(*members: Any) -> Any:
     return v.UNKNOWN if v.MISSING in members or v.UNKNOWN in members else list(members)
 
 
-def _record(keys: tuple[str, ...], *members: Any) -> Any:
+def _object(keys: tuple[str, ...], *members: Any) -> Any:
     return v.UNKNOWN if v.MISSING in members or v.UNKNOWN in members else dict(zip(keys, members, strict=True))
 
 
-def _past(facts: Facts, question: str, tool: str, wanted: Any) -> Any:
+def _past(facts: Facts, question: c.Query, tool: str, wanted: Any) -> Any:
     return v.UNKNOWN if wanted is v.UNKNOWN else facts.history.ask(question, tool, wanted)
 
 
+def _record(facts: Facts, wanted: Any) -> Any:
+    return v.UNKNOWN if wanted is v.UNKNOWN else facts.history.record(wanted)
+
+
 _NAMES = {"M": v.MISSING, "U": v.UNKNOWN, "get": v.get, "compare": v.compare, "calculate": v.calculate}
-_NAMES |= {"negate": v.negate, "fold": fold, "items": _items, "record": _record, "past": _past}
+_NAMES |= {"negate": v.negate, "fold": fold, "items": _items, "object": _object, "record": _record, "past": _past}
 
 
 @lru_cache(maxsize=4096)
@@ -90,6 +94,12 @@ class _Writer:
                 any_decisive = " or ".join(f"({slot} := {code}) is {decisive}" for slot, code in slots)
                 all_other = " and ".join(f"{slot} is {other}" for slot, _ in slots)
                 return f"({decisive} if {any_decisive} else {other} if {all_other} else U)"
+            case c.IfElse():
+                test, then, otherwise = (self.code(part, names, depth) for part in c.parts(expr))
+                slot = self.local()
+                return f"({then} if ({slot} := {test}) is True else {otherwise} if {slot} is False else U)"
+            case c.Object() if all(isinstance(part, c.Const | c.Object | c.Items) for part in c.walk(expr)):
+                return self.bind(evaluate(expr, Facts()))  # a table is built once
             case c.Var(name):
                 return names[name]
             case c.Over(kind, element, var, source, keep):
@@ -110,9 +120,11 @@ class _Writer:
                 function = function_named(name)
                 return f"{self.bind(function.compute)}({'f, ' if function.needs_facts else ''}{operands})"
             case c.Object(fields):
-                return f"record({self.bind(tuple(key for key, _ in fields))}, {operands})"
+                return f"object({self.bind(tuple(key for key, _ in fields))}, {operands})"
             case c.Past(question, tool, where):
                 return f"past(f, {self.bind(question)}, {self.bind(tool)}, {self._call(c.Object(where), operands)})"
+            case c.Record(where):
+                return f"record(f, {self._call(c.Object(where), operands)})"
         return f"items({operands})"
 
     def _comparison(self, op: str, left: str, right: c.Expr, names: dict[str, str], depth: int) -> str:

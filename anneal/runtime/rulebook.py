@@ -16,8 +16,9 @@ from anneal.model.decision import Decision, Matches
 from anneal.model.edits import EditedGraph, edited
 from anneal.model.effects import REFUSALS, STOPS, DecisionKind, EffectKind
 from anneal.model.machine import Machine
-from anneal.model.rule import Rule
+from anneal.model.rule import WHY, Rule
 from anneal.runtime.embeddings import similarity
+from anneal.runtime.history import Keys
 from anneal.runtime.matcher import Hits, Matcher
 from anneal.runtime.observers import observers_for
 from anneal.runtime.perception import Perceive, Perception
@@ -51,7 +52,7 @@ class Rulebook:
         self._varying.update(self._successors)
         self._plain_stops = self._rank_plain_stops()
 
-        read = _names_read(self.rules, self.machine)
+        read, self.record_keys = _names_read(self.rules, self.machine)
         self.reads_now = "now" in read
         self.reads_state = "state" in read or any(rule.state for rule in self.rules)
         self.similar = similarity() if "similar" in read else None
@@ -64,9 +65,13 @@ class Rulebook:
         return self.coercions[tool](args) if tool in self.coercions else args
 
     def _rank_plain_stops(self) -> list[tuple[int, str, DecisionKind, str] | None]:
-        """For each block, escalate or skip that is on for every run: its strength, id, kind and reason."""
+        """For each refusal that is on for every run and has a fixed reason: its strength, id, kind and reason."""
         rules = self.rules
-        plain = [at for at, rule in enumerate(rules) if rule.effect in REFUSALS and at not in self._varying]
+        plain = [
+            at
+            for at, rule in enumerate(rules)
+            if rule.effect in REFUSALS and WHY not in rule.text and at not in self._varying
+        ]
         plain.sort(key=lambda at: (-STOPS.index(rules[at].effect), rules[at].rank))
         ranked = {
             at: (place, rules[at].id, DecisionKind(rules[at].effect), rules[at].text) for place, at in enumerate(plain)
@@ -118,6 +123,10 @@ class Rulebook:
     def rules_on(self, unit: str) -> list[Rule]:
         return [rule for position, rule in enumerate(self.rules) if self.is_on(position, unit)]
 
+    def rule_of(self, id: str, unit: str) -> Rule | None:
+        """The version of a patch that is on for a run."""
+        return next((self.rules[at] for at in reversed(self._versions.get(id, ())) if self.is_on(at, unit)), None)
+
     def keys_of(self, ids: Sequence[str], unit: str) -> list[str]:
         """`id@version` for patches that acted in a run."""
         found = [
@@ -168,14 +177,14 @@ class Rulebook:
         return self._amended[earlier] or earlier
 
 
-def _names_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
-    """The facts, the context's top-level keys (as `context.key`) and the functions that any condition reads."""
+def _names_read(rules: Sequence[Rule], machine: Machine | None) -> tuple[set[str], set[Keys]]:
+    """The facts, context keys (as `context.key`) and functions that any condition reads, and its records' keys."""
     todo = [arc.when for arcs in machine.arcs.values() for arc in arcs] if machine else []
     for rule in rules:
         details = [detail for edit in rule.edits for detail in edit.values() if isinstance(detail, dict)]
         todo += rule.trees
         todo += [parse(detail["when"]) for detail in details if "when" in detail]
-    names = set()
+    names, record_keys = set(), set()
     while todo:
         if type(expr := todo.pop()) is c.Const:
             continue
@@ -186,5 +195,7 @@ def _names_read(rules: Sequence[Rule], machine: Machine | None) -> set[str]:
         else:
             if type(expr) is c.Apply:
                 names.add(expr.function)
+            elif type(expr) is c.Record:
+                record_keys.add(tuple(name for name, _ in expr.where))
             todo += c.parts(expr)
-    return names
+    return names, record_keys

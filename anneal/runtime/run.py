@@ -14,6 +14,7 @@ from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result
 from anneal.errors import InputError
 from anneal.model.decision import Decision, Matches, decide
 from anneal.model.effects import STOPS, DecisionKind
+from anneal.model.reasons import failed_test
 from anneal.model.trajectory import ERROR_PATTERN
 from anneal.runtime.history import IndexedHistory
 from anneal.runtime.matcher import Hits
@@ -52,7 +53,7 @@ class Run:
         self._book = self._seen = book = run_log.book
         self._lock = Lock()
         self._hint_writers: dict[str, HintWriter] = {}
-        self._history = IndexedHistory(run_log.in_flight)
+        self._history = IndexedHistory(run_log.in_flight, book.record_keys)
         self._facts = Facts(context=run_log.context, history=self._history, classes=book.classes, similar=book.similar)
         self._route = Route(book.machine, book.edited_graph(run_log.unit) if book.edits else None)
         for entry in run_log.entries:  # there are some only in a run that is being restored
@@ -203,6 +204,8 @@ class Run:
                 return left
             case "user", text:
                 self._facts.user_text = text
+            case "agent", text:
+                self._facts.agent_text = text
             case "context", changes, unset:
                 self._facts.context = updated(self._facts.context, changes | dict.fromkeys(unset, MISSING))
             case "enter", state:
@@ -213,6 +216,14 @@ class Run:
         """What conditions would read for this call, for explaining a decision."""
         facts = replace(self._facts_now(self._book.typed(tool, read_args(args)), MISSING))
         return replace(facts, state=self._route.state(facts))
+
+    def _failed_test(self, decision: Decision) -> str:
+        """For a call that has just been refused, what the deciding rule's own words may have left out."""
+        with self._lock:
+            rule = self._book.rule_of(decision.by[0], self._run_log.unit) if decision.by else None
+            if not (rule and decision.tool and decision.args is not None and rule.covers("tool", decision.tool)):
+                return ""
+            return failed_test(rule, self._facts_at(decision.tool, decision.args))
 
     def _catch_up(self) -> None:
         """Apply new rollbacks, pauses and emergency blocks. Otherwise a run keeps the bundle it started with."""

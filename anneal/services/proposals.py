@@ -6,10 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
+from anneal.conditions.values import is_number
 from anneal.errors import InputError
-from anneal.model.effects import REWRITES, EffectKind
+from anneal.model.effects import REFUSALS, REWRITES, EffectKind
 from anneal.model.patch import Patch
-from anneal.model.rule import Rule
+from anneal.model.reasons import numbers_in
+from anneal.model.rule import WHY, Rule
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.services.assessments import Assessment, assess, save_assessments
 from anneal.services.workspace import WorkspaceTransaction
@@ -90,3 +92,18 @@ def _clear_of(rule: Rule, other: Rule) -> c.Expr:
     if other.effect not in REWRITES:
         theirs = c.substituted(theirs, {c.at(c.Fact("args"), name): value for name, value in rule.args})
     return c.both(rule.when, c.Not(theirs))
+
+
+def without_old_numbers(old: Patch, edited: Patch) -> Patch:
+    """After an edit of a threshold alone, words that quote the old one give way to words made from the condition."""
+    dropped = _numbers(old) - _numbers(edited)
+    if edited.rule.text != old.rule.text or dropped.isdisjoint(numbers_in(edited.rule.text).values()):
+        return edited
+    if edited.rule.effect in REFUSALS:
+        return edited.changed(do={edited.rule.effect: WHY})
+    return edited if edited.rule.effect == EffectKind.HINT else edited.changed(description=None)
+
+
+def _numbers(patch: Patch) -> set[float]:
+    parts = [part for tree in patch.rule.trees for part in c.walk(tree)]
+    return {part.value for part in parts if isinstance(part, c.Const) and is_number(part.value)}

@@ -19,7 +19,7 @@ from anneal.runtime.recording.masker import DEFAULT_FIELDS
 
 FILE = "settings.yaml"
 TEMPLATE = f"""\
-# Every setting has a default; docs/workspace.md lists them. For example:
+# Every setting has a default; docs/reference/settings.md lists them. For example:
 # error_pattern: '{ERROR_PATTERN}'
 """
 

@@ -9,7 +9,7 @@ from anneal.conditions.english import claim
 from anneal.conditions.evaluator import holds
 from anneal.conditions.facts import Facts, Log, Step
 from anneal.conditions.functions import NAMES
-from anneal.conditions.parser import parse
+from anneal.conditions.parser import parse, parse_names
 from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, read_args, read_result
 from anneal.errors import InputError
@@ -62,6 +62,66 @@ def test_meaning(text, answer):
     assert holds(parse(text), FACTS) is answer
 
 
+SHOP = Facts(
+    history=Log([
+        Step("get", {"id": 1}, {"id": 1, "status": "open", "note": "a", "parts": [{"id": 1, "status": "sent"}]}),
+        Step("login", {}, True),
+        Step("search", {}, [[{"no": "F1", "day": 1, "fare": 5}], [], [{"no": "F1", "day": 2, "fare": 9}]]),
+        Step("get", {"id": 2}, {"id": 2, "status": "open"}),
+        Step("close", {"id": 2}, {"order": {"id": 2, "status": "closed"}}),
+    ]),
+    agent_text="Shall I cancel?",
+)  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [
+        ("record(id=2).status == 'closed' and result('get', id=2).status == 'open'", True),
+        ("record(id=1).status == 'open'", True),  # an object wins over those inside it
+        ("record(id=1.0).note == 'a'", True),
+        ("has(record(id=True)) or has(record(id='1'))", False),
+        ("has(record(id=args.id))", UNKNOWN),
+        ("record(no='F1').fare == 9 and record(no='F1', day=1).fare == 5", True),
+        ("results('get', id=2) == [{'id': 2, 'status': 'open'}] and results('put') == []", True),
+        ("position('get') == 4 and position('get', id=1) == 1 and not has(position('put'))", True),
+        ("max(f.fare for leg in result('search') for f in leg) == 9", True),
+        ("has(min(x for x in []))", UNKNOWN),
+        ("min('b', 'a') == 'a' and max(1, 2.5, -3) == 2.5", True),
+        ("max(1, 'a') == 1", UNKNOWN),
+        ("(1 if 'yes' else 2) == 1", UNKNOWN),
+        ("(args.gone if False else 2) == 2", True),
+        ("sum(a * b for a, b in zip([1, 2, 3], [10, 100])) == 210", True),
+        ("any(a == b for a, b in zip('ab', 'ab'))", UNKNOWN),
+        ("has({'gold': 3}['silver'])", False),
+        ("startswith(lower(agent_text), 'shall') and endswith(agent_text, '?')", True),
+        ("startswith(5, '5')", UNKNOWN),
+    ],
+)
+def test_meaning_of_records_and_their_companions(text, answer):
+    assert holds(parse(text), SHOP) is answer
+
+
+def test_a_name_sees_those_before_it_and_a_loop_variable_hides_it():
+    names = parse_names({"x": "2", "y": "x * 3"})
+    assert holds(parse("y == 6 and all(x == 1 and y == 6 for x in [1])", names), FACTS) is True
+
+
+@pytest.mark.parametrize(
+    ("let", "message"),
+    [
+        ({"a": "b", "b": "1"}, "'b' is not a fact"),
+        ({"args": "1"}, "already has a meaning"),
+        ({"my name": "1"}, "cannot be a name"),
+        ({"a0": "args.n"} | {f"a{n + 1}": f"a{n} + a{n}" for n in range(40)}, "written out"),
+        ({"a": "any(any(y for y in x) for x in args.l)", "b": "any(any(a for y in x) for x in args.l)"}, "written out"),
+    ],
+)
+def test_refusals_of_names(let, message):
+    with pytest.raises(InputError, match=message):
+        parse_names(let)
+
+
 def test_broken_json_hides_even_the_absence_of_an_argument():
     assert holds(parse("has(args.force)"), Facts(args=read_args('{"force": tru'))) is UNKNOWN
 
@@ -82,6 +142,9 @@ def test_a_result_that_is_not_json_stays_text():
         ("calld('x')", "did you mean 'called'"),
         ("args.a.lower() == 'x'", "calls a method"),
         ("().__class__", "no fields"),
+        ("record()", "named keys"),
+        ("record('order', id=1)", "named keys"),
+        ("any(a for a, b in args.pairs)", "two with zip"),
         ("2 ** 99", "not part of"),
         ("True) or (False", None),
         ("True, False", "cannot read"),

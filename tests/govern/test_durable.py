@@ -28,7 +28,7 @@ def test_the_engine_matches_what_the_reference_evaluator_does():
             tools=rng.choice([(), ("put",), ("get", "put")]),
             state=rng.choice([None, None, "a"]),
         )
-        for number in range(400)
+        for number in range(450)
     ]
     written = ["args.x > 1", "not args.x <= 1 or 2.5 > context.y", "args.x and not has(args.y)", "args.x != 'a\"é'"]
     rules += [rule_from(patch(when, f"w{number}")) for number, when in enumerate(written)]

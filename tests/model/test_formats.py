@@ -9,7 +9,6 @@ from anneal.conditions.values import MISSING, UNKNOWN
 from anneal.errors import InputError
 from anneal.model.calls import read_call
 from anneal.model.documents import Document, as_yaml, graph_in, patches_in
-from anneal.model.english import sentence
 from anneal.model.patch import Patch
 from anneal.model.trajectory import trajectory_of
 from anneal.runtime.bundles.sources import read_graph, read_patches
@@ -94,25 +93,6 @@ def test_the_published_schemas_are_current_and_accept_the_examples():
     jsonschema.validate(read_graph(SUPPORT).to_data(), json.loads(schemas["graph.schema.json"]))
     examples = [located.patch.to_data() for located in read_patches(sorted(PATCHES.iterdir()))]
     jsonschema.validate(examples, json.loads(schemas["patch.schema.json"]))
-
-
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        (
-            "vip-to-team-b.yaml",
-            'When the agent calls assign_ticket in the state assignment, if the context\'s tier is "VIP" and '
-            'the call\'s group is "A", set group to "B".',
-        ),
-        (
-            "review-before-finance.yaml",
-            "Change the process: add the action review, which calls request_review; the judgment large now goes to "
-            "review if so; allow going from review to to_finance.",
-        ),
-    ],
-)
-def test_sentences(name, text):
-    assert sentence(read_patches([PATCHES / name])[0].patch.rule) == text
 
 
 @pytest.mark.parametrize(

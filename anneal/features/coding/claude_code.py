@@ -22,6 +22,8 @@ from anneal.features.coding.project import Project, commit_of
 from anneal.features.coding.verification import bundles_for, in_force, verify
 from anneal.model.bundle import Bundle
 from anneal.model.effects import STOPS, DecisionKind, EffectKind
+from anneal.model.english import sentence
+from anneal.model.rule import WHY
 from anneal.model.trajectory import text_of
 from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
@@ -58,12 +60,12 @@ class Hook:
         rules = [rule for run in self._runs for rule in in_force(run)]
         sessions.drop_old(self.workspace)
         sessions.note(self.workspace, self._session, "prompt", base=commit_of(self.root))
-        for sentence in corrections:
-            sessions.overhear(self.workspace, self._session, sentence)
+        for correction in corrections:
+            sessions.overhear(self.workspace, self._session, correction)
         # Hints come first, since this reminder is their only effect.
         rules.sort(key=lambda rule: rule.effect != EffectKind.HINT)
         lines, room = [], MAX_REMINDER
-        for text in dict.fromkeys(rule.text for rule in rules if rule.text):
+        for text in dict.fromkeys(sentence(rule) if WHY in rule.text else rule.text for rule in rules if rule.text):
             if (room := room - len(text)) >= 0:
                 lines.append(f"- {text}")
         answer = self._hook_output(

@@ -17,6 +17,7 @@ from anneal.features.coding.project import Project, commit_of
 from anneal.model.bundle import Bundle
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind
+from anneal.model.reasons import reason
 from anneal.model.rule import Rule
 from anneal.runtime.bundles.feeds import FileFeed
 from anneal.runtime.bundles.paths import default_pointer
@@ -63,7 +64,9 @@ def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     run.update_context(context := project.context(rules.values()))
     decision, facts = run.before_finish(reply), Facts(context=context)
     failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != EffectKind.REQUIRE]
-    failures = [BrokenRule(rule.id, rule.text, list(dict.fromkeys(_places(rule, facts, project)))) for rule in failed]
+    failures = [
+        BrokenRule(rule.id, reason(rule, facts), list(dict.fromkeys(_places(rule, facts, project)))) for rule in failed
+    ]
     if decision.kind in STOPS and not failures:
         failures = [BrokenRule(", ".join(decision.by), decision.reason or "", [])]
     return WorkVerdict(

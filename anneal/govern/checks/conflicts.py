@@ -9,7 +9,7 @@ from anneal.conditions.facts import Facts
 from anneal.conditions.values import same
 from anneal.govern.checks.calls import SymbolicCall, alters, computable, folded, uses
 from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
-from anneal.govern.checks.messages import call_text, circumstances, shown, undecided
+from anneal.govern.checks.messages import call_text, circumstances, shown, terms_of, undecided
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, untrue
 from anneal.govern.solver.search import Solver, Witness
 from anneal.model.decision import decide, scan
@@ -47,7 +47,11 @@ def _conflicting_rewrites(old: Rule, new: Rule, solver: Solver) -> Finding | Non
             ways = f"`anneal resolve {new.id} {old.id}` with --narrow ({new.id} yields), --priority or --supersede"
             return Finding("conflict", "error", ids, text, witness, f"run {ways} ({new.id} wins)")
         unsettled |= possible is None
-    return undecided(ids, f"{old.id} and {new.id}, which disagree, can match one call") if unsettled else None
+    return (
+        undecided(ids, f"{old.id} and {new.id}, which disagree, can match one call", terms_of(old, new))
+        if unsettled
+        else None
+    )
 
 
 def _differ(one: SymbolicCall, other: SymbolicCall, *, whole: bool) -> Claim:
@@ -86,7 +90,7 @@ def _blocked_rewrite(rewrite: Rule, block: Rule, ids: tuple[str, str], solver: S
         if always and witness is not None:
             return _refusal(rewrite, block, ids, witness)
         if possible is not False:
-            return undecided(ids, f"{block.id} refuses every call that {rewrite.id} makes")
+            return undecided(ids, f"{block.id} refuses every call that {rewrite.id} makes", terms_of(block, rewrite))
     return None
 
 

@@ -8,7 +8,7 @@ import networkx as nx
 from anneal.conditions import tree as c
 from anneal.govern.checks.calls import SymbolicCall, alters, computable, folded, unmet
 from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
-from anneal.govern.checks.messages import abridged, circumstances, undecided
+from anneal.govern.checks.messages import abridged, circumstances, terms_of, undecided
 from anneal.govern.solver.claims import Claim, Is, all_of, any_of, fires, scoped, untrue
 from anneal.govern.solver.search import Solver
 from anneal.govern.solver.smt import OutOfBudgetError
@@ -20,6 +20,7 @@ from anneal.model.rule import Rule
 _MAX_LINKS = 400  # tried for one candidate; densely linked rules form exponentially many chains
 _MAX_TERM = 2_000  # nodes in an argument, which can double at each link
 _HINT = "narrow one of the conditions, or drop one of the patches"
+_CHANGING = [c.Fact(name) for name in ("user_text", "agent_text", "now")]
 
 
 def loops(rule: Rule, change: BundleChange) -> Iterator[Finding]:
@@ -98,7 +99,7 @@ def _cycles(rule: Rule, earlier: Sequence[Rule], change: BundleChange) -> Iterat
                     yield Finding("loop", "error", ids, text, witness, _HINT)
                     return
                 if possible is None:
-                    yield undecided(ids, f"{abridged(ids)} can go round in a circle")
+                    yield undecided(ids, f"{abridged(ids)} can go round in a circle", terms_of(*chain))
         except OutOfBudgetError:
             yield undecided((rule.id,), f"{rule.id} is part of a loop")
 
@@ -127,7 +128,7 @@ def _undoing(old: Rule, new: Rule, change: BundleChange) -> Iterator[Finding]:
             text = f"{old.id} and {new.id} each undo what the other does, {circumstances(witness)}."
             yield Finding("loop", "error", (old.id, new.id), text, witness, _HINT)
         elif possible is None:
-            yield undecided((old.id, new.id), f"{old.id} and {new.id} undo each other")
+            yield undecided((old.id, new.id), f"{old.id} and {new.id} undo each other", terms_of(old, new))
 
 
 def _feeds(writer: Rule, reader: Rule) -> bool:
@@ -155,7 +156,9 @@ def _prevented(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChan
         always = other.effect == EffectKind.BLOCK and solver.refutes(all_of(asked, untrue(stopped)), tool)
         if witness is None:
             question = f"{other.id} stands against the call that {need.id} requires"
-            return [undecided(ids, question)] if always or other.effect != EffectKind.BLOCK else []
+            return (
+                [undecided(ids, question, terms_of(need, other))] if always or other.effect != EffectKind.BLOCK else []
+            )
         opening = f"{need.id} requires {need.target} {circumstances(witness)}, but {other.id}"
         if other.effect != EffectKind.BLOCK:
             verb = "skips" if other.effect == EffectKind.SKIP else "rewrites"
@@ -169,7 +172,7 @@ def _prevented(need: Rule, other: Rule, ids: tuple[str, str], change: BundleChan
 
 
 def _changeable(part: c.Expr) -> c.Expr | None:
-    return UNKNOWABLE if isinstance(part, c.Past) or part in (c.Fact("user_text"), c.Fact("now")) else None
+    return UNKNOWABLE if isinstance(part, c.Lookup) or part in _CHANGING else None
 
 
 def _defeats(other: Rule, wanted: SymbolicCall, solver: Solver) -> Claim:

@@ -2,9 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from textwrap import shorten
 from typing import Any
 
+from anneal.conditions import tree as c
+from anneal.conditions.printer import spell
+from anneal.govern.solver.search import open_terms
 from anneal.model.findings import Finding
+from anneal.model.rule import Rule
 from anneal.text import listed
 
 _MAX_LISTED = 8
@@ -26,7 +31,7 @@ def call_text(tool: str, args: Mapping[str, Any]) -> str:
 
 def circumstances(witness: Mapping[str, Any]) -> str:
     """Such as: `on refund(amount=5) when context.tier is "VIP", after login(user="a") returned true`."""
-    names = ["context", "state", "user_text", "reply", "now", *([] if "tool" in witness else ["args"])]
+    names = ["context", "state", "user_text", "agent_text", "reply", "now", *([] if "tool" in witness else ["args"])]
     facts = [fact for name in names if witness.get(name, {}) != {} for fact in _flat(name, witness[name])]
     calls = [
         call_text(call["tool"], call["args"]) + ("" if call["result"] is None else f" returned {shown(call['result'])}")
@@ -48,6 +53,15 @@ def _flat(path: str, value: Any) -> Iterator[str]:
         yield f"{path} is {shown(value)}"
 
 
-def undecided(patches: tuple[str, ...], question: str) -> Finding:
+def undecided(patches: tuple[str, ...], question: str, terms: Iterable[c.Expr] = ()) -> Finding:
+    """`terms` are those that left the question open."""
+    message = f"The solver could not settle whether {question}."
+    if named := [shorten(spell(term), 120, placeholder="...") for term in dict.fromkeys(terms)]:
+        message += f" It depends on {listed(named, limit=3)}."
     hint = "tell the cases apart with plain comparisons, or have a reviewer waive this finding"
-    return Finding("undecided", "error", patches, f"The solver could not settle whether {question}.", hint=hint)
+    return Finding("undecided", "error", patches, message, hint=hint)
+
+
+def terms_of(*rules: Rule) -> list[c.Expr]:
+    """The terms of these rules that the solver does not model exactly."""
+    return open_terms(tree for rule in rules for tree in rule.trees)

@@ -10,10 +10,11 @@ from anneal.govern.checks.change import BundleChange, graph_with, with_edits
 from anneal.govern.checks.messages import abridged
 from anneal.govern.checks.typecheck import BOOLEAN, TypeChecker, TypeProblem
 from anneal.govern.solver.substitution import literal
-from anneal.model.effects import GUARDS, EffectKind
+from anneal.model.effects import GUARDS, REFUSALS, EffectKind
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
+from anneal.model.reasons import stale_numbers
 from anneal.model.rule import Rule
 
 
@@ -22,6 +23,10 @@ def of_patch(patch: Patch, graph: Graph | None) -> list[Finding]:
     if patch.rule.effect in GUARDS and patch.if_unknown is None and (optional := _optional_facts(patch.rule, graph)):
         text = f"{patch.id} reads {abridged(optional)}, which may be missing, and a guard then fires."
         found.append(Finding("type", "warning", (patch.id,), text, hint="say if_unknown: fire or if_unknown: skip"))
+    if patch.rule.effect in REFUSALS and (numbers := stale_numbers(patch.rule)):
+        text = f"The reason of {patch.id} says {abridged(numbers)}, which is no threshold of its condition."
+        hint = "write {why} in the reason, and it is made from the condition"
+        found.append(Finding("stale_reason", "warning", (patch.id,), text, hint=hint))
     return found
 
 

@@ -52,8 +52,9 @@ class RouteComparison:
                 errors += self._dead_ends()
             if self._may_close_step:
                 errors += self._unreachable()
-        except OutOfBudgetError:
-            errors.append(undecided(suspects, f"every run can still take its course with {abridged(suspects)}"))
+        except OutOfBudgetError as error:
+            question = f"every run can still take its course with {abridged(suspects)}"
+            errors.append(undecided(suspects, question, error.terms))
         yield from errors
         try:
             if self.closed and self._new(self.after) and not errors:
@@ -74,9 +75,11 @@ class RouteComparison:
         edits = [rule.id for rule in self.after if rule.edits and self.closed]
         for off in [None, *edits]:
             old, new = ([rule for rule in rules if rule.id != off] for rules in (self.before, self.after))
-            if self.explorer.loses_step(
-                self.builder.routes(old, switched), self.builder.routes(new, switched), self.touched
-            ):
+            before, after = self.builder.routes(old, switched), self.builder.routes(new, switched)
+            try:
+                if self.explorer.loses_step(before, after, self.touched):
+                    return True
+            except OutOfBudgetError:  # this is only a shortcut, and the full check asks an easier question
                 return True
         return False
 
@@ -103,8 +106,8 @@ class RouteComparison:
                 yield _dead_end(dead_end, ())
             if lost := self.explorer.untakeable(routes, routes.attempts):
                 yield _unreachable(lost, ())
-        except OutOfBudgetError:
-            yield undecided((), "every run of the graph can take its course")
+        except OutOfBudgetError as error:
+            yield undecided((), "every run of the graph can take its course", error.terms)
 
     def _new(self, rules: Sequence[Rule]) -> list[str]:
         return [rule.id for rule in rules if rule.id in self.change.new]

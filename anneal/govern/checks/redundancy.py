@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from anneal.govern.checks.calls import folded
 from anneal.govern.checks.change import BundleChange, shared_tools, tools_of
-from anneal.govern.checks.messages import undecided
+from anneal.govern.checks.messages import terms_of, undecided
 from anneal.govern.solver.claims import Is, all_of, fires, scoped, true_of, untrue
 from anneal.govern.solver.search import Solver
 from anneal.model.effects import REWRITES, STOPS, EffectKind
@@ -22,7 +22,7 @@ def never_fires(patch: Patch, solver: Solver) -> Iterator[Finding]:
         return
     hint = "look for terms that contradict each other or the graph's schemas"
     if None in answers:
-        yield undecided(ids, f"{patch.id} can fire")
+        yield undecided(ids, f"{patch.id} can fire", terms_of(rule))
     elif all(solver.refutes(fires(rule), tool) for tool in tools_of(rule)):
         yield Finding("never_fires", "error", ids, f"The condition of {patch.id} can never be true.", hint=hint)
     else:

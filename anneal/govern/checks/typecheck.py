@@ -19,6 +19,8 @@ from anneal.model.graph import Graph
 NUMBER, TEXT, BOOLEAN = {"number"}, {"string"}, {"boolean"}
 CONTAINER = {"array", "object"}
 _BOUNDS = {"minimum": ">=", "maximum": "<=", "exclusiveMinimum": ">", "exclusiveMaximum": "<"}
+Scope = Mapping[c.Expr, Shape]
+"""The shape of each loop variable."""
 
 
 class TypeProblem(NamedTuple):
@@ -31,6 +33,24 @@ class TypeProblem(NamedTuple):
 
 def _of_type(name: str) -> Shape:
     return Shape(({"type": name},), optional=False)
+
+
+def _one_of(shapes: list[Shape]) -> Shape:
+    """The types of several shapes. Their fields are kept only where they come from one schema."""
+    roots = [shape.root for shape in shapes if shape.root is not None]
+    if any(root is not roots[0] and "$defs" in root for root in roots):
+        return ANYTHING
+    return Shape(tuple(option for shape in shapes for option in shape.options), next(iter(roots), None))
+
+
+def _merged(objects: Shape) -> Shape:
+    """One object with the fields of all."""
+    fields: dict[str, list[Any]] = {}
+    for option in objects.options:
+        for name, schema in option.get("properties", {}).items():
+            fields.setdefault(name, []).append(schema)
+    properties = {name: {"anyOf": schemas} for name, schemas in fields.items()}
+    return Shape(({"type": "object", "properties": properties},), objects.root)
 
 
 def _kinds(shape: Shape) -> set[str]:
@@ -59,7 +79,7 @@ class TypeChecker:
             text = f"names the {kind} {name!r}, which the graph lacks"
             self.complaints.append(TypeProblem("existence", text, did_you_mean(name, known), by_schema=kind == "class"))
 
-    def expect(self, expr: c.Expr, wanted: set[str], scope: Mapping[str, Shape]) -> Shape:
+    def expect(self, expr: c.Expr, wanted: set[str], scope: Scope) -> Shape:
         shape = self.shape(expr, scope)
         if wanted and (kinds := _kinds(shape)) and not kinds & wanted:
             self._mistyped(expr, f"uses {spell(expr)} as {_either(wanted)}, but it is {_either(kinds)}")
@@ -68,12 +88,12 @@ class TypeChecker:
     def _mistyped(self, expr: c.Expr, text: str, hint: str | None = None) -> None:
         self.complaints.append(TypeProblem("type", text, hint, by_schema=bool(reads(expr))))
 
-    def shape(self, expr: c.Expr, scope: Mapping[str, Shape]) -> Shape:
+    def shape(self, expr: c.Expr, scope: Scope) -> Shape:
         match expr:
             case c.Const(value):
                 return _of_type(json_type(value))
-            case c.Var(name):
-                return scope[name]
+            case c.Var() | c.Get(c.Var()) if expr in scope:
+                return scope[expr]
             case c.Fact("args"):
                 return self.schema(self.tool, "args")
             case c.Fact("context"):
@@ -84,8 +104,12 @@ class TypeChecker:
                 return self._get(expr, scope)
             case c.Past(question, tool, where):
                 self.arguments(tool, where, scope)
-                answer = "boolean" if question == c.Query.CALLED else "integer"
-                return self.schema(tool, "result") if question == c.Query.RESULT else _of_type(answer)
+                return self._answer(question, tool)
+            case c.Record():
+                return self._record(expr, scope)
+            case c.IfElse(test, then, otherwise):
+                self.expect(test, BOOLEAN, scope)
+                return _one_of([self.shape(then, scope), self.shape(otherwise, scope)])
             case c.Compare():
                 self._compare(expr, scope)
             case c.Arith(op):
@@ -100,12 +124,8 @@ class TypeChecker:
                 if function == "is_a" and isinstance(name_of := operands[1], c.Const):
                     self._class(str(name_of.value))
                 return _of_type(signature.gives)
-            case c.Over(fold, element, var, source, keep):
-                holder = self.expect(source, CONTAINER, scope)
-                inner = {**scope, var: holder.item() if holder.types == {"array"} else ANYTHING}
-                self.expect(keep or c.TRUE, BOOLEAN, inner)
-                self.expect(element, NUMBER if fold == c.Fold.SUM else BOOLEAN, inner)
-                return _of_type("number" if fold == c.Fold.SUM else "boolean")
+            case c.Over():
+                return self._fold(expr, scope)
             case c.Items() | c.Object():
                 for part in c.parts(expr):
                     self.shape(part, scope)
@@ -115,19 +135,87 @@ class TypeChecker:
                     self.expect(part, BOOLEAN, scope)
         return _of_type("boolean")
 
+    def _answer(self, question: c.Query, tool: str) -> Shape:
+        result = self.schema(tool, "result")
+        match question:
+            case c.Query.CALLED:
+                return _of_type("boolean")
+            case c.Query.COUNT | c.Query.POSITION:
+                return _of_type("integer")
+            case c.Query.RESULT:
+                return result
+            case c.Query.RESULTS:
+                return Shape(({"type": "array", "items": result.root or {}},), result.root, optional=False)
+
+    def _record(self, record: c.Record, scope: Scope) -> Shape:
+        """A record may have any field of any object, in any tool's result, that has its keys."""
+        for _, value in record.where:
+            self.shape(value, scope)
+        if not (self.graph and self.graph.tools):
+            return _of_type("object")
+        results = [self.schema(tool, "result") for tool in self.graph.tools]
+        objects = [holder for result in results for holder in result.objects()]
+        keys = {name for name, _ in record.where}
+        if holders := [holder for holder in objects if keys <= set(holder.names)]:
+            shape = _merged(_one_of(holders))
+            for name, value in record.where:
+                self._assign(f"a record's {name}", shape.field(name), value, scope)
+            return shape
+        if objects and all(result.types for result in results):
+            known = self.graph.keys or [name for holder in objects for name in holder.names]
+            text = f"reads {spell(record)}, but no tool returns an object with {abridged(sorted(keys))}"
+            self.complaints.append(TypeProblem("existence", text, did_you_mean(min(keys), known)))
+        return _of_type("object")
+
+    def _fold(self, over: c.Over, scope: Scope) -> Shape:
+        holder = self.expect(over.source, CONTAINER, scope)
+        inner = {**scope, c.Var(over.var): holder.item() if holder.types == {"array"} else ANYTHING}
+        if len(names := c.loop_names(over.var)) > 1:
+            sides = [self.shape(side, scope).item() for side in c.parts(over.source)]
+            inner |= dict(zip(names.values(), sides, strict=True))
+        self.expect(over.keep or c.TRUE, BOOLEAN, inner)
+        match over.fold:
+            case c.Fold.ANY | c.Fold.ALL:
+                self.expect(over.element, BOOLEAN, inner)
+                return _of_type("boolean")
+            case c.Fold.SUM:
+                self.expect(over.element, NUMBER, inner)
+                return _of_type("number")
+            case c.Fold.MIN | c.Fold.MAX:
+                members = over.source.items if isinstance(over.source, c.Items) else ()
+                kinds = [
+                    _kinds(self.expect(member, NUMBER | TEXT, scope))
+                    for member in members
+                    if over.element == c.Var(over.var)
+                ]
+                kinds.append(_kinds(self.expect(over.element, NUMBER | TEXT, inner)))
+                if NUMBER in kinds and TEXT in kinds:
+                    self._mistyped(over, f"compares a number with text in {spell(over)}")
+                return _of_type("number") if NUMBER in kinds else _of_type("string") if TEXT in kinds else ANYTHING
+
     def _class(self, name: str) -> None:
         if self.graph and not any(name in members for members in self.graph.classes.values()):
             self.exists("class", name)
 
-    def _get(self, expr: c.Get, scope: Mapping[str, Shape]) -> Shape:
+    def _get(self, expr: c.Get, scope: Scope) -> Shape:
         holder = self.expect(expr.base, CONTAINER, scope)
-        self.shape(expr.key, scope)
+        key = self.shape(expr.key, scope)
+        if isinstance(expr.base, c.Object):
+            return self._row(expr, expr.base, key, scope)
         if isinstance(expr.key, c.Const) and isinstance(name := expr.key.value, str):
             shape = self._field(holder, name, f"reads {spell(expr)}")
             if shape.optional and name in holder.names:
                 self.optional.append(expr)
             return shape
         return holder.item() if holder.types == {"array"} else ANYTHING
+
+    def _row(self, expr: c.Get, table: c.Object, key: Shape, scope: Scope) -> Shape:
+        rows = dict(table.fields)
+        if _kinds(key) and "string" not in _kinds(key):
+            self._mistyped(expr, f"looks up {spell(expr.key)} in a table, but it is {_either(_kinds(key))}, not text")
+        for name in rows if key.choices else ():
+            self._comparable(expr.key, key, c.Const(name))
+        return _one_of([self.shape(value, scope) for value in rows.values()]) if rows else ANYTHING
 
     def _field(self, holder: Shape, name: str, use: str) -> Shape:
         """JSON Schema allows unlisted keys by default, but where some are listed another is far likelier a slip."""
@@ -138,7 +226,7 @@ class TypeChecker:
             return ANYTHING
         return holder.field(name)
 
-    def _compare(self, expr: c.Compare, scope: Mapping[str, Shape]) -> None:
+    def _compare(self, expr: c.Compare, scope: Scope) -> None:
         if expr.op in ("in", "not in"):
             left = self.shape(expr.left, scope)
             self.expect(expr.right, CONTAINER | TEXT, scope)
@@ -164,14 +252,14 @@ class TypeChecker:
         elif fault := _misfit(other.value, shape, bounds=False):
             self._mistyped(expr, f"compares {spell(expr)} with {shown(other.value)}, but it {fault[0]}", fault[1])
 
-    def arguments(self, tool: str, args: tuple[tuple[str, c.Expr], ...], scope: Mapping[str, Shape]) -> None:
+    def arguments(self, tool: str, args: tuple[tuple[str, c.Expr], ...], scope: Scope) -> None:
         """Arguments that are given to `tool`, or asked about."""
         self.exists("tool", tool)
         for name, value in args:
             wanted = self._field(self.schema(tool, "args"), name, f"gives {tool} the argument {name!r}")
             self._assign(f"{tool}'s {name}", wanted, value, scope)
 
-    def _assign(self, place: str, wanted: Shape, value: c.Expr, scope: Mapping[str, Shape]) -> None:
+    def _assign(self, place: str, wanted: Shape, value: c.Expr, scope: Scope) -> None:
         kinds = _kinds(self.shape(value, scope))
         if not reads(value) and not is_gap(constant := evaluate(value, Facts())):
             if fault := _misfit(constant, wanted, bounds=True):

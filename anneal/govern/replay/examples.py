@@ -34,6 +34,8 @@ def _decision(patch: Patch, example: Example, graph: Graph | None) -> Decision:
     run = replaying(Rulebook(bundle_of([patch], graph)), "example", dict(example.context), example.now or MISSING)
     if example.user_text is not None:
         run.user_said(example.user_text)
+    if example.agent_text is not None:
+        run.agent_said(example.agent_text)
     for call in example.history:
         run.after_tool(call.tool, call.args, call.result)
     if state := example.state or rule.state:

@@ -77,6 +77,8 @@ def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
                 decision = run.before_reply(what) if kind == "agent" else run.before_finish(what)
             if decision.patches or decision.unknown:
                 decisions[moment] = decision
+            if kind == "agent":
+                run.agent_said(what)
     return decisions
 
 
@@ -151,7 +153,9 @@ class Playback:
                 facts.state = route.state(facts)
             if moment:
                 yield moment, facts, bool(in_flight)
-                if kind == "call":
+                if kind == "agent":
+                    facts.agent_text = what
+                elif kind == "call":
                     in_flight[what.index] = None, what.tool, facts.args, None
                     history.in_flight.append(in_flight[what.index])
             elif not what.error:

@@ -15,7 +15,7 @@ from anneal.govern.solver import claims
 from anneal.govern.solver.claims import Claim, Is, Leaf, On, Possibly
 from anneal.govern.solver.decoder import Model
 from anneal.govern.solver.encoder import Encoder
-from anneal.govern.solver.search import Solver, correct, granting
+from anneal.govern.solver.search import Solver, correct, granting, open_terms
 from anneal.govern.solver.shapes import ANYTHING
 from anneal.govern.solver.smt import OutOfBudgetError, conjoin
 from anneal.govern.solver.substitution import given, literal, reads, substitute, with_terms
@@ -44,7 +44,7 @@ class SatisfiabilityCache:
     def possible(self, claim: Claim, tool: str | None) -> bool:
         if (claim, tool) not in self._known:
             if (refuted := self.solver.refutes(claim, tool)) is None:
-                raise OutOfBudgetError
+                raise OutOfBudgetError(open_terms(claims.conditions(claim)))
             self._known[claim, tool] = not refuted
         return self._known[claim, tool]
 
@@ -173,7 +173,7 @@ class ContextSearch:
             wrong = [leaf for leaf, answer in world.answers.items() if guessed.get(leaf, answer) != answer]
             if not sum(self._learn(leaf, world) for leaf in wrong):
                 if (stalls := stalls + 1) > _MAX_STALLS:
-                    raise OutOfBudgetError
+                    raise OutOfBudgetError(open_terms(self._asked))
                 correct(model, world.facts, self._asked)
             self.symbols.describe_strings()
         return None
@@ -189,7 +189,8 @@ class ContextSearch:
             return True
         self._lessons[leaf] += 1
         if self._lessons[leaf] > _MAX_LESSONS:
-            raise OutOfBudgetError
+            tied = [term for term, _ in _terms(leaf.claim, True) if reads(term) > CONTEXT]
+            raise OutOfBudgetError(open_terms(tied) or tied)
         model = self.oracle.way(leaf, world)
         for shifts in [{}, *filter(None, [_shifts(leaf.claim, world, model)])]:
             lesson = self._notes.claim(_replayed(leaf.claim, world, model, shifts), self._guess)
@@ -220,13 +221,22 @@ def _replayed(claim: Claim, world: World, model: Model, shifts: dict[c.Expr, c.E
     return claims.with_conditions(claim, lambda condition: with_terms(condition, replay))
 
 
+def _can_move(expr: c.Expr) -> bool:
+    """Whether the agent or a tool can give the term any value: a fact, a span of days, or a multiple of one."""
+    match expr:
+        case c.Arith("+" | "-" | "*" | "/", left, right):
+            sides = [side for side in (left, right) if not (isinstance(side, c.Const) and side.value)]
+            return all(map(_can_move, sides)) and (expr.op in "+-" or right not in sides or left not in sides)
+    return isinstance(expr, c.Get | c.Past | c.Apply | c.Over)
+
+
 def _shifts(claim: Claim, world: World, model: Model) -> dict[c.Expr, c.Expr]:
     """The agent's values in terms of the context: "1 under the limit" settles every limit, and "99" only some."""
     tests = [term for term in dict.fromkeys(term for term, _ in _terms(claim, True)) if isinstance(term, c.Compare)]
     sides = [pair for test in tests for pair in [(test.left, test.right), (test.right, test.left)]]
     shifts: dict[c.Expr, c.Expr] = {}
     for own, other in sides * 2:  # the second pass moves what is compared with a value that has moved
-        free = isinstance(own, c.Get | c.Past | c.Apply) and "context" not in reads(own) and own in model.terms
+        free = _can_move(own) and "context" not in reads(own) and own in model.terms
         anchor = other if reads(other) == CONTEXT else shifts.get(other)
         if free and anchor and (fixed := world.reduced(other)) in model.terms:
             mine, theirs = model.scalar(own), model.scalar(fixed)

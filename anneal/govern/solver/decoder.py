@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from typing import Any
@@ -15,6 +16,7 @@ from anneal.govern.solver.shapes import ANYTHING, specimen
 from anneal.govern.solver.symbols import PLAIN, Value
 
 _MAX_SIZE = 500  # of a string, a list or a history in a witness
+_SOME_TOOL = "some_lookup"  # for a call whose tool does not matter
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PATTERN_STEPS = [
     (r"\(\?[a-zA-Z]+\)|\\[bAz]|(?<![\[\\])\^|(?<!\\)\$", ""),
@@ -64,16 +66,21 @@ class Model:
             days = min(max(self._raw[f"(day {value.number})"], -700_000), 2_900_000)
             text = (_EPOCH + timedelta(days=float(days))).isoformat().removesuffix("T00:00:00+00:00")
             return text if text not in self._strings.values() else f"{text[:10]}T00:00:00"
-        words, ordered = [], False
+        words, ordered, ends = [], False, {"startswith": "", "endswith": ""}
         for expr in self.terms:
             if isinstance(expr, c.Compare | c.Apply) and ("text", place) in self._operands(expr):
                 match expr, self._identity(expr)[0]:
                     case c.Apply("matches", (_, c.Const(str(pattern)))), "yes":
                         words.append(_text_matching(pattern))
+                    case c.Apply(end, (_, c.Const(str(part)))), "yes" if end in ends:
+                        ends[end] = max(ends[end], part, key=len)
                     case c.Compare("in", c.Const(str(part))), "yes":
                         words.append(part)
                     case c.Compare("<" | "<=" | ">" | ">="), _:
                         ordered = True
+        if any(ends.values()):
+            middle = " ".join(dict.fromkeys(words)) or len(self._strings) - len(self._known) + 1
+            return f"{ends['startswith']}{middle}{ends['endswith']}"
         if ordered and not words:
             below = self._known[max((known for known in self._known if known < place), default=Fraction(0))]
             between = {number for kind, number in map(self._identity, self.terms) if kind == "text" and number < place}
@@ -132,17 +139,50 @@ class Model:
                 where = {name: self._build([part], fields) for name, part in past.where}
                 asked.setdefault(json.dumps([past.tool, where], default=str), (past.tool, where, []))[2].append(past)
         steps: list[Step] = []
+        places: dict[int, int] = {}
         # The narrowest questions go first, because their calls count towards the wider ones.
         for tool, where, terms in sorted(asked.values(), key=lambda question: -len(question[1])):
             answers = {past.question: self.scalar(past) for past in terms}
             if not answers[c.Query.CALLED]:
                 continue
-            results: list[c.Expr] = [past for past in terms if past.question == c.Query.RESULT]
-            latest = Log(steps).ask("result", tool, where)
-            result = self._build(results, fields) if results else None if latest is MISSING else latest
-            lacking = answers.get(c.Query.COUNT, 0) - Log(steps).ask("count", tool, where)
-            steps += [Step(tool, where, result)] * min(max(lacking, int(not same(latest, result))), _MAX_SIZE)
-        return [step._asdict() for step in steps]
+            built = {
+                question: self._build([t for t in terms if t.question == question], fields) for question in answers
+            }
+            latest = Log(steps).ask(c.Query.RESULT, tool, where)
+            result = built.get(c.Query.RESULT, None if latest is MISSING else latest)
+            earlier = built.get(c.Query.RESULTS, [])[:-1]
+            count = max(answers.get(c.Query.COUNT, 0), len(earlier) + 1)
+            lacking = min(max(count - Log(steps).ask(c.Query.COUNT, tool, where), not same(latest, result)), _MAX_SIZE)
+            results = [*[result] * lacking, *earlier, result]
+            steps += [Step(tool, where, each) for each in results[len(results) - lacking :]]
+            if c.Query.POSITION in answers:
+                places[Log(steps).ask(c.Query.POSITION, tool, where) - 1] = answers[c.Query.POSITION]
+        return [step._asdict() for step in (*_in_places(steps, places), *self._records(fields))]
+
+    def _records(self, fields: dict[c.Expr, list[c.Get]]) -> Iterator[Step]:
+        """A look-up for each record that is known."""
+        aliases: dict[tuple[str, Fraction], list[c.Record]] = defaultdict(list)
+        for record in self.terms:
+            if isinstance(record, c.Record) and not is_gap(self.scalar(record)):
+                aliases[self._identity(record)].append(record)
+        for records in aliases.values():
+            where = {name: self._build([part], fields) for record in records for name, part in record.where}
+            yield Step(_SOME_TOOL, where, self._build([*records], fields) | where)
+
+
+def _in_places(steps: list[Step], places: dict[int, int]) -> list[Step]:
+    """The steps in an order that gives some of them, by index, the positions that they should have."""
+    others, ordered = list(enumerate(steps)), list[Step]()
+    for index, place in sorted(places.items(), key=lambda pair: pair[1]):
+        # Earlier calls of the same tool must stay earlier.
+        before = [
+            (at, step) for at, step in others if at < index and step.tool == steps[index].tool and at not in places
+        ]
+        ordered += [step for _, step in before]
+        ordered += [Step(_SOME_TOOL, {}, None)] * min(place - 1 - len(ordered), _MAX_SIZE)
+        ordered.append(steps[index])
+        others = [pair for pair in others if pair not in before and pair[0] != index]
+    return ordered + [step for _, step in others]
 
 
 def _text_matching(pattern: str) -> str:

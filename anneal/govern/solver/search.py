@@ -1,7 +1,7 @@
 """The search for one moment at which a claim is true."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from anneal.govern.solver.claims import Claim, Is, conditions, scoped, true_of
 from anneal.govern.solver.decoder import Model
 from anneal.govern.solver.encoder import Encoder
 from anneal.govern.solver.smt import OutOfBudgetError, Z3Session, conjoin
-from anneal.govern.solver.substitution import literal, substitute
+from anneal.govern.solver.substitution import literal, reads, substitute
 from anneal.govern.solver.symbols import PREAMBLE, Symbols
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
@@ -90,6 +90,25 @@ class Solver:
         except OutOfBudgetError:
             pass
         return SolverAnswer(None)
+
+
+def open_terms(asked: Iterable[c.Expr]) -> list[c.Expr]:
+    """The parts of these conditions that the solver does not model exactly, outermost first."""
+
+    def is_open(part: c.Expr) -> bool:
+        match part:
+            case c.Apply(name):
+                return function_named(name).theory.value is None
+            case c.Arith("*", left, right):
+                return not (isinstance(left, c.Const) or isinstance(right, c.Const))
+            case c.Arith(op, _, right):
+                return op not in "+-" and not isinstance(right, c.Const)
+            case c.Compare("in" | "not in", _, source) | c.Over(source=source):
+                return not isinstance(source, c.Items)
+        return False
+
+    parts = [part for condition in asked for part in c.walk(condition)]
+    return [part for part in parts if is_open(part) and not any(name[0] == "$" for name in reads(part))]
 
 
 def presentable_model(moment: Encoder, assuming: Sequence[str] = ()) -> Model:

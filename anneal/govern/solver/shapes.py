@@ -50,6 +50,19 @@ class Shape:
         lists = self._that_may_be("array")
         return self._inner([{} if "prefixItems" in o else o.get("items", {}) for o in lists], optional=True)
 
+    def objects(self) -> list[Shape]:
+        """Each object with named fields, at any depth."""
+        found, todo, seen = [], [self], set()
+        for shape in todo:
+            for option in shape.options:
+                if option and id(option) not in seen:
+                    seen.add(id(option))
+                    alone = Shape((option,), self.root)
+                    if alone.names:
+                        found.append(alone)
+                    todo += [alone.field(None), alone.item()]
+        return found
+
     def _that_may_be(self, kind: str) -> list[Mapping[str, Any]]:
         return [option for option in self.options if kind in (types_of(option) or {kind})]
 

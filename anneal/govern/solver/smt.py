@@ -14,6 +14,8 @@ from typing import Any
 
 import z3
 
+from anneal.conditions.tree import Expr
+
 BUDGET = 3_000_000
 """z3's resource units for one query. Unlike a timeout, it gives the same answer on a busy machine."""
 
@@ -22,6 +24,10 @@ _TOKEN = re.compile(r"[()]|[^\s()]+")
 
 class OutOfBudgetError(Exception):
     """The question is too hard, or too large, to settle."""
+
+    def __init__(self, terms: Iterable[Expr] = ()) -> None:
+        self.terms = tuple(dict.fromkeys(terms))
+        """Those that left it open, where that is known."""
 
 
 class Z3Session:

@@ -31,36 +31,22 @@ def reads(expr: c.Expr) -> frozenset[str]:
         return frozenset([expr.name if isinstance(expr, c.Fact) else f"${expr.name}"])
     if isinstance(expr, c.Over):
         return reads(expr.source) | ((reads(expr.element) | reads(expr.keep or c.TRUE)) - {f"${expr.var}"})
-    return frozenset(["history"] if isinstance(expr, c.Past) else []).union(*map(reads, c.parts(expr)))
+    return frozenset(["history"] if isinstance(expr, c.Lookup) else []).union(*map(reads, c.parts(expr)))
 
 
 def substitute(expr: c.Expr, swap: Callable[[c.Expr], c.Expr | None]) -> c.Expr:
     """Replace the outermost parts for which `swap` has an answer."""
     if (swapped := swap(expr)) is not None:
         return swapped
-    new = tuple(substitute(part, swap) for part in c.parts(expr))
-    match expr:
-        case c.Items() | c.And() | c.Or():
-            return type(expr)(new)
-        case c.Get() | c.Not():
-            return type(expr)(*new)
-        case c.Compare(op) | c.Arith(op):
-            return type(expr)(op, *new)
-        case c.Apply(function):
-            return c.Apply(function, new)
-        case c.Object(fields):
-            return c.Object(tuple(zip((name for name, _ in fields), new, strict=True)))
-        case c.Past(question, tool, where):
-            return c.Past(question, tool, tuple(zip((name for name, _ in where), new, strict=True)))
-        case c.Over(fold, _, var):
-            return c.Over(fold, new[1], var, new[0], *new[2:])
-    return expr
+    return c.with_parts(expr, tuple(substitute(part, swap) for part in c.parts(expr)))
 
 
 def bind(expr: c.Expr, var: str, value: c.Expr) -> c.Expr:
     def swap(part: c.Expr) -> c.Expr | None:
         if isinstance(part, c.Over) and part.var == var:  # the inner variable hides the outer
             return replace(part, source=substitute(part.source, swap))
+        if isinstance(value, c.Items) and ", " in var and part in (pair := list(c.loop_names(var).values())):
+            return value.items[pair.index(part)]
         return value if part == c.Var(var) else None
 
     return substitute(expr, swap)

@@ -5,7 +5,7 @@ Fields, lengths and history are uninterpreted functions of those, so that equal 
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -43,6 +43,9 @@ class Value(NamedTuple):
     def among(self, *kinds: str) -> str:
         return disjoin(f"(= {self.kind} {kind})" for kind in kinds)
 
+    def field(self, key: "Value") -> "Value":
+        return Value(f"(field_kind {self} {key})", f"(field_value {self} {key})")
+
     def equals(self, other: "Value") -> str:
         return f"(and (= {self.kind} {other.kind}) (= {self.number} {other.number}))"
 
@@ -59,7 +62,10 @@ class Symbols:
         """Assumptions that make a witness easier to read."""
         self._sorted = [""]
         self._names: dict[Any, str] = {}
-        self._described: dict[str, set[str]] = {}
+        self.orders: list[tuple[Value, Value]] = []
+        """The pairs that are compared by size."""
+        self._measures: set[str] = set()
+        self._described: dict[object, tuple[Callable[[str], str], set[str]]] = {}
         self._count = 0
 
     def _name(self) -> str:
@@ -74,6 +80,31 @@ class Symbols:
 
     def value(self, kind: str, number: str = "0.0") -> Value:
         return Value(self.define("Kind", kind), number if number == "0.0" else self.define("Real", number))
+
+    def verdict(self, true: str, false: str) -> Value:
+        return self.value(f"(verdict {true} {false})")
+
+    def test(self, known: str, true: str) -> Value:
+        return self.value(f"(ite {known} (ite {true} yes no) unsure)")
+
+    def number(self, known: str, number: str) -> Value:
+        return self.value(f"(ite {known} number unsure)", number)
+
+    def first_of(self, cases: Sequence[tuple[str, Value]], otherwise: Value) -> Value:
+        """The value of the first case whose term is true."""
+        for when, value in reversed(cases):
+            otherwise = self.value(*(f"(ite {when} {a} {b})" for a, b in zip(value, otherwise, strict=True)))
+        return otherwise
+
+    def data(self, kind: str, number: str) -> Value:
+        """A value that comes from outside."""
+        value = self.value(kind, number)
+        self.session.require(f"(=> {value.among('null', 'yes', 'no')} (= {value.number} 0.0))")
+        self.session.require(f"(=> {value.among('text')} (>= {value.number} 0.0))")
+        self.likes.append(f"(not {value.among('missing', 'null')})")
+        self.likes.append(f"(=> {value.among('text')} (> {value.number} 0.0))")
+        self.likes.append(f"(=> {value.among('number')} (and (is_int {number}) (>= {number} 0.0)))")
+        return value
 
     def free(self, key: Any, sort: str, operands: Iterable[Value] = ()) -> str:
         """A function of the operands that may be anything, but is the same function for the same key."""
@@ -117,25 +148,37 @@ class Symbols:
                 for member in sorted(classes[group])
             ]
             self.session.say(f"(define-fun within ((m Real) (g Real)) Bool (or (= m g) {disjoin(cases)}))")
-        self._described.setdefault(function, set())
+        elif function != "within":
+            self.describe(function, self._size_of if function == "size" else self._day_of)
+        self._measures.add(function)
 
     def measures(self, function: str) -> bool:
-        return function in self._described
+        return function in self._measures
+
+    def describe(self, key: object, fact: Callable[[str], str]) -> None:
+        """Have `describe_strings` assert `fact` of each known string."""
+        self._described.setdefault(key, (fact, set()))
 
     def describe_strings(self) -> None:
-        """Tell the solver the length and the date of each known string, if it needs them."""
-        for function in filter(self.measures, ("size", "day")):
-            done = self._described[function]
-            for text in [text for text in self.places if text not in done]:
-                done.add(text)
-                place = real(self.places[text])
-                if function == "size":
-                    self.session.require(f"(= (size text {place}) {len(text)})")
-                elif moment := instant(text):
-                    days = real(Fraction(moment.timestamp()) / 86400)
-                    self.session.require(f"(and (dated {place}) (= (day {place}) {days}))")
-                else:
-                    self.session.require(f"(not (dated {place}))")
+        """Tell the solver what the problem needs to know of the strings that it has not been told of yet."""
+        while any(len(done) < len(self.places) for _, done in self._described.values()):  # a fact may bring a string
+            for fact, done in self._described.values():
+                for text in sorted(self.places.keys() - done):
+                    done.add(text)
+                    self.session.require(fact(text))
+        while self.orders and self.measures("day"):
+            # Dates in one format and zone sort as their texts do, and a witness has no others.
+            a, b = (side.number for side in self.orders.pop())
+            self.needs.append(f"(=> (and (dated {a}) (dated {b})) (= (< {a} {b}) (< (day {a}) (day {b}))))")
+
+    def _size_of(self, text: str) -> str:
+        return f"(= (size text {real(self.places[text])}) {len(text)})"
+
+    def _day_of(self, text: str) -> str:
+        place = real(self.places[text])
+        if not (moment := instant(text)):
+            return f"(not (dated {place}))"
+        return f"(and (dated {place}) (= (day {place}) {real(Fraction(moment.timestamp()) / 86400)}))"
 
     def fits(self, value: Value, shape: Shape) -> str:
         """That the value is there and has this shape."""

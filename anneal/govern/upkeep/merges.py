@@ -73,7 +73,7 @@ def _joined(family: list[Patch], prover: Prover) -> Iterator[Merge]:
 
 
 def _union(family: Sequence[Patch], prover: Prover) -> Patch | None:
-    conditions = [parse(patch.when) if patch.when else c.TRUE for patch in family]
+    conditions = [parse(patch.when, patch.rule.names) if patch.when else c.TRUE for patch in family]
     if (when := either(conditions, prover.never)) is None:
         return None
     if when in conditions:

@@ -10,7 +10,7 @@ from anneal.conditions.parser import parse
 from anneal.conditions.values import is_gap
 from anneal.errors import AnnealError, StoreError
 from anneal.model.effects import DecisionKind
-from anneal.model.english import sentence
+from anneal.model.english import statements
 from anneal.model.versions import PatchStatus, Version
 from anneal.text import counted
 
@@ -75,7 +75,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{
         function.__name__: function for function in (words, capital, value, counted, moment, status, advice, error_line)
     },
-    "sentence": lambda version: sentence(version.patch.rule),
+    "statements": lambda version: statements(version.patch.rule),
     "claim": lambda condition: claim(parse(condition)),
     "decision": decision,
     "source": lambda source: _SOURCES.get(source, f"From {source.replace('_', ' ')}"),

@@ -6,6 +6,7 @@ from anneal.errors import InputError
 from anneal.model.documents import Document, patches_in
 from anneal.model.patch import Patch
 from anneal.server.pages.fields import FormField, fields_of, values_of
+from anneal.services.proposals import without_old_numbers
 
 
 def effect_fields(patch: Patch) -> list[FormField]:
@@ -21,4 +22,5 @@ def edited(patch: Patch, form: Mapping[str, str]) -> Patch:
         return first.patch
     texts = {name: form[name].strip() or None for name in ("description", "when", "if_unknown") if name in form}
     effect = {"do": values_of(fields, form)} if (fields := effect_fields(patch)) else {}
-    return patch.changed(**texts, **effect, priority=form.get("priority", patch.priority) or 0)
+    changed = patch.changed(**texts, **effect, priority=form.get("priority", patch.priority) or 0)
+    return without_old_numbers(patch, changed)
