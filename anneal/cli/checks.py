@@ -18,6 +18,7 @@ from anneal.runtime.bundles.sources import read_graph, read_patches
 from anneal.services import assessments, audit_log, catalog
 from anneal.services.dry_runs import try_call
 from anneal.text import counted
+from anneal.traces.cells import typed_time
 
 app = new_app()
 Names = Annotated[
@@ -81,6 +82,8 @@ def try_(
     context: Annotated[str, Option(help="The run's context, written like ARGS.")] = "{}",
     state: Annotated[str | None, Option(help="By default the graph tells.")] = None,
     user_text: Annotated[str | None, Option(help="The user's latest message.")] = None,
+    agent_text: Annotated[str | None, Option(help="The agent's latest message.")] = None,
+    now: Annotated[str | None, Option(metavar="TIME", help="Fix the clock, as in 2024-05-15 15:00.")] = None,
     after: Annotated[
         list[str] | None, Option(metavar="CALL", help="""An earlier call, as 'login(user="a") -> true'; repeat it.""")
     ] = None,
@@ -93,10 +96,12 @@ def try_(
         outcome = read_result(result.strip()) if arrow else None
         history.append({"args": {}} | read_call(call).to_data() | {"result": outcome})
     sent = args if args.lstrip().startswith("{") else json.dumps(read_fields(args))
-    situation = {"tool": tool, "args": sent, "context": read_fields(context), "history": history}
+    situation: dict[str, Any] = {"tool": tool, "args": sent, "context": read_fields(context), "history": history}
+    situation |= {"state": state, "user_text": user_text, "agent_text": agent_text}
+    situation |= {} if now is None else {"now": typed_time(now, "--now")}
     with options.reading() as tx:
         patches = catalog.select(tx, extra).patches if extra else []
-        decision, reasons, graph = try_call(tx, situation | {"state": state, "user_text": user_text}, patches)
+        decision, reasons, graph = try_call(tx, situation, patches)
     if options.printed(asdict(decision) | {"why": [asdict(why) for why in reasons]}):
         return
     views.decision(decision)

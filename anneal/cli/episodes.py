@@ -15,7 +15,7 @@ from anneal.model.episode import Correction
 from anneal.services import corrections, episodes
 from anneal.services.workspace import Workspace
 from anneal.text import counted
-from anneal.traces.cells import DateOrder, DecimalMark
+from anneal.traces.cells import DateOrder, DecimalMark, typed_time
 from anneal.traces.reader import FORMATS, ReadOptions
 
 app = new_app()
@@ -44,7 +44,11 @@ def ingest(
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=NAME", help="A CSV log's case, activity or time column; repeat it.")
     ] = None,
-    dates: Annotated[DateOrder | None, Option(help="How a CSV log means 01/02/2024.")] = None,
+    time: Annotated[
+        str | None,
+        Option("--time", metavar="TIME", help="The time of episodes that have none; replay reads it as now."),
+    ] = None,
+    dates: Annotated[DateOrder | None, Option(help="How a CSV log or --time means 01/02/2024.")] = None,
     decimal: Annotated[DecimalMark | None, Option(help="A CSV log's decimal mark, which settles 1,234.")] = None,
     prefix: Annotated[str, Option(help="Put this before every id, where sources share ids.")] = "",
     skip_invalid: Annotated[bool, Option("--skip-invalid", help="Store the rest where some cannot be read.")] = False,
@@ -59,8 +63,9 @@ def ingest(
         decimal=decimal,
         prefix=prefix,
     )
+    default_time = None if time is None else typed_time(time, "--time", dates)
     with options.writing() as tx:
-        tally = episodes.ingest(tx, files, choices, skip_invalid=skip_invalid)
+        tally = episodes.ingest(tx, files, choices, skip_invalid=skip_invalid, default_time=default_time)
     for problem in tally.problems:
         say(("skipped: ", "yellow"), problem, error=True)
     if tally.unknown_arguments:
@@ -74,6 +79,7 @@ def ingest(
             "known already": tally.known,
             "extended": tally.extended,
             "given a new outcome": tally.relabelled,
+            "kept the time stored earlier": tally.kept_time,
             "skipped": tally.invalid,
         }
         rest = "".join(f"; {count:,} {what}" for what, count in extras.items() if count)

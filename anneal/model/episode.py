@@ -20,6 +20,7 @@ def _zoned(moment: datetime) -> datetime:
 
 Label = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
 Id = Annotated[Name, BeforeValidator(_as_text)]
+Moment = Annotated[datetime, AfterValidator(_zoned)]
 Outcome = Annotated[Literal["success", "failure"], AnyCase]
 
 
@@ -62,7 +63,7 @@ class Episode(Recorded):
     model: str | None = None
     context: Annotated[dict[str, Any], BeforeValidator(lambda value: {} if value is None else value)] = {}
     masked: bool = Field(default=False, description="Secrets in it have been replaced by a keyed hash.")
-    time: Annotated[datetime, AfterValidator(_zoned)] | None = None
+    time: Moment | None = None
 
     @classmethod
     def of(cls, data: Any, place: str | None = None) -> Self:

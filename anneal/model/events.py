@@ -6,7 +6,7 @@ from pydantic import Field, FiniteFloat
 
 from anneal.errors import InputError
 from anneal.model.effects import DecisionKind
-from anneal.model.episode import Episode, Id, Outcome, Recorded
+from anneal.model.episode import Episode, Id, Moment, Outcome, Recorded
 from anneal.model.formats import Name, validate
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -36,6 +36,7 @@ class RunEvent(Recorded):
     uid: Name
     length: Count
     episode: Episode
+    now: Moment | None = Field(default=None, description="A fixed clock. It is stored as the episode's `time`.")
     finished: bool = False
     outcome: Outcome | None = None
     metrics: Metrics = {}

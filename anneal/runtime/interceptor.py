@@ -6,12 +6,13 @@ import os
 import time
 import weakref
 from collections.abc import Iterable, Mapping
+from datetime import date
 from typing import TYPE_CHECKING, Any, Self
 
 from anneal.errors import InputError
 from anneal.model.bundle import Bundle
 from anneal.runtime.perception import Perceive
-from anneal.runtime.recording.run_log import RunLog, checked_outcome
+from anneal.runtime.recording.run_log import RunLog, checked_clock, checked_outcome
 from anneal.runtime.recording.telemetry import spans_on
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run, restored
@@ -94,10 +95,21 @@ class Interceptor:
         """How many events could not be recorded."""
         return self._shared.spool.dropped if self._shared.spool else 0
 
-    def start(self, id: str, context: Mapping[str, Any] | None = None, *, canary_key: str | None = None) -> Run:
-        """Begin a run. Its id picks its canary arms, unless a `canary_key`, such as the customer, is given."""
+    def start(
+        self,
+        id: str,
+        context: Mapping[str, Any] | None = None,
+        *,
+        canary_key: str | None = None,
+        now: str | date | None = None,
+    ) -> Run:
+        """Begin a run. Its id picks its canary arms, unless a `canary_key`, such as the customer, is given.
+
+        `now` fixes the clock that conditions read, and becomes the episode's `time`. With no zone it is UTC.
+        """
+        clock = None if now is None else checked_clock(now)
         facts = {key: snapshot(value) for key, value in (context or {}).items()}
-        run_log = RunLog(self._shared.book, str(id), str(id if canary_key is None else canary_key), facts)
+        run_log = RunLog(self._shared.book, str(id), str(id if canary_key is None else canary_key), facts, clock)
         return self._opened(Run(self._shared, run_log))
 
     def restore(self, saved: str) -> Run:

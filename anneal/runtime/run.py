@@ -40,16 +40,14 @@ class Run:
         "_hint_writers",
         "_history",
         "_lock",
-        "_now",
         "_route",
         "_run_log",
         "_seen",
         "_shared",
     )
 
-    def __init__(self, shared: SharedState, run_log: RunLog, now: Any = None) -> None:
-        """`now` fixes the clock, for replay."""
-        self._shared, self._run_log, self._now = shared, run_log, now
+    def __init__(self, shared: SharedState, run_log: RunLog) -> None:
+        self._shared, self._run_log = shared, run_log
         self._book = self._seen = book = run_log.book
         self._lock = Lock()
         self._hint_writers: dict[str, HintWriter] = {}
@@ -235,7 +233,7 @@ class Run:
         facts = self._facts
         facts.args, facts.reply = args, reply
         if self._book.reads_now:
-            facts.now = self._now or datetime.now(UTC).isoformat()
+            facts.now = self._run_log.now or datetime.now(UTC).isoformat()
         if self._book.reads_state:
             facts.state = self._route.state(facts)
         return facts
@@ -291,4 +289,4 @@ def restored(shared: SharedState, text: str) -> Run:
 
 def replaying(book: Rulebook, id: str, context: dict[str, Any], now: Any) -> Run:
     """A run that is recorded nowhere, with its clock fixed at `now`."""
-    return Run(SharedState(book), RunLog(book, id, id, context), now)
+    return Run(SharedState(book), RunLog(book, id, id, context, now))

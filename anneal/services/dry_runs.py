@@ -26,9 +26,11 @@ def try_call(tx: WorkspaceTransaction, situation: Mapping[str, Any], extra: Sequ
     """Judge the call in `situation`, which has the keys of an example, for a run that is in every canary."""
     enforced, graph = effective(patches.having(tx, ENFORCED)), graphs.current(tx)
     bundle = bundle_of({patch.id: patch for patch in (*enforced, *extra)}.values(), graph)
-    run = Interceptor(bundle).start("try", situation.get("context"))
+    run = Interceptor(bundle).start("try", situation.get("context"), now=situation.get("now") or None)
     if text := situation.get("user_text"):
         run.user_said(text)
+    if text := situation.get("agent_text"):
+        run.agent_said(text)
     for call in situation.get("history", ()):
         run.after_tool(call["tool"], call["args"], call.get("result"))
     if state := situation.get("state"):

@@ -33,6 +33,8 @@ class Ingested:
     extended: int = 0
     """Stored ones that a later export has added to."""
     relabelled: int = 0
+    kept_time: int = 0
+    """Stored ones whose time differs from the default time that was given."""
     invalid: int = 0
     problems: list[str] = field(default_factory=list)
     """The first few of the invalid ones."""
@@ -42,17 +44,24 @@ class _Incoming(NamedTuple):
     place: str
     row: dict[str, Any]
     unknown_arguments: int
+    has_own_time: bool
 
 
 ErrorHandler = Callable[[InputError], None]
 
 
 def ingest(
-    tx: WorkspaceTransaction, paths: Iterable[Path], choices: ReadOptions | None = None, *, skip_invalid: bool = False
+    tx: WorkspaceTransaction,
+    paths: Iterable[Path],
+    choices: ReadOptions | None = None,
+    *,
+    skip_invalid: bool = False,
+    default_time: str | None = None,
 ) -> Ingested:
     """Store the episodes that are new. One that is stored already may grow or bring a new outcome, but not change.
 
     Tables of outcomes are applied last, so they may come before, after or without the episodes that they judge.
+    `default_time` is for episodes that have no time, either in the file or in the store.
     """
     tally, batch, batch_bytes = Ingested(), [], 0
     labels: dict[str, Record] = {}
@@ -70,7 +79,7 @@ def ingest(
             labels[value.id] = Record(place, value.outcome)
             continue
         try:
-            batch.append(_incoming(tx, place, value))
+            batch.append(_incoming(tx, place, value, default_time))
         except InputError as error:
             on_error(error)
             continue
@@ -91,11 +100,14 @@ def ingest(
     return tally
 
 
-def _incoming(tx: WorkspaceTransaction, place: str, value: Any) -> _Incoming:
+def _incoming(tx: WorkspaceTransaction, place: str, value: Any, default_time: str | None) -> _Incoming:
     if isinstance(value, InputError):
         raise value
     episode = tx.masked(Episode.of(value, place).to_data())
-    return _Incoming(place, episodes.row_of(episode), _unknown_arguments(episode))
+    has_own_time = bool(episode.get("time"))
+    if default_time and not has_own_time:
+        episode["time"] = default_time
+    return _Incoming(place, episodes.row_of(episode), _unknown_arguments(episode), has_own_time)
 
 
 def _unknown_arguments(episode: dict[str, Any]) -> int:
@@ -134,12 +146,17 @@ def _store(tx: WorkspaceTransaction, batch: list[_Incoming], tally: Ingested, on
 def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, on_error: ErrorHandler) -> None:
     """Of two exports of one episode, keep the fuller. Two episodes under one id are an error."""
     arrived, stored = json.loads(incoming.row["body"]), episodes.get(tx, incoming.row["id"])
-    if extends(arrived, stored):
+    is_same = False
+    if stored.get("time") and not incoming.has_own_time:
+        tally.kept_time += arrived.get("time") not in (None, stored["time"])
+        arrived["time"] = stored["time"]
+        is_same = episodes.content_digest(arrived) == episodes.content_digest(stored)
+    if not is_same and extends(arrived, stored):
         episodes.overwrite(tx, arrived | present(outcome=arrived.get("outcome") or stored.get("outcome")))
         tally.extended += 1
         tally.tool_calls += incoming.row["calls"] - episodes.call_count(stored)
         tally.unknown_arguments += incoming.unknown_arguments - _unknown_arguments(stored)
-    elif not extends(stored, arrived):
+    elif not (is_same or extends(stored, arrived)):
         hint = "if the sources share ids, give one a --prefix or its own --process; --skip-invalid keeps the first"
         on_error(InputError(f"another episode has the id {stored['id']!r}", place=incoming.place, hint=hint))
     elif arrived.get("outcome") not in (None, stored.get("outcome")) and arrived["messages"] == stored["messages"]:

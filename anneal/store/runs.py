@@ -41,8 +41,10 @@ class RunRows(NamedTuple):
 
 
 def rows_of(event: RunEvent, episode_id: str | None = None) -> RunRows:
+    """The run keeps the time at which it really started, which rollouts go by, even where its clock was fixed."""
+    clock = {"time": event.now.isoformat()} if event.now else {}
     episode = episodes.row_of(
-        event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome}
+        event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome} | clock
     )
     run = {
         "uid": event.uid,

@@ -96,6 +96,14 @@ class CellParser:
         return moment
 
 
+def typed_time(text: str, place: str, dates: DateOrder | None = None) -> str:
+    """One time as a person types it, in ISO 8601. `place` is the option or field that it was typed in."""
+    try:
+        return CellParser(",", dates, None).time(" ".join(text.split())).isoformat()
+    except InputError as error:
+        raise InputError(error.message, place=place, hint="write it like 2024-01-31 14:30:00") from None
+
+
 def _chosen(readings: dict[str, Any], likely: set[Any], text: str, option: str) -> Any:
     values = set(readings.values())
     if len(values) > 1:

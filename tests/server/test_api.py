@@ -55,6 +55,13 @@ def test_a_pause_and_an_emergency_block_reach_a_run_in_progress(support, api):
     assert [block["by"] for block in api.send("GET", "status").json()["blocks"]] == ["ada"]
 
 
+def test_a_fixed_clock_goes_with_the_run(support, api):
+    support.release(VIP | {"when": 'now < "2020"'})
+    run = api.post("decide", start={"id": "t", "context": CONTEXT, "now": "2019-05-15"}, steps=[])["run"]
+    assert api.post("decide", run=run, steps=[ASSIGN, {"method": "finish"}])["decisions"][0]["kind"] == "rewrite"
+    assert support.json("episodes", "t")["time"] == "2019-05-15T00:00:00+00:00"
+
+
 def test_an_etag_holds_on_every_server_until_a_release(support, api):
     etag = {"if-none-match": api.send("GET", "bundle").headers["etag"]}
     with api_of(support) as other:
@@ -133,6 +140,7 @@ def test_a_run_goes_on_at_another_server_and_is_recorded_with_its_arm(support, a
     ("route", "body", "told"),
     [
         ("decide", {"steps": []}, "give `start` or `run`"),
+        ("decide", {"start": {"id": "a", "now": "soon"}, "steps": []}, "now cannot be 'soon'"),
         ("decide", {"run": "{}", "steps": []}, "not a saved run"),
         ("decide", {"start": {"id": "a"}, "steps": [{"method": "save"}]}, "'save'"),
         ("propose", {"patches": [VIP | {"wen": "True"}]}, "did you mean 'when'"),

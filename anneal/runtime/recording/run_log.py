@@ -5,10 +5,10 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Self
 
-from anneal.conditions.values import UNKNOWN, Gap, is_number
+from anneal.conditions.values import UNKNOWN, Gap, instant, is_number
 from anneal.errors import InputError
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
@@ -17,7 +17,7 @@ from anneal.runtime.observers import Deviation
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import as_json
 
-SAVED_FORMAT = 1
+SAVED_FORMAT = 2  # only for a run with a fixed clock, which a reader of format 1 would lose
 _SAVED = ("id", "unit", "context", "uid", "started", "judged", "errors", "arms", "outcome", "metrics", "finished")
 
 
@@ -31,6 +31,13 @@ def checked_outcome(outcome: str | None, metrics: Mapping[str, float] | None) ->
     return outcome, numbers
 
 
+def checked_clock(now: str | date) -> str:
+    """A fixed clock, spelled as an episode's `time` is, so that a condition reads the same text live and in replay."""
+    if not (moment := instant(now.isoformat() if isinstance(now, date) else now)):
+        raise InputError(f"now cannot be {now!r}", hint='give a datetime, or ISO text such as "2024-05-15T15:00:00"')
+    return moment.isoformat()
+
+
 @dataclass(slots=True, eq=False)
 class RunLog:
     book: Rulebook
@@ -38,6 +45,8 @@ class RunLog:
     unit: str
     """The run's id or canary key, which picks its canary arms."""
     context: dict[str, Any]
+    now: str | Gap | None = None
+    """A fixed clock. Replay fixes it at MISSING for an episode with no time."""
     uid: str = field(default_factory=lambda: os.urandom(12).hex())
     """Tells apart runs that were given the same id."""
     started: float = field(default_factory=time.time)
@@ -66,16 +75,18 @@ class RunLog:
     def saved(self) -> str:
         entries = [self._plain(entry) for entry in self.entries]
         fields = {name: getattr(self, name) for name in _SAVED}
-        return as_json({"format": SAVED_FORMAT, **fields, "entries": entries, "in_flight": self.in_flight})
+        head = {"format": SAVED_FORMAT, "now": self.now} if self.now else {"format": 1}
+        return as_json({**head, **fields, "entries": entries, "in_flight": self.in_flight})
 
     @classmethod
     def from_saved(cls, book: Rulebook, data: Mapping[str, Any]) -> Self:
-        if data["format"] != SAVED_FORMAT:
+        if data["format"] not in (1, SAVED_FORMAT):
             raise ValueError(f"it has format {data['format']}")
         in_flight = [
             (id, tool, UNKNOWN if args is None else args, tuple(at)) for id, tool, args, at in data["in_flight"]
         ]
         fields = {name: data[name] for name in _SAVED}
+        fields["now"] = checked_clock(data["now"]) if "now" in data else None
         return cls(book, **fields, entries=[tuple(entry) for entry in data["entries"]], in_flight=in_flight)
 
     def _plain(self, entry: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -133,6 +144,7 @@ class RunLog:
         return {
             "type": "run",
             **{name: getattr(self, name) for name in ("uid", "length", "outcome", "metrics", "judged", "errors")},
+            **({"now": self.now} if self.now else {}),
             "finished": bool(self.finished),
             "revision": self.book.bundle.revision,
             "arms": dict(self.arms),

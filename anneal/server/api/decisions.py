@@ -7,14 +7,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from anneal.errors import InputError
 from anneal.model.decision import Decision
 from anneal.model.episode import Id, Outcome
 from anneal.model.events import Metrics
 from anneal.model.formats import Name
-from anneal.runtime.recording.run_log import RunLog
+from anneal.runtime.recording.run_log import RunLog, checked_clock
 from anneal.runtime.recording.spool import Spool
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run, restored
@@ -81,6 +81,7 @@ class Start(Body):
     id: Id
     context: dict[str, Any] = {}
     canary_key: Id | None = None
+    now: Annotated[str, AfterValidator(checked_clock)] | None = Field(default=None, description="Fixes the clock.")
 
 
 class StepRequest(Body):
@@ -120,7 +121,7 @@ def apply_steps(book: Rulebook, step_request: StepRequest) -> tuple[StepResponse
     shared = SharedState(book, outbox := _Outbox())
     if start := step_request.start:
         unit = start.canary_key or start.id
-        run = Run(shared, RunLog(book, start.id, unit, dict(start.context), arms=book.edit_arms(unit)))
+        run = Run(shared, RunLog(book, start.id, unit, dict(start.context), start.now, arms=book.edit_arms(unit)))
     else:
         run = restored(shared, step_request.run or "")
     answers = [getattr(run, step.method)(**{k: v for k, v in step if k != "method"}) for step in step_request.steps]
