@@ -38,6 +38,8 @@ def known_part(now, then):
 def test_what_was_stored_is_listed_as_before(old, command):
     then = EXPECTED["listings"][command]
     assert then
+    if command.startswith("patches"):  # a sentence is made from the patch each time, and its wording may improve
+        then = [{key: value for key, value in row.items() if key != "sentence"} for row in then]
     assert known_part(old.json(*command.split()), then) == then
 
 

@@ -207,7 +207,8 @@ def a_replacement_that_cannot_be_made_is_refused(drive):
 def a_refusal_says_why_and_what_to_do(drive):
     stage = play(drive, [LIMIT], [refund(1000)], [refund(100)])
     assert stage.ran == [refund(100)]
-    assert "Refunds stop at 100. Do not repeat this call." in stage.answers["call_1"]
+    assert "Refunds stop at 100. This is not allowed: the amount (1000) is more" in stage.answers["call_1"]
+    assert "Do not repeat this call." in stage.answers["call_1"]
 
 
 @scenario()
@@ -284,7 +285,7 @@ def a_complete_read_only_requirement_is_made(drive):
 def what_the_requirement_returns_can_refuse_the_call(drive):
     stage = play(drive, [READ_FIRST], [refund(order="8")])
     assert stage.ran == [("get_order", {"order": "8"})]
-    assert "does not allow this" in stage.told
+    assert "This is not allowed: the order's status is" in stage.told
 
 
 @scenario("lookups")

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
@@ -50,12 +51,13 @@ class WorkVerdict:
 def in_force(run: Run) -> list[Rule]:
     """The rules that are on for the run. Shadow and expired ones are left out, since their commands must not run."""
     run._catch_up()
-    book, clock = run._book, Facts(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, datetime.now(UTC).isoformat())
+    facts: dict[str, Any] = dict.fromkeys(c.FACTS, UNKNOWN)
+    book, clock = run._book, Facts(**facts | {"now": datetime.now(UTC).isoformat()})
     return [rule for rule in book.rules_on(run._run_log.unit) if not (book.reads_now and _has_ended(rule, clock))]
 
 
 def _has_ended(rule: Rule, clock: Facts) -> bool:
-    timed = [term for term in rule.terms if not any(isinstance(part, c.Past) for part in c.walk(term))]
+    timed = [term for term in rule.terms if not any(isinstance(part, c.Lookup) for part in c.walk(term))]
     return any(evaluate(term, clock) is False for term in timed)
 
 

@@ -160,7 +160,7 @@ def test_correct_learn_answer_and_try(tickets, page):
     page.locator(".for-values").get_by_label("group").fill("B")
     press(page, "Save the correction")
     press(page, "Learn now")
-    follow(page, 'set group to "B"')
+    follow(page, "set the group to B")
     expect(page.locator(".diff mark")).to_have_text(['"A"', '"B"'])
 
     follow(page, "Ask me a question")
