@@ -38,7 +38,7 @@ def learn(material: LearnerInput, progress: Progress = quiet) -> Lessons:
     for since in sorted(policies, key=lambda since: since or date.min, reverse=True):
         cases = policies[since]
         grounds = dict(_grounds(material, evidence, cases, since, progress))
-        rivals = [each for patch in material.suggestions for each in _suggested(patch, grounds, bench)]
+        rivals = [each for given in material.suggestions for each in _suggested(given.patch, grounds, bench)]
         settled: dict[Case, float] = {}
         chosen += learn_rewrites(grounds, cases, [each for each in rivals if each.rewrite], settled)
         chosen += learn_guards(grounds, [each for each in rivals if not each.rewrite], settled)

@@ -21,6 +21,19 @@ class Demonstration:
     instead: Sequence[Call] | None = None
     note: str | None = None
     since: date | None = None
+    when: str | None = None
+    """The condition, where the person gave it outright."""
+    facts: Sequence[str] = ()
+    """The facts that the person pointed at, as expressions."""
+
+
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """A model's patch for one correction, which has passed the checks, the replay and a reading back."""
+
+    correction: str
+    patch: Patch
+    quotes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +53,9 @@ class LearnerInput:
     demonstrations: Sequence[Demonstration] = ()
     graph: Graph | None = None
     standing: Sequence[Standing] = ()
-    suggestions: Sequence[Patch] = ()
-    """Patches from elsewhere, such as a model. They compete with the learner's own under the same scoring."""
+    suggestions: Sequence[Suggestion] = ()
+    policy: str = ""
+    """The written policy. The episodes' system prompts and the tools' descriptions are read as well."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +69,27 @@ class Proposal:
     episodes: Sequence[str] = ()
     alternatives: Sequence[str] = ()
     """Other conditions that fit the evidence as well as the chosen one."""
+    quotes: Sequence[str] = ()
+    """The words that it rests on: a note, a sentence of the policy, or a tool's error message."""
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedCall:
+    episode: str
+    step: int
+    text: str
+    """The call, and the values that the reading takes from it, in words."""
+    matches: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One way to understand a correction. Giving its `when` with the correction chooses it."""
+
+    when: str
+    sentence: str
+    calls: Sequence[RecordedCall] = ()
+    """Real calls on which it differs from the other readings."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +101,11 @@ class CorrectionResult:
     reason: str | None = None
     contradicts: Sequence[str] = ()
     """Released patches that would stop or change what the correction shows to be right."""
+    understood: Sequence[str] = ()
+    """The words of the note that were tied to facts, each with its fact."""
+    not_understood: Sequence[str] = ()
+    readings: Sequence[Reading] = ()
+    """The best few, where the learner would not choose."""
 
 
 @dataclass(frozen=True, slots=True)

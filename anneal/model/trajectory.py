@@ -42,6 +42,8 @@ class Trajectory:
     context: dict[str, Any] = field(default_factory=dict)
     calls: list[Attempt] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    instructions: str = ""
+    """Its system prompt."""
 
     def moments(self, machine: Machine | None = None) -> Iterator[tuple[Attempt, Facts]]:
         """Each call, with the facts as they stood when it was judged.
@@ -101,6 +103,8 @@ def trajectory_of(episode: Mapping[str, Any], error_pattern: str = ERROR_PATTERN
                 attempt.result = read_result(answer)
                 attempt.error = isinstance(answer, str) and bool(is_error(answer)) if flag is None else flag
                 found.events.append(Event("result", attempt))
+        elif role in ("system", "developer"):
+            found.instructions = f"{found.instructions}\n\n{text_of(content)}".strip()
         elif role == "user":
             found.events.append(Event("user", text_of(content)))
         elif role == "assistant":

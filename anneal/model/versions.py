@@ -64,6 +64,8 @@ class Provenance:
     alternatives: Sequence[str] = ()
     """Other conditions that fit the evidence as well."""
     note: str | None = None
+    quotes: Sequence[str] = ()
+    """The words that the patch rests on: a note, a sentence of the policy, or a tool's error message."""
     compiled: bool = field(default=False, repr=False)
     """Generated from a written procedure."""
 

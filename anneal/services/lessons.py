@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from anneal.learn.learner import learn
-from anneal.learn.lessons import CorrectionResult, LearnerInput, Lessons, Standing
+from anneal.learn.lessons import CorrectionResult, LearnerInput, Lessons, Standing, Suggestion
 from anneal.learn.suggestions import Suggestions, suggest
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.runtime.llm import Model
@@ -38,11 +38,14 @@ def run_learner(tx: WorkspaceTransaction, model: Model | None = None) -> tuple[L
     """This is slow and only reads, so call it in a reading transaction."""
     given = _learner_input(tx)
     suggestions = suggest(given, model, tx.progress) if model else Suggestions()
-    return learn(replace(given, suggestions=suggestions.patches), tx.progress), suggestions
+    return learn(replace(given, suggestions=[Suggestion("", p) for p in suggestions.patches]), tx.progress), suggestions
 
 
 def propose_lessons(tx: WorkspaceTransaction, lessons: Lessons) -> Learned:
-    given = [(p.patch, Provenance(p.source, p.corrections, p.episodes, p.alternatives)) for p in lessons.proposals]
+    given = [
+        (p.patch, Provenance(p.source, p.corrections, p.episodes, p.alternatives, quotes=p.quotes))
+        for p in lessons.proposals
+    ]
     for verdict in lessons.verdicts:
         corrections.set_verdict(tx, verdict.correction, asdict(verdict))
     return Learned(propose(tx, given).new, list(lessons.verdicts))

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from anneal.learn.lessons import Standing
+from anneal.learn.lessons import Standing, Suggestion
 from anneal.model.patch import Patch
 from tests.learn.scenes import assign, last_call, reassigned, run, stand, taught, ticket
 from tests.learn.test_history import hotel, shop
@@ -87,7 +87,7 @@ def test_a_suggestion_wins_only_on_the_evidence():
     shown = [reassigned("a", "VIP"), reassigned("b", "gold")]
     history = [*BASICS, *(run(tier, assign("A"), context=ticket(tier)) for tier in ("trial", "free"))]
     fitting, sweeping = to_b("fitting", 'context.tier in ["VIP", "gold"]'), to_b("sweeping", "context.amount > 0")
-    lessons = taught(*shown, history=history, suggestions=[sweeping, fitting])
+    lessons = taught(*shown, history=history, suggestions=[Suggestion("", sweeping), Suggestion("", fitting)])
     assert [(each.patch.id, each.source) for each in lessons.proposals] == [("fitting", "model")]
 
 
