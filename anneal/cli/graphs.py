@@ -57,16 +57,23 @@ def mine(
     noise: Annotated[float, Option(help="Leave out routes that a smaller share of the cases take.")] = NOISE,
     replace: Annotated[bool, Option("--replace", help="Take the place of a written graph.")] = False,
 ) -> None:
-    """Infer states, actions, judgments and schemas from the stored episodes."""
+    """Infer states, actions, judgments, schemas and keys from the stored episodes."""
     with options.writing() as tx:
         loaded, (graph, left_out, fit) = graphs.mine_graph(tx, replace_written=replace, noise=noise)
     judgments = {name: node.when for name, node in graph.nodes.items() if node.when}
-    more = {"judgments": judgments, "routes_left_out": left_out, "held_back": asdict(fit) if fit else None}
+    more: dict[str, Any] = {
+        "judgments": judgments,
+        "routes_left_out": left_out,
+        "held_back": asdict(fit) if fit else None,
+    }
+    more["keys"] = list(graph.keys)
     report(options, tx.process, loaded, more)
     if options.as_json:
         return
     for name, when in judgments.items():
         say(f"{name}: {when}", indent=2)
+    if graph.keys:
+        say(f"Keys that link results and calls: {', '.join(graph.keys)}.")
     if left_out:
         say(f"Left out {counted(left_out, 'rare route')}; --noise 0 keeps all.")
     if fit:

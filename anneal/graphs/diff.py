@@ -46,6 +46,9 @@ def _parts(graph: Mapping[str, Any]) -> Iterator[tuple[Subject, Any]]:
         yield (key,), graph.get(key)
     for kind, key in (("node", "nodes"), ("class", "classes"), ("perceived", "perceived")):
         yield from (((kind, name), value) for name, value in graph.get(key, {}).items())
+    for name, key in graph.get("keys", {}).items():
+        taken = {tool: sorted(paths) for tool, paths in key.get("taken_by", {}).items()}
+        yield ("key", name), {"returned_by": sorted(key.get("returned_by", ())), "taken_by": taken}
     conditions: dict[Subject, set[str]] = {}
     for edge in graph.get("edges", ()):
         conditions.setdefault(("edge", edge["from"], edge["to"]), set()).add(edge.get("when", "True"))
@@ -67,13 +70,18 @@ def _fields(subject: Subject, schema: Any, required: bool = False) -> Iterator[t
 
 
 def bearing_on(rule: Rule, found: Sequence[GraphDiff]) -> list[GraphDiff]:
-    """The changes to a tool, state, field or class that the rule names. Descriptions and titles are ignored."""
+    """The changes to a tool, state, field, key or class that the rule names. Descriptions and titles are ignored."""
     named = set(_named(rule))
 
     def bears(difference: GraphDiff) -> bool:
         subject, before, after = difference
         if same(_without_descriptions(before), _without_descriptions(after)):
             return False
+        if subject[0] == "key":
+            sources = [set((side or {}).get("returned_by", ())) for side in (before, after)]
+            return subject in named and before is not None and (after is None or not sources[0] <= sources[1])
+        if subject[0] == "tool" and "result" in subject[2:3] and before and ("record", subject[-1]) in named:
+            return True
         if subject[0] == "edge":
             return any(("node", end) in named for end in subject[1:])
         if subject[0] == "node":
@@ -112,7 +120,12 @@ def _named(rule: Rule) -> Iterator[Subject]:
                 yield from (("tool", tool, "args", *path) for tool in rule.tools)
             case c.Past(question, tool, where):
                 yield ("tool", tool, "result", *path) if question == c.Query.RESULT else ("tool", tool)
+                if question == c.Query.RESULTS:
+                    yield "tool", tool, "result"
                 yield from (("tool", tool, "args", key) for key, _ in where)
+            case c.Record(where):
+                yield from (("key", key) for key, _ in where)
+                yield from (("record", name) for name in (*path, *dict(where)))
             case c.Apply("is_a", (_, c.Const(str(name)))):
                 yield "class", name
             case c.Compare(_, c.Fact("state"), other):

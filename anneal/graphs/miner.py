@@ -13,9 +13,10 @@ from anneal.errors import InputError
 from anneal.graphs.branches import Branch, BranchSamples
 from anneal.graphs.cases import EDGE, part_of, steps
 from anneal.graphs.conformance import Fit, Prefixes, fit_of
+from anneal.graphs.keys import KeyFinder, leaves
 from anneal.graphs.schemas import SchemaBuilder
 from anneal.model.episode import Call
-from anneal.model.graph import Graph
+from anneal.model.graph import Graph, joined_keys
 from anneal.model.trajectory import Trajectory
 
 START = "start"
@@ -69,26 +70,29 @@ def mine(
     """Read the episodes twice, one at a time: to mine the graph, and to measure it.
 
     Node names follow from tool names alone, so they stay the same when the graph is mined again. What calls cannot
-    tell, such as descriptions and whether a tool only reads, is taken from the `earlier` graph.
+    tell, such as descriptions and whether a tool only reads, is taken from the `earlier` graph, whose keys stay too.
     """
     if not 0 <= noise <= 1:
         raise InputError(f"the noise threshold cannot be {noise}", hint="it is a share of the cases, such as 0.01")
     context, whole, training, choices, prefixes = SchemaBuilder(), _Traffic(), _Traffic(), BranchSamples(), Prefixes()
     args: defaultdict[str, SchemaBuilder] = defaultdict(SchemaBuilder)
     results: defaultdict[str, SchemaBuilder] = defaultdict(SchemaBuilder)
+    finder = KeyFinder()
     for episode in episodes():
+        passed = {value for call in episode.calls for _, value in leaves(call.args)}
         for facts in (episode.context, *(what for kind, what in episode.events if kind == "context")):
             context.add(updated({}, facts))
         for call in episode.calls:
             args[call.tool].add(call.args if isinstance(call.args, dict) else {})
             if call.succeeded:
-                results[call.tool].add(call.result)
+                results[call.tool].add(call.result, passed)
         path = [step.tool for step, _ in steps(episode)][:-1]
         whole.add(path)
         if part_of(episode) != "measure":
             training.add(path)
         prefixes.add(path)
         choices.add(episode)
+        finder.add(episode)
     for shown in demonstrated:
         args[shown.tool].add(shown.args)
     if not args:
@@ -98,6 +102,7 @@ def mine(
     inferred = {tool: {"args": args[tool].schema(), "result": results[tool].schema()} for tool in sorted(args)}
     tools = old.get("tools", {}) | {tool: old.get("tools", {}).get(tool, {}) | inferred[tool] for tool in inferred}
     head = {"open": True, "mined": True, "classes": old.get("classes", {}), "context": context.schema(), "tools": tools}
+    head["keys"] = joined_keys(earlier.keys if earlier else {}, finder.keys())
     branches = {tool: branch for tool in (EDGE, *args) if (branch := choices.branch_after(tool))}
     routes = whole.common(noise)
     flow = _flow(routes, branches)

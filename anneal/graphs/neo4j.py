@@ -14,9 +14,9 @@ from anneal.errors import InputError
 from anneal.model.graph import Graph
 from anneal.runtime.extras import load_extra
 
-KINDS = ("Process", "Tool", "Step", "Patch", "Correction", "Episode", "Person")
+KINDS = ("Process", "Tool", "Key", "Step", "Patch", "Correction", "Episode", "Person")
 RELATIONS = ["NEXT", "THEN", "ELSE", "CALLS", "APPLIES_TO", "LEARNED_FROM", "WRONG", "RIGHT"]
-RELATIONS += ["PROPOSED", "APPROVED", "REJECTED", "MADE"]
+RELATIONS += ["PROPOSED", "APPROVED", "REJECTED", "MADE", "RETURNS", "TAKES"]
 BATCH = 1000
 CONNECT_SECONDS = 5
 _BOOKKEEPING = ("process", "name", "position", "pushed")
@@ -62,9 +62,16 @@ def _nested(properties: Mapping[str, Any]) -> dict[str, Any]:
 def network_of(process: str, graph: Graph) -> Network:
     data, network = graph.to_data(), Network()
     tools, nodes, edges = data.pop("tools", {}), data.pop("nodes"), data.pop("edges", ())
+    data.pop("keys", None)
     network.add("Process", process, {"declared" if key == "process" else key: value for key, value in data.items()})
     for position, (name, tool) in enumerate(tools.items()):
         network.add("Tool", name, tool | {"position": position})
+    for position, (name, found) in enumerate(graph.keys.items()):
+        target = network.add("Key", name, {"position": position})
+        for at, source in enumerate(found.returned_by):
+            network.link(("Tool", source), "RETURNS", target, {"position": at})
+        for at, (source, path) in enumerate((t, path) for t, paths in found.taken_by.items() for path in paths):
+            network.link(("Tool", source), "TAKES", target, {"argument": path, "position": at})
     for position, (name, node) in enumerate(nodes.items()):
         network.add("Step", name, {k: v for k, v in node.items() if k not in ("then", "else")} | {"position": position})
     for name, node in nodes.items():
@@ -138,6 +145,15 @@ def read(tx: Any, process: str) -> tuple[dict[str, Any], str | None] | None:
         return None
     graph = {"process" if key == "declared" else key: value for key, value in _nested(heads[0]).items()}
     graph["tools"], graph["nodes"] = ({row["name"]: _nested(row) for row in nodes(kind)} for kind in ("Tool", "Step"))
+    graph["keys"] = keys = {row["name"]: _nested(row) for row in nodes("Key")}
+    query = "MATCH (t:AnnealTool {process: $process})-[r]->(k:AnnealKey {process: $process}) "
+    found = tx.run(f"{query} RETURN t.name, type(r), k.name, properties(r)", process=process)
+    for link in in_order([dict(data) | {"tool": tool, "type": kind, "key": key} for tool, kind, key, data in found]):
+        if link["type"] == "RETURNS":
+            keys[link["key"]].setdefault("returned_by", []).append(link["tool"])
+        elif link["type"] == "TAKES":
+            taken = keys[link["key"]].setdefault("taken_by", {})
+            taken.setdefault(link["tool"], []).append(link.get("argument", link["key"]))
     query = "MATCH (a:AnnealStep {process: $process})-[r]->(b:AnnealStep) WHERE type(r) IN ['NEXT', 'THEN', 'ELSE'] "
     edges = []
     for source, relation, target, data in tx.run(

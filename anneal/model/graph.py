@@ -1,5 +1,6 @@
 """The graph file format."""
 
+from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from importlib import import_module
@@ -67,7 +68,22 @@ class Key(Format):
     """A field that identifies one thing, and so links the results that hold it with the calls that name it."""
 
     returned_by: list[Name] = Field(default=[], description="The tools whose results hold objects with this key.")
-    taken_by: dict[Name, list[str]] = Field(default={}, description="For each tool, the arguments that carry it.")
+    taken_by: dict[Name, Annotated[list[str], Field(min_length=1)]] = Field(
+        default={}, description="For each tool, the arguments that carry it. `a.b` is within `a`, or within its items."
+    )
+
+    def joined(self, other: "Key") -> "Key":
+        """The key with the links of both."""
+        taken = {
+            tool: list(dict.fromkeys([*self.taken_by.get(tool, ()), *other.taken_by.get(tool, ())]))
+            for tool in self.taken_by | other.taken_by
+        }
+        return Key(returned_by=list(dict.fromkeys([*self.returned_by, *other.returned_by])), taken_by=taken)
+
+
+def joined_keys(ours: Mapping[str, Key], theirs: Mapping[str, Key]) -> dict[str, Any]:
+    """The keys of two graphs together, as data."""
+    return {name: ours.get(name, Key()).joined(theirs.get(name, Key())).to_data() for name in {**ours, **theirs}}
 
 
 class Node(Format):
@@ -127,6 +143,11 @@ class Graph(Format):
         for name in self.perceived.keys() - optional:
             hint = "give it a type under context.properties, and leave it out of `required`"
             raise InputError(f"the perceived fact {name!r} is not an optional fact of the context", hint=hint)
+        for name, key in self.keys.items():
+            for tool in (*key.returned_by, *key.taken_by):
+                if tool not in self.tools:
+                    hint = did_you_mean(tool, self.tools) or "list it under `tools`"
+                    raise InputError(f"the key {name!r} names the tool {tool!r}, which the graph lacks", hint=hint)
         return self
 
     @cached_property

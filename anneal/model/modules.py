@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from anneal.conditions.values import same
 from anneal.errors import InputError
 from anneal.model.formats import Name
-from anneal.model.graph import Graph
+from anneal.model.graph import Graph, Key, joined_keys
 
 MAX_NODES = 20_000  # a few files that each include the next many times would otherwise fill the memory
 
@@ -75,6 +75,8 @@ def _include(data: dict[str, Any], name: str, module: Graph) -> None:
     for key, value in (inner | {"classes": classes}).items():
         if key in ("tools", "context", "classes", "perceived"):
             data[key] = _merged(data.get(key, {}), value, key, name)
+    if module.keys:
+        data["keys"] = joined_keys({field: Key.of(key) for field, key in data.get("keys", {}).items()}, module.keys)
 
 
 def _merged(ours: Any, theirs: Any, path: str, module: str) -> Any:

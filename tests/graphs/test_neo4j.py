@@ -101,6 +101,19 @@ def test_an_edit_there_is_kept_from_a_push_and_comes_back_as_a_version(anneal, c
     assert not anneal.json("neo4j", "pull")["new"]
 
 
+def test_keys_are_nodes_that_survive_the_round_trip_and_can_be_edited(anneal, cypher):
+    keys = {
+        "ticket": {"returned_by": ["request_review", "assign_ticket"], "taken_by": {"assign_ticket": ["z", "a.b"]}},
+        "alone": {},
+    }
+    anneal("graph", "load", anneal.write("keyed.json", anneal.json("graph", "show") | {"keys": keys}))
+    anneal("neo4j", "push")
+    assert not anneal.json("neo4j", "pull")["new"]
+    cypher("MATCH (:AnnealTool {process: $process})-[r:TAKES {argument: 'z'}]->(:AnnealKey) DELETE r")
+    anneal("neo4j", "pull")
+    assert anneal.json("graph", "show")["keys"]["ticket"]["taken_by"] == {"assign_ticket": ["a.b"]}
+
+
 def test_a_wrong_password_is_one_line(anneal, cypher, monkeypatch):
     monkeypatch.setenv("NEO4J_PASSWORD", "wrong")
     assert "NEO4J_PASSWORD" in anneal.error("neo4j", "push")

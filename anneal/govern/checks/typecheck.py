@@ -65,6 +65,8 @@ class TypeChecker:
         self.complaints: list[TypeProblem] = []
         self.optional: list[c.Expr] = []
         """The facts read that a schema lists without requiring them."""
+        self._sources: dict[c.Expr, str | None] = {}
+        """For each loop variable in scope, the argument that it runs over."""
 
     def schema(self, tool: str | None, part: str) -> Shape:
         known = self.graph.tools.get(tool or "") if self.graph else None
@@ -149,8 +151,9 @@ class TypeChecker:
 
     def _record(self, record: c.Record, scope: Scope) -> Shape:
         """A record may have any field of any object, in any tool's result, that has its keys."""
-        for _, value in record.where:
+        for name, value in record.where:
             self.shape(value, scope)
+            self._same_key(f"looks up a record by {name}", {name}, value)
         if not (self.graph and self.graph.tools):
             return _of_type("object")
         results = [self.schema(tool, "result") for tool in self.graph.tools]
@@ -160,12 +163,52 @@ class TypeChecker:
             shape = _merged(_one_of(holders))
             for name, value in record.where:
                 self._assign(f"a record's {name}", shape.field(name), value, scope)
+            self._has_key(record)
             return shape
-        if objects and all(result.types for result in results):
+        if objects and all(result.types for result in results) and not keys <= self.graph.keys.keys():
             known = self.graph.keys or [name for holder in objects for name in holder.names]
             text = f"reads {spell(record)}, but no tool returns an object with {abridged(sorted(keys))}"
             self.complaints.append(TypeProblem("existence", text, did_you_mean(min(keys), known)))
+        else:
+            self._has_key(record)
         return _of_type("object")
+
+    def _has_key(self, record: c.Record) -> None:
+        """Without a key, the fields of different things would be merged."""
+        names = [name for name, _ in record.where]
+        if self.graph and self.graph.keys and self.graph.keys.keys().isdisjoint(names):
+            text = f"reads {spell(record)}, but the graph has no key {' or '.join(names)}"
+            hint = f"use one of {abridged(self.graph.keys)}, or add it to the graph's `keys`"
+            self.complaints.append(TypeProblem("existence", text, hint))
+
+    def _argument(self, expr: c.Expr) -> str | None:
+        """The dotted path of the argument that `expr` is, or is an item of."""
+        match expr:
+            case c.Fact("args"):
+                return ""
+            case c.Var() | c.Get(c.Var()) if expr in self._sources:
+                return self._sources[expr]
+            case c.Get(base, c.Const(key)) if (path := self._argument(base)) is not None:
+                return f"{path}.{key}".removeprefix(".") if isinstance(key, str) else path
+        return None
+
+    def _carried(self, tool: str | None, path: str | None) -> set[str]:
+        keys = self.graph.keys if self.graph else {}
+        return {name for name, key in keys.items() if path in key.taken_by.get(tool or "", ())}
+
+    def _same_key(self, use: str, wanted: set[str], value: c.Expr) -> None:
+        """Two keys that some argument carries both of are two names for the same things."""
+        keys = self.graph.keys if self.graph else {}
+        path = self._argument(value)
+        carried = self._carried(self.tool, path)
+        if not (path and carried and wanted & keys.keys()) or path.rpartition(".")[2] in wanted:
+            return
+        places = [(tool, at) for name in wanted for tool, paths in keys[name].taken_by.items() for at in paths]
+        if not any(carried & self._carried(*place) for place in places):
+            text = f"{use}, but {spell(value)} carries the key {' or '.join(sorted(carried))}"
+            fitting = sorted({at for tool, at in places if tool == self.tool})
+            hint = f"{self.tool} takes it as {abridged(fitting)}" if fitting else None
+            self.complaints.append(TypeProblem("type", text, hint))
 
     def _fold(self, over: c.Over, scope: Scope) -> Shape:
         holder = self.expect(over.source, CONTAINER, scope)
@@ -173,7 +216,14 @@ class TypeChecker:
         if len(names := c.loop_names(over.var)) > 1:
             sides = [self.shape(side, scope).item() for side in c.parts(over.source)]
             inner |= dict(zip(names.values(), sides, strict=True))
+        outer, sources = self._sources, c.parts(over.source) if len(names) > 1 else [over.source]
+        self._sources = outer | dict(zip(names.values(), map(self._argument, sources), strict=True))
         self.expect(over.keep or c.TRUE, BOOLEAN, inner)
+        shape = self._folded(over, scope, inner)
+        self._sources = outer
+        return shape
+
+    def _folded(self, over: c.Over, scope: Scope, inner: Scope) -> Shape:
         match over.fold:
             case c.Fold.ANY | c.Fold.ALL:
                 self.expect(over.element, BOOLEAN, inner)
@@ -207,6 +257,8 @@ class TypeChecker:
             if shape.optional and name in holder.names:
                 self.optional.append(expr)
             return shape
+        if self.graph and self.graph.mined and holder.types == {"object"} and not holder.names:
+            return holder.field(None)
         return holder.item() if holder.types == {"array"} else ANYTHING
 
     def _row(self, expr: c.Get, table: c.Object, key: Shape, scope: Scope) -> Shape:
@@ -258,6 +310,7 @@ class TypeChecker:
         for name, value in args:
             wanted = self._field(self.schema(tool, "args"), name, f"gives {tool} the argument {name!r}")
             self._assign(f"{tool}'s {name}", wanted, value, scope)
+            self._same_key(f"gives {tool} its {name}", self._carried(tool, name), value)
 
     def _assign(self, place: str, wanted: Shape, value: c.Expr, scope: Scope) -> None:
         kinds = _kinds(self.shape(value, scope))

@@ -1,11 +1,14 @@
 """A graph as a tree of text, for a terminal."""
 
 from anneal.model.calls import call_text
-from anneal.model.graph import Graph
+from anneal.model.graph import Graph, Key
 
 
 def outline(graph: Graph) -> str:
-    """Each state and judgment, with its successors. An action with a single successor shares a line with it."""
+    """Each state and judgment, with its successors. An action with a single successor shares a line with it.
+
+    The keys follow, each with the tools that return it and the arguments that carry it.
+    """
     onward: dict[str, list[tuple[str, str]]] = {name: [] for name in graph.nodes}
     for edge in sorted(graph.edges, key=lambda edge: -(edge.count or 0)):
         note = (f"  if {edge.when}" if edge.when else "") + (f"  ({edge.count:,}x)" if edge.count else "")
@@ -35,4 +38,14 @@ def outline(graph: Graph) -> str:
             lines.append(name + "".join(f"  [{mark}]" for mark in marks))
             for number, (target, note) in enumerate(onward[name], 1):
                 lines.append(f"  {'└─' if number == len(onward[name]) else '├─'} {way(target)}{note}")
+    for name, key in graph.keys.items():
+        lines += _key_lines(name, key)
     return "\n".join(lines)
+
+
+def _key_lines(name: str, key: Key) -> list[str]:
+    takers = [tool if paths == [name] else f"{tool}({', '.join(paths)})" for tool, paths in key.taken_by.items()]
+    links = [
+        f"{verb} by {', '.join(tools)}" for verb, tools in (("returned", key.returned_by), ("taken", takers)) if tools
+    ]
+    return [f"{name}  [key]", *(f"  {'└─' if link == links[-1] else '├─'} {link}" for link in links)]

@@ -33,6 +33,8 @@ class Box:
     change: str | None = None
     """`added`, `removed`, `changed`, or `patched` where a patch has it in its scope."""
     patches: list[str] = field(default_factory=list)
+    keys: list[str] = field(default_factory=list)
+    """Those that an action's tool takes."""
 
 
 @dataclass
@@ -93,7 +95,8 @@ def _boxes(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, Box
         old, new = before["nodes"].get(name), after["nodes"].get(name)
         change = None if old == new else "removed" if new is None else "added" if old is None else "changed"
         lines = wrap(text, LINE_WIDTH, max_lines=5, break_long_words=len(text) > 60)
-        boxes[name] = Box(kind, lines or [""], change=change)
+        keys = [key for key, links in before.get("keys", {}).items() if node.get("tool") in links.get("taken_by", ())]
+        boxes[name] = Box(kind, lines or [""], change=change, keys=keys)
     return boxes
 
 

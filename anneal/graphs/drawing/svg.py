@@ -13,6 +13,7 @@ COLOURS = {"added": "#1a9850", "removed": "#e0463c", "changed": "#d98a00", "patc
 ACTION, INK, PAPER = "#4a86e8", "#1f2328", "#ffffff"
 LETTER, SMALL_LETTER, LINE, MARGIN, LOOP = 7.3, 6.3, 16, 12, 20
 MAX_PATCH_NAMES = 2
+MAX_KEY_NAMES = 2
 _DASHED = ' stroke-dasharray="5 3"'
 
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -53,6 +54,9 @@ def _extent(lines: Sequence[str], letter: float) -> Size:
 
 def footnotes(box: Box) -> list[str]:
     names = box.patches if len(box.patches) <= MAX_PATCH_NAMES else [f"{len(box.patches)} patches"]
+    if box.keys:
+        more = f" +{len(box.keys) - MAX_KEY_NAMES}" if len(box.keys) > MAX_KEY_NAMES else ""
+        names = [f"takes {', '.join(box.keys[:MAX_KEY_NAMES])}{more}", *names]
     notes = [name if len(name) <= 34 else f"{name[:33]}…" for name in names]
     if box.change in ("added", "removed", "changed"):
         notes.append(box.change)
