@@ -51,8 +51,8 @@ class WorkVerdict:
 def in_force(run: Run) -> list[Rule]:
     """The rules that are on for the run. Shadow and expired ones are left out, since their commands must not run."""
     run._catch_up()
-    facts: dict[str, Any] = dict.fromkeys(c.FACTS, UNKNOWN)
-    book, clock = run._book, Facts(**facts | {"now": datetime.now(UTC).isoformat()})
+    unknown: dict[str, Any] = dict.fromkeys(c.FACTS, UNKNOWN)
+    book, clock = run._book, replace(Facts(**unknown), now=datetime.now(UTC).isoformat())
     return [rule for rule in book.rules_on(run._run_log.unit) if not (book.reads_now and _has_ended(rule, clock))]
 
 
