@@ -8,11 +8,13 @@ rules:
     identity: true
     lasts: true
     check: {tool: login_user, args: &user {username: args.username}, holds: result == True}
+    until: {tool: logout_user, args: *user}
   admin_confirmed:
     says: the customer has given the right admin password
     identity: true
     lasts: true
     check: {tool: authenticate_admin_password, args: *user, holds: result == True}
+    until: {tool: logout_user, args: *user}
   account_exists:
     says: there is an account under this username
     identity: true

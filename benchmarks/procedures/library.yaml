@@ -7,6 +7,7 @@ rules:
     identity: true
     lasts: true
     check: {tool: login_user, args: &user {username: args.username}, holds: result == True}
+    until: {tool: logout_user, args: *user}
   account_exists:
     says: there is an account under this username
     lasts: true

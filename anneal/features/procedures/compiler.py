@@ -6,13 +6,28 @@ from typing import Any, NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
+from anneal.conditions.values import is_number
 from anneal.features.procedures.arrangement import arranged
 from anneal.features.procedures.format import MAX_CHECKS
 from anneal.features.procedures.frames import wording
 from anneal.features.procedures.procedure_file import ProcedureFile
-from anneal.features.procedures.program import Check, Group, Need, Program, checks, patch_prefix, program_from
-from anneal.model.graph import Graph, Tool
+from anneal.features.procedures.program import (
+    Check,
+    Group,
+    Need,
+    Program,
+    Recipe,
+    checks,
+    made,
+    outlasts,
+    patch_prefix,
+    program_from,
+)
+from anneal.model.graph import Graph, Key, Tool
 from anneal.model.patch import Patch
+from anneal.model.reasons import numbers_in
+from anneal.model.rule import WHY
+from anneal.text import listed
 
 FALSE = c.Const(False)
 
@@ -23,15 +38,19 @@ class Compilation(NamedTuple):
     patches: list[Patch]
 
 
-def compile_procedure(procedure: ProcedureFile, known_tools: Mapping[str, Tool] = {}) -> Compilation:
-    """`known_tools` supply what the procedure does not say about its tools."""
+def compile_procedure(
+    procedure: ProcedureFile, known_tools: Mapping[str, Tool] = {}, keys: Mapping[str, Key] = {}
+) -> Compilation:
+    """`known_tools` supply what the procedure does not say about its tools, and `keys` are theirs."""
     compiled = arranged(procedure).to_data()
     program = program_from(compiled)
     used = [tool for goal in program.goals.values() for tool in (goal.tool, *(call.tool for call in goal.lookups))]
+    used += [call.tool for goal in program.goals.values() for _, call in goal.endings]
     tools: dict[str, Any] = {tool: {} for tool in used}
     for name, tool in (*known_tools.items(), *procedure.tools.items()):
         tools[name] = tools.get(name, {}) | tool.to_data()
     head = {key: value for key, value in procedure.to_data().items() if key in ("process", "description", "context")}
+    head["keys"] = {name: key.to_data() for name, key in keys.items()}
     graph = Graph.of(head | {"open": True, "tools": tools} | _flow(program, tools) | {"program": compiled})
     return Compilation(program, graph, list(_patches(program)))
 
@@ -44,20 +63,31 @@ def shown(need: Need, verdict: bool) -> c.Expr:
     lacking: list[c.Expr] = []
     for recipe in need.recipes:
         answer = recipe.holds if verdict != need.denied else _not(recipe.holds)
-        ways.append(_every([*lacking, *recipe.gathered, answer]))
-        lacking.append(_not(_every(recipe.gathered)))
+        ways.append(_every([*lacking, _gathered(recipe), answer]))
+        lacking.append(_not(_gathered(recipe)))
     return _some(ways)
 
 
-def _wanted(need: Need) -> Iterator[tuple[c.Past, c.Expr]]:
-    """Each look-up, with the condition under which the verdict still depends on it."""
+def _gathered(recipe: Recipe) -> c.Expr:
+    return _every([*map(made, recipe.lookups), *(outlasts(*pair) for pair in recipe.endings)])
+
+
+class _Demand(NamedTuple):
+    lookup: c.Past
+    when: c.Expr
+    """The verdict still depends on the look-up."""
+    ended_by: list[c.Past]
+
+
+def _wanted(need: Need) -> Iterator[_Demand]:
     if isinstance(need, Check):
-        unanswered = _every(_not(_every(recipe.gathered)) for recipe in need.recipes)
-        yield from ((lookup, unanswered) for lookup in need.recipes[0].lookups)
+        unanswered = _every(_not(_gathered(recipe)) for recipe in need.recipes)
+        first = need.recipes[0]
+        yield from (_Demand(lookup, unanswered, first.ended_by(lookup)) for lookup in first.lookups)
         return
     unsettled = _not(shown(need, need.kind == "any"))
     for member in need.members:
-        yield from ((lookup, _every([when, unsettled])) for lookup, when in _wanted(member))
+        yield from (demand._replace(when=_every([demand.when, unsettled])) for demand in _wanted(member))
 
 
 def label(need: Need) -> str:
@@ -77,23 +107,44 @@ def _patches(program: Program) -> Iterator[Patch]:
             guarded.setdefault(label(need), (need, []))[1].append(goal.tool)
     for name, (need, tools) in guarded.items():
         id, scope = patch_prefix(program.name) + name, {"tool": list(dict.fromkeys(tools))}
-        refusal = {"block": f"This is allowed only if {wording(need)}."}
+        words = None if _has_threshold(need) else wording(need)
+        refusal = {"block": f"The rule is that {words}. {WHY}" if words else WHY}
         yield Patch.of({"id": id, "scope": scope, "when": spell(shown(need, False)), "do": refusal})
-        demands: dict[c.Past, list[c.Expr]] = {}
-        for lookup, when in _wanted(need):
-            demands.setdefault(lookup, []).append(when)
+        demands: dict[c.Past, list[_Demand]] = {}
+        for demand in _wanted(need):
+            demands.setdefault(demand.lookup, []).append(demand)
         for number, (lookup, occasions) in enumerate(demands.items(), 1):
             args = {arg: {"expr": spell(value)} for arg, value in lookup.where}
             yield Patch.of(
                 {
                     "id": f"{id}.evidence-{number}",
-                    "description": f"First find out whether {wording(need)}.",
+                    "description": f"First find out whether {words}." if words else None,
                     "scope": scope,
-                    "when": spell(_some(occasions)),
+                    "when": spell(_some(demand.when for demand in occasions)),
                     "do": {"require": {"tool": lookup.tool, "args": args}},
                     "priority": _priority(program, need) - number,
                 }
             )
+            if ended := [demand for demand in occasions if demand.ended_by]:
+                priority = _priority(program, need) - number - MAX_CHECKS**2  # below the refusals, which are final
+                yield Patch.of({"id": f"{id}.again-{number}", "scope": scope, "priority": priority} | _again(ended))
+
+
+def _again(demands: list[_Demand]) -> dict[str, Any]:
+    """A `require` is met by any earlier call, so evidence that has ended takes a refusal that asks for it anew."""
+    lookup = demands[0].lookup
+    ended = (_every([d.when, _not(_every(outlasts(lookup, call) for call in d.ended_by))]) for d in demands)
+    tools = listed(dict.fromkeys(call.tool for demand in demands for call in demand.ended_by), "or")
+    text = f"What {lookup.tool} returned before {tools} no longer counts. Call {lookup.tool} again first."
+    return {"when": spell(_every([made(lookup), _some(ended)])), "do": {"block": text}}
+
+
+def _has_threshold(need: Need) -> bool:
+    """If so, its words stay out of the patches, where an edit of the condition would leave them behind."""
+    parts = (part for check in checks(need) for recipe in check.recipes for part in c.walk(recipe.holds))
+    return bool(numbers_in(wording(need))) or any(
+        isinstance(p, c.Const) and is_number(p.value) and p.value for p in parts
+    )
 
 
 def _priority(program: Program, need: Need) -> int:

@@ -1,12 +1,13 @@
 """The procedure format: goals, and the rules that must hold before each."""
 
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from anneal.errors import InputError, did_you_mean
-from anneal.features.procedures.program import recipe_from
+from anneal.features.procedures.program import program_from, recipe_from
 from anneal.model.formats import Condition, Format, Keys, Name
 
 MAX_DEPTH = 12  # of groups within groups, through named rules too; compiled conditions must stay within theirs
@@ -71,6 +72,24 @@ class RecipeSpec(Format):
         return self
 
 
+class Ending(Format):
+    """A call after which evidence must be gathered again. A tool's name alone stands for any call of it."""
+
+    tool: Name
+    args: dict[Name, Condition] = Field(default={}, description="Expressions, in which `args` are the goal's.")
+
+
+Endings = Annotated[
+    list[
+        Annotated[
+            Ending, BeforeValidator(lambda given: {"tool": given} if isinstance(given, str) else given, Ending | Name)
+        ]
+    ],
+    OneOrMore,
+    Field(max_length=5),
+]
+
+
 class Constraint(Format):
     says: Phrase
     source: Source = None
@@ -78,6 +97,7 @@ class Constraint(Format):
     needs: Needs = []
     identity: bool = Field(default=False, description="It is checked ahead of what it protects.")
     lasts: bool = Field(default=False, description="Its evidence is still good for the user's next request.")
+    until: Endings = Field(default=[], description="The calls that end its evidence, as a logout ends a login.")
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -85,6 +105,10 @@ class Constraint(Format):
             raise InputError("a rule has either `check` or `needs`", hint="a recipe, or other rules combined")
         if self.needs and (self.identity or self.lasts):
             raise InputError("only a rule with `check` takes `identity` or `lasts`", hint="mark the rules within it")
+        if self.until and not any(recipe_from(recipe.to_data()).lookups for recipe in self.check):
+            raise InputError(
+                "there is no look-up for `until` to end", hint="put it on a rule whose `check` has a `tool`"
+            )
         return self
 
 
@@ -97,11 +121,12 @@ class GoalSpec(Format):
 
 class Procedure(Format):
     procedure: Word
+    enforce_order: bool = Field(default=False, description="Evidence gathered out of a chain's order does not count.")
     rules: dict[Word, Constraint] = {}
     goals: Annotated[dict[Name, GoalSpec], Field(min_length=1, description="Each under the tool that achieves it.")]
 
     def check_links(self) -> None:
-        """Every name is a rule's, no rule needs itself, and nothing is too deep or too large."""
+        """Every name is a rule's, no rule needs itself, nothing is too deep or large, and the order can be kept."""
         owners: list[tuple[str, dict[str, GoalSpec] | dict[str, Constraint]]] = [
             ("rules", self.rules),
             ("goals", self.goals),
@@ -113,6 +138,19 @@ class Procedure(Format):
                 for count, _ in enumerate(self._checks({"all": part.needs}, keys, within, 0), 1):
                     if count > MAX_CHECKS:
                         raise ProcedureError(keys, f"it may come to {MAX_CHECKS} checks", "split it")
+        if self.enforce_order or any(rule.until for rule in self.rules.values()):
+            self._check_order()
+
+    def _check_order(self) -> None:
+        for tool, goal in program_from(self.to_data()).goals.items():
+            order = TopologicalSorter[Any]()
+            for lookup, call in goal.endings:
+                order.add(lookup, call)
+            try:
+                order.prepare()
+            except CycleError as error:
+                message = f"no order of calls has {' before '.join(call.tool for call in error.args[1])}"
+                raise ProcedureError(("goals", tool, "needs"), message, "make its chains and `until` agree") from None
 
     def _checks(self, need: Any, keys: Keys, within: tuple[str, ...], depth: int) -> Iterator[str]:
         if depth > MAX_DEPTH:

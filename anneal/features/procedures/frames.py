@@ -41,6 +41,8 @@ def wording(need: Need) -> str:
 def listing(program: Program, context: Any = None, patches: Sequence[Rule] = ()) -> str:
     facts = Facts(context=context or {})
     lines = [f"Procedure {program.name}. {HOW_TO_READ}"]
+    if program.enforce_order:
+        lines.append('Keep the order of "and then": a look-up that comes too soon must be made again.')
     for goal in program.goals.values():
         lines += ["", f"goal {goal.tool}:  # {goal.says}"]
         lines += [f"  require {_formula(need)}, else refuse" for need in goal.requirements]
@@ -65,6 +67,8 @@ def _body(rule: Need, facts: Facts, patches: Sequence[Rule]) -> Iterator[str]:
             yield f"(a result of {' and '.join(lookup.tool for lookup in recipe.lookups)} may show it instead)"
     if rule.lasts:
         yield "(once it holds, it holds for later requests too)"
+    if rule.until:
+        yield f"(after {' or '.join(_call(call, first, facts) for call in rule.until)}, check it again)"
 
 
 def _formula(need: Need) -> str:
@@ -146,7 +150,7 @@ def _filled(expr: c.Expr, names: Mapping[c.Past, str], facts: Facts) -> str:
     """The text of `expr`, with each short value that is known in place of its name."""
     words: dict[c.Expr, c.Expr] = {lookup: c.Var(name) for lookup, name in names.items()}
     for part in c.walk(expr):
-        is_data = isinstance(c.path_of(part)[0], c.Fact | c.Past) and not any(type(p) is c.Var for p in c.walk(part))
+        is_data = isinstance(c.path_of(part)[0], c.Fact | c.Lookup) and not any(type(p) is c.Var for p in c.walk(part))
         if is_data and not is_gap(value := evaluate(part, facts)) and isinstance(value, str | int | float):
             text = json.dumps(value, ensure_ascii=False)
             if len(text) <= MAX_VALUE:

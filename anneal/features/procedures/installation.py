@@ -32,7 +32,8 @@ def install(
     if earlier and not (earlier.mined or replace_graph or (before and before.procedure == procedure.procedure)):
         what = f"the procedure {before.procedure}" if before else "a written graph"
         raise RefusedError(f"the process has {what}", hint="--replace puts this one in its place")
-    _, graph, compiled = compile_procedure(procedure, earlier.tools if earlier and not earlier.mined else {})
+    known = (earlier.tools, earlier.keys) if earlier and not earlier.mined else ({}, {})
+    _, graph, compiled = compile_procedure(procedure, *known)
     if before and _is_same(before, _procedure_of(graph)):  # a probe's result holds only for the text it tried
         graph = _with_views(graph, dict(before.views))
     loaded = load_graph(tx, graph)
@@ -68,7 +69,7 @@ def _procedure_of(graph: Graph | None) -> CompiledProcedure | None:
 
 
 def _is_same(one: CompiledProcedure, other: CompiledProcedure | None) -> bool:
-    return other is not None and (one.procedure, one.rules, one.goals) == (other.procedure, other.rules, other.goals)
+    return other is not None and one.model_copy(update={"views": other.views}).to_data() == other.to_data()
 
 
 def _with_views(graph: Graph, views: dict[str, str]) -> Graph:

@@ -46,6 +46,6 @@ class ProcedureObserver:
         return machine.deviations
 
     def _machine_at_start(self, run_log: RunLog) -> StackMachine:
-        book, now = run_log.book, datetime.fromtimestamp(run_log.started, UTC).isoformat()
+        book, now = run_log.book, run_log.now or datetime.fromtimestamp(run_log.started, UTC).isoformat()
         facts = Facts(context=run_log.context, now=now, classes=book.classes, similar=book.similar)
         return StackMachine(self.program, facts, book.typed)

@@ -23,6 +23,7 @@ class ProcedureFile(Procedure):
         for name, rule in self.rules.items():
             recipes = [recipe_from(recipe.to_data()) for recipe in rule.check]
             used += [(("rules", name), lookup.tool) for recipe in recipes for lookup in recipe.lookups]
+            used += [(("rules", name), call.tool) for call in rule.until]
         for keys, tool in used:
             if self.tools and tool not in self.tools:
                 raise ProcedureError(keys, f"there is no tool {tool!r}", did_you_mean(tool, self.tools))

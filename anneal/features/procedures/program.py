@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,10 +21,26 @@ class Recipe:
     lookups: tuple[c.Past, ...]
     """The calls that give the evidence, each after those that its arguments come from."""
     holds: c.Expr
+    endings: tuple[tuple[c.Past, c.Past], ...] = ()
+    """Pairs of a look-up and a call after which it must be made again."""
 
-    @property
-    def gathered(self) -> list[c.Expr]:
-        return [replace(lookup, question=c.Query.CALLED) for lookup in self.lookups]
+    def ended_by(self, lookup: c.Past) -> list[c.Past]:
+        return [call for ended, call in self.endings if ended == lookup]
+
+    def until(self, calls: Sequence[c.Past], spared: Sequence[c.Past] = ()) -> Recipe:
+        """The recipe in which these calls end the evidence of each look-up that is not `spared`."""
+        more = [(lookup, call) for lookup in self.lookups if lookup not in spared for call in calls if call != lookup]
+        return replace(self, endings=tuple(dict.fromkeys([*self.endings, *more])))
+
+
+def made(call: c.Past) -> c.Past:
+    return replace(call, question=c.Query.CALLED)
+
+
+def outlasts(lookup: c.Past, call: c.Past) -> c.Expr:
+    """The condition that `call` has not been made since `lookup`."""
+    places = (replace(each, question=c.Query.POSITION) for each in (lookup, call))
+    return c.Or((c.Not(made(call)), c.Compare(">=", *places)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +53,8 @@ class Check:
     identity: bool = False
     lasts: bool = False
     denied: bool = False
+    until: tuple[c.Past, ...] = ()
+    """The calls that end its evidence, wherever it is used."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +85,11 @@ class Goal:
 
     @property
     def lookups(self) -> list[c.Past]:
-        return [lookup for check in checks(self.needs) for recipe in check.recipes for lookup in recipe.lookups]
+        return _lookups_of(self.needs)
+
+    @property
+    def endings(self) -> list[tuple[c.Past, c.Past]]:
+        return [pair for check in checks(self.needs) for recipe in check.recipes for pair in recipe.endings]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +98,7 @@ class Program:
     goals: Mapping[str, Goal]
     rules: Mapping[str, Need]
     views: Mapping[str, str]
+    enforce_order: bool = False
 
     def owns(self, patch_id: str) -> bool:
         return patch_id.startswith(patch_prefix(self.name))
@@ -91,6 +114,10 @@ def checks(need: Need) -> Iterator[Check]:
     else:
         for member in need.members:
             yield from checks(member)
+
+
+def _lookups_of(need: Need) -> list[c.Past]:
+    return [lookup for check in checks(need) for recipe in check.recipes for lookup in recipe.lookups]
 
 
 def args_read(expr: c.Expr) -> list[str]:
@@ -123,16 +150,29 @@ def program_from(data: Mapping[str, Any]) -> Program:
     def named(name: str, rule: Mapping[str, Any]) -> Need:
         if "needs" in rule:
             return replace(group(rule["needs"]), name=name, says=rule["says"], denied=False)
-        recipes = tuple(map(recipe_from, rule["check"]))
-        return Check(name, rule["says"], recipes, rule.get("identity", False), rule.get("lasts", False))
+        until = tuple(map(_call_from, rule.get("until", ())))
+        recipes = tuple(recipe_from(recipe).until(until) for recipe in rule["check"])
+        return Check(name, rule["says"], recipes, rule.get("identity", False), rule.get("lasts", False), until=until)
 
-    goals = {
-        tool: Goal(tool, goal["says"], group(goal.get("needs", [])), parse(goal["when"]) if "when" in goal else None)
-        for tool, goal in data["goals"].items()
-    }
-    return Program(
-        data["procedure"], goals, {name: resolved(name) for name in data.get("rules", ())}, data.get("views", {})
-    )
+    goals, enforce_order = {}, data.get("enforce_order", False)
+    for tool, goal in data["goals"].items():
+        needs, when = group(goal.get("needs", [])), parse(goal["when"]) if "when" in goal else None
+        goals[tool] = Goal(tool, goal["says"], _ordered(needs, []) if enforce_order else needs, when)
+    every = {name: resolved(name) for name in data.get("rules", ())}
+    return Program(data["procedure"], goals, every, data.get("views", {}), enforce_order)
+
+
+def _ordered(group: Group, sooner: list[c.Past]) -> Group:
+    """In a chain, a look-up counts only if it came after those before it. One that they share has its first place."""
+    members: list[Need] = []
+    for member in group.members:
+        if isinstance(member, Group):
+            members.append(_ordered(member, sooner))
+        else:
+            members.append(replace(member, recipes=tuple(each.until(sooner, sooner) for each in member.recipes)))
+        if group.kind == "chain":
+            sooner = sooner + _lookups_of(member)
+    return replace(group, members=tuple(members))
 
 
 def _denied(need: Need) -> Need:
@@ -142,17 +182,23 @@ def _denied(need: Need) -> Need:
     return replace(need, kind=kind, members=tuple(map(_denied, need.members)), denied=not need.denied)
 
 
+def _call_from(data: Mapping[str, Any]) -> c.Past:
+    where = tuple(sorted((name, parse(text)) for name, text in data.get("args", {}).items()))
+    return c.Past(c.Query.RESULT, data["tool"], where)
+
+
 def recipe_from(data: Mapping[str, Any]) -> Recipe:
     if "tool" not in data:
         holds, own = parse(data["holds"]), []
     else:
-        where = tuple(sorted((name, parse(text)) for name, text in data.get("args", {}).items()))
-        call = c.Past(c.Query.RESULT, data["tool"], where)
+        call = _call_from(data)
         holds, own = parse(_spelled_out(data["holds"], call)), [call]
     lookups = tuple(dict.fromkeys(lookup for expr in (*own, holds) for lookup in _lookups(expr)))
     for lookup in lookups:
         if any(isinstance(part, c.Var) for part in c.walk(lookup)):
             raise InputError(f"{lookup.tool} would be looked up once for each item", hint="look up the whole list")
+    if not lookups and any(isinstance(part, c.Record) for part in c.walk(holds)):
+        raise InputError("nothing here looks the record up", hint="name the `tool` that the agent is to call for it")
     return Recipe(lookups, holds)
 
 

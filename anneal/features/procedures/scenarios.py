@@ -72,7 +72,8 @@ def _played(program: Program, goal: Goal, world: dict[c.Expr, Any], seen: Any) -
         if is_gap(sent) or any(step[:2] == (lookup.tool, sent) for step in steps):
             return []
         note("follows", check.name, lookup.tool)
-        make(Step(lookup.tool, sent, _built(world, lookup, None)))
+        facts = Facts(args, context, history=Log(steps))
+        make(Step(lookup.tool, sent, _with_records(_built(world, lookup, None), check.recipes[0].holds, world, facts)))
     if verdict.status == "failed":
         check = verdict.stack[-1].routine
         assert isinstance(check, Check)
@@ -86,6 +87,16 @@ def _played(program: Program, goal: Goal, world: dict[c.Expr, Any], seen: Any) -
     return moments
 
 
+def _with_records(result: Any, condition: c.Expr, world: dict[c.Expr, Any], facts: Facts) -> Any:
+    """The result of a look-up, made to hold the records that the condition reads."""
+    records = []
+    for record in dict.fromkeys(part for part in c.walk(condition) if isinstance(part, c.Record)):
+        keys, fields = evaluate(c.Object(record.where), facts), _built(world, record, {})
+        if not is_gap(keys):
+            records.append(fields | keys if isinstance(fields, dict) else keys)
+    return (result or {}) | {"records": records} if records and isinstance(result, dict | None) else result
+
+
 def _pools(goal: Goal) -> dict[c.Expr, list[Any]]:
     """For each piece of data that the goal's rules read, values that may make them come out either way."""
     pools: dict[c.Expr, list[Any]] = {}
@@ -93,7 +104,9 @@ def _pools(goal: Goal) -> dict[c.Expr, list[Any]]:
     for recipe in recipes:
         for path, values in _uses(recipe.holds, (True, False)):
             pools.setdefault(path, []).extend(values)
-    for lookup in (lookup for recipe in recipes for lookup in recipe.lookups):
+    records = [part for recipe in recipes for part in c.walk(recipe.holds) if isinstance(part, c.Record)]
+    lookups: list[c.Lookup] = [lookup for recipe in recipes for lookup in recipe.lookups]
+    for lookup in lookups + records:
         for _, value in lookup.where:
             pools |= {
                 path: [f"{spell(path).rpartition('.')[2]}-7"] for path, _ in _uses(value, ()) if path not in pools
@@ -103,10 +116,16 @@ def _pools(goal: Goal) -> dict[c.Expr, list[Any]]:
 
 def _uses(expr: c.Expr, likely: Sequence[Any]) -> Iterator[tuple[c.Expr, Sequence[Any]]]:
     match expr:
+        case c.Get(c.Object(rows), key):
+            yield from _uses(key, [name for name, _ in rows] or _TEXTS)
+            return
+        case c.IfElse(test, then, otherwise):
+            yield from chain(_uses(test, (True, False)), _uses(then, likely), _uses(otherwise, likely))
+            return
         case c.Get() | c.Past(c.Query.RESULT):
             yield expr, likely
             return
-        case c.Past():
+        case c.Past() | c.Record():
             return
         case c.Compare("in" | "not in", left, c.Items() as items):
             yield from _uses(left, [*_constants(items), _TEXTS[0]])
@@ -125,6 +144,10 @@ def _uses(expr: c.Expr, likely: Sequence[Any]) -> Iterator[tuple[c.Expr, Sequenc
                 likely = [*written, *(near or (_TEXTS if op in ("==", "!=") else _NUMBERS))]
         case c.Apply("days_between"):
             likely = _DATES
+        case c.Apply("startswith" | "endswith"):
+            likely = [*_constants(expr), *_TEXTS]
+        case c.Over(c.Fold.MIN | c.Fold.MAX, source=c.Items()):
+            pass  # each member is likely to be what the whole is
         case c.Apply("len") | c.Over():
             likely = [[], list(_TEXTS)]
         case c.Apply("has"):
@@ -134,7 +157,7 @@ def _uses(expr: c.Expr, likely: Sequence[Any]) -> Iterator[tuple[c.Expr, Sequenc
 
 
 def _constants(expr: c.Expr) -> list[Any]:
-    if isinstance(expr, c.Get | c.Past):
+    if isinstance(expr, c.Get | c.Lookup):
         return []
     return (
         [expr.value] if isinstance(expr, c.Const) else [value for part in c.parts(expr) for value in _constants(part)]

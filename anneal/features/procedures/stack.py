@@ -11,7 +11,19 @@ from anneal.conditions import tree as c
 from anneal.conditions.evaluator import holds
 from anneal.conditions.facts import Facts, Log, Step, updated
 from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result, same
-from anneal.features.procedures.program import Check, Goal, Group, Need, Program, arg_name, args_read, checks
+from anneal.features.procedures.program import (
+    Check,
+    Goal,
+    Group,
+    Need,
+    Program,
+    Recipe,
+    arg_name,
+    args_read,
+    checks,
+    made,
+    outlasts,
+)
 from anneal.model.decision import Reader
 from anneal.model.effects import STOPS
 from anneal.runtime.observers import Deviation
@@ -66,6 +78,8 @@ class StackMachine:
                         g.tool for g in self.program.goals.values() if g.when and holds(g.when, self.facts) is True
                     )
                     self._ask_for(next(asked, None))
+                case "agent", text:
+                    self.facts.agent_text = text
                 case "context", changes, unset:
                     self.facts.context = updated(self.facts.context, changes | dict.fromkeys(unset, MISSING))
                     self._ask_for(changes.get("goal"))
@@ -113,7 +127,14 @@ class StackMachine:
 
     def _check(self, check: Check, facts: Facts, partial: bool) -> CheckResult:
         fresh = replace(facts, history=Log(self._fresh))
-        gathered = [[holds(call, fresh) is True for call in recipe.gathered] for recipe in check.recipes]
+
+        def counts(lookup: c.Past, recipe: Recipe) -> bool:
+            """Endings are read from the whole run: forgetting a logout must not bring the login back."""
+            answers = [holds(outlasts(lookup, call), facts) for call in recipe.ended_by(lookup)]
+            stands = all(answer is True or (partial and answer is UNKNOWN) for answer in answers)
+            return stands and holds(made(lookup), fresh) is True
+
+        gathered = [[counts(lookup, recipe) for lookup in recipe.lookups] for recipe in check.recipes]
         for recipe, calls in zip(check.recipes, gathered, strict=True):
             if all(calls):
                 answer = holds(recipe.holds, facts)

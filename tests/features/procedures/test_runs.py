@@ -11,6 +11,7 @@ from anneal.adapters.governor import Governor
 from anneal.errors import InputError
 from anneal.features.procedures.compiler import compile_procedure
 from anneal.features.procedures.procedure_file import ProcedureFile, procedure_in
+from anneal.features.procedures.scenarios import scenarios
 from anneal.model.documents import Document
 
 EXAMPLE = Path(__file__).parents[3] / "examples/refunds.yaml"
@@ -166,3 +167,55 @@ def test_a_bundle_without_a_procedure_loads_none_of_it():
         import anneal.features.procedures.frames
         assert "pydantic" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_an_edited_threshold_leaves_no_old_number_in_a_reason(refunds):
+    _, graph, patches = compile_procedure(refunds)
+    edited = [patch.to_data() | {"when": patch.when.replace("30", "14")} for patch in patches]
+    run = Interceptor.from_patches(edited, graph.to_data()).start("r")
+    run.after_tool("verify_customer", ANN, True)
+    run.after_tool("get_order", {"id": "A1"}, ORDER | {"age_days": 20})
+    assert "30" not in run.before_tool("refund_order", REFUND).reason
+    run.after_tool("get_membership", ANN, "basic")
+    reason = run.before_tool("refund_order", REFUND).reason
+    assert "14" in reason
+    assert "30" not in reason
+
+
+def checking(holds, **recipe):
+    rules = {"fine": {"says": "it is fine", "check": {"holds": holds, **recipe}}}
+    return ProcedureFile.of({"procedure": "p", "rules": rules, "goals": {"act": {"says": "act", "needs": "fine"}}})
+
+
+def test_the_machine_reads_what_the_agent_said():
+    run = released(checking('"Confirm?" in agent_text')).start("r", {"goal": "act"})
+    run.agent_said("That is 5 euros. Confirm?")
+    assert "Now call act" in frame(run)
+    run.after_tool("act", {}, "ok")
+    assert strayed(run) == []
+
+
+def test_a_record_follows_a_write_and_needs_a_lookup():
+    holds = "record(id=args.id).left >= args.amount"
+    run = released(checking(holds, tool="get", args={"id": "args.id"})).start("r", {"goal": "act"})
+    run.after_tool("get", {"id": 7}, {"id": 7, "left": 80})
+    run.after_tool("spend", {"id": 7}, {"id": 7, "left": 5})
+    assert "(5 >= args.amount)" in frame(run)
+    assert run.before_tool("act", {"id": 7, "amount": 6}).kind == "block"
+    with pytest.raises(InputError, match="nothing here looks the record up"):
+        checking(holds)
+
+
+@pytest.mark.parametrize(
+    "holds",
+    [
+        'record(id=args.id).status == "open"',
+        "result.age <= (60 if result.gold else 30)",
+        'result.bags <= {"gold": 3, "basic": 1}[result.tier]',
+        "max(result.a, result.b) < 10",
+        'startswith(lower(result.code), "gift")',
+    ],
+)
+def test_probe_scenarios_meet_and_fail_each_kind_of_condition(holds):
+    program = compile_procedure(checking(holds, tool="get", args={"id": "args.id"})).program
+    assert {scenario.right for scenario in scenarios(program, 20)} == {"get", "act", "refuse", "stop"}
