@@ -16,7 +16,7 @@ SECTIONS = {
         CommandEntry("demo", "cli.demo", "Watch a mistake become a released patch."),
         CommandEntry("init", "cli.episodes", "Make a workspace."),
         CommandEntry("ingest", "cli.episodes", "Store recorded episodes, or their outcomes."),
-        CommandEntry("correct", "cli.episodes", "Say what an agent should have done."),
+        CommandEntry("correct", "cli.corrections", "Say what an agent should have done."),
         CommandEntry("learn", "cli.lessons", "Learn patches from corrections, tool errors and failures."),
         CommandEntry("patches", "cli.catalog", "List the patches."),
         CommandEntry("show", "cli.patches", "Show a patch with its origin, checks, replay and history."),
@@ -27,7 +27,7 @@ SECTIONS = {
     "Work with episodes and corrections": [
         CommandEntry("episodes", "cli.episodes", "List the latest episodes, or show one."),
         CommandEntry("label", "cli.episodes", "Set an episode's outcome."),
-        CommandEntry("corrections", "cli.episodes", "List the corrections, and how each one ended."),
+        CommandEntry("corrections", "cli.corrections", "List the corrections, and how each one ended."),
         CommandEntry("collect", "cli.episodes", "Store the runs that interceptors have recorded, as episodes."),
         CommandEntry("forget", "cli.erasure", "Erase episodes for good, with their runs and corrections."),
     ],

@@ -1,4 +1,4 @@
-"""Commands that fill a workspace with episodes and corrections."""
+"""Commands that fill a workspace with episodes."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,10 +9,7 @@ from typer import Argument, Option
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
-from anneal.errors import InputError
-from anneal.model.calls import read_call
-from anneal.model.episode import Correction
-from anneal.services import corrections, episodes
+from anneal.services import episodes
 from anneal.services.workspace import Workspace
 from anneal.text import counted
 from anneal.traces.cells import DateOrder, DecimalMark, typed_time
@@ -130,42 +127,3 @@ def label(options: Options, id: str, outcome: Annotated[str, Argument(help="succ
         episodes.label(tx, id, outcome)
     if not options.printed({"id": id, "outcome": outcome.lower()}):
         say(f"{id} is a {outcome.lower()}.")
-
-
-@command(app)
-def correct(
-    options: Options,
-    source: Annotated[str, Argument(metavar="FILE|EPISODE", help="Corrections as JSON Lines, or a wrong episode.")],
-    step: Annotated[int | None, Option(help="The wrong tool call, counted from 0.")] = None,
-    instead: Annotated[
-        list[str] | None, Option(metavar="CALL", help="""The right call, as 'tool(k="v")'; repeat it, or say none.""")
-    ] = None,
-    right: Annotated[str | None, Option(help="An episode that did it right.")] = None,
-    note: Annotated[str | None, Option(help="What was wrong, in words.")] = None,
-    since: Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The policy changed on this day.")] = None,
-) -> None:
-    """Say what an agent should have done."""
-    texts = [text for text in instead or () if text.strip().lower() not in ("none", "", "[]")]
-    calls = [read_call(text).to_data() for text in texts] if instead else None
-    given = {"step": step, "instead": calls, "right": right, "note": note, "since": since}
-    given = {key: value for key, value in given.items() if value is not None}
-    if not given and not Path(source).exists():
-        raise InputError("there is no such file", place=source, hint="to correct an episode, add --step and --instead")
-    with options.writing() as tx:
-        typed = [(None, Correction.of({"wrong": source} | given))] if given else None
-        tally = corrections.correct(tx, typed or corrections.read_corrections(Path(source)))
-    if not options.printed({"corrections": len(tally.new), "known": len(tally.known), "ids": tally.new}):
-        known = f"; {len(tally.known):,} known already" if tally.known else ""
-        say(f"Stored {counted(len(tally.new), 'correction')}{known}. Next: anneal learn")
-
-
-@command(app, "corrections")
-def list_corrections(options: Options) -> None:
-    """List the corrections, and how each one ended."""
-    with options.reading() as tx:
-        stored = corrections.stored(tx)
-    if not options.printed([row.to_data() for row in stored]):
-        table(
-            ["correction", "episode", "ended"],
-            ([r.id, str(r.correction.wrong), views.verdict(r.verdict)] for r in stored),
-        )

@@ -42,18 +42,18 @@ def _word(answer: Truth) -> str:
 
 
 def _term(term: c.Expr, facts: Facts) -> ExplainedTerm:
-    read = {spell(source): evaluate(source, facts) for source in _sources(term) if source != term}
+    read = {spell(source): evaluate(source, facts) for source in sources(term) if source != term}
     present = {name: value for name, value in read.items() if not is_gap(value)}
     return ExplainedTerm(
         spell(term), _word(holds(term, facts)), present, [name for name in read if name not in present]
     )
 
 
-def _sources(expr: c.Expr) -> Iterator[c.Expr]:
+def sources(expr: c.Expr) -> Iterator[c.Expr]:
     """The largest parts of `expr` that read a fact or the history, and depend on no loop variable."""
     root, _ = c.path_of(expr)
     if isinstance(root, c.Fact | c.Lookup) and not any(isinstance(part, c.Var) for part in c.walk(expr)):
         yield expr
     else:
         for part in c.parts(expr):
-            yield from _sources(part)
+            yield from sources(part)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from anneal.errors import InputError
-from anneal.model.formats import AnyCase, Format, Name, validate
+from anneal.model.formats import AnyCase, Condition, Format, Name, validate
 
 
 def _as_text(value: Any) -> Any:
@@ -98,6 +98,8 @@ class Correction(Format):
     instead: list[Call] | None = Field(default=None, description="The calls to make at that step; empty for none.")
     note: str | None = None
     since: date | None = Field(default=None, description="The policy changed on this day.")
+    when: Condition | None = Field(default=None, description="The condition under which the step is wrong.")
+    facts: list[Condition] = Field(default=[], description="Expressions that name the facts that matter.")
 
     @model_validator(mode="before")
     @classmethod
@@ -113,6 +115,7 @@ class Correction(Format):
             raise InputError("give `right`, or `step`, but not both")
         if self.instead is not None and self.step is None:
             raise InputError("`instead` needs `step`, the index of the call that it replaces")
-        if self.right is None and self.instead is None and not self.note:
-            raise InputError("the correction does not say what is right", hint="add `right`, `instead` or a `note`")
+        if self.right is None and self.instead is None and not (self.note or self.when):
+            hint = "add `right`, `instead`, `when` or a `note`"
+            raise InputError("the correction does not say what is right", hint=hint)
         return self

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from anneal.conditions.values import MASKED
@@ -11,6 +11,7 @@ from anneal.errors import InputError
 from anneal.learn.lessons import Demonstration
 from anneal.model.episode import Correction, Episode
 from anneal.model.trajectory import Trajectory
+from anneal.services.correction_checks import check_expressions
 from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes
@@ -36,7 +37,8 @@ def correct(tx: WorkspaceTransaction, given: Iterable[tuple[str | None, Correcti
     tally = CorrectionsAdded()
     for place, correction in given:
         try:
-            id, is_new = corrections.add(tx, _normalized(tx, correction))
+            check_expressions(tx, normal := _normalized(tx, correction))
+            id, is_new = corrections.add(tx, normal)
         except InputError as error:
             raise InputError(error.message, place=place, hint=error.hint) from None
         (tally.new if is_new else tally.known).append(id)
@@ -55,9 +57,14 @@ def _normalized(tx: WorkspaceTransaction, correction: Correction) -> Correction:
         if correction.step > (calls if correction.instead else calls - 1):
             message = f"{wrong!r} has {calls} tool calls, counted from 0, so there is no step {correction.step}"
             raise InputError(message, hint=f"`anneal episodes {wrong}` shows them")
-    data = tx.masked(correction.model_copy(update={"wrong": wrong, "right": right}).to_data())
-    if "note" in data:  # a note may quote a secret that the episode holds only as its hash
-        data["note"] = tx.masker.hiding(data["note"], set(MASKED.findall(json.dumps(episodes.get(tx, wrong)))))
+    data = correction.model_copy(update={"wrong": wrong, "right": right}).to_data()
+    # The masker would take the `password=args.password` of an expression for a secret.
+    when, facts = data.pop("when", None), data.pop("facts", [])
+    data = tx.masked(data)
+    if when or facts or "note" in data:  # these may quote a secret that the episode holds only as its hash
+        hidden = partial(tx.masker.hiding, tokens=set(MASKED.findall(json.dumps(episodes.get(tx, wrong)))))
+        data |= {key: hidden(text) for key, text in (("note", data.get("note")), ("when", when)) if text}
+        data["facts"] = [hidden(fact) for fact in dict.fromkeys(facts)]
     return Correction.of(data)
 
 
@@ -91,7 +98,15 @@ def demonstrations(tx: WorkspaceTransaction, loaded: Iterable[Trajectory] = ()) 
 
     return [
         Demonstration(
-            id, episode(str(c.wrong)), episode(str(c.right)) if c.right else None, c.step, c.instead, c.note, c.since
+            id,
+            episode(str(c.wrong)),
+            episode(str(c.right)) if c.right else None,
+            c.step,
+            c.instead,
+            c.note,
+            c.since,
+            c.when,
+            tuple(c.facts),
         )
         for id, c, *_ in corrections.every(tx)
     ]

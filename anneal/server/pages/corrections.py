@@ -40,7 +40,7 @@ def correct_page(request: PageRequest) -> Response:
 def correct(request: PageRequest) -> Response:
     with request.writing() as tx:
         correction_form = _correction_form(tx, request)
-        about = {"wrong": correction_form.episode.id, "note": request.field("note"), "since": request.field("since")}
+        about = {"wrong": correction_form.episode.id} | _reasons(request)
         stored = corrections.correct(
             tx, [(None, Correction.of(about | _correction_from(correction_form, request.form)))]
         )
@@ -72,6 +72,12 @@ def learn(request: PageRequest) -> Response:
     if not proposed:
         return request.redirect(request.url("corrections"), "Nothing new was learned.")
     return request.redirect(request.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review.")
+
+
+def _reasons(request: PageRequest) -> dict[str, Any]:
+    """The fields that say why a step is wrong."""
+    facts = [line for line in request.form.get("facts", "").splitlines() if line.strip()]
+    return {name: request.field(name) for name in ("note", "when", "since")} | {"facts": facts}
 
 
 def _correction_form(tx: WorkspaceTransaction, request: PageRequest) -> CorrectionForm:
@@ -115,7 +121,7 @@ def _correction_from(correction_form: CorrectionForm, form: Mapping[str, str]) -
             return {"right": right}
         case "episode", _:
             raise InputError("give the id of the episode that got it right")
-        case "words", _ if form.get("note", "").strip():
+        case "words", _ if form.get("note", "").strip() or form.get("when", "").strip():
             return {"step": correction_form.step if correction_form.call else None}
         case "words", _:
             raise InputError("say in the note what should have happened")

@@ -1,0 +1,90 @@
+"""Trying a correction's condition and facts on the episode that it corrects."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import evaluate, holds
+from anneal.conditions.facts import Facts
+from anneal.conditions.parser import parse
+from anneal.conditions.printer import spell
+from anneal.conditions.values import MISSING, is_gap
+from anneal.errors import InputError, did_you_mean
+from anneal.govern.explanation import sources
+from anneal.learn.evidence.alignment import differences
+from anneal.model.episode import Correction
+from anneal.model.machine import Machine
+from anneal.model.trajectory import Attempt, Event, Trajectory
+from anneal.services.episodes import trajectory
+from anneal.services.workspace import WorkspaceTransaction
+from anneal.store import graphs
+from anneal.text import listed
+
+SHOWN_VALUES = 6
+VALUE_WIDTH = 60
+
+
+def check_expressions(tx: WorkspaceTransaction, correction: Correction) -> None:
+    """Refuse a `when` that is not true where the episode went wrong, and a fact that has no value there."""
+    if not (correction.when or correction.facts):
+        return
+    place, moments = _corrected_moments(tx, correction)
+    if correction.when:
+        when = parse(correction.when)
+        if not any(holds(when, facts) is True for facts in moments):
+            raise _not_true(when, place, moments)
+    for text in correction.facts:
+        fact = parse(text)
+        if all(is_gap(evaluate(fact, facts)) for facts in moments):
+            hint = _advice(fact, moments[0]) or f"`anneal episodes {correction.wrong}` shows what was known by then"
+            raise InputError(f"the fact `{spell(fact)}` has no value {place}", hint=hint)
+
+
+def _corrected_moments(tx: WorkspaceTransaction, correction: Correction) -> tuple[str, list[Facts]]:
+    """The moments that the correction may be about, and how to say where they are."""
+    wrong, graph = trajectory(tx, str(correction.wrong)), graphs.current(tx)
+    machine = graph.machine if graph else None
+    *replies, end = _at_replies_and_end(wrong, machine)
+    steps = [*(facts for _, facts in wrong.moments(machine)), end]
+    if correction.step is not None:
+        return f"at step {correction.step} of {wrong.id}", [steps[correction.step]]
+    right = None if correction.right is None else trajectory(tx, str(correction.right))
+    if right and (places := sorted({each.position for each in differences(wrong.calls, right.calls)})):
+        return f"at step {listed(map(str, places), 'or', limit=SHOWN_VALUES)} of {wrong.id}", [steps[p] for p in places]
+    return f"anywhere in {wrong.id}", [*reversed(steps[:-1]), end, *replies]
+
+
+def _at_replies_and_end(episode: Trajectory, machine: Machine | None) -> Iterator[Facts]:
+    """The facts at each of the agent's messages, and last at the finish. They are read off a call that is put there."""
+    marker = Event("call", Attempt(-1, "", MISSING))
+    events = [each for event in episode.events for each in ((event, marker) if event.kind == "agent" else (event,))]
+    for call, facts in replace(episode, events=[*events, marker]).moments(machine):
+        if call is marker.what:
+            yield replace(facts, reply=facts.agent_text)
+
+
+def _not_true(when: c.Expr, place: str, moments: list[Facts]) -> InputError:
+    facts = next((facts for facts in moments if holds(when, facts) is False), moments[0])
+    values = {spell(source): evaluate(source, facts) for source in sources(when)}
+    read = listed((f"{name} is {_shown(value)}" for name, value in values.items()), limit=SHOWN_VALUES)
+    hint = _advice(when, facts) or "give the condition under which the agent is wrong, so that it is true of this case"
+    return InputError(f"`when` is not true {place}{f': {read}' if read else ''}", hint=hint)
+
+
+def _shown(value: object) -> str:
+    text = "missing" if is_gap(value) else json.dumps(value, ensure_ascii=False, default=str)
+    return text if len(text) <= VALUE_WIDTH else f"{text[: VALUE_WIDTH - 3]}..."
+
+
+def _advice(expr: c.Expr, facts: Facts) -> str | None:
+    """What to do about the first fact that `expr` lacks."""
+    for source in sources(expr):
+        if not is_gap(evaluate(source, facts)):
+            continue
+        if source == c.Fact("now"):
+            return "the episode has no time: `anneal ingest FILE --time TIME` gives it one"
+        holder, _, field = spell(source).rpartition(".")
+        if holder and field.isidentifier() and isinstance(fields := evaluate(parse(holder), facts), dict) and fields:
+            return did_you_mean(field, fields)
+    return None
