@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -28,10 +28,7 @@ def why(
     if options.printed(asdict(answer)):
         return
     if isinstance(answer, explanations.NonMatch):
-        say((answer.patch, "bold"), f": {answer.because}")
-        for what, found in answer.moments:
-            say(f"On {what}:")
-            views.reasoning(found, indent=2)
+        _show_non_match(answer)
         return
     about = (
         f"  started {answer.started[:19]}, under revision {answer.revision}; {counted(answer.judged, 'step')} judged"
@@ -46,16 +43,32 @@ def why(
         say((f"\n{key}", "bold"), f"  {origin.sentence}")
         for line in origin.lines:
             say(line, indent=2)
+    for non_match in answer.not_enforced:
+        say("")
+        _show_non_match(non_match)
     for deviation in answer.deviations:
         say(("Off the procedure: ", "yellow"), f"{deviation['text']}.")
-    if not answer.steps:
+    if not (answer.steps or answer.not_enforced):
         say(f"No patch matched. `anneal why {answer.run} --not ID` tells why one did not.")
+
+
+def _show_non_match(answer: explanations.NonMatch) -> None:
+    say((answer.patch, "bold"), f": {answer.because}")
+    for what, found in answer.moments:
+        say(f"On {what}:")
+        views.reasoning(found, indent=2)
+
+
+def _patch_cell(row: dict[str, Any]) -> str:
+    if row.get("enforced", True):
+        return str(row.get("patch", ""))
+    return f"{row['patch']} ({'outside its canary' if row['percent'] else 'in shadow'})"
 
 
 @command(app)
 def runs(
     options: Options,
-    patch: Annotated[str | None, Option(metavar="ID", help="Only the runs that this patch touched.")] = None,
+    patch: Annotated[str | None, Option(metavar="ID", help="Only the runs in which this patch matched.")] = None,
     limit: Annotated[int | None, Option(min=1, help="By default 30, or with --patch all.")] = None,
 ) -> None:
     """List the live runs, newest first."""
@@ -69,11 +82,11 @@ def runs(
             row["episode"],
             f"{datetime.fromtimestamp(row['started'], UTC):%Y-%m-%d %H:%M:%S}",
             views.coloured(row["outcome"] or "-"),
-            row.get("patch", ""),
+            _patch_cell(row),
         ]
         for row in rows
     )
     if rows:
         table(["run", "started (UTC)", "outcome", "patch" if patch else ""], cells)
     else:
-        say("There is no such run.")
+        say(f"{patch} has matched in no recorded run." if patch else "No run has been recorded.")

@@ -87,8 +87,7 @@ def reasoning(why: MatchExplanation, indent: int = 0) -> None:
     because = ", as its if_unknown says" if why.answer == "unknown" else ""
     say((why.patch, "bold"), f" {verdict}{because}", indent=indent)
     for term in why.terms:
-        read = [f"{name} is {brief(json.dumps(value, ensure_ascii=False), 60)}" for name, value in term.facts.items()]
-        read += [f"{name} is missing" for name in term.missing]
+        read = [f"{name} is {text}" for name, text in term.shown.items()]
         detail = f"  ({'; '.join(read)})" if read else ""
         say(coloured(term.answer, f"{term.answer:8}"), term.text, (detail, "dim"), indent=indent + 2)
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from anneal.conditions import tree as c
-from anneal.conditions.printer import spell
 from anneal.conditions.values import MISSING, UNKNOWN, Truth, compare, get, has, is_number, truth
+from anneal.govern.explanation import named_text
 from anneal.model.effects import EffectKind
 from anneal.model.rule import Rule
 
@@ -40,7 +40,7 @@ def export(rules: Iterable[Rule]) -> dict[str, Any]:
     """Each patch gets a ruleset of its own, since an event is used up by the first rule that it fires."""
     found: dict[str, Any] = {"assumes": ASSUMES, "rulesets": {}, "facts": {}, "left_out": {}}
     for rule in rules:
-        writer = _Translator()
+        writer = _Translator(rule.names)
         try:
             cases = writer.matching(rule)
         except InexpressibleError as reason:
@@ -71,6 +71,7 @@ def event(paths: Iterable[Iterable[str | int]], moment: str, tool: str | None, f
 
 @dataclass(frozen=True)
 class _Translator:
+    names: c.Names
     paths: list[list[Any]] = field(default_factory=list)
 
     def matching(self, rule: Rule) -> Cases:
@@ -109,7 +110,7 @@ class _Translator:
                 return self.compared(self.slot(fact), _MIRRORED[op], value, wanted)
             case c.Fact() | c.Get():
                 return _typed(self.slot(expr), [kind for kind, sample in _SAMPLES.items() if truth(sample) in wanted])
-        raise _inexpressible(expr)
+        raise _inexpressible(expr, self.names)
 
     def compared(self, slot: int, op: str, value: Any, wanted: set[Truth]) -> Cases:
         own = "number" if is_number(value) else "text" if isinstance(value, str) else None
@@ -128,7 +129,7 @@ class _Translator:
         root, keys = c.path_of(expr)
         names = [key.value for key in keys if isinstance(key, c.Const) and type(key.value) in (str, int)]
         if not isinstance(root, c.Fact) or len(names) < len(keys):
-            raise _inexpressible(expr)
+            raise _inexpressible(expr, self.names)
         if (path := [root.name, *names]) not in self.paths:
             self.paths.append(path)
         if len(self.paths) > MAX_TESTS:
@@ -152,7 +153,8 @@ def _all(parts: Iterable[Cases]) -> Cases:
     return product
 
 
-def _inexpressible(expr: c.Expr) -> InexpressibleError:
+def _inexpressible(expr: c.Expr, names: c.Names) -> InexpressibleError:
+    text = named_text(expr, names)
     if any(isinstance(part, c.Lookup) for part in c.walk(expr)):
-        return InexpressibleError(f"{spell(expr)} reads the run's earlier calls")
-    return InexpressibleError(f"{spell(expr)} is more than a comparison of one fact with a constant")
+        return InexpressibleError(f"{text} reads the run's earlier calls")
+    return InexpressibleError(f"{text} is more than a comparison of one fact with a constant")

@@ -1,16 +1,22 @@
 """Why a patch did or did not match, term by term."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.english import Narrator
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts
 from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, Truth, is_gap
 from anneal.model.decision import applies
 from anneal.model.rule import Rule
+from anneal.text import listed
+
+MAX_WIDTH = 60
+MAX_LISTED = 8
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,10 @@ class ExplainedTerm:
     facts: dict[str, Any]
     """The value of each fact that the term reads."""
     missing: list[str]
+    claim: str
+    """The term in plain English."""
+    shown: dict[str, str]
+    """What it read, in brief, and inside its loops too."""
 
 
 @dataclass(frozen=True)
@@ -34,19 +44,13 @@ class MatchExplanation:
 def reasoning(rule: Rule, facts: Facts) -> MatchExplanation:
     answer = applies(rule, facts)
     matched = answer is True or (answer is UNKNOWN and rule.fires_if_unknown)
-    return MatchExplanation(rule.id, matched, _word(answer), [_term(term, facts) for term in rule.terms])
+    narrator = Narrator(rule.trees, rule.names)
+    terms = [_term(term, rule.names, facts, narrator) for term in rule.terms]
+    return MatchExplanation(rule.id, matched, _word(answer), terms)
 
 
 def _word(answer: Truth) -> str:
     return str(answer).lower() if isinstance(answer, bool) else "unknown"
-
-
-def _term(term: c.Expr, facts: Facts) -> ExplainedTerm:
-    read = {spell(source): evaluate(source, facts) for source in sources(term) if source != term}
-    present = {name: value for name, value in read.items() if not is_gap(value)}
-    return ExplainedTerm(
-        spell(term), _word(holds(term, facts)), present, [name for name in read if name not in present]
-    )
 
 
 def sources(expr: c.Expr) -> Iterator[c.Expr]:
@@ -57,3 +61,80 @@ def sources(expr: c.Expr) -> Iterator[c.Expr]:
     else:
         for part in c.parts(expr):
             yield from sources(part)
+
+
+def named_text(expr: c.Expr, names: c.Names) -> str:
+    """The text of `expr`, with a patch's names in place of what they stand for."""
+    return spell(c.substituted(expr, {value: c.Var(name) for name, value in names if not isinstance(value, c.Const)}))
+
+
+def _term(term: c.Expr, names: c.Names, facts: Facts, narrator: Narrator) -> ExplainedTerm:
+    reader = _Reader(term, names, facts)
+    reader.read(term, {})
+    present = {name: value for name, value in reader.values.items() if not is_gap(value)}
+    missing = [name for name in reader.values if name not in present]
+    # What a loop read of its members says more than the list of them.
+    shown = {name: _brief(value) for name, value in reader.values.items() if name not in reader.looped}
+    shown |= {name: _each(list(values.values())) for name, values in reader.by_member.items()}
+    text, answer = named_text(term, names), _word(holds(term, facts))
+    return ExplainedTerm(text, answer, present, missing, narrator.claim(term), shown)
+
+
+_Members = Mapping[str, tuple[Hashable, Any]]
+"""For each loop variable, what identifies its present member, and that member."""
+
+
+class _Reader:
+    """Collects the values of a term's named parts, and of its largest parts that read a fact or the history."""
+
+    def __init__(self, term: c.Expr, names: c.Names, facts: Facts) -> None:
+        self._term, self._names, self._facts = term, names, facts
+        self._named = {value for _, value in names if not isinstance(value, c.Const | c.Items | c.Object)}
+        self.values: dict[str, Any] = {}
+        self.by_member: dict[str, dict[Hashable, Any]] = {}
+        self.looped: set[str] = set()
+
+    def read(self, expr: c.Expr, members: _Members) -> None:
+        is_source = isinstance(c.path_of(expr)[0], c.Fact | c.Lookup | c.Var)
+        if expr != self._term and (is_source or expr in self._named):
+            value, name = self._value(expr, members), named_text(expr, self._names)
+            if used := tuple(place for var, (place, _) in members.items() if c.Var(var) in c.walk(expr)):
+                self.by_member.setdefault(name, {})[used] = value
+            else:
+                self.values[name] = value
+            if is_source or not (is_gap(value) or isinstance(value, bool)):
+                return
+        if isinstance(expr, c.Over):
+            self._read_loop(expr, members)
+        else:
+            for part in c.parts(expr):
+                self.read(part, members)
+
+    def _read_loop(self, over: c.Over, members: _Members) -> None:
+        self.read(over.source, members)
+        source = self._value(over.source, members)
+        items = list(source) if isinstance(source, list | tuple | dict) else []
+        if items:
+            lists = c.parts(over.source) if ", " in over.var else [over.source]
+            self.looped.update(named_text(each, self._names) for each in lists)
+        for index, item in enumerate(items or [UNKNOWN]):
+            inner = {**members, over.var: ((over.source, index, repr(item)), item)}
+            for part in c.parts(over)[1:]:
+                self.read(part, inner)
+
+    def _value(self, expr: c.Expr, members: _Members) -> Any:
+        return evaluate(expr, self._facts, {var: member for var, (_, member) in members.items()})
+
+
+def _each(values: list[Any]) -> str:
+    return _brief(values[0]) if len(values) == 1 else f"in turn {listed(map(_brief, values), limit=MAX_LISTED)}"
+
+
+def _brief(value: Any) -> str:
+    if is_gap(value):
+        return "missing"
+    if len(text := json.dumps(value, ensure_ascii=False, default=str)) <= MAX_WIDTH:
+        return text
+    if isinstance(value, dict):
+        return f"an object with {listed(map(str, value), limit=MAX_LISTED)}"
+    return f"a list of {len(value):,}" if isinstance(value, list | tuple) else f"{text[: MAX_WIDTH - 3]}..."

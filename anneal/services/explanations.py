@@ -49,6 +49,13 @@ class ExplainedStep:
 
 
 @dataclass(frozen=True)
+class NonMatch:
+    patch: str
+    because: str
+    moments: list[tuple[str, MatchExplanation]]
+
+
+@dataclass(frozen=True)
 class RunExplanation:
     run: str
     episode: str
@@ -60,13 +67,8 @@ class RunExplanation:
     patches: dict[str, PatchOrigin]
     deviations: list[Any]
     """From the procedure, if the process has one."""
-
-
-@dataclass(frozen=True)
-class NonMatch:
-    patch: str
-    because: str
-    moments: list[tuple[str, MatchExplanation]]
+    not_enforced: list[NonMatch]
+    """The patches that were off for this run, each with the moments at which it would have matched."""
 
 
 class _Recording:
@@ -114,7 +116,13 @@ def why(tx: WorkspaceTransaction, name: str, *, exact: bool = False) -> RunExpla
     noted = recording.episode.get("deviations")  # it comes from another machine, so it may be anything
     deviations = [row for row in noted if isinstance(row, dict) and "text" in row] if isinstance(noted, list) else []
     head = (run.id, run.episode, recording.started, run.outcome, run.revision, run.judged)
-    return RunExplanation(*head, steps, origins, deviations)
+    off = [_why_not(recording, key) for key in runs.not_enforced(tx, run.seq) if _is_stored(tx, key)]
+    off = [replace(each, moments=[moment for moment in each.moments if moment[1].matched]) for each in off]
+    return RunExplanation(*head, steps, origins, deviations, off)
+
+
+def _is_stored(tx: WorkspaceTransaction, key: str) -> bool:
+    return any(version.key == key for version in patches.versions_of(tx, key.partition("@")[0]))
 
 
 def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Version]) -> ExplainedStep:
@@ -162,7 +170,11 @@ def _origin(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:
 
 def why_not(tx: WorkspaceTransaction, name: str, patch: str, *, exact: bool = False) -> NonMatch:
     """Why a patch did not fire. A bare id means the version released when the run started, or else the latest."""
-    recording = _Recording(tx, name, exact)
+    return _why_not(_Recording(tx, name, exact), patch)
+
+
+def _why_not(recording: _Recording, patch: str) -> NonMatch:
+    tx = recording.tx
     named = [patches.find(tx, patch)] if "@" in patch else patches.versions_of(tx, patches.find(tx, patch).id)
     statuses = {version.key: _status_at(tx, version, recording.started) for version in named}
     version = ([v for v in named if statuses[v.key] in RELEASED] or named)[-1]

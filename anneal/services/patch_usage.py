@@ -1,21 +1,23 @@
 """Finding active patches that live runs show to be idle, unneeded, or unknown since a tool changed."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.govern.rollout import Observation
 from anneal.govern.upkeep.usage import is_unneeded
 from anneal.model.rule import Rule
 from anneal.model.versions import Version
+from anneal.services.record_sources import records_in, tools_returning
 from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import processes, rollouts, usage
 
 MIN_UNKNOWN_RUNS = 10  # fewer unknowns in a row may be a few odd calls
+GraphHistory = Sequence[tuple[str, Mapping[str, Any]]]
 
 
 class UsageFinding(NamedTuple):
@@ -70,16 +72,18 @@ def often_unknown(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Iter
     suspects = [
         version for version in versions if ever.get(version.key, usage.UsageCounts()).unknown >= MIN_UNKNOWN_RUNS
     ]
-    changes = _tool_changes(tx) if suspects else {}
+    history = list(usage.graph_history(tx)) if suspects else []
+    changes = _tool_changes(history)
     for version in suspects:
-        if reason := _since_change(tx, version, changes) or _since_last_known(tx, version):
+        read = _tools_read(version.patch.rule, history)
+        relevant = {tool: when for tool, when in changes.items() if tool in read}
+        if reason := _since_change(tx, version, relevant) or _since_last_known(tx, version):
             yield UsageFinding(version, "unknown", reason)
 
 
 def _since_change(tx: WorkspaceTransaction, version: Version, changes: dict[str, str]) -> str | None:
     """The condition may still be false for a reason that has nothing to do with the tool, but it is never true."""
-    changed = [(changes[tool], tool) for tool in _tools_read(version.patch.rule) if tool in changes]
-    when, tool = max(changed, default=("", ""))
+    when, tool = max(((when, tool) for tool, when in changes.items()), default=("", ""))
     if when < version.stored_at:
         return None
     use = usage.uses(tx, _seconds(when), version.key).get(version.key, usage.UsageCounts())
@@ -99,19 +103,21 @@ def _since_last_known(tx: WorkspaceTransaction, version: Version) -> str | None:
     return f"Its condition was unknown in all {runs:,} runs that evaluated it since {day}. A tool may have changed."
 
 
-def _tool_changes(tx: WorkspaceTransaction) -> dict[str, str]:
+def _tool_changes(history: GraphHistory) -> dict[str, str]:
     """When the graph last changed each tool's schemas, or dropped it."""
     changes: dict[str, str] = {}
     before: dict[str, object] = {}
-    for stored_at, body in usage.graph_history(tx):
+    for stored_at, body in history:
         after = {name: (tool.get("args"), tool.get("result")) for name, tool in body.get("tools", {}).items()}
         changes |= {name: stored_at for name in before if before[name] != after.get(name)}
         before = dict(after)
     return changes
 
 
-def _tools_read(rule: Rule) -> set[str]:
-    return {*rule.tools, *(part.tool for part in c.walk(rule.when) if isinstance(part, c.Past))}
+def _tools_read(rule: Rule, history: GraphHistory) -> set[str]:
+    """A tool that once returned a record counts too: the change may be that it no longer does."""
+    sources = [tool for record in records_in(rule) for _, graph in history for tool in tools_returning(graph, record)]
+    return {*rule.tools, *sources, *(part.tool for part in c.walk(rule.when) if isinstance(part, c.Past))}
 
 
 def _seconds(stamp: str) -> float:

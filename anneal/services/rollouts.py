@@ -51,7 +51,7 @@ class RolloutStatus:
     def summary(self) -> list[str]:
         found = self.comparison
         if self.version.status == PatchStatus.SHADOW:
-            return [f"It would have matched in {found.control.runs:,} runs. A shadow gives no verdict."]
+            return [f"It would have matched in {counted(found.control.runs, 'run')}. A shadow gives no verdict."]
         if not (found.patched.runs or found.control.runs):
             return ["No run has met it in a canary."]
         lines = [f"Outcomes: {found.patched} patched runs, {found.control} control runs."]

@@ -1,36 +1,45 @@
 """A recorded call that a patch would change, as a starting point for trying the patch."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anneal.conditions import tree as c
-from anneal.conditions.facts import Log
-from anneal.conditions.values import is_gap
+from anneal.conditions.evaluator import evaluate
+from anneal.conditions.facts import Facts, Log, Step, fits
+from anneal.conditions.values import is_gap, objects_in
+from anneal.govern.explanation import reasoning
 from anneal.model.effects import EffectKind
 from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 from anneal.model.versions import Version
 from anneal.services.episodes import trajectory
+from anneal.services.record_sources import records_in, tools_returning
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes
+
+RUN_FACTS = ("state", "user_text", "agent_text", "now")
+ANY_LOOK_UP = "a_look_up"  # stands for the tool that returns a record, where the graph knows of none
 
 
 def sample(tx: WorkspaceTransaction, version: Version, graph: Graph | None) -> dict[str, Any] | None:
     """A call that the patch flips, or else a blank one, with the keys of an example. None if it judges no call.
 
-    Of the history it keeps the calls that the patch asks about. One that was never made is there too, as `absent`.
+    Of the history it keeps the calls that the patch asks about, and those that its records were read from. One that
+    was never made is there too, as `absent`. A fact of the run that the patch does not read is None.
     """
     rule = version.patch.rule
     moment = _flipped(tx, version, graph) or _blank(rule, graph)
     if not moment:
         return None
-    asked, parts = _asked_about(rule), set(c.walk(rule.when))
-    made = [call for call in moment["history"] if call["tool"] in asked]
-    absent = [{"tool": tool, "args": {}, "absent": True} for tool in sorted(asked - {call["tool"] for call in made})]
-    return moment | {
-        "history": made + absent,
-        "state": rule.state or (moment.get("state", "") if c.Fact("state") in parts else None),
-        "user_text": moment.get("user_text", "") if c.Fact("user_text") in parts else None,
-    }
+    parts, made = {part for tree in rule.trees for part in c.walk(tree)}, moment["history"]
+    lacking = dict.fromkeys(sorted(_asked_about(rule) - {call["tool"] for call in made}))
+    lacking |= dict.fromkeys(_record_sources(rule, made, graph))
+    facts = {name: moment.get(name, "") if c.Fact(name) in parts else None for name in RUN_FACTS}
+    absent = [{"tool": tool, "args": {}, "absent": True} for tool in lacking]
+    return (
+        moment | facts | {"history": made + absent, "state": rule.state or facts["state"], "read": _fields_read(rule)}
+    )
 
 
 def _flipped(tx: WorkspaceTransaction, version: Version, graph: Graph | None) -> dict[str, Any] | None:
@@ -39,11 +48,52 @@ def _flipped(tx: WorkspaceTransaction, version: Version, graph: Graph | None) ->
     for flip in (flip for flip in flips if flip["episode"] in kept):
         for call, facts in trajectory(tx, flip["episode"]).moments(graph.machine if graph else None):
             if call.index == flip["call"] and isinstance(call.args, dict):
-                done = facts.history.done if isinstance(facts.history, Log) else ()
-                earlier = [step._asdict() for step in done if isinstance(step.args, dict)]
-                texts = {name: value for name in ("state", "user_text") if not is_gap(value := getattr(facts, name))}
+                earlier = [step._asdict() for step in _steps_read(version.patch.rule, facts)]
+                texts = {name: value for name in RUN_FACTS if not is_gap(value := getattr(facts, name))}
                 return {"tool": call.tool, "args": call.args, "context": facts.context, "history": earlier} | texts
     return None
+
+
+@dataclass(frozen=True)
+class _WatchedLog(Log):
+    """A history that notes which records it is asked for."""
+
+    asked: list[Mapping[str, Any]] = field(default_factory=list)
+
+    def record(self, where: Mapping[str, Any]) -> Any:
+        self.asked.append(where)
+        return super().record(where)
+
+
+def _steps_read(rule: Rule, facts: Facts) -> list[Step]:
+    log = _WatchedLog(facts.history.done if isinstance(facts.history, Log) else ())
+    watched, tools = replace(facts, history=log), _asked_about(rule)
+    reasoning(rule, watched)  # which reads every term, also those after the one that decides
+    for tree in rule.trees:
+        evaluate(tree, watched)
+    return [
+        step
+        for step in log.done
+        if isinstance(step.args, dict)
+        and (
+            step.tool in tools or any(fits(fields, where) for fields in objects_in(step.result) for where in log.asked)
+        )
+    ]
+
+
+def _record_sources(rule: Rule, made: list[dict[str, Any]], graph: Graph | None) -> Iterator[str]:
+    """A tool for each kind of record that none of the calls has told of."""
+    objects = [fields for call in made for fields in objects_in(call["result"])]
+    for record in records_in(rule):
+        if not any(all(name in fields for name, _ in record.where) for fields in objects):
+            yield next(iter(tools_returning(graph.machine.graph, record) if graph else ()), ANY_LOOK_UP)
+
+
+def _fields_read(rule: Rule) -> set[Any]:
+    """The names of the fields that the rule reads, or finds its records by."""
+    keys = [part.key for tree in rule.trees for part in c.walk(tree) if isinstance(part, c.Get)]
+    names = {key.value for key in keys if isinstance(key, c.Const) and isinstance(key.value, str)}
+    return names | {name for record in records_in(rule) for name, _ in record.where}
 
 
 def _blank(rule: Rule, graph: Graph | None) -> dict[str, Any] | None:

@@ -148,12 +148,20 @@ def encounter(tx: Transaction, run: int, key: str) -> Row[Any] | None:
     return tx.db.execute(select(encounters).where(encounters.c.run == run, encounters.c.patch == key)).first()
 
 
+def not_enforced(tx: Transaction, run: int) -> list[str]:
+    """The patch versions that the run met while they were off for it: in shadow, or in a canary that it was outside."""
+    query = select(encounters.c.patch).where(encounters.c.run == run, ~encounters.c.enforced)
+    return list(tx.db.scalars(query.order_by(encounters.c.patch)))
+
+
 def latest(tx: Transaction, keys: Collection[str] | None, limit: int, skip: int = 0) -> list[dict[str, Any]]:
-    """Newest first: all runs, or those in which one of these patch versions matched."""
+    """Newest first: all runs, or those in which one of these patch versions matched, in force or not."""
     query = select(runs.c.id, runs.c.episode, runs.c.started, runs.c.outcome).where(runs.c.process == tx.process)
     if keys is not None:
         query = query.join(encounters).add_columns(encounters.c.patch, encounters.c.matched, encounters.c.stopped)
-        query = query.where(encounters.c.process == tx.process, encounters.c.patch.in_(keys), encounters.c.matched > 0)
+        query = query.add_columns(encounters.c.enforced, encounters.c.percent)
+        met = (encounters.c.matched > 0) | ~encounters.c.enforced
+        query = query.where(encounters.c.process == tx.process, encounters.c.patch.in_(keys), met)
     return [
         dict(row) for row in tx.db.execute(query.order_by(runs.c.started.desc()).limit(limit).offset(skip)).mappings()
     ]

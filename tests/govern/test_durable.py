@@ -61,6 +61,8 @@ def test_the_engine_matches_what_the_reference_evaluator_does():
     ("when", "reason"),
     [
         ('called("get")', "earlier calls"),
+        ("record(id=args.id).n > 1", "earlier calls"),
+        ("min(args.x, 2) > 1", "one fact with a constant"),
         ("args.x > args.y", "one fact with a constant"),
         ('args.x < "b"', "orders texts"),
         ("args.x > 1e-7", "exactly"),

@@ -21,6 +21,8 @@ class FormField:
     value: Any
     """MISSING for a field that only the schema knows of."""
     schema: Mapping[str, Any]
+    is_wanted: bool | None = None
+    """Overrides whether it is shown or collapsed."""
 
     @property
     def name(self) -> str:
@@ -33,7 +35,7 @@ class FormField:
     @property
     def is_collapsed(self) -> bool:
         """A mined schema holds every nested key that any model ever made up, so the form collapses these."""
-        return self.value is MISSING and len(self.path) > 1
+        return self.value is MISSING and len(self.path) > 1 if self.is_wanted is None else not self.is_wanted
 
     @property
     def kind(self) -> str | None:

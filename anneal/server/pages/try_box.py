@@ -1,10 +1,14 @@
 """The form on a patch's page for trying a call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+from anneal.conditions.values import MISSING
 from anneal.model.graph import Graph
 from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, values_of
+from anneal.services.samples import RUN_FACTS
+from anneal.traces.cells import typed_time
 
 
 class EarlierCall(NamedTuple):
@@ -20,7 +24,7 @@ class TryBox(NamedTuple):
     args: list[FormField]
     context: list[FormField]
     run: list[FormField]
-    """The state and the user's message, where the patch reads them."""
+    """The state, the latest messages and the time, where the patch reads them."""
     earlier: list[EarlierCall]
 
     def situation(self, form: Mapping[str, str]) -> dict[str, Any]:
@@ -30,7 +34,18 @@ class TryBox(NamedTuple):
             if call.name in form
         ]
         facts = {"args": values_of(self.args, form), "context": values_of(self.context, form), "history": history}
-        return {"tool": self.tool} | facts | values_of(self.run, form)
+        run = values_of(self.run, form)
+        return {"tool": self.tool} | facts | run | ({"now": typed_time(run["now"], "now")} if run.get("now") else {})
+
+
+def _marked(field: FormField, read: Set[str]) -> FormField:
+    """A result may have hundreds of fields, so those that the patch does not name are collapsed."""
+    names = [key for key in field.path[1:] if isinstance(key, str)]
+    return (
+        replace(field, is_wanted=names[-1] in read and (field.value is not MISSING or len(names) == 1))
+        if names
+        else field
+    )
 
 
 def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
@@ -38,13 +53,15 @@ def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
         schema, made = schema_of(graph, call["tool"]), not call.get("absent")
         args = fields_of(name, call["args"] if made else shared(sample["args"], schema), schema)
         result_schema = {"properties": {"result": schema_of(graph, call["tool"], "result")}}
-        result = fields_of(f"{name}-gave", {"result": call["result"]} if made else {}, result_schema)
+        echoed = shared(sample["args"], schema_of(graph, call["tool"], "result"))
+        given = {"result": call["result"]} if made else {"result": echoed} if echoed else {}
+        result = [_marked(field, sample["read"]) for field in fields_of(f"{name}-gave", given, result_schema)]
         return EarlierCall(name, call["tool"], made, args, result)
 
     return TryBox(
         sample["tool"],
         fields_of("args", sample["args"], schema_of(graph, sample["tool"])),
         fields_of("context", sample["context"], graph.context if graph else {}),
-        fields_of("run", {name: sample[name] for name in ("state", "user_text") if sample[name] is not None}, {}),
+        fields_of("run", {name: sample[name] for name in RUN_FACTS if sample[name] is not None}, {}),
         [earlier(f"earlier{number}", call) for number, call in enumerate(sample["history"])],
     )
