@@ -173,6 +173,34 @@ def history_cost():
     print("a history look-up:", ", ".join(cells))
 
 
+def order(number):
+    items = [{"item_id": f"{number}-{n}", "price": 9.5, "options": {"colour": "red"}} for n in range(3)]
+    return json.dumps({"order_id": f"W{number}", "status": "pending", "address": {"zip": "10001"}, "items": items})
+
+
+def record_cost():
+    """Each result is JSON text of an order with eight objects in it. The runs take turns, so they share any noise."""
+
+    def run_after(steps, when):
+        patch = {"id": "p", "scope": {"tool": "t"}, "when": when, "do": {"block": "No."}}
+        run = Interceptor.from_patches(patch).start("r")
+        for step in range(steps):
+            run.after_tool("get", {"id": step}, order(step))
+        return run
+
+    def medians(runs, act):
+        rows = [[act(run, turn) for run in runs] for turn in range(3000)]
+        return map(statistics.median, zip(*rows, strict=True))
+
+    reads, plain = "record(order_id=args.id).status == 'pending'", "args.id == 'W1'"
+    runs = [run_after(10, reads), run_after(1000, reads)]
+    early, late = medians(runs, lambda run, _: timed(run.before_tool, "t", {"id": "W1"})[0])
+    print(f"a record look-up: {early:.1f} µs at step 10, {late:.1f} µs at step 1,000")
+    runs = [run_after(0, reads), run_after(0, plain)]
+    indexed, unindexed = medians(runs, lambda run, turn: timed(run.after_tool, "get", {"id": turn}, order(turn))[0])
+    print(f"after_tool: {indexed:.1f} µs under a bundle that reads records, {unindexed:.1f} µs under one that does not")
+
+
 def memory(folder):
     """No agent starts runs this fast, so the loop waits for the writer, and empties the spool as a collector would."""
     cells, began = [], time.monotonic()
@@ -203,5 +231,6 @@ if __name__ == "__main__":
         memory(scratch)  # first, since it reads the process's peak
         logging_cost(scratch)
         history_cost()
+        record_cost()
         for count in (10, 1000, 10_000):
             decisions(count, scratch)
