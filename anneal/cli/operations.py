@@ -14,8 +14,10 @@ from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import say, table
 from anneal.errors import InputError, StoreError
+from anneal.model.findings import Finding
 from anneal.services import emergencies
 from anneal.services.monitor import MonitorAction, watch
+from anneal.services.older_interceptors import current_warnings
 from anneal.services.rollouts import in_progress, in_progress_by_process, in_words
 from anneal.services.status import process_status
 from anneal.services.workspace import Workspace, WorkspaceTransaction
@@ -103,6 +105,7 @@ def status(options: Options) -> None:
         say(
             ("BLOCKED ", "bold red"), f"{found['tool']}{where} for another {left} ({found['patch']}): {found['reason']}"
         )
+    views.findings([Finding(**finding) for finding in data["findings"]])
     for rollout in data["rollouts"]:
         _show_rollout(rollout)
     _show_interceptors(data["interceptors"])
@@ -115,12 +118,13 @@ def _show_interceptors(interceptors: list[dict[str, Any]]) -> None:
     rows = [
         (
             row["name"],
-            (f"{row['revision']} (behind)", "yellow") if row["behind"] else str(row["revision"]),
+            (f"{row['revision']} ({lag})", "yellow") if lag else str(row["revision"]),
             f"{in_words(row['seconds_since_contact'])} ago",
             f"{row['dropped']:,}",
         )
         for row in interceptors
         if not row["closed"]
+        for lag in ["too old" if row["too_old"] else "behind" if row["behind"] else None]
     ]
     if rows:
         table(["interceptor", "bundle", "last contact", "dropped events"], rows)
@@ -128,6 +132,12 @@ def _show_interceptors(interceptors: list[dict[str, Any]]) -> None:
         say(f"{counted(len(closed), 'interceptor')} closed, having dropped {counted(sum(closed), 'event')}.")
     if not interceptors:
         say("No interceptor has reported.")
+
+
+def _report(options: Options, data: dict[str, Any], text: str, warnings: list[Finding]) -> None:
+    if not options.printed(data | {"findings": [finding.to_data() for finding in warnings]}):
+        say(text)
+        views.findings(warnings)
 
 
 @command(app)
@@ -138,8 +148,9 @@ def pause(
     with _writing(options) as tx:
         changed = emergencies.pause(tx, reason)
         kept = [version.key for version in emergencies.exempt_from_pause(tx)]
-    if not options.printed({"paused": True, "changed": changed, "in_force": kept}):
-        say("Paused." if changed else "Already paused.", f" Still in force: {', '.join(kept) or 'nothing'}.")
+        warnings = current_warnings(tx)
+    text = f"{'Paused' if changed else 'Already paused'}. Still in force: {', '.join(kept) or 'nothing'}."
+    _report(options, {"paused": True, "changed": changed, "in_force": kept}, text, warnings)
 
 
 @command(app)
@@ -147,8 +158,8 @@ def resume(options: Options) -> None:
     """End a pause."""
     with _writing(options) as tx:
         changed = emergencies.resume(tx)
-    if not options.printed({"paused": False, "changed": changed}):
-        say("Resumed." if changed else "It was not paused.")
+        warnings = current_warnings(tx)
+    _report(options, {"paused": False, "changed": changed}, "Resumed." if changed else "It was not paused.", warnings)
 
 
 @command(app)
@@ -163,5 +174,6 @@ def block(
     seconds = _seconds(duration)
     with _writing(options) as tx:
         version = emergencies.block(tx, tool, reason, seconds, when)
-    if not options.printed(version.to_data() | {"expires": version.expires}):
-        say(f"Blocked {tool} for {in_words(seconds)}. To lift it sooner: anneal rollback {version.id}")
+        warnings = current_warnings(tx)
+    text = f"Blocked {tool} for {in_words(seconds)}. To lift it sooner: anneal rollback {version.id}"
+    _report(options, version.to_data() | {"expires": version.expires}, text, warnings)

@@ -13,7 +13,8 @@ from typing import Any
 from anneal.errors import InputError
 from anneal.model.rule import Rule, rule_from
 
-FORMAT = 1
+FORMAT = 2
+"""The newest format that this version reads."""
 
 
 class ReleaseKind(StrEnum):

@@ -73,6 +73,7 @@ class StatusEvent(Recorded):
     revision: Count
     dropped: Count
     closed: bool = False
+    format: Count = Field(default=1, description="The newest bundle format that it reads.")
 
 
 Event = RunEvent | OutcomeEvent | EscalationEvent | StatusEvent

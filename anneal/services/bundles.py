@@ -4,9 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from anneal.conditions.english import claim
+from anneal.conditions.tree import TRUE
 from anneal.govern.upkeep.usage import held_out
-from anneal.model.bundle import FORMAT
+from anneal.model.bundle_formats import Use, format_for, uses_in_graph, uses_in_rule
+from anneal.model.effects import EffectKind
 from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.model.reasons import NextStep
+from anneal.model.rule import WHY, Rule
 from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Version
 from anneal.runtime.bundles.paths import bundle_path, default_pointer
 from anneal.runtime.files import write_atomically
@@ -37,7 +43,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     }
     releases = [
         {
-            "patch": {key: value for key, value in version.patch.to_data().items() if key != "examples"},
+            "patch": _patch_for_runs(version.patch),
             "version": version.version,
             "percent": version.percent - settings.tidy.holdout_percent if version.key in holdout else version.percent,
             **({"expires": version.expires} if isinstance(version, EmergencyBlock) else {}),
@@ -51,7 +57,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
         for version in released
     ]
     return {
-        "format": FORMAT,
+        "format": format_for(uses_in(released, graph)),
         "process": tx.process,
         "revision": processes.revision(tx),
         "settings": {
@@ -60,9 +66,21 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
             "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
         },
         "withdrawn": withdrawn,
-        "graph": _for_runs(graph) if graph else None,
+        "graph": _graph_for_runs(graph) if graph else None,
         "releases": releases,
     }
+
+
+def uses_in(versions: Sequence[Version], graph: Graph | None) -> list[Use]:
+    """All that keeps a bundle of these out of the first format."""
+    uses = [use for version in versions for use in uses_in_rule(version.patch.rule)]
+    return uses + uses_in_graph(graph.machine.graph) if graph else uses
+
+
+def published(tx: Transaction, released: Sequence[Version] | None = None) -> list[Version]:
+    """The versions that the bundle holds, or would hold if these were the released ones."""
+    released = patches.having(tx, RELEASED) if released is None else released
+    return essential(released) if processes.is_paused(tx) else list(released)
 
 
 def essential(versions: Sequence[Version]) -> list[Version]:
@@ -75,9 +93,30 @@ def essential(versions: Sequence[Version]) -> list[Version]:
         needed = required
 
 
-def _for_runs(graph: Graph) -> dict[str, Any]:
-    """The graph without its result schemas: runs do not use them, and mined ones may hold customers' names."""
+def _patch_for_runs(patch: Patch) -> dict[str, Any]:
+    """Older interceptors would show `{why}` as it stands. They get a fixed text, and newer ones read `template`."""
+    data, rule = {key: value for key, value in patch.to_data().items() if key != "examples"}, patch.rule
+    if WHY not in rule.text or rule.effect == EffectKind.HINT:
+        return data
+    if isinstance(data["do"][rule.effect], str):
+        fixed: dict[str, Any] = {"do": {rule.effect.value: rule.text.replace(WHY, _fixed_reason(rule))}}
+    else:
+        fixed = {"description": rule.text.replace(WHY, "").strip()}
+    return data | fixed | {"template": rule.text}
+
+
+def _fixed_reason(rule: Rule) -> str:
+    test = "" if rule.when == TRUE else f" if {claim(rule.when, names=rule.names)}"
+    unknown = ", or if that cannot be checked" if test and rule.fires_if_unknown else ""
+    by_effect = {EffectKind.ESCALATE: NextStep.WAIT, EffectKind.SKIP: NextStep.GO_ON}
+    by_moment = {"tool": NextStep.CORRECT, "reply": NextStep.REWRITE, "finish": NextStep.KEEP_WORKING}
+    return f"This is not allowed{test}{unknown}. {by_effect.get(rule.effect) or by_moment[rule.moment]}"
+
+
+def _graph_for_runs(graph: Graph) -> dict[str, Any]:
+    """Runs use neither the keys nor the result schemas, and mined schemas may hold customers' names."""
     data = graph.to_data()
+    data.pop("keys", None)
     for tool in data.get("tools", {}).values():
         tool.pop("result", None)
     return data

@@ -97,6 +97,12 @@ def collect(workspace: Workspace, process: str | None = None, progress: Progress
     return tally
 
 
+def uncollected_statuses(tx: WorkspaceTransaction) -> list[StatusEvent]:
+    """What interceptors have said of themselves since the spool was last emptied."""
+    files = spool_path(tx.folder, tx.process).glob("status-*.jsonl")
+    return [event for file in files for event in _events(file, Collected()) if isinstance(event, StatusEvent)]
+
+
 def _groups(segments: Iterable[Path]) -> Iterator[list[Path]]:
     group, size = list[Path](), 0
     for segment in segments:

@@ -9,6 +9,8 @@ from anneal.govern.upkeep.merges import SOURCE
 from anneal.model.findings import Finding, FindingsError
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
 from anneal.services.assessments import effective, errors
+from anneal.services.bundles import published
+from anneal.services.older_interceptors import plan_warnings
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import fleet, graphs, patches, processes
 from anneal.store.database import digest
@@ -72,8 +74,13 @@ def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent:
         versions = [v for v in named if (v.status, v.percent) != (_stage(percent), percent)]
     for version in versions:
         patches.expect_move(version, _stage(percent))
-    if percent == 0 or not versions:
+    if not versions:
         return ReleasePlan(versions, [])
+    after = [*(old for old in patches.having(tx, RELEASED) if old not in versions), *versions]
+    after = [old for old in after if percent < 100 or not any(version.replaces(old) for version in versions)]
+    unreadable = plan_warnings(tx, after)  # a pause is left aside, since its end would bring this about
+    if percent == 0:
+        return ReleasePlan(versions, unreadable)
     _expect_unchanged_parts(tx, [version for version in versions if version.provenance.source == SOURCE])
     enforced = patches.having(tx, ENFORCED)
     everywhere = {patch.id for patch in effective([*(v for v in enforced if v.percent == 100), *versions])}
@@ -84,7 +91,7 @@ def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent:
             message = f"{version.id} requires {lacking[0]}, which would not be in force for all of its runs"
             raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
     findings = check(effective(versions), effective(enforced), graphs.current(tx), progress=tx.progress)
-    return ReleasePlan(versions, [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"])
+    return ReleasePlan(versions, [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"] + unreadable)
 
 
 def _expect_unchanged_parts(tx: WorkspaceTransaction, merges: Sequence[Version]) -> None:
@@ -139,9 +146,10 @@ def plan_withdrawal(
         message = f"{', '.join(version.id for version in dependants)} would be left without {versions[0].id}"
         raise FindingsError(message, errors(findings), hint="--with-dependants takes them out too")
     # What comes back was approved beside other patches than those that stand now.
-    if back := effective([patches.find(tx, key) for key in restored]):
+    returning = [patches.find(tx, key) for key in restored]
+    if back := effective(returning):
         findings += errors(check(back, effective(staying), graphs.current(tx)))
-    return ReleasePlan(versions, findings)
+    return ReleasePlan(versions, findings + plan_warnings(tx, published(tx, [*staying, *returning])))
 
 
 def withdraw(tx: WorkspaceTransaction, plan: ReleasePlan, status: PatchStatus, **why: Any) -> Withdrawn:

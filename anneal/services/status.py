@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from anneal.model.versions import PatchStatus
 from anneal.services.alerts import message
 from anneal.services.emergencies import last_switch
+from anneal.services.older_interceptors import current_warnings, needed_format, waiting_warnings
 from anneal.services.rollouts import in_progress
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import fleet, patches, processes
@@ -55,6 +56,8 @@ def process_status(tx: WorkspaceTransaction) -> dict[str, Any]:
         "paused": paused,
         "pause": switch and {"by": switch["actor"], "at": switch["at"], "reason": switch["detail"].get("reason")},
         "revision": revision,
+        "format": (format := needed_format(tx)),
+        "findings": [finding.to_data() for finding in (*current_warnings(tx), *waiting_warnings(tx))],
         "patches": patches.tally(tx),
         "blocks": [
             {"patch": v.key, "tool": v.patch.scope.tool, "when": v.patch.when, "reason": v.patch.do.block}
@@ -64,7 +67,9 @@ def process_status(tx: WorkspaceTransaction) -> dict[str, Any]:
         ],
         "rollouts": [rollout.to_data() for rollout in in_progress(tx)],
         "interceptors": [
-            row | {"seconds_since_contact": max(0, now - row["time"]), "behind": row["revision"] < revision}
+            row
+            | {"seconds_since_contact": max(0, now - row["time"]), "behind": row["revision"] < revision}
+            | {"too_old": row["format"] < format}
             for row in fleet.statuses(tx)
         ],
         "webhook": tx.settings.webhook is not None,

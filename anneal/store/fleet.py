@@ -14,7 +14,7 @@ from anneal.store.tables import alerts, interceptors
 def note_status(tx: Transaction, status: StatusEvent) -> None:
     this = (interceptors.c.process == tx.process) & (interceptors.c.name == status.name)
     seen = tx.db.scalar(select(interceptors.c.time).where(this))
-    values = {name: getattr(status, name) for name in ("time", "revision", "dropped", "closed")}
+    values = {name: getattr(status, name) for name in ("time", "revision", "dropped", "closed", "format")}
     if seen is None:
         tx.db.execute(interceptors.insert().values(process=tx.process, name=status.name, **values))
     elif seen <= status.time:

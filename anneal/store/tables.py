@@ -170,6 +170,7 @@ interceptors = Table(
     Column("revision", Integer, nullable=False),
     Column("dropped", Integer, nullable=False),
     Column("closed", Boolean, nullable=False),
+    Column("format", Integer, nullable=False, server_default="1"),
 )
 
 alerts = Table(

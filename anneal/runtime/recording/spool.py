@@ -11,6 +11,7 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
+from anneal.model.bundle import FORMAT
 from anneal.runtime.files import write_atomically
 from anneal.runtime.recording.masker import Masker
 from anneal.runtime.snapshot import as_json
@@ -104,7 +105,7 @@ class Spool:
         state = self.revision, self.dropped, closing
         if state != self._reported or time.monotonic() - self._reported_at >= HEARTBEAT_SECONDS:
             status = {"type": "status", "name": self.name, "time": time.time(), "closed": closing}
-            line = as_json(status | {"revision": self.revision, "dropped": self.dropped})
+            line = as_json(status | {"revision": self.revision, "dropped": self.dropped, "format": FORMAT})
             with suppress(OSError):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 write_atomically(self.folder / f"status-{self.name}.jsonl", f"{line}\n".encode())

@@ -10,7 +10,9 @@ from anneal.server import metrics
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import AsAdmin, AsAgent, AsContributor, AsReviewer
 from anneal.services import access, emergencies
+from anneal.services.older_interceptors import current_warnings
 from anneal.services.status import process_status
+from anneal.services.workspace import WorkspaceTransaction
 
 routes = APIRouter(tags=["operations"])
 Data = dict[str, Any]
@@ -56,14 +58,14 @@ def status(caller: AsContributor) -> Data:
 def pause(caller: AsReviewer, given: Pause | None = None) -> Data:
     """Turn off all but the essential patches and emergency blocks."""
     with caller.writing() as tx:
-        return {"paused": True, "changed": emergencies.pause(tx, given.reason if given else None)}
+        return {"paused": True, "changed": emergencies.pause(tx, given.reason if given else None)} | _findings(tx)
 
 
 @routes.post("/resume")
 def resume(caller: AsReviewer) -> Data:
     """End a pause."""
     with caller.writing() as tx:
-        return {"paused": False, "changed": emergencies.resume(tx)}
+        return {"paused": False, "changed": emergencies.resume(tx)} | _findings(tx)
 
 
 @routes.post("/block")
@@ -71,7 +73,11 @@ def block(caller: AsReviewer, given: Block) -> Data:
     """Refuse a tool for a while, in runs in progress too, with no review."""
     with caller.writing() as tx:
         version = emergencies.block(tx, given.tool, given.reason, given.seconds, given.when)
-    return version.to_data() | {"expires": version.expires}
+        return version.to_data() | {"expires": version.expires} | _findings(tx)
+
+
+def _findings(tx: WorkspaceTransaction) -> Data:
+    return {"findings": [finding.to_data() for finding in current_warnings(tx)]}
 
 
 @routes.get("/tokens")

@@ -11,6 +11,7 @@ from anneal.server.pages.decisions import exact_key
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import catalog, emergencies, releases, status
+from anneal.services.older_interceptors import current_warnings
 from anneal.services.releases import ReleasePlan
 from anneal.services.rollouts import rollout_status
 from anneal.services.workspace import WorkspaceTransaction
@@ -34,6 +35,7 @@ def rollouts_page(request: PageRequest) -> Response:
                 name: catalog.page(tx, [name], limit=LISTED)
                 for name in (PatchStatus.APPROVED, PatchStatus.ACTIVE, PatchStatus.ROLLED_BACK)
             },
+            warnings=current_warnings(tx),
             alerts=status.latest_alerts(tx),
             page=page,
             more=len(versions) > PAGE,
