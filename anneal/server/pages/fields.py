@@ -50,12 +50,14 @@ class FormField:
     def text(self) -> str:
         return "\n".join(map(_text, self.value)) if isinstance(self.value, list) else _text(self.value)
 
+    def is_changed(self, form: Mapping[str, str]) -> bool:
+        return form.get(self.name, self.text) not in (self.text, self.text.replace("\r\n", "\n"))
+
     def read(self, form: Mapping[str, str]) -> Any:
         """What was left alone comes back exactly as it was, and what was emptied is left out."""
-        text = form.get(self.name, self.text)
-        if text == self.text.replace("\r\n", "\n") or text == self.text:
+        if not self.is_changed(form):
             return self.value
-        if not text.strip():
+        if not (text := form[self.name]).strip():
             return MISSING
         if text in self.choices:
             return self.choices[text]

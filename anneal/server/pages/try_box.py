@@ -56,6 +56,8 @@ def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
         echoed = shared(sample["args"], schema_of(graph, call["tool"], "result"))
         given = {"result": call["result"]} if made else {"result": echoed} if echoed else {}
         result = [_marked(field, sample["read"]) for field in fields_of(f"{name}-gave", given, result_schema)]
+        if made:  # a mined schema has the nested keys of every other customer's result too
+            result = [f for f in result if f.value is not MISSING or len(f.path) <= 2 or f.path[-1] in sample["read"]]
         return EarlierCall(name, call["tool"], made, args, result)
 
     return TryBox(
