@@ -171,6 +171,19 @@ def test_the_flag_names_the_tool_that_changed(anneal):
     assert "Since pay changed" in anneal("tidy").stdout
 
 
+def test_the_flag_names_the_tool_that_no_longer_returns_a_record(anneal):
+    def load(key):
+        tools = {"pay": {}, "get": {"result": {"type": "object", "properties": {key: {}, "due": {}}}}}
+        graph = {"mined": True, "open": True, "tools": tools, "start": "s", "nodes": {"s": {"kind": "state"}}}
+        anneal("graph", "load", anneal.write("graph.json", graph))
+
+    load("id")
+    anneal.release(guard("cap", "record(id=args.id).due > 9", if_unknown="skip"))
+    load("reference")
+    traffic(anneal, 12, {"id": 1})
+    assert "Since get changed" in anneal("tidy").stdout
+
+
 def test_bad_input_gets_one_line(anneal):
     anneal.propose(FIX)
     assert "there is no patch" in anneal.error("tidy", "--keep", "fox")
