@@ -10,6 +10,7 @@ from anneal.console.terminal import say, table
 from anneal.model.english import sentence
 from anneal.model.versions import PatchStatus
 from anneal.services import catalog
+from anneal.services.correction_links import CorrectionLinks, with_flags
 
 app = new_app()
 
@@ -28,9 +29,11 @@ def patches(
     statuses = [name.lower() for name in status or (PatchStatus if every else ())]
     with options.reading() as tx:
         versions = catalog.search(tx, statuses, words=search, tool=tool, effect=effect, source=source)
-    if options.printed([version.to_data() for version in versions]):
+        flags = CorrectionLinks(tx).flags(versions)
+    if options.printed(with_flags(versions, flags)):
         return
     if not versions:
         say("There is no such patch. `anneal learn` and `anneal propose FILE` make them.")
         return
     table(["patch", "status", "what it does"], ([v.key, views.status(v), sentence(v.patch.rule)] for v in versions))
+    views.flags(flags.values())

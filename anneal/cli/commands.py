@@ -27,7 +27,7 @@ SECTIONS = {
     "Work with episodes and corrections": [
         CommandEntry("episodes", "cli.episodes", "List the latest episodes, or show one."),
         CommandEntry("label", "cli.episodes", "Set an episode's outcome."),
-        CommandEntry("corrections", "cli.corrections", "List the corrections, and how each one ended."),
+        CommandEntry("corrections", "cli.corrections", "List the corrections, or show, edit or withdraw one."),
         CommandEntry("collect", "cli.episodes", "Store the runs that interceptors have recorded, as episodes."),
         CommandEntry("forget", "cli.erasure", "Erase episodes for good, with their runs and corrections."),
     ],

@@ -68,6 +68,8 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     version, origin = details.assessment.version, details.assessment.version.provenance
     views.headline(version)
     views.wording(version)
+    if details.flag:
+        say(("flagged: ", "yellow"), details.flag.text)
     source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
     if origin.note:
         source.append(origin.note)
@@ -78,6 +80,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     sections = {
         "Patch": as_yaml(version.patch.to_data()).splitlines(),
         "Source": source,
+        "The words that it rests on": [f'"{" ".join(quote.split())}"' for quote in origin.quotes],
         "Conditions that fit as well": origin.alternatives,
         "Replay": details.assessment.impact.summary(),
         "Scorecard": details.assessment.scorecard.summary(),

@@ -1,7 +1,7 @@
 """How patches, findings, decisions and episodes look in a terminal."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from anneal.conditions.values import MISSING
@@ -11,6 +11,7 @@ from anneal.model.calls import call_text
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
 from anneal.model.english import statements
+from anneal.model.episode import Correction
 from anneal.model.findings import Finding
 from anneal.model.patch import Example
 from anneal.model.trajectory import Trajectory
@@ -18,6 +19,7 @@ from anneal.model.versions import IN_ROLLOUT, PatchStatus, Version
 
 if TYPE_CHECKING:  # these load the solver, which most commands do not need
     from anneal.services.assessments import Assessment
+    from anneal.services.correction_links import Flag
     from anneal.services.proposals import Proposed
 
 _COLOURS: dict[str, str] = {
@@ -111,7 +113,46 @@ def verdict(data: dict[str, Any] | None) -> Piece:
     clash = f"; contradicts {', '.join(data['contradicts'])}" if data["contradicts"] else ""
     if data["covered_by"]:
         return f"covered by {', '.join(data['covered_by'])}{clash}", "yellow" if clash else "green"
-    return f"not explained, because {data['reason']}{clash}", "yellow"
+    state = "no longer covered" if data.get("lapsed") else "not explained"
+    return f"{state}, because {data['reason']}{clash}", "yellow"
+
+
+def verdict_details(verdict: dict[str, Any] | None, indent: int = 0) -> None:
+    """What follows a verdict's line: what was understood and what was not, and the readings to choose from."""
+    if verdict is None:
+        return
+    for label, key, colour in (("understood", "understood", "green"), ("not understood", "not_understood", "yellow")):
+        for line in verdict.get(key, ()):
+            say((f"{label}: ", colour), line, indent=indent)
+    readings = verdict.get("readings", ())
+    for number, reading in enumerate(readings, 1):
+        say((f"{number}. ", "bold"), reading["sentence"], indent=indent)
+        say((f"when: {reading['when']}", "dim"), indent=indent + 3)
+        for call in reading.get("calls", ()):
+            answer = ("applies to", "cyan") if call["matches"] else ("does not apply to", "dim")
+            say(answer, f" {call['episode']}, step {call['step']}: {call['text']}", indent=indent + 3)
+    if readings:
+        say(f"Choose one with: anneal corrections {verdict['correction']} --choose N", indent=indent)
+
+
+def correction(given: Correction, indent: int = 0) -> None:
+    calls = [call_text(call.tool, call.args) for call in given.instead or ()]
+    fields: dict[str, Sequence[object]] = {
+        "right": [given.right],
+        "instead": ["no call"] if given.instead == [] else calls,
+        "note": [given.note],
+        "when": [given.when],
+        "fact": given.facts,
+        "since": [given.since],
+    }
+    for label, values in fields.items():
+        for value in filter(None, values):
+            say((f"{label:9}", "dim"), str(value), indent=indent)
+
+
+def flags(found: Iterable["Flag"]) -> None:
+    for flag in found:
+        say(("flagged: ", "yellow"), (flag.patch, "bold"), f" ({flag.status}): {flag.text}")
 
 
 def example(case: Example) -> str:
@@ -125,7 +166,9 @@ def audit_line(entry: dict[str, Any]) -> str:
     what = detail.get("to", entry["action"])
     if what == PatchStatus.CANARY:
         what += f" {detail['percent']:g}%"
-    notes = [f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled") if key in detail]
+    notes = [
+        f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled", "successor") if key in detail
+    ]
     return "  ".join([entry["at"][:19].replace("T", " "), entry["subject"], what, f"by {entry['actor']}", *notes])
 
 

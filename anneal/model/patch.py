@@ -158,6 +158,7 @@ class Origin(Format):
     corrections: list[Name] = []
     episodes: list[Name] = []
     alternatives: list[Expression] = []
+    quotes: list[str] = Field(default=[], description="The words that the patch rests on.")
     told: dict[str, JsonValue] | None = Field(default=None, description="A rule from chat, as it was understood.")
 
 

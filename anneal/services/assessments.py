@@ -26,6 +26,7 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, PatchStatus, Version
+from anneal.services.correction_links import NO_SUPPORT, CorrectionLinks, Flag
 from anneal.services.corrections import demonstrations
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
@@ -161,9 +162,12 @@ def evaluation_objections(tx: WorkspaceTransaction, version: Version) -> list[st
     return [f"in its evaluation {' and '.join(losses)}, and the gate asks that it be no worse"] if losses else []
 
 
-def _scorecard(tx: WorkspaceTransaction, version: Version, impact: Impact, graph: Graph | None) -> Scorecard:
+def _scorecard(
+    tx: WorkspaceTransaction, version: Version, impact: Impact, graph: Graph | None, flag: Flag | None
+) -> Scorecard:
     card = scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=tx.settings.gate)
-    return replace(card, objections=[*card.objections, *evaluation_objections(tx, version)])
+    unsupported = [NO_SUPPORT] if flag and not flag.supported else []
+    return replace(card, objections=[*card.objections, *evaluation_objections(tx, version), *unsupported])
 
 
 def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assessment]:
@@ -177,12 +181,13 @@ def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assess
     cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
     rows = recent.newest_and(tx, tx.settings.scorecard_episodes, cited)
     impacts = replay_history(tx, candidates, policy_changes(tx, versions), rows=rows).each
+    flags = CorrectionLinks(tx).flags(versions)
     assessments = [
         Assessment(
             version,
             [finding for finding in findings if version.id in finding.patches],
             impact := impacts[version.id],
-            _scorecard(tx, version, impact, graph),
+            _scorecard(tx, version, impact, graph, flags.get(version.key)),
         )
         for version in versions
     ]

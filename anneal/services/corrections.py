@@ -1,21 +1,24 @@
-"""Storing corrections, and reading them back."""
+"""Storing, editing and withdrawing corrections, and reading them back."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from anneal.conditions.values import MASKED
-from anneal.errors import InputError
+from anneal.errors import InputError, RefusedError
 from anneal.learn.lessons import Demonstration
 from anneal.model.episode import Correction, Episode
 from anneal.model.trajectory import Trajectory
 from anneal.services.correction_checks import check_expressions
+from anneal.services.correction_links import CorrectionLinks, Flag
 from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes
-from anneal.store.corrections import StoredCorrection
+from anneal.store.corrections import Removal, StoredCorrection, id_of, subject_of
+from anneal.text import listed
 from anneal.traces.records import records
 
 
@@ -23,6 +26,27 @@ from anneal.traces.records import records
 class CorrectionsAdded:
     new: list[str] = field(default_factory=list)
     known: list[str] = field(default_factory=list)
+    removed: list[Removal] = field(default_factory=list)
+    """The earlier corrections of the same steps."""
+    flagged: list[Flag] = field(default_factory=list)
+
+    def to_data(self) -> dict[str, Any]:
+        return {"new": self.new, "known": self.known} | _consequences(self.removed, self.flagged)
+
+
+class CorrectionChanged(NamedTuple):
+    id: str | None
+    """Its id from now on; None if it was withdrawn."""
+    removed: list[Removal]
+    """Empty if an edit changed nothing."""
+    flagged: list[Flag]
+
+    def to_data(self) -> dict[str, Any]:
+        return {"id": self.id} | _consequences(self.removed, self.flagged)
+
+
+def _consequences(removed: Iterable[Removal], flagged: Iterable[Flag]) -> dict[str, Any]:
+    return {"removed": [removal._asdict() for removal in removed], "flagged": [flag.to_data() for flag in flagged]}
 
 
 def read_corrections(path: Path) -> Iterator[tuple[str, Correction]]:
@@ -33,16 +57,84 @@ def read_corrections(path: Path) -> Iterator[tuple[str, Correction]]:
 
 
 def correct(tx: WorkspaceTransaction, given: Iterable[tuple[str | None, Correction]]) -> CorrectionsAdded:
-    """Store corrections, each given with its place."""
-    tally = CorrectionsAdded()
+    """Store corrections, each given with its place. One of a step that has been corrected replaces the earlier."""
+    checked = []
     for place, correction in given:
         try:
             check_expressions(tx, normal := _normalized(tx, correction))
-            id, is_new = corrections.add(tx, normal)
         except InputError as error:
             raise InputError(error.message, place=place, hint=error.hint) from None
-        (tally.new if is_new else tally.known).append(id)
+        checked.append(normal)
+    tally = _store(tx, checked)
+    tally.flagged = CorrectionLinks(tx).flagged_by(tally.removed)
     return tally
+
+
+def _store(tx: WorkspaceTransaction, given: Sequence[Correction]) -> CorrectionsAdded:
+    corrections.remove_outdated(tx)
+    standing = {subject_of(stored.correction): stored.id for stored in corrections.every(tx)}
+    last = {subject_of(correction): id_of(correction) for correction in given}
+    tally, removed = CorrectionsAdded(), {}
+    for correction in given:
+        id, subject = id_of(correction), subject_of(correction)
+        if id != last[subject]:  # never stored, so that giving the same file again changes nothing
+            removed[id] = Removal(id, "replaced", last[subject])
+        elif (earlier := standing.get(subject)) == id:
+            tally.known.append(id)
+        else:
+            if earlier:
+                removed[earlier] = Removal(earlier, "replaced", id)
+                corrections.remove(tx, removed[earlier])
+            standing[subject] = corrections.add(tx, correction)
+            tally.new.append(id)
+    tally.removed = list(removed.values())
+    return tally
+
+
+def edit(tx: WorkspaceTransaction, id: str, changes: Mapping[str, Any]) -> CorrectionChanged:
+    """Set these fields of a correction; None clears one. Its id follows from its content, and so changes too."""
+    old = find(tx, id).correction
+    new = _changed(tx, old, changes)
+    # A condition that stays was checked before, or is a reading that the learner offered.
+    stays = (new.when, new.step, new.right) == (old.when, old.step, old.right)
+    check_expressions(tx, new.model_copy(update={"when": None}) if stays else new)
+    return _exchange(tx, id, new)
+
+
+def choose(tx: WorkspaceTransaction, id: str, number: int, when: str | None = None) -> CorrectionChanged:
+    """Give a correction the condition of one of its readings, counted from 1. `when` is the one that was shown."""
+    found = find(tx, id)
+    if not (readings := found.verdict["readings"] if found.verdict else []):
+        raise InputError(f"{id} has no readings to choose from", hint="`anneal learn` offers them where it is unsure")
+    if not 1 <= number <= len(readings):
+        hint = f"choose {listed(map(str, range(1, len(readings) + 1)), 'or')}"
+        raise InputError(f"{id} has no reading {number}", hint=hint)
+    chosen = readings[number - 1]["when"]
+    if when is not None and when.split() != chosen.split():
+        raise RefusedError(f"the readings of {id} have changed", hint="look at them again")
+    return _exchange(tx, id, _changed(tx, found.correction, {"when": chosen}))
+
+
+def withdraw(tx: WorkspaceTransaction, id: str) -> CorrectionChanged:
+    """Delete a correction. The patches that rest on it are flagged, and keep their statuses."""
+    removal = Removal(find(tx, id).id, "withdrawn")
+    corrections.remove_outdated(tx)
+    corrections.remove(tx, removal)
+    return CorrectionChanged(None, [removal], CorrectionLinks(tx).flagged_by([removal]))
+
+
+def _changed(tx: WorkspaceTransaction, correction: Correction, changes: Mapping[str, Any]) -> Correction:
+    data = {key: value for key, value in {**correction.to_data(), **changes}.items() if value is not None}
+    return _normalized(tx, Correction.of(data))
+
+
+def _exchange(tx: WorkspaceTransaction, id: str, new: Correction) -> CorrectionChanged:
+    if (new_id := id_of(new)) == id:
+        return CorrectionChanged(id, [], [])
+    corrections.remove_outdated(tx)
+    corrections.remove(tx, removal := Removal(id, "edited", new_id))
+    removed = [removal, *_store(tx, [new]).removed]
+    return CorrectionChanged(new_id, removed, CorrectionLinks(tx).flagged_by(removed))
 
 
 def _normalized(tx: WorkspaceTransaction, correction: Correction) -> Correction:
@@ -84,8 +176,21 @@ def _episode_id(tx: WorkspaceTransaction, side: str | Episode) -> str:
 
 
 def stored(tx: WorkspaceTransaction, *, of_episode: str | None = None) -> list[StoredCorrection]:
-    """Oldest first: all corrections, or those of one episode."""
-    return [each for each in corrections.every(tx) if of_episode in (None, each.correction.wrong)]
+    """Oldest first: all corrections, or those of one episode. Each has its verdict as it holds now."""
+    links = CorrectionLinks(tx)
+    found = [each for each in corrections.every(tx) if of_episode in (None, each.correction.wrong)]
+    return [each._replace(verdict=links.verdict(each)) for each in found]
+
+
+def find(tx: WorkspaceTransaction, id: str) -> StoredCorrection:
+    """A correction that stands, with its verdict as it holds now."""
+    standing = {each.id: each for each in corrections.every(tx)}
+    if found := standing.get(id):
+        return found._replace(verdict=CorrectionLinks(tx).verdict(found))
+    listing = "`anneal corrections` lists those that stand"
+    if removal := corrections.removals(tx).get(id):
+        raise InputError(f"the correction {removal.text}", hint=listing)
+    raise InputError(f"there is no correction {id!r}", hint=listing)
 
 
 def demonstrations(tx: WorkspaceTransaction, loaded: Iterable[Trajectory] = ()) -> list[Demonstration]:

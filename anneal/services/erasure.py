@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from anneal.conditions.values import get
 from anneal.errors import InputError
+from anneal.services import quotes
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, episodes, erasure, graphs, patches
 from anneal.store.database import encode
@@ -62,6 +63,7 @@ def expired(tx: WorkspaceTransaction) -> list[str]:
 
 def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> ErasureResult:
     """`text` is what named the customer. It is looked for in what cannot be erased, and is never logged."""
+    _erase_quotes(tx, ids, text)
     corrections = erasure.erase(tx, ids)
     if ids:
         audit.record(tx, "forget", f"{len(ids)} episodes", reason=reason, corrections=corrections)
@@ -72,6 +74,14 @@ def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str 
         versions = (graphs.get(tx, number) for number in range(1, latest.version + 1 if latest else 0))
         still_in += [f"graph version {v.version}" for v in versions if v and _mentions(v.graph.to_data(), text)]
     return ErasureResult(len(ids), corrections, still_in)
+
+
+def _erase_quotes(tx: WorkspaceTransaction, ids: Sequence[str], text: str | None) -> None:
+    taken = quotes.taken_from(tx, ids)
+    for version in patches.having(tx) if taken or text else ():
+        naming = {quote for quote in version.provenance.quotes if text and _mentions(quote, text)}
+        if gone := naming | taken.get(version.key, set()):
+            patches.erase_quotes(tx, version, gone)
 
 
 def forget_and_scrub(

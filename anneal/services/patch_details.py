@@ -7,6 +7,7 @@ from anneal.govern.evaluation import Evaluation
 from anneal.model.patch import Example
 from anneal.services import audit_log
 from anneal.services.assessments import Assessment, assess, evaluation_of
+from anneal.services.correction_links import CorrectionLinks, Flag
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
 
@@ -17,6 +18,7 @@ class PatchDetails(NamedTuple):
     history: list[dict[str, Any]]
     """The audit entries of all the patch's versions."""
     evaluation: Evaluation | None
+    flag: Flag | None
 
     def to_data(self) -> dict[str, Any]:
         return self.assessment.to_data() | {
@@ -24,10 +26,12 @@ class PatchDetails(NamedTuple):
             "boundary_cases": [case.to_data() for case in self.boundary_cases],
             "history": self.history,
             "evaluation": self.evaluation and self.evaluation.to_data(),
+            "flag": self.flag and self.flag.to_data(),
         }
 
 
 def patch_details(tx: WorkspaceTransaction, name: str) -> PatchDetails:
     [assessment] = assess(tx, [version := patches.find(tx, name)])
     cases = boundary_cases(version.patch, graphs.current(tx)) if assessment.scorecard.little_history else []
-    return PatchDetails(assessment, cases, audit_log.entries(tx, version), evaluation_of(tx, version))
+    flag = CorrectionLinks(tx).flag(version)
+    return PatchDetails(assessment, cases, audit_log.entries(tx, version), evaluation_of(tx, version), flag)

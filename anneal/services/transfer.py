@@ -44,7 +44,7 @@ def export_patches(tx: WorkspaceTransaction, names: Sequence[str], folder: Path,
             "proposed": version.stored_at,
         }
         provenance |= {"approved_by": next(iter(approvals), None), "told": told.get(version.key)}
-        lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives")}
+        lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives", "quotes")}
         data = version.patch.to_data() | {
             "provenance": {key: value for key, value in (provenance | lists).items() if value}
         }
@@ -73,7 +73,7 @@ def _imported(patch: Patch) -> Provenance:
         f"approved by {origin.approved_by}" if origin.approved_by else "",
     ]
     note = "; ".join(filter(None, ["imported", *claims, origin.note]))
-    return Provenance(origin.source, origin.corrections, origin.episodes, origin.alternatives, note)
+    return Provenance(origin.source, origin.corrections, origin.episodes, origin.alternatives, note, origin.quotes)
 
 
 def back_up(tx: WorkspaceTransaction, path: Path) -> int:

@@ -9,6 +9,7 @@ from anneal.store.database import Transaction, digest, encode, now
 from anneal.store.tables import audit, patches, standings
 
 _HASHED = ("seq", "process", "at", "actor", "action", "subject", "detail")
+QUOTES_ERASED = "quotes_erased"
 
 
 class Verification(NamedTuple):
@@ -50,6 +51,10 @@ def verify(db: Connection, known_head: str | None = None) -> Verification:
         known_head = None if head == known_head else known_head
         if row["action"] == "status":
             logged.setdefault((row["process"], row["subject"]), {}).update(json.loads(row["detail"]))
+        elif row["action"] == QUOTES_ERASED:
+            seals, detail = json.loads(row["detail"]), logged.get((row["process"], row["subject"]), {})
+            if detail.get("seal") == seals["old_seal"]:
+                detail["seal"] = seals["seal"]
     faults = [f"no entry has the hash {known_head}"] if known_head else []
     for patch in db.execute(select(patches, standings).join(standings)):
         key = f"{patch.id}@{patch.version}"

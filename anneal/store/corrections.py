@@ -1,13 +1,21 @@
-"""Stored corrections. They name their episodes by id."""
+"""Stored corrections. They name their episodes by id.
+
+A correction that is withdrawn, edited or replaced is deleted, and the audit log keeps its id and its successor's.
+"""
 
 import json
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, func, select
 
 from anneal.model.episode import Correction
+from anneal.store import audit, tables
 from anneal.store.database import Transaction, digest, encode, now
-from anneal.store.tables import corrections
+from anneal.store.tables import corrections, patches
+
+ACTION = "correction"
+How = Literal["withdrawn", "edited", "replaced"]
 
 
 class StoredCorrection(NamedTuple):
@@ -22,18 +30,46 @@ class StoredCorrection(NamedTuple):
         return {"id": self.id} | self.correction.to_data() | about
 
 
-def add(tx: Transaction, correction: Correction) -> tuple[str, bool]:
-    """Return its id, which follows from its content, and whether it is new."""
-    data = correction.to_data()
-    id = f"c-{digest(data)[:10]}"
-    if tx.db.scalar(select(corrections.c.seq).where(corrections.c.process == tx.process, corrections.c.id == id)):
-        return id, False
-    row = {"process": tx.process, "id": id, "author": tx.actor, "stored_at": now(), "body": encode(data)}
+class Removal(NamedTuple):
+    """How a correction ceased to stand."""
+
+    correction: str
+    how: How
+    successor: str | None = None
+
+    @property
+    def text(self) -> str:
+        ending = {"withdrawn": "", "edited": f" and is now {self.successor}", "replaced": f" by {self.successor}"}
+        return f"{self.correction} was {self.how}{ending[self.how]}"
+
+
+def id_of(correction: Correction) -> str:
+    return f"c-{digest(correction.to_data())[:10]}"
+
+
+def subject_of(correction: Correction) -> tuple[str, int] | str:
+    """What a correction is about. Only one stands for each step; one that names no step has no rival."""
+    return id_of(correction) if correction.step is None else (str(correction.wrong), correction.step)
+
+
+def _row(tx: Transaction, id: str) -> ColumnElement[bool]:
+    return (corrections.c.process == tx.process) & (corrections.c.id == id)
+
+
+def add(tx: Transaction, correction: Correction) -> str:
+    """Store one that is not stored yet, and return its id, which follows from its content."""
+    id, body = id_of(correction), encode(correction.to_data())
+    row = {"process": tx.process, "id": id, "author": tx.actor, "stored_at": now(), "body": body}
     tx.db.execute(corrections.insert(), row)
-    return id, True
+    return id
 
 
-def every(tx: Transaction) -> list[StoredCorrection]:
+def remove(tx: Transaction, removal: Removal) -> None:
+    tx.db.execute(corrections.delete().where(_row(tx, removal.correction)))
+    audit.record(tx, ACTION, removal.correction, to=removal.how, successor=removal.successor)
+
+
+def _rows(tx: Transaction) -> list[StoredCorrection]:
     rows = tx.db.execute(select(corrections).where(corrections.c.process == tx.process).order_by(corrections.c.seq))
     return [
         StoredCorrection(
@@ -43,6 +79,48 @@ def every(tx: Transaction) -> list[StoredCorrection]:
     ]
 
 
+def _outdated(rows: Iterable[StoredCorrection]) -> dict[str, Removal]:
+    """Version 0.1 kept every correction of a step. The last one stands."""
+    subjects = {row.id: subject_of(row.correction) for row in rows}
+    last = {subject: id for id, subject in subjects.items()}
+    return {id: Removal(id, "replaced", last[subject]) for id, subject in subjects.items() if last[subject] != id}
+
+
+def every(tx: Transaction) -> list[StoredCorrection]:
+    """Those that stand, oldest first."""
+    outdated = _outdated(rows := _rows(tx))
+    return [row for row in rows if row.id not in outdated]
+
+
+def remove_outdated(tx: Transaction) -> None:
+    """Do this before any other change, or an earlier correction of a step would come back when the later one goes."""
+    for removal in _outdated(_rows(tx)).values():
+        remove(tx, removal)
+
+
+def removals(tx: Transaction) -> dict[str, Removal]:
+    """By id, each correction that stood once and does not now. Those erased with their episodes are not among them."""
+    log = tables.audit.c
+    query = select(log.subject, log.detail).where(log.process == tx.process, log.action == ACTION).order_by(log.seq)
+    details = {id: json.loads(detail) for id, detail in tx.db.execute(query)}
+    rows = _rows(tx)
+    for row in rows:
+        details.pop(row.id, None)
+    return {id: Removal(id, detail["to"], detail.get("successor")) for id, detail in details.items()} | _outdated(rows)
+
+
 def set_verdict(tx: Transaction, id: str, verdict: dict[str, Any]) -> None:
-    this = (corrections.c.process == tx.process) & (corrections.c.id == id)
-    tx.db.execute(corrections.update().where(this).values(verdict=encode(verdict)))
+    """It is stored with the latest version number of each covering patch, to tell later edits by."""
+    latest = select(func.coalesce(func.max(patches.c.version), 0)).where(patches.c.process == tx.process)
+    versions = {patch: tx.db.scalar(latest.where(patches.c.id == patch)) for patch in verdict["covered_by"]}
+    tx.db.execute(corrections.update().where(_row(tx, id)).values(verdict=encode(verdict | {"versions": versions})))
+
+
+def drop_recorded_calls(tx: Transaction, episodes: set[str]) -> None:
+    """Take the calls of these episodes out of the readings of every verdict."""
+    for row in _rows(tx):
+        readings = row.verdict.get("readings", []) if row.verdict else []
+        kept = [r | {"calls": [call for call in r["calls"] if call["episode"] not in episodes]} for r in readings]
+        if row.verdict and kept != readings:
+            verdict = encode(row.verdict | {"readings": kept})
+            tx.db.execute(corrections.update().where(_row(tx, row.id)).values(verdict=verdict))

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
+from anneal.store.corrections import drop_recorded_calls
 from anneal.store.database import Transaction, chunks
 from anneal.store.runs import remove
 from anneal.store.tables import alerts, corrections, early_outcomes, episodes, runs
@@ -41,4 +42,6 @@ def erase(tx: Transaction, ids: Collection[str]) -> int:
         removed[table] = [seq for seq, body in rows if any(json.loads(body).get(key) in names for key in keys)]
         for seqs in chunks(removed[table]):
             tx.db.execute(table.delete().where(table.c.seq.in_(seqs)))
+    if episode_ids:
+        drop_recorded_calls(tx, episode_ids)
     return len(removed[corrections])

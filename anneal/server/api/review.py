@@ -1,19 +1,18 @@
 """The routes for contributors and reviewers. Each answers as the command of its name does under `--json`."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field
 
 from anneal.errors import InputError
-from anneal.model.episode import Correction
 from anneal.model.formats import Name
 from anneal.model.patch import Patch
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import AsContributor, AsReviewer, Caller
-from anneal.services import catalog, corrections, lessons, proposals, releases, reviews
+from anneal.services import catalog, lessons, proposals, releases, reviews
+from anneal.services.correction_links import CorrectionLinks, with_flags
 from anneal.services.patch_details import patch_details
 
 routes = APIRouter(tags=["review"])
@@ -25,10 +24,6 @@ def _exact(name: str) -> str:
         hint = "give ID@VERSION, so that what you approve is what you read"
         raise InputError(f"{name!r} does not name a version", hint=hint)
     return name
-
-
-class Corrections(Body):
-    corrections: list[Correction] = Field(min_length=1)
 
 
 class ProposalBody(Body):
@@ -61,7 +56,8 @@ class Withdrawal(Rejection):
 def patches(caller: AsContributor) -> list[Data]:
     """The latest version of each patch, and any earlier one that is still approved or released."""
     with caller.reading() as tx:
-        return [version.to_data() for version in catalog.current(tx)]
+        versions = catalog.current(tx)
+        return with_flags(versions, CorrectionLinks(tx).flags(versions))
 
 
 @routes.get("/patches/{name}")
@@ -69,13 +65,6 @@ def show(caller: AsContributor, name: str) -> Data:
     """One patch, as `id` or `id@version`, with its findings, evidence and history."""
     with caller.reading() as tx:
         return patch_details(tx, name).to_data()
-
-
-@routes.post("/correct")
-def correct(caller: AsContributor, given: Corrections) -> Data:
-    """Store corrections, all or none."""
-    with caller.writing() as tx:
-        return asdict(corrections.correct(tx, [(f"corrections[{at}]", c) for at, c in enumerate(given.corrections)]))
 
 
 @routes.post("/learn")

@@ -1,6 +1,7 @@
-"""The pages for correcting a step of an episode, and for learning from the corrections."""
+"""The pages for correcting a step of an episode, for changing a correction, and for learning from them."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from fastapi import Response
@@ -13,8 +14,9 @@ from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, 
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import corrections, episodes, graphs, lessons
+from anneal.services.correction_links import Flag
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.text import counted
+from anneal.text import counted, listed
 
 routes = PageRouter()
 PAGE = 40
@@ -45,6 +47,8 @@ def correct(request: PageRequest) -> Response:
             tx, [(None, Correction.of(about | _correction_from(correction_form, request.form)))]
         )
     notice = "Correction saved. Add more, or learn from it now." if stored.new else "That correction is saved already."
+    if stored.removed:
+        notice = f"Correction saved. It replaces the earlier one of this step.{_flagged(stored.flagged)}"
     return request.redirect(request.url("corrections"), notice)
 
 
@@ -61,6 +65,48 @@ def corrections_page(request: PageRequest) -> Response:
             page=page,
             more=len(every) > page * PAGE,
         )
+
+
+@routes.page("/corrections/{key}")
+def correction_page(request: PageRequest) -> Response:
+    with request.reading() as tx:
+        stored = corrections.find(tx, request.key)
+        calls = episodes.trajectory(tx, str(stored.correction.wrong)).calls
+        call = next((call for call in calls if call.index == stored.correction.step), None)
+        return request.render("correction.html", tx, stored=stored, call=call)
+
+
+@routes.action("/corrections/{key}/edit", role="contributor", back=correction_page)
+def edit_correction(request: PageRequest) -> Response:
+    changes = _reasons(request) | ({"right": request.field("right")} if "right" in request.form else {})
+    with request.writing() as tx:
+        changed = corrections.edit(tx, request.key, changes)
+    return _after_change(request, changed, "Correction changed." if changed.removed else "Nothing was changed.")
+
+
+@routes.action("/corrections/{key}/choose", role="contributor", back=correction_page)
+def choose_reading(request: PageRequest) -> Response:
+    if not re.fullmatch("[0-9]{1,9}", number := request.form.get("reading", "")):
+        raise InputError("choose one of the readings")
+    with request.writing() as tx:
+        changed = corrections.choose(tx, request.key, int(number), request.field("condition"))
+    return _after_change(request, changed, "Reading chosen. Learn now to get its patch.")
+
+
+@routes.action("/corrections/{key}/withdraw", role="contributor", back=correction_page)
+def withdraw_correction(request: PageRequest) -> Response:
+    with request.writing() as tx:
+        changed = corrections.withdraw(tx, request.key)
+    return _after_change(request, changed, "Correction withdrawn.")
+
+
+def _after_change(request: PageRequest, changed: corrections.CorrectionChanged, notice: str) -> Response:
+    url = request.url("corrections", changed.id) if changed.id else request.url("corrections")
+    return request.redirect(url, notice + _flagged(changed.flagged))
+
+
+def _flagged(flags: Sequence[Flag]) -> str:
+    return f" Flagged for another look: {listed((flag.patch for flag in flags), limit=4)}." if flags else ""
 
 
 @routes.action("/learn", role="contributor", back=corrections_page)

@@ -20,6 +20,7 @@ from anneal.server.pages.try_box import box_for
 from anneal.services import audit_log, catalog, explanations, proposals, questions
 from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare, corrections_behind
+from anneal.services.correction_links import CorrectionLinks
 from anneal.services.dry_runs import DryRun, try_call
 from anneal.services.graphs import current_graph
 from anneal.services.rollouts import rollout_status
@@ -47,6 +48,7 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             tx,
             version=version,
             versions=versions,
+            flag=CorrectionLinks(tx).flag(version),
             findings=[finding | _resolutions(tx, version, finding) for finding in _findings(request, version)],
             **_origin(tx, version, request.number("correction", 1)),
             drawing=graph and svg(graph, [version.patch], focus=not request.query("graph")),

@@ -6,6 +6,7 @@ from anneal.model.versions import RELEASED, WITHDRAWN, PatchStatus
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import catalog
+from anneal.services.correction_links import CorrectionLinks
 
 routes = PageRouter()
 PAGE = 25
@@ -27,6 +28,7 @@ def queue_page(request: PageRequest) -> Response:
         found = catalog.page(
             tx, TABS[tab][1], containing=request.query("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
         )
+        flags = CorrectionLinks(tx).flags(found)
         return request.render(
-            "queue.html", tx, tabs=TABS, tab=tab, versions=found[:PAGE], page=page, more=len(found) > PAGE
+            "queue.html", tx, tabs=TABS, tab=tab, versions=found[:PAGE], flags=flags, page=page, more=len(found) > PAGE
         )

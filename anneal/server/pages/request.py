@@ -62,7 +62,7 @@ class PageRequest:
 
     @property
     def key(self) -> str:
-        """The patch that the path names."""
+        """The patch or the correction that the path names."""
         return str(self.http.path_params["key"])
 
     def may(self, role: str) -> bool:

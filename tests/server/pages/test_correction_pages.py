@@ -1,0 +1,60 @@
+"""Choosing a reading, and editing and withdrawing a correction, on the pages."""
+
+from playwright.sync_api import expect
+
+from tests.corrections import VIP, corrected, offer_readings, rest_on
+
+MARKUP = '<img src=x id="planted">'
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_from_a_note_to_a_reading_to_a_withdrawal(tickets, page):
+    page.goto("/episode/correct?id=T-41&step=1")
+    page.get_by_label("I will say it in the note").check()
+    page.get_by_label("Note: why").fill("Important customers go to the senior team")
+    page.get_by_text("Give the condition").click()
+    page.get_by_label("The step is wrong when").fill('context.tier == "basic"')
+    press(page, "Save the correction")
+    expect(page.get_by_role("alert")).to_contain_text('context.tier is "VIP"')
+    page.get_by_label("The step is wrong when").clear()
+    page.get_by_label("Facts that matter").fill("context.tier\nargs.group")
+    press(page, "Save the correction")
+    page.wait_for_url("**/corrections")
+
+    offer_readings(tickets, tickets.json("corrections")[0]["id"])
+    page.reload()
+    page.get_by_role("link", name="Choose from 2 readings").click()
+    expect(page.locator("#verdict")).to_contain_text("Not understood")
+    page.get_by_role("link", name="T-1, step 1").first.click()
+    expect(page.locator(".step:target")).to_contain_text("assign_ticket")
+    page.go_back()
+    press(page, "Choose reading 2")
+    expect(page.get_by_label("The step is wrong when")).to_have_value(VIP)
+    page.get_by_label("Note: why").fill("VIPs go to team B")
+    press(page, "Save the changes")
+    expect(page.get_by_text("Correction changed.")).to_be_visible()
+    [row] = tickets.json("corrections")
+    assert (row["note"], row["when"], row["facts"]) == ("VIPs go to team B", VIP, ["context.tier", "args.group"])
+
+    rest_on(tickets, row["id"], quotes=["VIPs go to team B"])
+    page.goto("/patches/to-b@1")
+    expect(page.locator("#origin blockquote")).to_have_text("VIPs go to team B")
+    page.get_by_role("link", name="See or change this correction").click()
+    press(page, "Withdraw")
+    expect(page.get_by_text("Flagged for another look: to-b@1")).to_be_visible()
+    for path in ("/patches/to-b@1", "/"):
+        page.goto(path)
+        expect(page.locator(".flag")).to_contain_text("was withdrawn")
+        expect(page.get_by_text("Passes the checks")).to_have_count(0)
+
+
+def test_verdicts_and_quotes_stay_text(tickets, visitor):
+    rest_on(tickets, id := corrected(tickets), quotes=[MARKUP])
+    offer_readings(tickets, id, MARKUP)
+    client = visitor("contributor")
+    for path in (f"/corrections/{id}", "/patches/to-b@1"):
+        html = client.get(path).text
+        assert "&lt;img" in html and "<img src=x" not in html, path
