@@ -83,7 +83,10 @@ def support(anneal):
 
 @pytest.fixture
 def scripted_model(monkeypatch):
-    """A simulated model behind a real OpenAI-style endpoint on loopback. With no reply left, it fails."""
+    """A simulated model behind a real OpenAI-style endpoint on loopback. With no reply left, it fails.
+
+    A reply is a text, a message, or a failing status with its headers.
+    """
     pytest.importorskip("openai")
     model = SimpleNamespace(name="openai/scripted", replies=[], requests=[])
 
@@ -91,7 +94,13 @@ def scripted_model(monkeypatch):
         def do_POST(self):
             model.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             if not model.replies:
-                return self.send_error(503)
+                return self.send_error(400)
+            if isinstance(model.replies[0], tuple):
+                status, headers = model.replies.pop(0)
+                self.send_response(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
+                return self.end_headers()
             reply = model.replies.pop(0)
             message = {"role": "assistant"} | (reply if isinstance(reply, dict) else {"content": reply})
             body = json.dumps({"id": "1", "choices": [{"index": 0, "finish_reason": "stop", "message": message}]})
