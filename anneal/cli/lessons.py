@@ -9,10 +9,10 @@ from typer import Argument, Option
 
 from anneal.cli.patches import report
 from anneal.console import views
+from anneal.console.drafts import COMMAND_TOKENS, MaxTokens, drafting_model
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
-from anneal.runtime.llm import model_named
 from anneal.services import lessons, questions
 from anneal.text import counted
 
@@ -24,16 +24,20 @@ SHOWN_VERDICTS = 10
 def learn(
     options: Options,
     model: Annotated[str | None, Option(help="A litellm model, whose suggestions compete with the learner's.")] = None,
+    max_tokens: MaxTokens = COMMAND_TOKENS,
 ) -> None:
     """Learn patches from corrections, tool errors and failures. They are put up for review."""
     options.collect()
     with options.reading() as tx:
-        found, suggestions = lessons.run_learner(tx, model_named(model) if model else None)
+        found, suggestions = lessons.run_learner(tx, drafting_model(model, max_tokens, tx.folder) if model else None)
     with options.writing() as tx:
         proposed, verdicts = learned = lessons.propose_lessons(tx, found)
     for failure in suggestions.failures:
         say(("model: ", "yellow"), failure, error=True)
-    if options.printed(learned.to_data() | {"suggested": [patch.to_data() for patch in suggestions.patches]}):
+    for correction, reason in suggestions.declined.items():
+        say(("model: ", "yellow"), f"{correction}: it cannot state the rule: {reason}", error=True)
+    suggested = [each.patch.to_data() for each in suggestions.patches]
+    if options.printed(learned.to_data() | {"suggested": suggested, "declined": suggestions.declined}):
         return
     if model:
         won = sum(assessment.version.provenance.source == "model" for assessment in proposed)

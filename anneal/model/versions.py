@@ -71,7 +71,9 @@ class Provenance:
 
     @property
     def learned(self) -> bool:
-        return self.source not in ("written", "chat")
+        """Whether it rests on history. What a model drafts from a policy rests on that policy's words."""
+        from_policy = self.source == "model" and self.quotes and not (self.corrections or self.episodes)
+        return self.source not in ("written", "chat") and not from_policy
 
     @property
     def managed(self) -> bool:

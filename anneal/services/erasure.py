@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from anneal.conditions.values import get
 from anneal.errors import InputError
+from anneal.runtime.llm import AnswerCache
 from anneal.services import quotes
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, episodes, erasure, graphs, patches
@@ -65,6 +66,8 @@ def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str 
     """`text` is what named the customer. It is looked for in what cannot be erased, and is never logged."""
     _erase_quotes(tx, ids, text)
     corrections = erasure.erase(tx, ids)
+    if ids or text:
+        AnswerCache(tx.folder).clear()  # a model's answer may repeat anything that it was shown
     if ids:
         audit.record(tx, "forget", f"{len(ids)} episodes", reason=reason, corrections=corrections)
     still_in = []

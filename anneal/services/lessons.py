@@ -4,8 +4,8 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
 from anneal.learn.learner import learn
-from anneal.learn.lessons import CorrectionResult, LearnerInput, Lessons, Standing, Suggestion
-from anneal.learn.suggestions import Suggestions, suggest
+from anneal.learn.lessons import CorrectionResult, LearnerInput, Lessons, Standing
+from anneal.learn.model import Suggestions, suggest
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.runtime.llm import Model
 from anneal.services.assessments import Assessment
@@ -38,7 +38,7 @@ def run_learner(tx: WorkspaceTransaction, model: Model | None = None) -> tuple[L
     """This is slow and only reads, so call it in a reading transaction."""
     given = _learner_input(tx)
     suggestions = suggest(given, model, tx.progress) if model else Suggestions()
-    return learn(replace(given, suggestions=[Suggestion("", p) for p in suggestions.patches]), tx.progress), suggestions
+    return learn(replace(given, suggestions=suggestions.patches), tx.progress), suggestions
 
 
 def propose_lessons(tx: WorkspaceTransaction, lessons: Lessons) -> Learned:

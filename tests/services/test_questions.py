@@ -1,4 +1,4 @@
-"""Boundary questions, and a model's suggestions. The model here is a scripted server on loopback."""
+"""Boundary questions."""
 
 import json
 
@@ -45,25 +45,3 @@ def test_a_few_answers_find_the_policy(corrected, policy):
             )["kind"]
             assert (kind == "rewrite") == policy(context), context
     assert corrected.json("learn")["proposed"] == []
-
-
-def terms(fact, operator, value):
-    return json.dumps({"terms": [{"fact": fact, "operator": operator, "value": value}]})
-
-
-def test_a_model_is_told_what_is_wrong_with_its_suggestion(corrected, scripted_model):
-    scripted_model.replies += ["I cannot help.", terms("args.group", "==", "A"), terms("context.tier", "==", "VIP")]
-    [suggested] = corrected.json("learn", "--model", scripted_model.name)["suggested"]
-    assert (suggested["when"], suggested["do"]) == ('context.tier == "VIP"', {"set_args": {"group": "B"}})
-    last = scripted_model.requests[-1]
-    assert "also true of the right call" in last["messages"][-1]["content"]
-    assert "context.tier" in json.dumps(last["response_format"])
-
-
-@pytest.mark.parametrize("replies", [[], [terms("__import__('os')", "==", "1")] * 3, ["[]", "{}", '{"terms": 3}']])
-def test_a_failing_model_loses_nothing(corrected, scripted_model, replies):
-    scripted_model.replies += replies
-    result = corrected("learn", "--model", scripted_model.name, "--json")
-    assert result.stderr.startswith("model: ")
-    assert [patch["source"] for patch in json.loads(result.stdout)["proposed"]] == ["correction"]
-    assert len(scripted_model.requests) == (len(replies) or 1)

@@ -7,17 +7,19 @@ from typing import Annotated
 from typer import Exit, Option
 
 from anneal.console import views
-from anneal.console.drafts import ModelName, drafting_model, expect_new_file, read_tools
+from anneal.console.drafts import COMMAND_TOKENS, MaxTokens, ModelName, drafting_model, expect_new_file, read_tools
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import progress_bar, say, table
-from anneal.features.procedures import drafts, installation, probes
+from anneal.features.procedures import drafts, installation, policy_report, probes
 from anneal.features.procedures.frames import listing
 from anneal.features.procedures.procedure_file import procedure_in
 from anneal.features.procedures.program import VIEWS, program_from
 from anneal.features.procedures.scenarios import DISCIPLINES
 from anneal.model.documents import Document, as_yaml
+from anneal.model.graph import Tool
 from anneal.runtime.files import read_text, write_atomically
-from anneal.runtime.llm import model_named
+from anneal.runtime.llm import RETRIES, model_named
+from anneal.services import policy_drafts
 from anneal.text import counted
 
 app = new_app("Compile a written procedure, and choose how models see it.")
@@ -75,13 +77,33 @@ def draft(
     options: Options,
     policy: Path,
     model: ModelName,
-    output: Annotated[Path, Option(help="A new file to write the procedure to.")],
-    tools: Annotated[Path | None, Option(help="Tool definitions; the draft may use no others.")] = None,
+    output: Annotated[Path | None, Option(help="Write a procedure to this new file, and propose nothing.")] = None,
+    tools: Annotated[Path | None, Option(help="Tool definitions, for the draft to use.")] = None,
+    max_tokens: MaxTokens = COMMAND_TOKENS,
 ) -> None:
-    """Have a model draft a procedure from a policy in prose, for you to review and compile."""
+    """Have a model turn a policy in prose into pending patches. With --output, into a procedure to compile."""
+    text, defined = read_text(policy), read_tools(tools) if tools else {}
+    if output:
+        _draft_procedure(options, text, defined, model, max_tokens, output)
+        return
+    with options.reading() as tx:
+        drafted = policy_drafts.draft(tx, text, defined, drafting_model(model, max_tokens, tx.folder))
+    with options.writing() as tx:
+        proposed = policy_drafts.propose_draft(tx, drafted)
+    if not options.printed(policy_report.to_data(drafted, proposed)):
+        policy_report.show(drafted, proposed)
+    for failure in drafted.failures:
+        say(("model: ", "yellow"), failure, error=True)
+    if drafted.failures:
+        raise Exit(SAYS_NO)
+
+
+def _draft_procedure(
+    options: Options, policy: str, tools: dict[str, Tool], model: str, max_tokens: int, output: Path
+) -> None:
     expect_new_file(output)
     name = re.sub(r"\W", "_", output.stem, flags=re.ASCII).lstrip("0123456789")[:60] or "procedure"
-    found = drafts.draft(name, read_text(policy), read_tools(tools) if tools else {}, drafting_model(model))
+    found = drafts.draft(name, policy, tools, drafting_model(model, max_tokens))
     write_atomically(output, f"{as_yaml(found.procedure.to_data())}\n".encode())
     rules = len(found.procedure.rules)
     if not options.printed({"output": str(output), "rules": rules, "repairs": found.repairs, "faults": found.faults}):
@@ -102,7 +124,7 @@ def probe(
     with options.reading() as tx:
         compiled = installation.stored(tx)
     with progress_bar() as progress:  # outside any transaction, since a rollback must not wait for a model
-        ask = model_named(model, timeout=MOVE_SECONDS)
+        ask = model_named(model, timeout=MOVE_SECONDS, retries=RETRIES)
         result = probes.probe(program_from(compiled.to_data()), ask, scenarios, progress)
     with options.writing() as tx:
         installation.record_probe(tx, compiled, model, result)

@@ -94,7 +94,7 @@ def test_a_draft_must_quote_the_policy(anneal, monkeypatch):
 
     answers = [{"rules": 3}, answer("Orders must be paid."), answer("Ship only paid orders.")]
     answers += [answer("Orders must be paid.")] * 4
-    monkeypatch.setattr("anneal.features.procedures.commands.drafting_model", lambda _: lambda *_: answers.pop(0))
+    monkeypatch.setattr("anneal.features.procedures.commands.drafting_model", lambda *_: lambda *_: answers.pop(0))
     draft = ("sop", "draft", anneal.write("policy.txt", "Be kind. Ship only\npaid orders."), "--model", "m", "--output")
     assert anneal.json(*draft, "good.yaml")["repairs"] == 2
     assert read(Path("good.yaml").read_text()).rules["paid"].source == "Ship only paid orders."
