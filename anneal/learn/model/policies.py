@@ -31,6 +31,7 @@ Each of these sentences must be cited by a patch or be left out with a reason, s
 judgment, no tool gives the fact. Cite every sentence that a patch needs, its lead-in included.
 Answer {{"patches": [{{"sentences": [numbers], "id": ...}}], \
 "left_out": [{{"sentences": [numbers], "why": "..."}}]}}."""
+UNTIMED = "The recorded runs have no `now`. Where a tool tells the time, read it there."
 _NUMBERS = list_of({"type": "integer"})
 
 
@@ -67,6 +68,7 @@ def draft_policy(given: LearnerInput, model: Model, progress: Progress = quiet) 
     history, draft = History(given), PolicyDraft(sentences_of(given.policy))
     data = {
         "Context": scenes.context_shown(given.graph),
+        "Clock": UNTIMED if history.runs and not any(run.time for run in history.runs) else "",
         "Values that fields take in good runs": scenes.values_shown(history.runs),
         "Real calls": scenes.samples_shown(history.runs[-MAX_RUNS:], SAMPLES_SIZE),
     }

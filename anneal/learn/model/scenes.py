@@ -20,9 +20,11 @@ def sections(parts: dict[str, str]) -> str:
 
 
 def tools_of(given: LearnerInput) -> dict[str, Tool]:
-    """Those of the graph, and any others that were called."""
+    """Those of the graph, and any others that were called. A name with spaces is an agent's garbled call."""
     called = {call.tool for run in given.episodes for call in run.calls}
-    return dict.fromkeys(sorted(called), Tool()) | (given.graph.tools if given.graph else {})
+    tools = dict.fromkeys(sorted(called), Tool()) | (given.graph.tools if given.graph else {})
+    declared = given.graph.tools if given.graph and not given.graph.mined else {}
+    return {name: tool for name, tool in tools.items() if name in declared or len(name.split()) == 1}
 
 
 def tools_shown(tools: dict[str, Tool], first: Collection[str | None] = (), size: int = TOOLS_SIZE) -> str:
