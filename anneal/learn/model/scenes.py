@@ -97,14 +97,16 @@ def _event(event: Event, size: int, wanted: Collection[str]) -> str:
 
 
 def _related(earlier: Sequence[Attempt], call: Attempt) -> list[Attempt]:
-    """The earlier calls that bear on this one, the closest first: those asked about its values lead."""
+    """The earlier calls that bear on this one, the closest first: a look-up of its very arguments leads."""
     mine = names_in(call.args) or texts_in(call.args)
+    own = list(call.args.values()) if isinstance(call.args, dict) else []
 
-    def closeness(other: Attempt) -> tuple[bool, bool, int]:
+    def closeness(other: Attempt) -> tuple[bool, bool, bool, int]:
+        theirs = list(other.args.values()) if isinstance(other.args, dict) else []
         asked, told = (bool(mine & (texts_in(part) | names_in(part))) for part in (other.args, other.result))
-        return asked, told, other.index
+        return bool(theirs) and all(value in own for value in theirs), asked, told, other.index
 
-    return sorted((c for c in earlier if c.succeeded and any(closeness(c)[:2])), key=closeness, reverse=True)
+    return sorted((c for c in earlier if c.succeeded and any(closeness(c)[:3])), key=closeness, reverse=True)
 
 
 def habits_shown(good: Sequence[Moment], wrong: Moment) -> str:
