@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +14,7 @@ from anneal.console.drafts import COMMAND_TOKENS, MaxTokens, drafting_model
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
+from anneal.runtime.files import read_text
 from anneal.services import lessons, questions
 from anneal.text import counted
 
@@ -23,13 +25,17 @@ SHOWN_VERDICTS = 10
 @command(app)
 def learn(
     options: Options,
-    model: Annotated[str | None, Option(help="A litellm model, whose suggestions compete with the learner's.")] = None,
+    model: Annotated[str | None, Option(help="A litellm model that writes the rule for each correction.")] = None,
+    policy: Annotated[list[Path] | None, Option(help="A file with the written policy, as more evidence.")] = None,
     max_tokens: MaxTokens = COMMAND_TOKENS,
 ) -> None:
     """Learn patches from corrections, tool errors and failures. They are put up for review."""
+    text = "\n\n".join(map(read_text, policy or ()))
     options.collect()
     with options.reading() as tx:
-        found, suggestions = lessons.run_learner(tx, drafting_model(model, max_tokens, tx.folder) if model else None)
+        found, suggestions = lessons.run_learner(
+            tx, drafting_model(model, max_tokens, tx.folder) if model else None, policy=text
+        )
     with options.writing() as tx:
         proposed, verdicts = learned = lessons.propose_lessons(tx, found)
     for failure in suggestions.failures:
@@ -40,14 +46,14 @@ def learn(
     if options.printed(learned.to_data() | {"suggested": suggested, "declined": suggestions.declined}):
         return
     if model:
-        won = sum(assessment.version.provenance.source == "model" for assessment in proposed)
-        say(f"{model} made {counted(len(suggestions.patches), 'usable suggestion')}, and {won} won.")
+        say(f"{model} wrote {counted(len(suggestions.patches), 'patch')} that passed the checks and the replay.")
     for assessment in proposed:
         views.assessment(assessment)
     unsettled = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
     shown = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(unsettled, key=lambda v: not v.contradicts)
     for verdict in shown[:SHOWN_VERDICTS]:
         say(f"{verdict.correction}: ", views.verdict(asdict(verdict)))
+        views.verdict_details(asdict(verdict), indent=2)
     if len(verdicts) > SHOWN_VERDICTS:
         covered = sum(bool(verdict.covered_by) for verdict in verdicts)
         say(f"{covered:,} of {len(verdicts):,} corrections are covered; `anneal corrections` lists them all.")

@@ -43,7 +43,7 @@ def _tool(entry: Any) -> tuple[str, Tool] | None:
         "description": spec.get("description") or None,
         "args": spec.get("parameters") or spec.get("inputSchema") or spec.get("input_schema") or {},
         "result": spec.get("outputSchema") or {},
-        "read_only": isinstance(notes, dict) and notes.get("readOnlyHint") is True,
+        "read_only": hint if isinstance(notes, dict) and isinstance(hint := notes.get("readOnlyHint"), bool) else None,
     }
     return spec["name"], Tool.of(data)
 

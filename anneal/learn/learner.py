@@ -1,86 +1,135 @@
 """The learner's one entry point."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 
-from anneal.conditions import tree as c
 from anneal.learn.evidence.collection import gather
-from anneal.learn.evidence.moments import Case, Evidence, Moment
-from anneal.learn.evidence.tool_calls import ToolCalls, ground_of
+from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence
 from anneal.learn.lessons import LearnerInput, Lessons
-from anneal.learn.priors.hints import Hints
+from anneal.learn.priors.policy import Policy
+from anneal.learn.reconcile.doubts import explained
 from anneal.learn.reconcile.drafts import drafts_of
-from anneal.learn.reconcile.existing_patches import PatchTester, reconcile, verdicts
-from anneal.learn.search.cover import Candidate, CaseIndex
+from anneal.learn.reconcile.existing_patches import PatchTester, reconcile
+from anneal.learn.reconcile.verdicts import verdicts
+from anneal.learn.search import stated
+from anneal.learn.search.cover import Candidate
 from anneal.learn.search.guards import learn_guards
+from anneal.learn.search.replies import forbidden_words
 from anneal.learn.search.rewrites import learn_rewrites
-from anneal.learn.terms.clauses import PLAIN
-from anneal.learn.terms.table import TruthTable
-from anneal.learn.terms.vocabulary import vocabulary
-from anneal.model.effects import REWRITES, EffectKind
-from anneal.model.patch import Patch
+from anneal.learn.search.stated import Outcome
+from anneal.learn.search.tool_calls import tool_calls
 from anneal.model.progress import Progress, quiet
 
 
-def learn(material: LearnerInput, progress: Progress = quiet) -> Lessons:
-    """Propose the patches that the material calls for and that do not stand already.
+def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
+    """Propose the patches that the evidence calls for and that do not stand already.
 
-    The rules are found afresh from all the evidence, and only then compared with the standing patches. So the same
-    material gives the same lessons, and learning twice proposes nothing the second time.
+    A correction with words is read by them. The other mistakes are explained together, by the few and cheap rules
+    that set them apart from good calls. Only then are the rules compared with the stored patches, so the same input
+    gives the same lessons, and learning twice proposes nothing the second time.
     """
-    evidence = gather(material)
-    bench = PatchTester(material, evidence)
-    policies: dict[date | None, list[Case]] = defaultdict(list)
+    evidence = gather(given)
+    tester, policy = PatchTester(given, evidence), _policy(given, evidence)
+    outcomes: dict[Case, Outcome] = {}
+    chosen = list(_suggested(given, evidence, tester))
+    met = {case for rule in chosen for case in rule.credit}
+    chosen += _stated([case for case in evidence.cases if case not in met], evidence, policy, outcomes, progress)
+    met = {case for rule in chosen for case in rule.credit}
+    told = {case.correction for case in met}
+
+    eras: dict[date | None, list[Case]] = defaultdict(list)
     for case in evidence.cases:
-        policies[case.since].append(case)
-    chosen: list[Candidate] = []
-    for since in sorted(policies, key=lambda since: since or date.min, reverse=True):
-        cases = policies[since]
-        grounds = dict(_grounds(material, evidence, cases, since, progress))
-        rivals = [each for given in material.suggestions for each in _suggested(given.patch, grounds, bench)]
-        settled: dict[Case, float] = {}
-        chosen += learn_rewrites(grounds, cases, [each for each in rivals if each.rewrite], settled)
-        chosen += learn_guards(grounds, [each for each in rivals if not each.rewrite], settled)
-    proposals = reconcile(drafts_of(chosen), material.standing, bench)
-    return Lessons(proposals, verdicts(material, evidence, proposals, bench))
-
-
-def _grounds(
-    material: LearnerInput, evidence: Evidence, cases: Sequence[Case], since: date | None, progress: Progress
-) -> Iterator[tuple[str, ToolCalls]]:
-    moments: dict[str, list[Moment]] = defaultdict(list)
-    for moment in evidence.moments:
-        moments[moment.tool].append(moment)
-    about: dict[str, list[Case]] = defaultdict(list)
-    for case in cases:
-        for tool in {moment.tool for moment in case.moments}:
-            about[tool].append(case)
-    for done, tool in enumerate(sorted(moments)):
-        progress("Weighing the calls of each tool", done, len(moments))
-        table = TruthTable(tool, moments[tool])
-        hints = Hints(tool, (case.note for case in about[tool]), material.graph)
-        yield (
-            tool,
-            ground_of(vocabulary(table, CaseIndex(table, about[tool]).rows, hints), evidence, about[tool], since),
+        is_bound = (
+            case in met or (case.has_words and case.trusted) or (case.correction in told and case.source == "declined")
         )
-    progress("Weighing the calls of each tool", len(moments), len(moments))
+        if not is_bound and not any(moment.tool in (REPLY, FINISH) for moment in case.moments):
+            eras[case.since].append(case)
+    for since in sorted(eras, key=lambda since: since or date.min, reverse=True):
+        settled = _settled(eras[since], chosen, tester)
+        calls = dict(tool_calls(evidence, eras[since], since, policy, progress))
+        inferred = [*learn_rewrites(calls, eras[since], settled), *learn_guards(calls, settled)]
+        chosen += _without_guesses(inferred, evidence, policy, outcomes)
+
+    proposals = reconcile(drafts_of(chosen), given.standing, tester)
+    results = verdicts(given, evidence, proposals, tester)
+    # Of several mistakes in one correction, the one that is in doubt is told of.
+    told_of = {case.correction: outcomes[case] for case in sorted(outcomes, key=lambda case: not outcomes[case].rule)}
+    return Lessons(
+        proposals,
+        [explained(each, told_of[each.correction]) if each.correction in told_of else each for each in results],
+    )
 
 
-def _suggested(patch: Patch, grounds: Mapping[str, ToolCalls], bench: PatchTester) -> Iterator[Candidate]:
-    """A suggestion as a candidate: it pays for each of its tests what the learner pays for a plain one."""
-    rule = patch.rule
-    mine = [ground for tool, ground in grounds.items() if tool in rule.tools]
-    credit: dict[Case, float] = {}
-    disturbed: set[str | None] = set()
-    for ground in mine:
-        rows = ground.table.where(lambda moment: bench.intervenes(patch, moment))
-        if rows & ground.firm or (rows & ground.good).bit_count() > ground.tolerance:
-            return
-        disturbed |= {moment.episode for moment in ground.table.at(rows & ground.good)}
-        credit |= {case: share for case, share in ground.ledger.credit(rows).items() if bench.handles(patch, case)}
-    rewrite = patch.do.to_data() if rule.effect in REWRITES else None
-    if any(case.episode for case in credit) and (rule.when != c.TRUE or rule.effect == EffectKind.REQUIRE or rewrite):
-        tests = sum(len(part.operands) - 1 for part in c.walk(rule.when) if isinstance(part, c.And | c.Or)) + 1
-        cost = PLAIN * max(1, tests - bool(rewrite))
-        yield Candidate(rule.tools[0], (), rule.fires_if_unknown, cost, credit, len(disturbed), rewrite, (), patch)
+def _policy(given: LearnerInput, evidence: Evidence) -> Policy:
+    prompts = dict.fromkeys(
+        run.instructions for run in [*(each.wrong for each in given.demonstrations), *given.episodes[-20:]]
+    )
+    tools = given.graph.tools if given.graph else {}
+    descriptions = {name: tool.description for name, tool in tools.items() if tool.description}
+    return Policy([given.policy, *prompts], descriptions, {*tools, *(moment.tool for moment in evidence.moments)})
+
+
+def _suggested(given: LearnerInput, evidence: Evidence, tester: PatchTester) -> Iterator[Candidate]:
+    """A model's patch stands for the mistakes of its correction that it meets."""
+    for correction, patch, quotes in ((each.correction, each.patch, each.quotes) for each in given.suggestions):
+        met = [case for case in evidence.cases if case.correction == correction and tester.handles(patch, case)]
+        if met:
+            yield Candidate(
+                "", (), False, 0, dict.fromkeys(met, 1.0), suggestion=patch, is_stated=bool(quotes), quotes=quotes
+            )
+
+
+def _stated(
+    cases: Sequence[Case], evidence: Evidence, policy: Policy, outcomes: dict[Case, Outcome], progress: Progress
+) -> list[Candidate]:
+    rules, spoken = [], set()
+    for case in (case for case in cases if case.is_about(REPLY)):
+        if rule := forbidden_words(case, evidence):
+            rules.append(rule)
+            spoken.add(case.correction)
+    told = [
+        case
+        for case in cases
+        if case.source == "correction" and case.moments and (case.has_words or case.is_about(FINISH))
+    ]
+    for done, case in enumerate(told):
+        progress("Reading corrections", done, len(told))
+        if not case.is_about(REPLY) and (case.trusted or case.correction not in spoken):
+            outcomes[case] = outcome = stated.read(case, evidence, policy)
+            rules += filter(None, [outcome.rule])
+    return rules
+
+
+def _settled(cases: Sequence[Case], rules: Sequence[Candidate], tester: PatchTester) -> dict[Case, float]:
+    """The mistakes that stated rules account for need no other explanation."""
+    patches = [draft.proposal.patch for draft in drafts_of(rules)]
+    settled = {}
+    for case in cases if patches else ():
+        shares = [
+            share
+            for moment, share in case.moments.items()
+            if any(tester.intervenes(patch, moment) for patch in patches)
+        ]
+        if shares and (not case.trusted or any(tester.handles(patch, case) for patch in patches)):
+            settled[case] = max(shares)
+    return settled
+
+
+def _without_guesses(
+    rules: Sequence[Candidate], evidence: Evidence, policy: Policy, outcomes: dict[Case, Outcome]
+) -> Iterator[Candidate]:
+    """A rule that rests on edits with no words is kept only if nothing unrelated explains them as well."""
+    for rule in rules:
+        reported = [case for case in rule.credit if case.source in ("correction", "tool_error", "example")]
+        edits = [case for case in reported if case.trusted and len(case.moments) == 1 and case.source == "correction"]
+        if not edits or edits != reported:
+            yield rule.stated() if edits else rule
+        elif len(edits) == 1:
+            outcomes[edits[0]] = outcome = stated.read(edits[0], evidence, policy)
+            if outcome.rule:
+                yield outcome.rule if outcome.rule.quotes else rule.stated()
+        elif (outcome := stated.read_together(edits, evidence)).doubt == stated.TIE:
+            outcomes.update(dict.fromkeys(edits, outcome))
+        else:
+            yield rule.stated()

@@ -1,6 +1,6 @@
 """What the learner is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -45,6 +45,8 @@ class Standing:
     learned: bool
     corrections: Sequence[str] = ()
     episodes: Sequence[str] = ()
+    edited_by: str | None = None
+    """The person who changed it after it was learned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class LearnerInput:
     suggestions: Sequence[Suggestion] = ()
     policy: str = ""
     """The written policy. The episodes' system prompts and the tools' descriptions are read as well."""
+    focus: Collection[str] | None = None
+    """The corrections to learn from, if not everything. The episodes then need only be those of their tools."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +75,12 @@ class Proposal:
     """Other conditions that fit the evidence as well as the chosen one."""
     quotes: Sequence[str] = ()
     """The words that it rests on: a note, a sentence of the policy, or a tool's error message."""
+    is_stated: bool = False
+    """It rests on such words, or on an edit that only one short condition explains. Otherwise it is inferred."""
+    search_size: int = 0
+    """The number of conditions that it was chosen from."""
+    note: str | None = None
+    """What a reviewer must know, such as that it undoes their edit."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -61,7 +61,7 @@ class Tool(Format):
     description: str | None = None
     args: Schema = Field(default={}, description="JSON Schema of the arguments.")
     result: Schema = Field(default={}, description="JSON Schema of the result.")
-    read_only: bool = False
+    read_only: bool | None = Field(default=None, description="Whether it only reads. If not said, the learner guesses.")
 
 
 class Key(Format):

@@ -66,6 +66,10 @@ class Provenance:
     note: str | None = None
     quotes: Sequence[str] = ()
     """The words that the patch rests on: a note, a sentence of the policy, or a tool's error message."""
+    inferred: bool = False
+    """It rests on a count of failures, and not on anybody's words or on an edit that nothing else explains."""
+    search_size: int = 0
+    """For an inferred patch, the number of conditions that it was chosen from."""
     compiled: bool = field(default=False, repr=False)
     """Generated from a written procedure."""
 

@@ -30,7 +30,7 @@ def _frozen(value: Any) -> Hashable:
     return value if isinstance(value, Hashable) and value == value else object()
 
 
-def _key(fields: Mapping[str, Any], names: Keys) -> Hashable:
+def key_of(fields: Mapping[str, Any], names: Keys) -> Hashable:
     return tuple([_frozen(fields[name]) for name in names])
 
 
@@ -53,7 +53,7 @@ class _Calls:
     def _file(self, index: _Index, names: Keys, place: int) -> None:
         args = self._steps[place].args
         if not isinstance(args, Gap) and all(name in args for name in names):
-            index.setdefault(_key(args, names), []).append(place)
+            index.setdefault(key_of(args, names), []).append(place)
 
     def find(self, where: Mapping[str, Any]) -> tuple[Sequence[int], int]:
         """The places of the calls that fit, and that of the latest which cannot be told, or -1."""
@@ -64,14 +64,14 @@ class _Calls:
             index = self._indexes[names] = {}
             for place in self._places:
                 self._file(index, names, place)
-        return index.get(_key(where, names), ()), self._latest_unreadable
+        return index.get(key_of(where, names), ()), self._latest_unreadable
 
 
 def _merge(result: Any, indexes: Mapping[Keys, dict[Hashable, dict[str, Any]]]) -> None:
     for fields in objects_in(result):
         for names, records in indexes.items():
             if all(name in fields for name in names):
-                key = _key(fields, names)
+                key = key_of(fields, names)
                 records[key] = records[key] | fields if key in records else fields
 
 
@@ -130,4 +130,4 @@ class IndexedHistory:
             records = self._records[names] = {}
             for step in self._steps:
                 _merge(step.result, {names: records})
-        return records.get(_key(where, names), MISSING)
+        return records.get(key_of(where, names), MISSING)

@@ -18,6 +18,8 @@ from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 
 Resolution = Literal["narrow", "priority", "supersede"]
+EDITED = "made from version"
+"""How the note on a person's edit begins."""
 
 
 class Proposed(NamedTuple):
@@ -52,7 +54,7 @@ def process_named_in(given: Sequence[Patch]) -> str | None:
 
 def revise(tx: WorkspaceTransaction, version: Version, changed: Patch) -> Proposed:
     """Propose a person's edit of a version, with that version's evidence."""
-    origin = replace(version.provenance, alternatives=(), note=f"made from version {version.version}")
+    origin = replace(version.provenance, alternatives=(), note=f"{EDITED} {version.version}")
     return propose(tx, [(changed, origin)])
 
 

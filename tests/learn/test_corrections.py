@@ -15,15 +15,28 @@ def refund(number, amount=20, **more):
     return "refund", {"order_id": f"O-{number}", "amount": amount, **more}, "ok"
 
 
-def test_one_correction_gives_a_narrow_rewrite_and_names_what_is_left_open():
-    lessons = taught(reassigned("w", "VIP"))
+def test_with_no_note_the_one_short_condition_that_fits_is_proposed():
+    history = [run(f"g{n}", assign("A"), context=ticket("basic")) for n in range(3)]
+    lessons = taught(reassigned("w", "VIP"), history=history)
     [proposal] = lessons.proposals
     assert proposal.patch.when == 'context.tier == "VIP" and args.group == "A"'
-    assert proposal.patch.do.set_args == {"group": "B"}
-    assert proposal.patch.if_unknown == "skip"
-    assert 'context.category == "billing" and args.group == "A"' in proposal.alternatives
-    assert (proposal.corrections, proposal.episodes) == (["fix-w"], ["w"])
+    assert (proposal.patch.do.set_args, proposal.patch.if_unknown) == ({"group": "B"}, "skip")
+    assert (proposal.corrections, proposal.episodes, proposal.is_stated) == (["fix-w"], ["w"], True)
     assert lessons.verdicts[0].covered_by == [proposal.patch.id]
+
+
+def test_with_no_note_unrelated_conditions_that_fit_equally_are_offered_with_calls_that_tell_them_apart():
+    history = [run("g", assign("A"), context=ticket("basic", "technical"))]
+    history += [run("unlabelled", assign("A"), context=ticket("VIP", "technical"), outcome=None)]
+    lessons = taught(reassigned("w", "VIP"), history=history)
+    [verdict] = lessons.verdicts
+    assert not (lessons.proposals or verdict.covered_by)
+    readings = {reading.when: reading for reading in verdict.readings}
+    assert readings.keys() >= {'context.tier == "VIP"', 'context.category == "billing"'}
+    assert [(call.episode, call.matches) for call in readings['context.tier == "VIP"'].calls] == [("unlabelled", True)]
+
+    [proposal] = taught(reassigned("w", "VIP", when='context.tier == "VIP"'), history=history).proposals
+    assert proposal.patch.when == 'context.tier == "VIP" and args.group == "A"'
 
 
 def test_good_history_overrules_the_first_guess():
@@ -34,7 +47,8 @@ def test_good_history_overrules_the_first_guess():
 
 def test_a_note_settles_what_the_evidence_leaves_open():
     [proposal] = taught(reassigned("w", "VIP", note="Billing questions go to B")).proposals
-    assert proposal.patch.when == 'context.category == "billing" and args.group == "A"'
+    assert proposal.patch.when == 'context.category == "billing" and args.group != "B"'
+    assert proposal.quotes == ["Billing questions go to B"]
 
 
 def test_two_fields_where_neither_is_enough():
@@ -143,14 +157,10 @@ def test_a_tool_is_not_banned_for_want_of_a_reason():
     assert "refund" in lessons.verdicts[0].reason
 
 
-@pytest.mark.parametrize(
-    ("right", "reason"),
-    [((refund(11),), "same calls"), ((refund(11), ("notify", {"order_id": "O-11"}, "ok")), "stopped short")],
-)
-def test_what_cannot_be_learned_says_why(right, reason):
-    [verdict] = taught(pair(failed("w", refund(11)), run("r", *right))).verdicts
+def test_the_same_calls_on_both_sides_teach_nothing():
+    [verdict] = taught(pair(failed("w", refund(11)), run("r", refund(11)))).verdicts
     assert not verdict.covered_by
-    assert reason in verdict.reason
+    assert "same calls" in verdict.reason
 
 
 def test_arguments_that_are_not_json_are_only_data():

@@ -69,11 +69,10 @@ def test_a_conditional_prerequisite_spares_the_unknown_where_good_runs_do():
     assert last_call(lessons, ("ship", {"mode": "ground"}, "ok"), context=FROZEN).kind == "allow"
 
 
-def test_the_alternatives_of_a_prerequisite_are_conditions_for_it():
+def test_the_readings_of_a_prerequisite_are_conditions_for_it():
     history = [run(f"g{n}", ship(n), context=DRY | {"zone": "near"}) for n in range(10, 14)]
-    [proposal] = taught(inspected(90, FROZEN | {"zone": "far"}), history=history).proposals
-    assert 'context.zone == "far"' in proposal.alternatives
-    assert not any("inspect" in each for each in proposal.alternatives)
+    [verdict] = taught(inspected(90, FROZEN | {"zone": "far"}), history=history).verdicts
+    assert {reading.when for reading in verdict.readings} >= {'context.zone == "far"', 'context.goods == "frozen"'}
 
 
 def test_a_call_can_be_both_changed_and_made_to_wait():
@@ -169,13 +168,13 @@ def test_a_threshold_of_the_graph_is_preferred_to_a_guess():
     assert proposal.patch.when == 'context.amount > 1000 and args.group == "A"'
 
 
-def test_no_alternative_is_another_in_a_different_order():
+def test_no_reading_is_another_in_a_different_order():
     history = [
         run("g1", ship(11), context={"goods": "dry", "size": "small", "zone": "far"}),
         run("g2", ship(12), context={"goods": "frozen", "size": "large", "zone": "near"}),
         run("g3", ship(13), context={"goods": "dry", "size": "small", "zone": "near"}),
     ]
     wrong = failed("w", ship(90), context={"goods": "frozen", "size": "small", "zone": "far"})
-    [proposal] = taught(instead(wrong, 0, ship(90, "air")[:2]), history=history).proposals
-    conditions = [frozenset(parse(each).operands) for each in (proposal.patch.when, *proposal.alternatives)]
+    [verdict] = taught(instead(wrong, 0, ship(90, "air")[:2]), history=history).verdicts
+    conditions = [frozenset(parse(reading.when).operands) for reading in verdict.readings]
     assert len(set(conditions)) == len(conditions) > 1

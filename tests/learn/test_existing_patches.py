@@ -21,16 +21,16 @@ def to_b(name, when):
 @pytest.mark.parametrize("status", ["pending", "active", "rejected", "rolled_back"])
 def test_learning_twice_proposes_nothing(status):
     shown, history = hotel()
-    shown, history = [*shown, VIP], history + shop()
+    shown, history = [*shown, VIP], history + shop() + BASICS
     first = taught(*shown, history=history)
     assert len(first.proposals) == 3
     assert not taught(*shown, history=history, standing=stand(first, status)).proposals
 
 
 def test_a_rejected_patch_comes_back_only_with_new_evidence():
-    standing = stand(taught(VIP), "rejected")
-    assert "rejected" in taught(VIP, standing=standing).verdicts[0].reason
-    assert taught(VIP, reassigned("w2", "VIP"), standing=standing).proposals
+    standing = stand(taught(VIP, history=BASICS), "rejected")
+    assert "rejected" in taught(VIP, history=BASICS, standing=standing).verdicts[0].reason
+    assert taught(VIP, reassigned("w2", "VIP"), history=BASICS, standing=standing).proposals
 
 
 def test_a_hand_written_patch_that_covers_the_correction_is_enough():
@@ -48,10 +48,10 @@ def test_a_new_correction_refines_the_patch_under_its_id():
 
 
 def test_a_refinement_respects_and_keeps_the_examples():
-    [old] = stand(taught(VIP))
+    [old] = stand(taught(VIP, history=BASICS))
     example = {"args": {"group": "A"}, "context": ticket("VIP", "technical"), "expect": "allow"}
     answered = replace(old, patch=old.patch.changed(examples=[example]))
-    lessons = taught(VIP, standing=[answered])
+    lessons = taught(VIP, history=BASICS, standing=[answered])
     [proposal] = lessons.proposals
     assert (proposal.patch.id, proposal.patch.examples) == (old.patch.id, answered.patch.examples)
     assert last_call(lessons, assign("A"), context=ticket("VIP", "technical")).kind == "allow"
@@ -62,12 +62,12 @@ def test_a_change_of_policy_is_learned_against_the_old_successes():
     refused = taught(VIP, history=old)
     assert not refused.proposals
     assert "since" in refused.verdicts[0].reason
-    assert taught(replace(VIP, since=date(2025, 6, 1)), history=old).proposals
+    assert taught(replace(VIP, since=date(2025, 6, 1), note="VIP tickets go to B now"), history=old).proposals
 
 
 def test_a_change_of_policy_supersedes_the_patch_that_it_contradicts():
     [old] = standing = stand(taught(VIP, history=BASICS))
-    change = reassigned("w2", "VIP", to="C", since=date(2025, 6, 1))
+    change = reassigned("w2", "VIP", to="C", since=date(2025, 6, 1), note="VIP tickets go to C now")
     lessons = taught(VIP, change, history=BASICS, standing=standing)
     [proposal] = lessons.proposals
     assert (proposal.patch.do.set_args, proposal.patch.supersedes) == ({"group": "C"}, [old.patch.id])
@@ -83,12 +83,23 @@ def test_a_released_patch_that_stops_the_right_call_is_reported():
     assert taught(VIP, standing=[Standing(ban, "active", learned=False)]).verdicts[0].contradicts == ["no-b"]
 
 
-def test_a_suggestion_wins_only_on_the_evidence():
-    shown = [reassigned("a", "VIP"), reassigned("b", "gold")]
-    history = [*BASICS, *(run(tier, assign("A"), context=ticket(tier)) for tier in ("trial", "free"))]
-    fitting, sweeping = to_b("fitting", 'context.tier in ["VIP", "gold"]'), to_b("sweeping", "context.amount > 0")
-    lessons = taught(*shown, history=history, suggestions=[Suggestion("", sweeping), Suggestion("", fitting)])
-    assert [(each.patch.id, each.source) for each in lessons.proposals] == [("fitting", "model")]
+def test_a_models_patch_stands_for_a_correction_only_if_it_meets_it():
+    def source(when):
+        [proposal] = taught(VIP, history=BASICS, suggestions=[Suggestion(VIP.id, to_b("its", when))]).proposals
+        return proposal.source
+
+    assert [source('context.tier in ["VIP", "gold"]'), source('context.tier == "gold"')] == ["model", "correction"]
+
+
+def test_a_reviewers_edit_is_left_alone_and_is_undone_only_with_a_word_of_warning():
+    [old] = stand(taught(VIP, history=BASICS))
+    edited = replace(
+        old, patch=old.patch.changed(when='context.tier == "VIP" and context.amount > 500'), edited_by="ann"
+    )
+    assert not taught(VIP, history=BASICS, standing=[edited]).proposals
+    [proposal] = taught(VIP, reassigned("w2", "VIP"), history=BASICS, standing=[edited]).proposals
+    assert proposal.patch.id == old.patch.id
+    assert "undo the edit by ann" in proposal.note
 
 
 def test_two_rewrites_that_could_meet_do_not_tie():

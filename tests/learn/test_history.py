@@ -71,7 +71,7 @@ def test_either_of_two_checks_will_do():
 
 
 def parcel(n, status):
-    return "get_parcel", {"parcel_id": f"P{n}00"}, {"status": status}
+    return "get_parcel", {"parcel_id": f"P{n}00"}, {"parcel_id": f"P{n}00", "status": status}
 
 
 def redirect(n, result="ok"):
@@ -98,7 +98,7 @@ def test_a_recurring_error_gives_its_precondition():
 
 def test_an_action_that_changes_the_record_outdates_the_look_up():
     def recall(n):
-        return "recall_parcel", {"parcel_id": f"P{n}00"}, {"status": "recalled"}
+        return "recall_parcel", {"parcel_id": f"P{n}00"}, {"parcel_id": f"P{n}00", "status": "recalled"}
 
     stale = run("stale", parcel(50, "sorting"), recall(50), redirect(50, "Error: P5000 has left"))
     lessons = learn(LearnerInput([*shop(), stale]))

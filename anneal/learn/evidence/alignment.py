@@ -1,10 +1,10 @@
 """Where a wrong list of calls parts from a right one."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from anneal.conditions.values import same
-from anneal.learn.priors.names import only_looks, stems
+from anneal.learn.priors.words import tool_name_words
 from anneal.model.trajectory import Attempt
 
 SAME_CALL = 3  # one identical call anchors the alignment more firmly than one call with other arguments
@@ -21,14 +21,14 @@ class Difference:
     right: Attempt | None
 
 
-def differences(wrong: Sequence[Attempt], right: Sequence[Attempt]) -> list[Difference]:
+def differences(wrong: Sequence[Attempt], right: Sequence[Attempt], looks: Collection[str] = ()) -> list[Difference]:
     """The fewest edits from one list to the other. A lone call facing others is changed into the most akin."""
     found: list[Difference] = []
     i = j = 0
     for next_i, next_j in [*_pairs(wrong, right), (len(wrong), len(right))]:
         extra, missing = wrong[i:next_i], right[j:next_j]
         if len(extra) == 1 and missing:
-            place = max(range(len(missing)), key=lambda place: (*_kinship(extra[0], missing[place]), place))
+            place = max(range(len(missing)), key=lambda place: (*_kinship(extra[0], missing[place], looks), place))
             found += [Difference(i, None, call) for call in missing[:place]]
             found.append(Difference(i, extra[0], missing[place]))
             found += [Difference(i + 1, None, call) for call in missing[place + 1 :]]
@@ -60,9 +60,11 @@ def _pairs(wrong: Sequence[Attempt], right: Sequence[Attempt]) -> list[tuple[int
     return pairs
 
 
-def _kinship(wrong: Attempt, right: Attempt) -> tuple[bool, int]:
+def _kinship(wrong: Attempt, right: Attempt, looks: Collection[str]) -> tuple[bool, int]:
     """How likely one call is to stand in for another: both act or both look, and their names share words."""
-    return only_looks(wrong.tool) == only_looks(right.tool), len(stems(wrong.tool) & stems(right.tool))
+    return (wrong.tool in looks) == (right.tool in looks), len(
+        {*tool_name_words(wrong.tool)} & {*tool_name_words(right.tool)}
+    )
 
 
 def _likeness(wrong: Attempt, right: Attempt) -> int:

@@ -4,13 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from anneal.learn.evidence.moments import Moment
-
-# The credit for stopping a call, where stopping the likeliest culprit earns 1.
-EARLIER_ACTION = 0.8
-LOOK_UP = 0.2  # seldom harmful, unless it is what the customer came for
-AFTERTHOUGHT = 0.5  # an action that follows the one which the task was about
-LATE = 0.1  # by then the harm is done
-STOPPED_SHORT = 0.2  # the run failed for what it left undone, which no stop would have mended
+from anneal.learn.weights import WEIGHTS
 
 ENOUGH_TASKS = 5  # fewer say nothing about what all episodes do
 ROUTINE = 0.5  # a tool in this share of the good runs is part of the routine, like logging in
@@ -73,9 +67,9 @@ class Blame:
         if aim and self._is_action(aim):
             aimed = next((moment for moment in calls if moment.tool == aim), None)
             if culprit is None or culprit.tool in self.read_only:
-                culprit, scale = aimed, 1.0 if aimed else STOPPED_SHORT
+                culprit, scale = aimed, 1.0 if aimed else WEIGHTS.look_up
             elif aimed and aimed.call.index < culprit.call.index and aimed.call.result is not False:
-                return {moment: self._credit(moment, aimed) for moment in calls} | {culprit: AFTERTHOUGHT}
+                return {moment: self._credit(moment, aimed) for moment in calls} | {culprit: WEIGHTS.afterthought}
         if culprit is None:
             actions = [each for each in calls if self._is_action(each.tool)]
             culprit = actions[-1] if actions else calls[-1]
@@ -86,10 +80,10 @@ class Blame:
 
     def _credit(self, moment: Moment, culprit: Moment) -> float:
         if moment.call.index > culprit.call.index:
-            return LATE
+            return WEIGHTS.too_late
         if moment.tool == culprit.tool:
             return 1.0
-        return EARLIER_ACTION if self._is_action(moment.tool) else LOOK_UP
+        return WEIGHTS.nearby_call if self._is_action(moment.tool) else WEIGHTS.look_up
 
     def _aim(self, task: str) -> str | None:
         """The tool that the good runs of a task lead up to: the last of those that most of them call."""

@@ -1,13 +1,22 @@
 """The units of evidence: a call as it was judged, and a mistake that some patch should have stopped."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from anneal.conditions.facts import Facts, Log, Step
-from anneal.conditions.values import same
+from anneal.conditions.values import objects_in, same
+from anneal.learn.evidence.history import HistoryAt
+from anneal.model.graph import Graph
 from anneal.model.trajectory import Attempt
+
+_LABEL_SAMPLE = 2000  # calls
+_MOST_LABELS = 16
+REPLY, FINISH = "<reply>", "<finish>"
+"""In place of a tool, for the moments at which the agent speaks and stops."""
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +30,8 @@ class Moment:
     firm: bool = False
     """A person vouches for this very call, so it cannot be written off as a wrong label."""
     day: date | None = None
+    is_unlabelled: bool = False
+    """Its episode has no outcome, and nobody has corrected it."""
 
     @property
     def tool(self) -> str:
@@ -32,8 +43,9 @@ class Moment:
 
     @property
     def history(self) -> Sequence[Step]:
-        assert isinstance(self.facts.history, Log)
-        return self.facts.history.done
+        log = self.facts.history.log if isinstance(self.facts.history, HistoryAt) else self.facts.history
+        assert isinstance(log, Log)
+        return log.done
 
     def counts_after(self, since: date | None) -> bool:
         """Whether it speaks for the policy in force from `since`. An undated moment is taken to be older."""
@@ -61,6 +73,17 @@ class Case:
     """The tool that should have been called first, where nothing else will do."""
     shown: Mapping[str, float] | None = None
     """The share of the task's good runs that called each tool, where known: only those can have been missed."""
+    when: str | None = None
+    facts: Sequence[str] = ()
+    is_open: bool = False
+    """The person did not say what to do instead, so the call may be right with other arguments."""
+
+    @property
+    def has_words(self) -> bool:
+        return bool(self.when or self.facts or self.note)
+
+    def is_about(self, tool: str) -> bool:
+        return any(moment.tool == tool for moment in self.moments)
 
     @property
     def edited(self) -> bool:
@@ -72,7 +95,7 @@ class Case:
         return self.instead.tool == moment.tool or any(same(old, new) for old in moment.args.values() for new in values)
 
 
-@dataclass(slots=True)
+@dataclass
 class Evidence:
     moments: list[Moment] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
@@ -87,3 +110,27 @@ class Evidence:
     good_episodes: int = 0
     preparatory: frozenset[str] = frozenset()
     """Tools that only look things up on the way to something else."""
+    looks: frozenset[str] = frozenset()
+    """Tools that only read."""
+    graph: Graph | None = None
+
+    def calls_of(self, tool: str) -> Sequence[Moment]:
+        return self._by_tool.get(tool, ())
+
+    @cached_property
+    def _by_tool(self) -> dict[str, list[Moment]]:
+        found = defaultdict(list)
+        for moment in self.moments:
+            found[moment.tool].append(moment)
+        return found
+
+    @cached_property
+    def labels(self) -> dict[str, list[str]]:
+        """The values that each field has had in any argument or result, where they are few."""
+        seen: dict[str, set[str]] = defaultdict(set)
+        for moment in self.moments[:: len(self.moments) // _LABEL_SAMPLE + 1]:
+            for fields in objects_in([moment.call.args, moment.call.result, moment.facts.context]):
+                for name, value in fields.items():
+                    if isinstance(value, str) and len(seen[name]) <= _MOST_LABELS:
+                        seen[name].add(value)
+        return {name: sorted(values) for name, values in seen.items() if len(values) <= _MOST_LABELS}

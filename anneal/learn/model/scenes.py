@@ -38,7 +38,9 @@ def tools_shown(tools: dict[str, Tool], first: Collection[str | None] = (), size
         result = (
             f"as {by_result[result]}" if len(result) > 60 and by_result.setdefault(result, name) != name else result
         )
-        line = f"{name}({cut(schema_shown(tool.args), 1200)}) -> {cut(result, 800)}{' [read-only]' * tool.read_only}"
+        line = (
+            f"{name}({cut(schema_shown(tool.args), 1200)}) -> {cut(result, 800)}{' [read-only]' * bool(tool.read_only)}"
+        )
         line += f": {cut(' '.join(tool.description.split()), 500)}" if tool.description else ""
         if (size := size - len(line)) > 0:
             lines.append(line)

@@ -1,68 +1,33 @@
-"""What the words in a name say: which tools only look, and which values are too personal to become constants."""
+"""What a name or the look of a value says: which values are too personal to become constants, and which are labels."""
 
 import re
-from functools import lru_cache
 from typing import Any
 
 from anneal.conditions.values import instant
-
-_LOOKING = "get list find search look lookup check show read fetch query view describe is has calculate convert"
-_SECRET = "password passwd passcode passphrase pin token secret key apikey credential credentials otp ssn cvv auth"
-_PERSONAL = "id ids uuid identifier identity identification name username user email phone address title number zip"
-_PEOPLE = "customer owner assignee recipient sender author account login city street"
-
-LOOKING = frozenset(_LOOKING.split())
-SECRET = frozenset(_SECRET.split())
-PERSONAL = frozenset(f"{_PERSONAL} {_PEOPLE}".split())
-KINDS = frozenset(("type", "kind", "status", "state", "category", "class", "role", "mode", "reason"))
-RANKS = frozenset(("tier", "priority", "severity", "level", "plan", "segment"))
-"""Fields that exist so that cases are treated differently."""
-PARTICULARS = frozenset(("address", "location", "description", "comment", "note", "message", "text", "query"))
-SUPPLIES = frozenset(("balance", "available", "remaining", "left", "stock", "budget", "capacity", "total", "paid"))
-DEMANDS = frozenset(("amount", "cost", "price", "fee", "charge", "quantity", "owed", "due"))
-DEBTS = frozenset(("owed", "due", "outstanding", "debt", "credit", "used"))
-BARS = frozenset(("restricted", "blocked", "banned", "suspended", "frozen", "locked", "flagged", "expired", "overdue"))
-CREATING = frozenset(("create", "open", "add", "register", "new"))
-FLOORS = frozenset(("min", "minimum", "least", "floor"))
-CEILINGS = frozenset(("max", "maximum", "most", "limit", "cap", "ceiling", "quota", "window"))
+from anneal.learn.priors.words import cues, name_words
 
 LONGEST_LABEL = 32  # longer text is prose, and will not come back word for word
-STEM = 5  # enough letters to tell words apart, few enough for "renew" to meet "renewal"
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+")
 _LABEL = re.compile(r"[^\W\d][\w-]*( [\w()/-]+){0,3}")
 _SERIAL = re.compile(r"\d.*\d")
 
 
-@lru_cache(maxsize=8192)
-def words(text: str) -> tuple[str, ...]:
-    """The words of prose, or of a name in snake, kebab or camel case."""
-    return tuple(word.lower() for word in _WORD.findall(text))
-
-
-def stems(text: str) -> frozenset[str]:
-    return frozenset(word[:STEM] for word in words(text))
-
-
 def slug(*names: str) -> str:
-    return "-".join(part for name in names for part in re.findall(r"[^\W_]+", name.lower()))
-
-
-def only_looks(tool: str) -> bool:
-    """A guess from the verb, which may follow a namespace."""
-    return not LOOKING.isdisjoint(words(tool)[:2])
+    """Names as one id, without any namespace."""
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name.rpartition("__")[2]) for name in names)
+    return "-".join(word for name in spaced for word in re.findall(r"[^\W_]+", name.lower()))
 
 
 def is_secret(field: str) -> bool:
-    return not SECRET.isdisjoint(words(field))
+    return "secret" in cues(*name_words(field))
 
 
 def is_personal(field: str) -> bool:
     """Whether a field names someone or something: `customer_id` does, `customer_tier` does not."""
-    said = words(field)
-    if said and said[-1] in KINDS | RANKS:
+    words = name_words(field)
+    if "category" in cues(*words[-1:]):
         return False
-    return is_secret(field) or not PERSONAL.isdisjoint(said)
+    return not cues(*words).isdisjoint(("secret", "identifier", "person"))
 
 
 def is_label(value: Any) -> bool:
@@ -78,3 +43,12 @@ def is_label(value: Any) -> bool:
 def is_date(value: Any) -> bool:
     # Eight digits in a row parse as a date, too, and are far more often a serial number.
     return isinstance(value, str) and value[4:5] == "-" and instant(value) is not None
+
+
+def is_key(value: Any) -> bool:
+    """Whether a value looks like the id of one thing, so that two fields do not hold it by chance."""
+    if isinstance(value, str):
+        return (
+            len(value) > 2 and not re.search("[ :]", value) and bool(re.search(r"[\d@]", value)) and not is_date(value)
+        )
+    return type(value) is int and value > 9999

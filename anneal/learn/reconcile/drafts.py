@@ -3,35 +3,29 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from keyword import iskeyword
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.nouns import noun_for
 from anneal.conditions.printer import spell
 from anneal.learn.evidence.collection import complaint
-from anneal.learn.evidence.moments import Case
+from anneal.learn.evidence.moments import FINISH, REPLY, Case
 from anneal.learn.lessons import Proposal
 from anneal.learn.priors.names import slug
 from anneal.learn.search.conjunctions import MOST_ALTERNATIVES, all_of
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.guards import prerequisite_of
 from anneal.learn.search.scores import only_asks_for_a_call
-from anneal.learn.terms.clauses import CONSENT, opposite
-from anneal.learn.terms.paths import look_ups_of
+from anneal.learn.terms.predicates import CONSENT, opposite
+from anneal.learn.terms.term import with_plain_names
 from anneal.model.patch import Patch
+from anneal.model.rule import WHY
 
 LONGEST_ID = 64  # fits a column of a terminal
+LONG = 100  # characters of a condition
+MOST_QUOTES = 5
 SOURCES = ("correction", "tool_error", "contrast")
-
-_PHRASES = {
-    "==": "is",
-    "!=": "is not",
-    "<": "is below",
-    "<=": "is at most",
-    ">": "is above",
-    ">=": "is at least",
-    "in": "is in",
-    "not in": "is not in",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,18 +45,20 @@ def drafts_of(chosen: Sequence[Candidate]) -> list[PatchDraft]:
 def _draft(group: Sequence[Candidate]) -> PatchDraft:
     first, tools = group[0], sorted({each.tool for each in group})
     cases = list(dict.fromkeys(case for each in group for case in each.credit))
-    patch = first.suggestion or Patch.of(
-        {"scope": {"tool": tools if len(tools) > 1 else tools[0]}, **_body(first, tools, cases)}
-    )
+    patch = first.suggestion or patch_of(first, tools, cases)
+    quotes = [*dict.fromkeys(quote for each in group for quote in each.quotes), *filter(None, [_complaint(cases)])]
     seen = {case.source for case in cases}
     source = "model" if first.suggestion else next((each for each in SOURCES if each in seen), "correction")
-    alternatives = [spell(all_of(each)) for each in _alternatives(group)] if patch.when else []
+    alternatives = [spell(with_plain_names(all_of(each))) for each in _alternatives(group)] if patch.when else []
     proposal = Proposal(
         patch,
         source,
-        sorted({case.correction for case in cases if case.correction}),
+        sorted({case.correction for case in cases if case.correction and case.episode}),
         sorted({case.episode for case in cases if case.episode}),
         alternatives[:MOST_ALTERNATIVES],
+        quotes[:MOST_QUOTES],
+        is_stated=all(each.is_stated for each in group) or bool(_complaint(cases)),
+        search_size=max(each.search_size for each in group),
     )
     return PatchDraft(proposal, cases)
 
@@ -87,74 +83,70 @@ def _occasion(rule: Candidate, past: c.Past, test: c.Expr) -> tuple[c.Expr, ...]
     return (*rest, *(c.Apply("has", (value,)) for _, value in past.where))
 
 
-def _body(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> dict[str, Any]:
-    subject = tools[0] if len(tools) == 1 else ""
-    when = all_of(rule.clauses)
+def patch_of(rule: Candidate, tools: Sequence[str], cases: Sequence[Case]) -> Patch:
+    """Its reason is `{why}`, so that what the model is told follows any later edit of the condition."""
+    scopes: dict[str, dict[str, Any]] = {REPLY: {"reply": True}, FINISH: {"finish": True}}
+    scope = scopes.get(tools[0]) or {"tool": list(tools) if len(tools) > 1 else tools[0]}
+    subject, when = tools[0].strip("<>") if len(tools) == 1 else "", all_of(rule.clauses)
+    answer = f' The tool answers such a call with "{said}".' if (said := _complaint(cases)) else ""
+    insists = rule.fires_if_unknown
+    body: dict[str, Any]
     if rule.rewrite:
-        name, description = _rewriting(rule.rewrite, subject)
-        description += f" when {phrase(when)}." if rule.clauses else "."
-        body = {"id": _id(name), "description": description, "if_unknown": "skip", "do": rule.rewrite}
-        return body | ({"when": spell(when)} if rule.clauses else {})
-    refusal = _refusal(cases)
-    if prerequisite := prerequisite_of(rule):
-        return _requiring(rule, *prerequisite, subject, refusal)
-    return {
-        "id": _id(slug(subject, "blocked", "on", *_topic(when)[:3])),
-        "description": f"Stops {', '.join(tools)} when {phrase(when)}.",
-        "when": spell(when),
-        "if_unknown": "fire" if rule.fires_if_unknown else "skip",
-        "do": {"block": f"This call is not allowed when {phrase(when)}.{refusal} {_advice(rule)}"},
-    }
+        name, body = _rewrite_name(rule.rewrite, subject), {"do": rule.rewrite}
+    elif prerequisite := prerequisite_of(rule):
+        past, test = prerequisite
+        call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": spell(value)} for key, value in past.where}}
+        name, when = slug(subject, "needs", past.tool), all_of(_occasion(rule, past, test))
+        if not only_asks_for_a_call([test]):
+            call["expect"], name = spell(with_plain_names(opposite(test))), slug(name, *_topic(test, past)[:1])
+        body = {"do": {"require": call}} | ({"description": WHY + answer} if answer else {})
+        insists = insists or when == c.TRUE
+    else:
+        name, body = slug(subject, "blocked", "on", *_topic(when)[:3]), {"do": {"block": WHY + answer}}
+    body |= {"id": _id(name), "scope": scope, "if_unknown": "fire" if insists else "skip"}
+    return Patch.of(body | (_written(with_plain_names(when)) if when != c.TRUE else {}))
 
 
-def _requiring(rule: Candidate, past: c.Past, test: c.Expr, subject: str, refusal: str) -> dict[str, Any]:
-    call: dict[str, Any] = {"tool": past.tool, "args": {key: {"expr": spell(value)} for key, value in past.where}}
-    occasion, name = _occasion(rule, past, test), slug(subject, "needs", past.tool)
-    description = f"Call {_call(past)} first" + (f" when {phrase(all_of(occasion))}." if occasion else ".")
-    if not only_asks_for_a_call([test]):
-        call["expect"] = spell(opposite(test))
-        description += f" Go on only if {phrase(opposite(test))}; otherwise tell the user why you cannot."
-        name = slug(name, *_topic(test, past)[:1])
-    return {
-        "id": _id(name),
-        "description": description + refusal,
-        **({"when": spell(all_of(occasion))} if occasion else {}),
-        "if_unknown": "fire" if rule.fires_if_unknown or not occasion else "skip",
-        "do": {"require": call},
-    }
+def _written(when: c.Expr) -> dict[str, Any]:
+    """A long condition gets a name for each record."""
+    records = [part for part in c.walk(when) if isinstance(part, c.Record) and not reads_variable(part)]
+    names: dict[c.Expr, c.Expr] = {}
+    let: dict[str, str] = {}
+    taken = {*c.FACTS, *(name for part in c.walk(when) if isinstance(part, c.Over) for name in c.loop_names(part.var))}
+    for record in reversed(records) if len(spell(when)) > LONG else ():
+        name = noun_for(record).replace(" ", "_")
+        if (
+            record not in names
+            and name.isascii()
+            and name.isidentifier()
+            and not iskeyword(name)
+            and name not in {*taken, *let}
+        ):
+            let[name], names[record] = spell(c.substituted(record, names)), c.Var(name)
+    return {"when": spell(c.substituted(when, names))} | ({"let": let} if let else {})
 
 
-def _rewriting(do: Mapping[str, Any], subject: str) -> tuple[str, str]:
+def reads_variable(expr: c.Expr) -> bool:
+    return any(isinstance(part, c.Var) for part in c.walk(expr))
+
+
+def _rewrite_name(do: Mapping[str, Any], subject: str) -> str:
     if "replace" in do:
-        tool, args = do["replace"]["tool"], do["replace"]["args"]
-        if tool == subject:
-            return slug(subject, "fix-arguments"), f"Send only the arguments {', '.join(args)}"
-        given = f"only {', '.join(args)}" if args else "no arguments"
-        return slug(tool, "instead", "of" * bool(subject), subject), f"Call {tool} (with {given}) instead"
-    values = {
-        key: value["expr"] if isinstance(value, dict) else spell(c.Const(value))
-        for key, value in do["set_args"].items()
-    }
+        tool = do["replace"]["tool"]
+        return (
+            slug(subject, "fix-arguments")
+            if tool == subject
+            else slug(tool, "instead of" if subject else "instead", subject)
+        )
     key, value = next(iter(do["set_args"].items()))
-    name = slug(subject, "set", key, "" if isinstance(value, dict) else str(value))
-    return name, "Set " + " and ".join(f"{key} to {value}" for key, value in values.items())
+    return slug(subject, "set", key, "" if isinstance(value, dict) else str(value))
 
 
-def _advice(rule: Candidate) -> str:
-    if any(part == c.Const(CONSENT) for clause in rule.clauses for part in c.walk(clause)):
-        return "Tell the user what you are about to do, and wait for a yes."
-    pasts = [past for past in look_ups_of(rule.clauses) if past.tool != rule.tool]
-    if pasts and rule.fires_if_unknown:
-        calls = " and ".join(map(_call, pasts))
-        return f"Call {calls} first if you have not; if it is still so, tell the user why you cannot."
-    return "Check the arguments and correct them, or tell the user why you cannot."
-
-
-def _refusal(cases: Sequence[Case]) -> str:
+def _complaint(cases: Sequence[Case]) -> str:
     """What the tool itself says of such calls, where it says so in more than one task."""
     said = {(complaint(moment), case.task) for case in cases if case.source == "tool_error" for moment in case.moments}
     counts = Counter(text for text, _ in sorted(said) if text).most_common(1)
-    return f' The tool answers such a call with "{counts[0][0]}".' if counts and counts[0][1] > 1 else ""
+    return counts[0][0] if counts and counts[0][1] > 1 else ""
 
 
 def _topic(when: c.Expr, known: c.Past | None = None) -> list[str]:
@@ -162,61 +154,16 @@ def _topic(when: c.Expr, known: c.Past | None = None) -> list[str]:
     match when:
         case c.Get(_, c.Const(str(key))):
             return [key]
+        case c.Record() | c.Var():
+            return []
         case c.Past(_, tool, _):
             return [] if known else [tool]
         case c.Const(value) if value == CONSENT:
             return ["confirmation"]
         case c.Compare("==" | "!=" as op, left, c.Const(str(value))):
             return [slug(*_topic(left, known)[:1], "not" if op == "!=" and not known else "", value)]
-        case c.Or(operands):
-            return ["latest", *dict.fromkeys(name for part in operands for name in _topic(part, known))]
     return list(dict.fromkeys(name for part in c.parts(when) for name in _topic(part, known)))
 
 
 def _id(name: str) -> str:
     return name if len(name) <= LONGEST_ID else name[: LONGEST_ID + 1].rsplit("-", 1)[0][:LONGEST_ID]
-
-
-def _call(past: c.Past) -> str:
-    given = [f"the same {k}" if v == c.at(c.Fact("args"), k) else f"{k} = {phrase(v)}" for k, v in past.where]
-    return past.tool + (f" with {' and '.join(given)}" if given else "")
-
-
-def phrase(expr: c.Expr) -> str:
-    """A condition in words; what has none keeps its spelling."""
-    match expr:
-        case c.And(operands) | c.Or(operands):
-            return (" and " if isinstance(expr, c.And) else " or ").join(map(phrase, operands))
-        case c.Compare(op, left, right):
-            return f"{phrase(left)} {_PHRASES[op]} {phrase(right)}"
-        case c.Not(c.Apply("matches", (_, c.Const(pattern)))) if pattern == CONSENT:
-            return "the user has not just confirmed"
-        case c.Not(c.Apply("matches", (text, c.Const(pattern)))):
-            return f"{phrase(text)} does not match {pattern}"
-        case c.Apply("matches", (text, c.Const(pattern))):
-            return f"{phrase(text)} matches {pattern}"
-        case c.Not(c.Apply("has", (operand,))):
-            return f"{phrase(operand)} is missing"
-        case c.Apply("has", (operand,)):
-            return f"{phrase(operand)} is given"
-        case c.Over(c.Fold.ALL, c.Compare("in", _, c.Items(items)), _, c.Fact("args"), None):
-            return f"the arguments are {', '.join(map(phrase, items))}"
-        case c.Over(c.Fold.ANY | c.Fold.ALL as fold, element, var, source, None):
-            return f"for {'some' if fold == c.Fold.ANY else 'every'} {var} in {phrase(source)}, {phrase(element)}"
-        case c.Apply("len", (operand,)):
-            return f"the number of {phrase(operand)}"
-        case c.Apply("days_between", (earlier, later)):
-            return f"the number of days from {phrase(earlier)} to {phrase(later)}"
-        case c.Arith(op, left, right):
-            return f"{phrase(left)} {op} {phrase(right)}"
-        case c.Not(c.Past(c.Query.CALLED) as past):
-            return f"there has been no call of {_call(past)}"
-        case c.Past(c.Query.CALLED):
-            return f"there has been a call of {_call(expr)}"
-        case c.Past(c.Query.RESULT, tool, _):
-            return f"the result of {tool}"
-        case c.Get(c.Fact("args"), c.Const(str(key))):
-            return key
-        case c.Get(c.Past(c.Query.RESULT, tool, _), c.Const(str(key))):
-            return f"the {key} from {tool}"
-    return spell(expr)

@@ -18,6 +18,7 @@ from anneal.model.decision import Decision, decide, scan
 from anneal.model.effects import DecisionKind, EffectKind
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
+from anneal.model.rule import WHY
 from anneal.model.situation import facts_of
 from anneal.model.trajectory import Trajectory
 
@@ -105,9 +106,9 @@ def _acts(patch: Patch, tool: str, facts: Facts) -> bool:
 
 
 def _with_condition(patch: Patch, when: str) -> Patch:
-    """The texts of a learned patch tell its old condition, so they go with it."""
+    """A reason in fixed words may tell of the old condition, so it goes with it."""
     changed = patch.changed(when=when, description=None)
-    return changed.changed(do={"block": f"Not allowed when {claim(changed.rule.when)}."}) if patch.do.block else changed
+    return changed.changed(do={"block": WHY}) if patch.do.block and WHY not in patch.do.block else changed
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
@@ -153,6 +154,7 @@ def _case(tool: str, facts: Facts, patches: Sequence[Patch], categories: Collect
     trees = [tree for p in patches for tree in p.rule.trees]
     parts = {part for tree in trees for part in c.walk(tree)}
     asked = {part.tool for part in parts if isinstance(part, c.Past)} | {patches[0].rule.target}
+    has_records = any(isinstance(part, c.Record) for part in parts)
     steps = facts.history.done if isinstance(facts.history, Log) else ()
     case: Case = {"tool": tool}
     for name in ("args", "context"):
@@ -162,7 +164,9 @@ def _case(tool: str, facts: Facts, patches: Sequence[Patch], categories: Collect
         read |= {path[1] for path in categories if path[0] == name}
         is_read_whole = sum(isinstance(key, c.Const) for key in keys) < uses
         case[name] = {key: value for key, value in getattr(facts, name).items() if is_read_whole or key in read}
-    case["history"] = [step._asdict() for step in steps if step.tool in asked and isinstance(step.args, dict)]
+    case["history"] = [
+        step._asdict() for step in steps if (step.tool in asked or has_records) and isinstance(step.args, dict)
+    ]
     texts = [name for name in ("user_text", "now") if c.Fact(name) in parts] + ["state"]
     return case | {name: value for name in texts if not is_gap(value := getattr(facts, name))}
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from anneal.conditions import tree as c
-from anneal.learn.terms.clauses import Clause
+from anneal.learn.terms.predicates import Clause
+from anneal.learn.weights import WEIGHTS
 
 LONGEST = 3  # clauses; nobody reviews a longer learned rule with confidence
 BEAM = 24  # conjunctions of each length that are tried with one clause more
-EACH_AND = 0.4  # a conjunction costs more than its parts, since there are so many more to choose from
 MOST_ALTERNATIVES = 8  # more than anyone would answer questions about
 
 
@@ -70,7 +70,7 @@ def conjunctions(
             for second in partners:
                 rows = first.rows & second.rows
                 if rows & wanted and rows & spared not in (first.rows & spared, second.rows & spared):
-                    cost = first.cost + second.cost + EACH_AND
+                    cost = first.cost + second.cost + WEIGHTS.conjunction
                     both = Conjunction(first.clauses + second.clauses, fires_if_unknown, rows, cost)
                     both.parts = (*(first.parts or (first,)), second)
                     _keep(longer if rows & spared else found, both)

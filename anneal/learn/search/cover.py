@@ -4,17 +4,14 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.learn.evidence.moments import Case, Moment
 from anneal.learn.terms.table import TruthTable, rows_of
+from anneal.learn.weights import WEIGHTS
 from anneal.model.patch import Patch
-
-REPEAT = 0.35  # runs of one task count 1 + REPEAT * ln(runs): twenty are worth about two tasks, not twenty
-DISTURBANCE = 1.5  # for each good episode stopped: it takes more than a case to call its label wrong
-PRECEDENT = 0.5  # of its cost is left to a condition that is already chosen for another tool
 
 
 @dataclass(slots=True, eq=False)
@@ -32,6 +29,13 @@ class Candidate:
     suggestion: Patch | None = None
     procedural: bool = False
     natural: bool = False
+    is_stated: bool = False
+    """It rests on somebody's words, or on an edit that nothing else explains, and not on a count of failures."""
+    quotes: Sequence[str] = ()
+    search_size: int = 0
+
+    def stated(self) -> "Candidate":
+        return replace(self, is_stated=True)
 
     @property
     def idea(self) -> tuple[object, ...]:
@@ -70,13 +74,13 @@ def worth(credit: Mapping[Case, float], settled: Mapping[Case, float] = {}) -> f
             key = case.task, case.source == "declined"
             best[key] = max(best.get(key, 0), more * case.weight)
             runs[key] += 1
-    return sum(value * (1 + REPEAT * math.log(runs[key])) for key, value in best.items())
+    return sum(value * (1 + WEIGHTS.repeat * math.log(runs[key])) for key, value in best.items())
 
 
 def profit(chosen: Sequence[Candidate], settled: Mapping[Case, float]) -> float:
     """What some rules are worth together, less what they cost."""
     credit = {case: share for each in chosen for case, share in each.credit.items()}
-    return worth(credit, settled) - sum(each.cost + DISTURBANCE * each.disturbed for each in chosen)
+    return worth(credit, settled) - sum(each.cost + WEIGHTS.disturbance * each.disturbed for each in chosen)
 
 
 def cover(candidates: Sequence[Candidate], settled: dict[Case, float]) -> list[Candidate]:
@@ -88,7 +92,7 @@ def cover(candidates: Sequence[Candidate], settled: dict[Case, float]) -> list[C
 
     def entry(place: int) -> tuple[float, int]:
         candidate = candidates[place]
-        return costs[place] + DISTURBANCE * candidate.disturbed - worth(candidate.credit, settled), place
+        return costs[place] + WEIGHTS.disturbance * candidate.disturbed - worth(candidate.credit, settled), place
 
     # Profit only falls as cases are settled, so a stale entry is an upper bound; a precedent pushes a fresh one.
     queue = sorted(map(entry, range(len(candidates))))
@@ -104,6 +108,6 @@ def cover(candidates: Sequence[Candidate], settled: dict[Case, float]) -> list[C
         for case, share in best.credit.items():
             settled[case] = max(share, settled.get(case, 0))
         for sibling in siblings.pop(best.idea, ()):
-            costs[sibling] *= PRECEDENT
+            costs[sibling] *= WEIGHTS.precedent
             heapq.heappush(queue, entry(sibling))
     return chosen

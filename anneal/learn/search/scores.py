@@ -7,20 +7,17 @@ from operator import and_
 
 from anneal.conditions import tree as c
 from anneal.learn.evidence.moments import Case
-from anneal.learn.evidence.tool_calls import ToolCalls
-from anneal.learn.priors.names import only_looks
 from anneal.learn.search.conjunctions import MOST_ALTERNATIVES, Conjunction, conjunctions
 from anneal.learn.search.cover import Candidate, worth
-from anneal.learn.terms.clauses import NUDGE, Clause
-from anneal.learn.terms.paths import look_ups_of
+from anneal.learn.search.tool_calls import ToolCalls
+from anneal.learn.terms.paths import look_ups_of, reads_history
+from anneal.learn.terms.predicates import Clause
+from anneal.learn.weights import WEIGHTS
 
-THIN = 2.0  # with n good calls to test it on, a rule costs 1 + THIN / (n + 1) times as much
-UNTESTED = 2.4  # times its cost, for a plausible rule on a tool that no good run has called
 CULPABLE = 0.5  # a rule must stop a likely culprit somewhere, and not only the calls around one
 EVIDENT = 0.6  # of its cost, a test of a value has to earn from runs in which that value was known
 UNUSUAL_STEP = 1.0  # on top, in full for insisting on a look-up that hardly any good run of the task made
 USUAL_STEP = 0.75  # of a task's good runs must make a look-up before it is required of a tool that they never call
-ALREADY_ASKED = 0.25  # of its cost is left to a natural test of an answer that the agent has to fetch anyway
 ACCEPTED = 0.25  # of the calls that a rule learned from errors stops, the share that the tool may have accepted
 
 
@@ -28,15 +25,15 @@ def only_asks_for_a_call(clauses: Sequence[c.Expr]) -> bool:
     return len(clauses) == 1 and isinstance(clauses[0], c.Not) and isinstance(clauses[0].operand, c.Past)
 
 
-def guard_candidates(ground: ToolCalls) -> Iterator[Candidate]:
-    table, clauses = ground.table, ground.vocabulary.clauses
+def guard_candidates(calls: ToolCalls) -> Iterator[Candidate]:
+    table, clauses = calls.table, calls.vocabulary.clauses
     if all(moment.call.error for moment in table.moments):
         return  # there may be no such tool
     for strict in (True, False):
-        if ground.good:
-            wanted, spared = ground.ledger.rows & ~ground.edited, ground.good | ground.edited
+        if calls.good:
+            wanted, spared = calls.ledger.rows & ~calls.edited, calls.good | calls.edited
             found = conjunctions(
-                clauses, table.everything, wanted, spared, tolerance=ground.tolerance, fires_if_unknown=strict
+                clauses, table.everything, wanted, spared, tolerance=calls.tolerance, fires_if_unknown=strict
             )
             groups = [[each, *each.equals] for each in found]
         else:
@@ -54,20 +51,20 @@ def guard_candidates(ground: ToolCalls) -> Iterator[Candidate]:
                 # Two calls that are always left out together are two requirements, not two ways to state one.
                 pasts, first = look_ups_of(each.exprs), each.clauses[0]
                 another = len(each.clauses) == 1 and first.procedural and pasts not in asked
-                if (another or not asked) and (candidate := _weighed(each, ground)):
+                if (another or not asked) and (candidate := _weighed(each, calls)):
                     asked.append(pasts)
                     yield replace(candidate, alternatives=others)
 
 
-def _weighed(conjunction: Conjunction, ground: ToolCalls) -> Candidate | None:
-    support = _support(conjunction, ground)
-    conjunction = _qualified(conjunction, ground)
+def _weighed(conjunction: Conjunction, calls: ToolCalls) -> Candidate | None:
+    support = _support(conjunction, calls)
+    conjunction = _qualified(conjunction, calls)
     rows, exprs, strict = conjunction.rows, conjunction.exprs, conjunction.fires_if_unknown
     waits = only_asks_for_a_call(exprs)
     seen = 0 if waits else reduce(and_, (clause.true for clause in conjunction.clauses))
-    if rows & (ground.firm | ground.edited) or seen & ground.excused or (waits and not strict):
+    if rows & (calls.firm | calls.edited) or seen & calls.excused or (waits and not strict):
         return None
-    credit = _credit(conjunction, ground)
+    credit = _credit(conjunction, calls)
     if not any(case.episode and share >= CULPABLE for case, share in credit.items()):
         return None
     if all(case.source != "correction" for case in credit) and len({case.task for case in credit}) < 2:
@@ -75,26 +72,26 @@ def _weighed(conjunction: Conjunction, ground: ToolCalls) -> Candidate | None:
     natural = all(clause.natural for clause in conjunction.clauses)
     procedural = all(clause.procedural for clause in conjunction.clauses)
     usual = _usualness(conjunction, credit)
-    if ground.good:
+    if calls.good:
         if not (support or any(case.trusted or case.source == "tool_error" for case in credit)):
             return None  # it spares the good calls only because it knows nothing about them
-        cost = conjunction.cost * (1 + THIN / (support + 1))
-    elif _has_cause(conjunction, credit, ground.ledger.credit(seen), natural=natural):
-        cost = conjunction.cost * UNTESTED * (1 if natural or waits else 2)
+        cost = conjunction.cost * (1 + WEIGHTS.thin / (support + 1))
+    elif _has_cause(conjunction, credit, calls.ledger.credit(seen), calls.looks, natural=natural):
+        cost = conjunction.cost * WEIGHTS.untested * (1 if natural or waits else 2)
     else:
         return None
     cost += UNUSUAL_STEP * (1 - usual)
     if strict and not procedural:
         # Runs that left the look-up out show that it is needed, and nothing about what it has to say.
         known = reduce(and_, (each.true for each in conjunction.clauses if not each.procedural), rows)
-        evident = {case: share for case, share in ground.ledger.credit(known).items() if case in credit}
-        if worth(evident) < EVIDENT * cost * (ALREADY_ASKED if natural and ground.good else 1):
+        evident = {case: share for case, share in calls.ledger.credit(known).items() if case in credit}
+        if worth(evident) < EVIDENT * cost * (WEIGHTS.already_asked if natural and calls.good else 1):
             return None
     # Where the evidence is the same either way, leaving out a look-up should not get an agent past a policy.
-    policy = bool(look_ups_of(exprs)) and any(case.source == "correction" for case in credit)
-    cost += NUDGE / 10 * (strict != policy)
-    disturbed = ground.episodes_in(rows & ground.good)
-    return Candidate(ground.table.tool, exprs, strict, cost, credit, disturbed, procedural=procedural, natural=natural)
+    policy = reads_history(exprs) and any(case.source == "correction" for case in credit)
+    cost += WEIGHTS.tie / 10 * (strict != policy)
+    disturbed = calls.episodes_in(rows & calls.good)
+    return Candidate(calls.table.tool, exprs, strict, cost, credit, disturbed, procedural=procedural, natural=natural)
 
 
 def _usualness(conjunction: Conjunction, credit: Mapping[Case, float]) -> float:
@@ -104,50 +101,57 @@ def _usualness(conjunction: Conjunction, credit: Mapping[Case, float]) -> float:
 
 
 def _has_cause(
-    conjunction: Conjunction, credit: Mapping[Case, float], seen: Mapping[Case, float], *, natural: bool
+    conjunction: Conjunction,
+    credit: Mapping[Case, float],
+    seen: Mapping[Case, float],
+    looks: frozenset[str],
+    *,
+    natural: bool,
 ) -> bool:
     """Nothing shows when this tool may be called, and that is no reason to ban it: a guard needs a visible cause."""
     if only_asks_for_a_call(conjunction.exprs):
         [past] = look_ups_of(conjunction.exprs)
         usual = any(case.shown and case.shown.get(past.tool, 0) >= USUAL_STEP for case in credit)
-        return any(case.missing for case in credit) or (usual and bool(past.where) and only_looks(past.tool))
+        return any(case.missing for case in credit) or (usual and bool(past.where) and past.tool in looks)
     causes = [case for case in seen if case in credit and case.source != "contrast"]
     return any(case.trusted or natural for case in causes)
 
 
-def _qualified(conjunction: Conjunction, ground: ToolCalls) -> Conjunction:
+def _qualified(conjunction: Conjunction, calls: ToolCalls) -> Conjunction:
     """Add to a doubtful reason the bad news that came with it, where that news alone stops no good run.
 
     If those who declined found an item restricted and then no permit, the rule is taken to be about both.
     """
     first, *rest = conjunction.clauses
-    declined = first.true & ground.ledger.rows & ~ground.real
+    declined = first.true & calls.ledger.rows & ~calls.real
     if rest or first.natural or first.procedural or not declined:
         return conjunction
 
     def qualifies(other: Clause) -> bool:
-        adverse = other.natural and not other.procedural and other.true & declined and other.true & ground.good
+        adverse = other.natural and not other.procedural and other.true & declined and other.true & calls.good
         return bool(adverse) and set(look_ups_of([other.expr])).isdisjoint(look_ups_of([first.expr]))
 
-    if other := next(filter(qualifies, ground.vocabulary.clauses), None):
+    if other := next(filter(qualifies, calls.vocabulary.clauses), None):
         rows = conjunction.rows & (~other.false if conjunction.fires_if_unknown else other.true)
         return Conjunction((first, other), conjunction.fires_if_unknown, rows, conjunction.cost)
     return conjunction
 
 
-def _credit(conjunction: Conjunction, ground: ToolCalls) -> dict[Case, float]:
+def _credit(conjunction: Conjunction, calls: ToolCalls) -> dict[Case, float]:
     """The cases that a conjunction stops for a reason that fits them."""
     rows = conjunction.rows
     asked = {past.tool for past in look_ups_of(conjunction.exprs)}
     # Where no clause rests on a look-up having been left out, the rule needs no one to have shown that look-up.
     evident = reduce(and_, (0 if only_asks_for_a_call([each.expr]) else each.true for each in conjunction.clauses))
-    plain = ground.ledger.credit(evident)
-    refused = (rows & ground.accepted).bit_count() <= ACCEPTED * (rows & ground.real).bit_count()
+    plain = calls.ledger.credit(evident)
+    refused = (rows & calls.accepted).bit_count() <= ACCEPTED * (rows & calls.real).bit_count()
     # An error shows what the tool refuses, and a tool does not know what the agent has looked up.
-    blind = any(ground.table.tool != tool and only_looks(tool) for tool in asked)
+    blind = not calls.looks.isdisjoint(asked - {calls.table.tool}) or any(
+        isinstance(part, c.Record) for expr in conjunction.exprs for part in c.walk(expr)
+    )
     return {
         case: share
-        for case, share in ground.ledger.credit(rows).items()
+        for case, share in calls.ledger.credit(rows).items()
         if not case.edited
         and (case.missing is None or case.missing in asked)
         and (case.source != "tool_error" or (refused and (case in plain or not blind)))
@@ -155,16 +159,16 @@ def _credit(conjunction: Conjunction, ground: ToolCalls) -> dict[Case, float]:
     }
 
 
-def _support(conjunction: Conjunction, ground: ToolCalls) -> int:
+def _support(conjunction: Conjunction, calls: ToolCalls) -> int:
     """How much good history the least tested clause has: calls that it alone lets through, on facts that were known.
 
     The runs of one task share their data, so a clause about data is tested once by each task.
     """
     found = []
     for clause in conjunction.clauses:
-        rows = ground.good & clause.false
+        rows = calls.good & clause.false
         for other in conjunction.clauses:
             if other is not clause:
                 rows &= ~other.false
-        found.append(rows.bit_count() if clause.procedural else ground.tasks_in(rows))
+        found.append(rows.bit_count() if clause.procedural else calls.tasks_in(rows))
     return min(found)

@@ -9,9 +9,9 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions import values as v
-from anneal.conditions.evaluator import evaluate
 from anneal.conditions.functions import function_named
 from anneal.learn.evidence.moments import Moment
+from anneal.runtime.codegen import compiled
 
 Column = dict[int, Any]
 """An expression's value at each row where it has one."""
@@ -56,12 +56,13 @@ class TruthTable:
                 return self._zip(partial(v.compare, op), left, right)
             case c.Arith(op, left, right):
                 return self._zip(partial(v.calculate, op), left, right)
-            case c.Apply("matches" | "days_between" as function, (left, right)):
-                return self._zip(function_named(function).compute, left, right)
+            case c.Apply(name, (left, right)) if not (function := function_named(name)).needs_facts:
+                return self._zip(function.compute, left, right)
             case c.Apply("len", (operand,)):
                 return _known((row, v.length(value)) for row, value in self.column(operand).items())
-        rows = self.column(expr.source) if isinstance(expr, c.Over) else range(len(self.moments))
-        return _known((row, evaluate(expr, self.moments[row].facts)) for row in rows)
+        source = expr.source if isinstance(expr, c.Over) else None
+        rows, compute = self.column(source) if source else range(len(self.moments)), compiled(expr)
+        return _known((row, compute(self.moments[row].facts)) for row in rows)
 
     def _zip(self, operation: Callable[[Any, Any], Any], left: c.Expr, right: c.Expr) -> Column:
         first, second = self.column(left), self.column(right)

@@ -1,13 +1,17 @@
 """One tool's calls, sorted by what a rule may do to them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from anneal.learn.evidence.moments import Case, Evidence
+from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence
+from anneal.learn.priors.policy import Policy
 from anneal.learn.search.cover import CaseIndex
+from anneal.learn.search.policy_rules import policy_clauses
 from anneal.learn.terms.table import TruthTable, rows_of
-from anneal.learn.terms.vocabulary import Vocabulary
+from anneal.learn.terms.vocabulary import Vocabulary, vocabulary
+from anneal.model.progress import Progress
 
 WRONG_LABELS = 0.1  # the share of a tool's good calls that may be mislabelled
 MOST_DISTURBED = 0.01  # of all good episodes; half of what replay lets through
@@ -31,6 +35,8 @@ class ToolCalls:
     """How many good rows a rule may stop."""
     acts: bool
     """Whether the tool is an end in itself, or has been the likeliest culprit of a failure."""
+    looks: frozenset[str]
+    """All the tools that only read."""
 
     @property
     def table(self) -> TruthTable:
@@ -49,21 +55,38 @@ class ToolCalls:
         return len(tasks)
 
 
-def ground_of(vocabulary: Vocabulary, evidence: Evidence, cases: Sequence[Case], since: date | None) -> ToolCalls:
-    table = vocabulary.table
-    good = table.where(lambda moment: moment.good and moment.counts_after(since))
+def tool_calls(
+    evidence: Evidence, cases: Sequence[Case], since: date | None, policy: Policy, progress: Progress
+) -> Iterator[tuple[str, ToolCalls]]:
+    about: dict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        for tool in {moment.tool for moment in case.moments}:
+            about[tool].append(case)
+    tools = sorted({moment.tool for moment in evidence.moments} - {REPLY, FINISH})
+    for done, tool in enumerate(tools):
+        progress("Weighing the calls of each tool", done, len(tools))
+        yield tool, _sorted(TruthTable(tool, evidence.calls_of(tool)), evidence, about[tool], since, policy)
+    progress("Weighing the calls of each tool", len(tools), len(tools))
+
+
+def _sorted(
+    table: TruthTable, evidence: Evidence, cases: Sequence[Case], since: date | None, policy: Policy
+) -> ToolCalls:
+    good, ledger = table.where(lambda moment: moment.good and moment.counts_after(since)), CaseIndex(table, cases)
     blamed = (
         each for case in cases if case.source == "correction" for each, share in case.moments.items() if share == 1
     )
+    stated = list(policy_clauses(table, good, ledger.rows, evidence, policy))
     return ToolCalls(
-        vocabulary,
-        CaseIndex(table, cases),
+        vocabulary(table, ledger.rows, evidence, stated),
+        ledger,
         good,
         firm=good & table.where(lambda moment: moment.firm),
         edited=table.where(evidence.edited.__contains__),
-        excused=table.where(lambda moment: moment in evidence.excused),
+        excused=table.where(set(evidence.excused).__contains__),
         accepted=table.where(lambda moment: moment.episode is not None and moment.call.succeeded),
         real=table.where(lambda moment: moment.episode is not None),
         tolerance=int(min(WRONG_LABELS * good.bit_count(), MOST_DISTURBED * evidence.good_episodes)),
         acts=table.tool not in evidence.preparatory or any(moment.tool == table.tool for moment in blamed),
+        looks=evidence.looks,
     )

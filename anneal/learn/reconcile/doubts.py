@@ -1,0 +1,72 @@
+"""What to tell a person whose correction the learner would not guess at: what was understood, and the readings."""
+
+from collections.abc import Sequence
+
+from anneal.conditions import tree as c
+from anneal.conditions.causes import causes
+from anneal.conditions.english import Narrator
+from anneal.conditions.printer import spell
+from anneal.learn.lessons import CorrectionResult, Reading, RecordedCall
+from anneal.learn.reconcile.drafts import patch_of
+from anneal.learn.search.conjunctions import all_of
+from anneal.learn.search.cover import Candidate
+from anneal.learn.search.readings import Interpretation, Reader
+from anneal.learn.search.stated import Outcome, clauses_of
+from anneal.learn.terms.term import with_plain_names
+from anneal.model.english import statements
+
+MOST_CALLS = 2  # shown for each reading
+MOST_WORDS = 8
+
+
+def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
+    reader, readings = outcome.reader, outcome.readings
+    best = readings[0] if readings else None
+    gains = best.account.gains if best else {}
+    loose = [figure.token.written for figure in reader.mentions.loose_figures(best.account)] if best else []
+    idle = [token.written for token in reader.note.words if token.text not in gains and reader.mentions.is_idle(token)]
+    offered = [] if outcome.rule else [_reading(each, readings, reader) for each in readings if each.said]
+    return CorrectionResult(
+        result.correction,
+        result.covered_by,
+        None if result.covered_by else outcome.doubt or result.reason,
+        result.contradicts,
+        _understood(best) if best else [],
+        [*loose, *idle][:MOST_WORDS],
+        [] if result.covered_by else offered,
+    )
+
+
+def _understood(reading: Interpretation) -> list[str]:
+    narrator, found = Narrator([part.expr for part in reading.parts]), []
+    for part in reading.parts:
+        if words := [
+            token.written for token in sorted(part.account.naming, key=lambda token: token.place) if token.written
+        ]:
+            found.append(f'"{" ".join(dict.fromkeys(words))}": {narrator.claim(part.expr)}')
+    return found
+
+
+def _reading(reading: Interpretation, everyone: Sequence[Interpretation], reader: Reader) -> Reading:
+    when = with_plain_names(all_of(clauses_of(Interpretation((), reading.said))))
+    rule = Candidate(reader.table.tool, clauses_of(reading), False, 0, {}, rewrite=reading.rewrite)
+    sentence = " ".join(map(str, statements(patch_of(rule, [rule.tool], []).rule)[:1]))
+    return Reading(spell(when), sentence, _differences(when, reading, everyone, reader))
+
+
+def _differences(
+    when: c.Expr, reading: Interpretation, everyone: Sequence[Interpretation], reader: Reader
+) -> list[RecordedCall]:
+    """Real calls that this reading takes and another does not, and then the reverse."""
+    mine, found = reader.rows(reading.parts)[0], []
+    others = [reader.rows(other.parts)[0] for other in everyone if other is not reading] or [reader.wanted]
+    for matches in (True, False):
+        rows = 0
+        for theirs in others:
+            rows |= mine & ~theirs if matches else theirs & ~mine
+        for moment in [each for each in reader.table.at(rows) if each.episode][-1:]:
+            text = "; ".join(cause.text for cause in causes(when, moment.facts))
+            found.append(
+                RecordedCall(str(moment.episode), moment.call.index, f"`{moment.tool}`, where {text}", matches)
+            )
+    return found[:MOST_CALLS]

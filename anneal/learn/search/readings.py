@@ -1,0 +1,402 @@
+"""The conditions that a person's words may mean, at the call that they were said of.
+
+A reading is true at the wrong call. It gains for each word that it accounts for, and loses for all that it adds
+unasked. History chooses among readings, and can make one lose, but it cannot bring in a fact that the words leave out.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+from anneal.conditions import tree as c
+from anneal.conditions.evaluator import holds
+from anneal.conditions.values import is_number
+from anneal.learn.evidence.moments import Evidence, Moment
+from anneal.learn.priors.costs import prior
+from anneal.learn.priors.mentions import Account, Mentions
+from anneal.learn.priors.note import Note
+from anneal.learn.priors.schemas import Schemas
+from anneal.learn.terms.grammar import Grammar
+from anneal.learn.terms.paths import Paths, sample
+from anneal.learn.terms.predicates import Form, Predicate
+from anneal.learn.terms.table import TruthTable, rows_of
+from anneal.learn.weights import WEIGHTS as W
+
+SAMPLE = 24  # other calls in which terms are looked for
+POOL = 50  # predicates that are evaluated on the history, of those that fit the words best
+FEW = 3
+YEARS = 1000  # days
+BEAM = 8
+LONGEST = 4  # clauses
+MANY_TASKS = 20  # with this many good tasks, an exception that none of them needs is probably no exception
+_CIRCUMSTANCES = (Form.LABEL, Form.FLAG, Form.AFFIX, Form.CLASS, Form.PRESENCE)
+"""The forms in which a note limits its rule to some cases."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A clause, with what the words say of it and where it is true and false."""
+
+    expr: c.Expr
+    account: Account
+    cost: float
+    true: int
+    false: int
+    predicate: Predicate | None = None
+
+    @property
+    def score(self) -> float:
+        return self.account.score - self.cost
+
+    @property
+    def facts(self) -> frozenset[str]:
+        """The names of what it tests, by which readings are told to be about the same thing."""
+        leaves = self.predicate.leaves if self.predicate else ()
+        return frozenset(leaf.key for leaf in leaves if leaf.origin != "now")
+
+
+@dataclass(frozen=True, eq=False)
+class Interpretation:
+    shown: tuple[Part, ...]
+    """What the correction itself shows: that a call was left out, or that an argument is not what it should be."""
+    said: tuple[Part, ...]
+    rewrite: Mapping[str, Any] | None = None
+    score: float = 0
+    account: Account = field(default_factory=Account)
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (*self.said, *self.shown)
+
+    @property
+    def facts(self) -> frozenset[str]:
+        return frozenset().union(*(part.facts for part in self.parts))
+
+
+class Reader:
+    """Reads one note, or the absence of one, about some wrong calls of one tool."""
+
+    def __init__(
+        self,
+        table: TruthTable,
+        wrong: Sequence[Moment],
+        good: int,
+        evidence: Evidence,
+        note: Note,
+        pointed: Sequence[c.Expr] = (),
+        shown: Sequence[Any] = (),
+    ) -> None:
+        """With no `wrong` call, as for a sentence of the policy, the words are read against the whole table."""
+        self.table, self.good, self.note, self._evidence, self._wrong = table, good, note, evidence, wrong
+        self._shown = shown
+        self.wanted = table.where(set(wrong).__contains__)
+        self.has_words = bool(note.words or note.figures or pointed)
+        self.mentions = Mentions(note, table.tool, wrong[0].facts if wrong else None, pointed)
+        self._firm = (
+            good & table.where(lambda moment: moment.firm)
+            | table.where(set(evidence.excused).__contains__) & ~self.wanted
+        )
+        self._unlabelled = table.where(lambda moment: moment.is_unlabelled) & ~self.wanted
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        others = [self.table.moments[row] for row in sample(self.table.moments, SAMPLE)]
+        paths = Paths(list(dict.fromkeys([*self._wrong[:SAMPLE], *others])))
+        grammar = Grammar(
+            self.table,
+            self.wanted,
+            paths,
+            paths.terms,
+            Schemas(self.table.tool, self._evidence.graph),
+            self._evidence.labels,
+            self.note,
+        )
+        if not self.has_words:
+            return replace(grammar, note=None)
+        grammar = replace(
+            grammar,
+            relevance=self.mentions.relevance,
+            is_named=self.mentions.is_named,
+            is_spelled_out=self.mentions.is_spelled_out,
+        )
+        self.mentions.note_numbers(grammar.numbers(), self._shown)
+        return grammar
+
+    def part(self, expr: c.Expr, account: Account, cost: float, predicate: Predicate | None = None) -> Part:
+        return Part(expr, account, cost, *self.table.split(expr), predicate)
+
+    @cached_property
+    def named(self) -> list[tuple[Predicate, Account, float]]:
+        """The predicates that the words name, with their costs, the best first."""
+        found = []
+        for predicate in self.grammar.predicates():
+            account = self.mentions.of(predicate) if self.has_words else Account()
+            if not self.has_words or (account.naming and account.loss <= W.name and self._names_operands(predicate)):
+                cost = prior(predicate, self.table.tool, self._evidence.looks).cost
+                if predicate.form == Form.LABEL and account.naming and "category" not in predicate.terms[0].says:
+                    cost -= W.relation * (predicate.terms[0].origin != "context")  # the words say that it is one
+                found.append((predicate, account, cost))
+        return sorted(found, key=lambda each: each[2] - each[1].score)
+
+    def _names_operands(self, predicate: Predicate) -> bool:
+        """Some sum of unnamed numbers fits any history."""
+        operands = [part for term in predicate.terms if isinstance(term.expr, c.Arith) for part in term.parts]
+        return all(self.mentions.of_term(part).gains for part in operands)
+
+    @cached_property
+    def pool(self) -> list[Part]:
+        parts: dict[c.Expr, Part] = {}
+        alike: Counter[object] = Counter()
+        for predicate, account, cost in self.named:
+            if len(parts) >= POOL or (self.has_words and account.score - cost < -W.unneeded):
+                break
+            if alike[frozenset(account.naming), predicate.loop] >= BEAM and self.has_words:
+                continue  # the other words need room too
+            if predicate.expr not in parts and all(
+                holds(predicate.expr, each.facts) is not False for each in self._wrong
+            ):
+                part = self.part(predicate.expr, account, cost, predicate)
+                if not self.wanted & ~part.true and not self._is_vacuous(part):
+                    parts[part.expr] = part
+                    alike[frozenset(account.naming), predicate.loop] += 1
+                elif self.has_words and not self.good & ~part.false and self.tasks_in(self.good) >= FEW:
+                    # The rule rests on a look-up that good runs make, and that the wrong run left out.
+                    parts[part.expr] = replace(part, cost=cost + W.unneeded)
+        found = list(parts.values())
+        return sorted([*found, *self._of_one_member(found)], key=lambda part: -part.score)
+
+    def _is_vacuous(self, part: Part) -> bool:
+        """Whether it says nothing, being true of every call. An exception for a value that no call has had does."""
+        predicate = part.predicate
+        if predicate and predicate.figure and self._is_out_of_range(predicate):
+            return True
+        if part.false or not predicate or predicate.values:
+            return False
+        return part.true.bit_count() > (FEW if len(predicate.terms) == 2 else 4 * FEW)
+
+    def _is_out_of_range(self, predicate: Predicate) -> bool:
+        """Whether a span of time runs backwards, or is of quite another size than the period it is held against."""
+        term, body = predicate.terms[0], predicate.body
+        if not (term.unit == "day" and term.parts and isinstance(body, c.Compare) and isinstance(body.right, c.Const)):
+            return False
+        limit = body.right.value if is_number(body.right.value) else 0
+        return all(is_number(days) and not 0 <= days < max(YEARS, 100 * limit) for days in self.mentions.values(term))
+
+    def _of_one_member(self, parts: Sequence[Part]) -> Iterator[Part]:
+        """Two tests that one and the same member of a list meets."""
+        tests = [
+            (part, part.predicate)
+            for part in parts
+            if part.predicate and part.predicate.loop and part.predicate.fold == c.Fold.ANY
+        ]
+        for (first, one), (second, other) in combinations(tests[: 3 * BEAM], 2):
+            if one.loop is other.loop and _go_together(first, second, of_one_member=True):
+                both = replace(
+                    one,
+                    body=c.both(one.body, other.body),
+                    terms=(*one.terms, *other.terms),
+                    figure=one.figure or other.figure,
+                )
+                if all(holds(both.expr, moment.facts) is True for moment in self._wrong):
+                    part = self.part(both.expr, first.account + second.account, first.cost + second.cost - W.step, both)
+                    extra = [
+                        each
+                        for each, rest in ((first, second), (second, first))
+                        if not self.good & rest.true & ~part.true
+                    ]
+                    yield replace(
+                        part,
+                        cost=part.cost + self._asides([first, second]) + self._excess(extra, part.false, is_alone=True),
+                    )
+
+    def readings(self, starts: Sequence[Interpretation]) -> list[Interpretation]:
+        """The best first. Each start is what the correction shows, and may be narrowed by what the words name."""
+        found = [self.scored(start) for start in starts if start.shown]
+        frontier = list(starts)
+        for _ in range(LONGEST if self.has_words else 2):
+            longer = {
+                (id(each.shown), frozenset((*each.said, part))): replace(each, said=(*each.said, part))
+                for each in frontier
+                for part in self.pool
+                if self._may_extend(each, part)
+            }
+            scored = sorted(map(self.scored, longer.values()), key=lambda each: -each.score)
+            found += scored
+            # One that stops good calls may be the start of the right one, so the best by its words goes on too.
+            by_words = sorted(scored, key=lambda each: sum(part.cost for part in each.parts) - each.account.score)
+            frontier = list(dict.fromkeys([*scored[:BEAM], *by_words[:BEAM]]))
+        return sorted((each for each in found if each.score > -math.inf), key=lambda each: -each.score)
+
+    def _may_extend(self, reading: Interpretation, part: Part) -> bool:
+        """Each of several clauses must earn its place by words of its own, and not only by fitting the history."""
+        if _tests_what_is_set(part, reading) or not all(_go_together(part, other) for other in reading.parts):
+            return False
+        if not (self.has_words and reading.parts):
+            return True
+        parts = (*reading.parts, part)
+        whole = sum((each.account for each in parts), Account()).score
+        rests = [
+            (each, sum((other.account for other in parts if other is not each), Account()))
+            for each in (*reading.said, part)
+        ]
+        return all(whole - rest.score > (0 if self._is_exception(each) else each.cost - W.step) for each, rest in rests)
+
+    def _is_exception(self, part: Part) -> bool:
+        predicate = part.predicate
+        is_exempting = predicate and predicate.op == "!=" and predicate.form in _CIRCUMSTANCES
+        return bool(is_exempting) and any(self.note.follows(word, "exception") for word in part.account.naming)
+
+    def unmet_exception(self, reading: Interpretation) -> Part | None:
+        """An exception that the note makes and the reading does not. Without it the rule would stop too much."""
+        for part in filter(self._is_exception, self.pool):
+            words = [word for word in part.account.naming if not self.note.is_anecdote(word)]
+            if words and part.score > 0 and not any(w.text in reading.account.gains for w in words):
+                return part
+        return None
+
+    def rows(self, parts: Sequence[Part]) -> tuple[int, int]:
+        """Where all of them are true, and where one is false."""
+        true, false = self.table.everything, 0
+        for part in parts:
+            true, false = true & part.true, false | part.false
+        return true, false
+
+    def tasks_in(self, rows: int) -> int:
+        tasks = set()
+        for row in rows_of(rows):
+            tasks.add(self.table.moments[row].task)
+            if len(tasks) == 2 * MANY_TASKS:
+                break
+        return len(tasks)
+
+    def scored(self, reading: Interpretation) -> Interpretation:
+        parts = reading.parts
+        account, (true, false) = sum((part.account for part in parts), Account()), self.rows(parts)
+        score = account.score - sum(part.cost for part in parts) - W.conjunction * (len(parts) - 1)
+        if stopped := (true & self.good).bit_count():
+            score -= (
+                W.disturbance * math.log(1 + stopped)
+                + W.contradicted * stopped / ((true | false) & self.good).bit_count()
+            )
+        elif not false & self.good and (judged := (true | false) & self._unlabelled):
+            # Most calls are right even where nobody has said so.
+            score -= W.contradicted * max(0, (true & judged).bit_count() / (judged.bit_count() + 2) - 0.25)
+        score += W.support * math.log(1 + self.tasks_in(false & self.good))
+        score -= W.loose_figure * len(self.mentions.loose_figures(account))
+        needless = [
+            part for part in reading.said if not self.good & ~true & self.rows([p for p in parts if p is not part])[0]
+        ]
+        if len(parts) > 1:
+            score -= self._asides(reading.said)
+            score -= self._excess(needless, false, is_alone=not reading.shown and len(needless) == len(parts))
+        return replace(reading, account=account, score=-math.inf if true & self._firm else score)
+
+    def _asides(self, parts: Sequence[Part]) -> float:
+        """The loss for clauses on a value that the note names only in telling of the case."""
+        named = [part for part in parts if part.predicate and part.predicate.values and part.account.naming]
+        return W.unnamed * sum(all(map(self.note.is_anecdote, part.account.naming)) for part in named)
+
+    def _excess(self, needless: Sequence[Part], tested: int, *, is_alone: bool) -> float:
+        """The loss for clauses that history does not need. Where it needs none, the best of them is the rule itself."""
+        sureness = min(1, math.log(1 + self.tasks_in(tested & self.good)) / math.log(MANY_TASKS))
+        main = max(needless, key=lambda part: part.score, default=None) if is_alone else None
+        loss = 0.0
+        for part in (part for part in needless if part is not main):
+            words, predicate = part.account.naming, part.predicate
+            if not self.has_words:
+                loss += W.unneeded * sureness
+            elif predicate and predicate.figure and predicate.figure.is_limit and predicate.figure.token in words:
+                continue
+            elif (
+                all(map(self.note.is_anecdote, words))
+                or part.account.loss >= W.cue
+                or not (predicate and predicate.form in _CIRCUMSTANCES)
+            ):
+                loss += max(part.score, 0) + W.tie + W.loose_figure * bool(predicate and predicate.figure)
+            elif not self._is_exception(part):
+                loss += max(part.score, 0) * sureness + W.conjunction
+        return loss
+
+    def widened(self, reading: Interpretation) -> Interpretation:
+        """Add what the words forbid as well, though the wrong call did not do it: other values, or a second demand."""
+        reading = replace(reading, said=tuple(self._with_other_values(part, reading) for part in reading.said))
+        if reading.shown or len(reading.said) != 1:
+            return reading
+        [first] = reading.said
+        for predicate, account, cost in self.named[:POOL]:
+            new = {
+                word
+                for word in account.naming
+                if word.text not in first.account.gains and not self.note.is_anecdote(word)
+            }
+            gain = (first.account + account).score - first.account.score - cost
+            is_listed = any(self.note.are_listed(word, other) for word in new for other in first.account.naming)
+            if (
+                is_listed
+                and gain > W.enough - W.conjunction
+                and not account.loss
+                and all(holds(predicate.expr, m.facts) is False for m in self._wrong)
+            ):
+                other = self.part(predicate.expr, account, cost, predicate)
+                if not self.good & ~other.false and self.tasks_in(self.good) >= BEAM and not other.facts <= first.facts:
+                    either = self.part(
+                        c.Or((first.expr, other.expr)), first.account + account, first.cost, first.predicate
+                    )
+                    return replace(reading, said=(either,), account=either.account)
+        return reading
+
+    def _with_other_values(self, part: Part, reading: Interpretation) -> Part:
+        predicate = part.predicate
+        if not (predicate and predicate.form == Form.LABEL and predicate.op == "==" and len(predicate.terms) == 1):
+            return part
+        [term], [value] = predicate.terms, predicate.values
+        values, words, account = [value], set(self.mentions.of_label(value).naming), part.account
+        others = [each for each in reading.parts if each is not part]
+        for label in 2 * self.grammar.labels(term):  # twice, since one may be listed beside another that comes later
+            named = self.mentions.of_label(label)
+            if (
+                label in values
+                or named.loss
+                or not any(self.note.are_listed(a, b) for a in named.naming - words for b in words)
+            ):
+                continue
+            wider = replace(predicate, body=c.Compare("in", term.expr, c.Items(tuple(map(c.Const, [*values, label])))))
+            candidate = self.part(wider.expr, account + named, part.cost, predicate)
+            if self.rows([candidate, *others])[0] & self.good == self.rows([part, *others])[0] & self.good:
+                part, account, words = candidate, candidate.account, words | named.naming
+                values.append(label)
+        return part
+
+
+def _tests_what_is_set(part: Part, reading: Interpretation) -> bool:
+    changed = {c.at(c.Fact("args"), name) for name in (reading.rewrite or {}).get("set_args", ())}
+    return bool(changed) and not changed.isdisjoint(c.walk(part.expr))
+
+
+def _go_together(one: Part, other: Part, *, of_one_member: bool = False) -> bool:
+    """Whether two clauses say different things. Of one fact, a note may rule out several values, or give two bounds."""
+    if one is other or one.expr == other.expr:
+        return False
+    first, second = one.predicate, other.predicate
+    if one.account.has_unnamed_value or other.account.has_unnamed_value:
+        return False  # history may supply the value for a rule on one field, but not a whole further clause
+    if not (first and second):
+        return True
+    mine, theirs = one.account.gains.keys(), other.account.gains.keys()
+    if mine and (mine <= theirs or theirs <= mine):
+        return False
+    if first.figure and second.figure and first.figure.size == second.figure.size:
+        return False
+    if first.loop and first.loop is second.loop and not of_one_member:
+        return False
+    if {leaf.expr for leaf in first.leaves} != {leaf.expr for leaf in second.leaves}:
+        return True
+    if first.values and second.values:
+        return first.op == second.op == "!=" and set(first.values).isdisjoint(second.values)
+    return (bool(first.values) != bool(second.values) and Form.PRESENCE not in (first.form, second.form)) or bool(
+        first.figure and second.figure and first.op[0] != second.op[0]
+    )

@@ -1,0 +1,291 @@
+"""The rule behind one correction, from the person's own words or edit; or else what stands in the way."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from anneal.conditions import tree as c
+from anneal.conditions.parser import parse
+from anneal.conditions.values import is_number
+from anneal.learn.evidence.moments import FINISH, Case, Evidence, Moment
+from anneal.learn.priors.mentions import Account
+from anneal.learn.priors.note import Note
+from anneal.learn.priors.policy import Policy
+from anneal.learn.search.changes import Rewrite, fixes
+from anneal.learn.search.cover import Candidate
+from anneal.learn.search.readings import FEW, Interpretation, Part, Reader
+from anneal.learn.terms.paths import reads_history
+from anneal.learn.terms.predicates import Form, Predicate
+from anneal.learn.terms.table import TruthTable
+from anneal.learn.terms.term import Kind
+from anneal.learn.weights import WEIGHTS as W
+
+MOST_CALLS = 400  # of one tool, on which readings are compared; the scorecard replays the chosen one on more
+MOST_STOPPED = 0.12  # of the good calls; successful runs do break rules, but not more often than this
+MOST_READINGS = 3
+MOST_SENTENCES = 6  # of the policy, that are tried where a note alone does not settle it
+SURE_OF_LOOK_UPS = 30  # good calls that must all have made a look-up of a look-up before it is insisted on
+TIE = "unrelated conditions fit equally well, and there is no note to choose among them"
+
+
+@dataclass
+class Outcome:
+    """A rule, or else the doubt and the best readings."""
+
+    reader: Reader
+    rule: Candidate | None = None
+    doubt: str | None = None
+    readings: list[Interpretation] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        return self.readings[0].score if self.readings else -math.inf
+
+
+def read(case: Case, evidence: Evidence, policy: Policy) -> Outcome:
+    """What one mistake's words come to. Where they do not say which call was wrong, each suspect is tried."""
+    suspects = sorted(case.moments, key=lambda moment: -case.moments[moment])
+    tried = list({moment.tool: moment for moment in reversed(suspects[:MOST_READINGS])}.values())[::-1]
+    outcome = max(
+        (_read(case, [moment], evidence, case.note) for moment in tried), key=lambda each: (bool(each.rule), each.score)
+    )
+    if outcome.rule or case.when:
+        return outcome
+    # The note may only point at a rule that the policy spells out.
+    [moment] = outcome.reader.table.at(outcome.reader.wanted)
+    said = {token.text for token in outcome.reader.note.words}
+    sentences = sorted(
+        policy.about(moment.tool), key=lambda each: -len(said & {token.text for token in Note(each.text).words})
+    )
+    helped = [
+        (_read(case, [moment], evidence, f"{case.note}\n{each.text}"), each.text) for each in sentences[:MOST_SENTENCES]
+    ]
+    helped = sorted(
+        (pair for pair in helped if pair[0].rule and _agrees(pair[0], outcome)), key=lambda pair: -pair[0].score
+    )
+    if not helped or any(best.readings[0].facts.isdisjoint(helped[0][0].readings[0].facts) for best, _ in helped):
+        return outcome
+    best, sentence = helped[0]
+    assert best.rule
+    best.rule.quotes = [*filter(None, [case.note]), sentence]
+    return best
+
+
+def _agrees(with_policy: Outcome, alone: Outcome) -> bool:
+    """Whether the policy's rule is one that the note, if it names any fact, is about."""
+    named = [each for each in alone.readings if each.account.naming and each.score > 0]
+    return not named or any(each.facts & with_policy.readings[0].facts for each in named)
+
+
+def read_together(cases: Sequence[Case], evidence: Evidence) -> Outcome:
+    """What several edits of one tool come to, where none of them has words."""
+    return _read(cases[0], [moment for case in cases for moment in case.moments], evidence, "")
+
+
+def _read(case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str) -> Outcome:
+    table, good = _table(wrong, case, evidence)
+    shown = list(case.instead.args.values()) if case.instead and isinstance(case.instead.args, dict) else []
+    shown += [abs(new - old) for new in shown for old in wrong[0].args.values() if is_number(new) and is_number(old)]
+    reader = Reader(table, wrong, good, evidence, Note(words), [parse(fact) for fact in case.facts], shown)
+    starts = list(_starts(case, wrong[0], reader))
+    if case.when:
+        given = reader.part(parse(case.when), Account(), 0)
+        readings = [reader.scored(replace(start, said=(given,))) for start in starts]
+        readings.sort(key=lambda each: -each.score)
+        if not readings or reader.wanted & given.false:
+            return Outcome(reader, doubt="its condition is not true of the wrong call")
+        return Outcome(reader, _candidate(readings[0], [], case, reader), readings=readings[:1])
+    readings = reader.readings(starts)
+    if case.is_open and "forbid" not in reader.note.cues:  # the call may be right with other arguments
+        readings = [
+            each
+            for each in readings
+            if any(leaf.origin == "args" for part in each.said if part.predicate for leaf in part.predicate.leaves)
+        ]
+    distinct = _distinct([each for each in readings if not _is_blanket(each, reader)])
+    if _doubt(distinct, reader) == TIE:  # a reading that also fits calls which were put right in another way loses
+        edited = table.where(evidence.edited.__contains__) & ~reader.wanted
+        distinct = [each for each in distinct if not reader.rows(each.parts)[0] & edited] or distinct
+    if doubt := _doubt(distinct, reader):
+        return Outcome(reader, doubt=doubt, readings=distinct[:MOST_READINGS])
+    best = reader.widened(distinct[0])
+    return Outcome(reader, _candidate(best, distinct[1:], case, reader), readings=[best])
+
+
+def _table(wrong: Sequence[Moment], case: Case, evidence: Evidence) -> tuple[TruthTable, int]:
+    """The wrong calls, with the latest good and other calls of their tool; and which of them are good."""
+    calls = [moment for moment in evidence.calls_of(wrong[0].tool) if moment not in wrong]
+    good = [moment for moment in calls if moment.good and moment.counts_after(case.since)]
+    others = [moment for moment in calls if not moment.good and not (case.since and moment.is_unlabelled)]
+    kept = [*(moment for moment in good[:-MOST_CALLS] if moment.firm), *good[-MOST_CALLS:]]
+    table = TruthTable(wrong[0].tool, [*wrong, *kept, *others[-MOST_CALLS // 2 :]])
+    return table, table.where(set(kept).__contains__)
+
+
+def _starts(case: Case, moment: Moment, reader: Reader) -> Iterator[Interpretation]:
+    """What the correction shows by itself, in each of the ways that it can be put."""
+    if case.missing:
+        for left_out in _left_out(case.missing, reader):
+            for occasion in _occasions(moment, reader) if moment.tool == FINISH else [()]:
+                yield Interpretation((*occasion, left_out), ())
+    elif case.instead and (case.edited or not case.is_open):
+        changes = list(fixes(case, moment, reader.grammar, every_trigger=True))
+        yield from (Interpretation((_changed(change, reader),), (), change.do) for change in changes)
+        if not (changes or case.edited):
+            yield Interpretation((), ())
+    else:
+        yield Interpretation((), ())
+
+
+def _left_out(tool: str, reader: Reader) -> Iterator[Part]:
+    look_ups = {past: term for past, term in reader.grammar.paths.look_ups.items() if past.tool == tool}
+    if reader.table.tool == FINISH or not look_ups:
+        yield reader.part(c.Not(c.Past(c.Query.CALLED, tool)), Account({tool: W.pointed}), 0)
+        return
+    for past, term in look_ups.items():
+        called = c.Not(replace(past, question=c.Query.CALLED))
+        predicate = Predicate(called, Form.NOT_CALLED, (term,), loop=term.loop)
+        account = reader.mentions.of(predicate)
+        account.gain(tool, W.pointed)
+        account.loss = 0
+        # A check that has always said yes has to say yes.
+        said_no = replace(predicate, body=c.Compare("!=", past, c.TRUE))
+        is_check = not term.loop and term.kind == Kind.FLAG and not reader.table.split(said_no.expr)[0] & reader.good
+        part = reader.part(predicate.expr, account, term.cost, predicate)
+        if not reader.wanted & part.false:
+            yield replace(part, expr=said_no.expr) if is_check else part
+
+
+def _occasions(end: Moment, reader: Reader) -> Iterator[tuple[Part, ...]]:
+    """A call that is missing at the end is owed for one that was made, most likely the last."""
+    tools = list(dict.fromkeys(step.tool for step in reversed(end.history)))
+    for rank, tool in enumerate(tools):
+        yield (reader.part(c.Past(c.Query.CALLED, tool), reader.mentions.of_tool(tool), rank * W.margin),)
+    if not tools:
+        yield ()
+
+
+def _changed(change: Rewrite, reader: Reader) -> Part:
+    """The sign that an argument is wrong, with what the words say of the argument and its right value."""
+    account, cost = Account({"edit": W.pointed}), 0.0
+    for source in change.sources:
+        cost += source.cost
+        if not isinstance(source.expr, c.Const):
+            account += reader.mentions.of_term(source) if reader.has_words and source.name else Account()
+        elif isinstance(source.expr.value, str):
+            account += reader.mentions.of_label(source.expr.value)
+        elif is_number(source.expr.value):  # a number that nobody states as a rule is only this case's
+            stated = [each for each in reader.note.figures if each.value == source.expr.value]
+            cost += W.plain if any(not reader.note.is_anecdote(each.token) for each in stated) else W.pointed
+        constants = [part.value for part in c.walk(source.expr) if isinstance(part, c.Const)]
+        for figure in reader.note.figures:
+            if figure.value in constants or figure.value / 100 in constants:
+                account.gain(
+                    figure.token.text,
+                    W.echo if reader.note.is_anecdote(figure.token) else W.figure,
+                )
+    for name in change.do.get("set_args", ()):
+        account += reader.mentions.of_argument(name)
+    # "From any other value" is meant only where the words give the right one.
+    is_sweeping = change.is_sweeping and not any(
+        isinstance(s.expr, c.Const) and reader.mentions.is_named(str(s.expr.value)) for s in change.sources
+    )
+    cost += W.arbitrary * is_sweeping - W.tie * change.is_sweeping
+    return reader.part(
+        c.And(change.trigger) if len(change.trigger) > 1 else (*change.trigger, c.TRUE)[0], account, cost
+    )
+
+
+def _distinct(readings: Sequence[Interpretation]) -> list[Interpretation]:
+    """The best reading for each set of facts, leaving out those that only add to a better one, or drop part of it."""
+    found: list[Interpretation] = []
+    for reading in readings[:400]:
+        if not any(_is_variant(reading, better) for better in found):
+            found.append(reading)
+    return found
+
+
+def _is_variant(reading: Interpretation, better: Interpretation) -> bool:
+    if reading.rewrite != better.rewrite and not (reading.said or better.said):
+        return False
+    mine, theirs = (frozenset().union(*(part.facts for part in each.said)) for each in (reading, better))
+    return mine <= theirs or theirs <= mine
+
+
+def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
+    if not readings:
+        return "the note names no fact of the wrong call" if reader.has_words else "no condition fits"
+    best, *rivals = readings
+    true, false = reader.rows(best.parts)
+    if (stopped := (true & reader.good).bit_count()) and stopped > MOST_STOPPED * (
+        (true | false) & reader.good
+    ).bit_count():
+        return "good runs often do the same; if the policy has changed, give `since`"
+    if reader.has_words and best.score < W.enough:
+        return "no condition accounts for the note"
+    if any(figure.is_limit for figure in reader.mentions.loose_figures(best.account)):
+        return "no condition accounts for the number in the note"
+    if reader.unmet_exception(best):
+        return "no condition accounts for the exception in the note"
+    if reader.has_words and any(
+        best.score - each.score < (W.tie if each.facts & best.facts else W.margin) for each in rivals
+    ):
+        return "the note can be read in several ways"
+    if not reader.has_words and sum(math.exp(2 * (rival.score - best.score)) for rival in rivals) > 0.5:
+        return TIE
+    return None
+
+
+def _is_blanket(reading: Interpretation, reader: Reader) -> bool:
+    """Whether it always puts a constant in place of a value, with nothing to show that this is meant."""
+    if not reading.rewrite or reading.said or "expr" in str(reading.rewrite.get("set_args", "expr")):
+        return False
+    agreeing = reader.rows(reading.parts)[1] & reader.good & reader.table.where(lambda moment: bool(moment.episode))
+    return not reading.account.naming and reader.tasks_in(agreeing) < FEW
+
+
+def _candidate(best: Interpretation, rivals: Sequence[Interpretation], case: Case, reader: Reader) -> Candidate:
+    clauses = clauses_of(best)
+    true, _ = reader.rows(best.parts)
+    candidate = Candidate(reader.table.tool, clauses, _insists(best, reader), 0, {case: 1.0}, rewrite=best.rewrite)
+    candidate.disturbed, candidate.is_stated = (true & reader.good).bit_count(), True
+    candidate.quotes = [case.note] if case.note else []
+    near = [each for each in rivals if each.rewrite == best.rewrite and best.score - each.score < W.figure]
+    candidate.alternatives = [clauses_of(each) for each in near[:MOST_READINGS]]
+    return candidate
+
+
+def clauses_of(reading: Interpretation) -> tuple[c.Expr, ...]:
+    """Its clauses, with the values that are ruled out of one fact in one list."""
+    whole = [
+        term for part in reading.parts for term in (part.expr.operands if isinstance(part.expr, c.And) else [part.expr])
+    ]
+    found: list[c.Expr] = []
+    for clause in (clause for clause in whole if clause != c.TRUE):
+        for place, earlier in enumerate(found):
+            match earlier, clause:
+                case c.Compare("!=" | "not in", a, c.Const(str()) | c.Items() as x), c.Compare(
+                    "!=", b, c.Const(str()) as y
+                ) if a == b:
+                    found[place] = c.Compare("not in", a, c.Items((*(x.items if isinstance(x, c.Items) else [x]), y)))
+                    break
+        else:
+            found.append(clause)
+    return tuple(found)
+
+
+def _insists(reading: Interpretation, reader: Reader) -> bool:
+    """Whether the rule acts when a fact is missing. It does wherever good runs show that the facts are there."""
+    true, false = reader.rows(reading.parts)
+    if reading.rewrite:
+        return False
+    if reader.wanted & ~true or not reading.said:
+        return True
+    if reader.good & ~(true | false):
+        return False
+    clauses = [part.expr for part in reading.said]
+    lookups = [part for clause in clauses for part in c.walk(clause) if isinstance(part, c.Lookup)]
+    is_direct = not any(
+        reads_history(c.parts(lookup)) or any(isinstance(p, c.Var) for p in c.walk(lookup)) for lookup in lookups
+    )
+    return is_direct or reader.good.bit_count() >= SURE_OF_LOOK_UPS
