@@ -83,7 +83,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         "The words that it rests on": [f'"{" ".join(quote.split())}"' for quote in origin.quotes],
         "Conditions that fit as well": origin.alternatives,
         "Replay": details.assessment.impact.summary(),
-        "Scorecard": details.assessment.scorecard.summary(),
+        "Scorecard": [*details.assessment.scorecard.summary(), *details.assessment.next_steps],
         "Evaluation": details.evaluation.summary() if details.evaluation else [],
         "Boundary cases, since there is little history": [views.example(case) for case in details.boundary_cases],
         "History": [views.audit_line(entry) for entry in details.history],

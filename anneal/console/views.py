@@ -72,8 +72,12 @@ def assessment(assessed: "Assessment", indent: int = 0) -> None:
     headline(assessed.version, indent)
     wording(assessed.version, indent + 2)
     findings(assessed.findings, indent + 2)
+    if assessed.scorecard.untested:
+        say(("untested: ", "yellow"), "no good call is in its scope", indent=indent + 2)
     for objection in assessed.scorecard.objections:
         say(("gate: ", "yellow"), objection, indent=indent + 2)
+    for step in assessed.next_steps:
+        say(step, indent=indent + 2)
 
 
 def decision(decided: Decision, indent: int = 0) -> None:

@@ -159,6 +159,8 @@ class Origin(Format):
     episodes: list[Name] = []
     alternatives: list[Expression] = []
     quotes: list[str] = Field(default=[], description="The words that the patch rests on.")
+    inferred: bool | None = Field(default=None, description="It rests on a count of failures, and not on words.")
+    search_size: int = Field(default=0, ge=0, description="The conditions that an inferred patch was chosen from.")
     told: dict[str, JsonValue] | None = Field(default=None, description="A rule from chat, as it was understood.")
 
 

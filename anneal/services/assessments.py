@@ -1,10 +1,11 @@
 """Assessing a patch: the findings of the checks, its replay over history, and its scorecard."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from anneal.govern.checks import check
 from anneal.govern.evaluation import Evaluation
@@ -13,6 +14,8 @@ from anneal.govern.replay import (
     Impact,
     Replay,
     Scorecard,
+    Trials,
+    evidence_of,
     executor_for,
     replay,
     run_examples,
@@ -20,11 +23,13 @@ from anneal.govern.replay import (
 )
 from anneal.govern.upkeep.merges import SOURCE
 from anneal.govern.upkeep.proof import Prover
+from anneal.learn.evidence.tools import read_only_tools
 from anneal.model.documents import Located
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
+from anneal.model.trajectory import trajectory_of
 from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, PatchStatus, Version
 from anneal.services.correction_links import NO_SUPPORT, CorrectionLinks, Flag
 from anneal.services.corrections import demonstrations
@@ -33,6 +38,7 @@ from anneal.store import corrections, episodes, evaluations, graphs, patches, re
 
 MIN_EPISODES_FOR_WORKERS = 5000  # with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
+EPISODES_FOR_LOOK_UPS = 300  # enough to see how the tools behave
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,17 @@ class Assessment:
         """Why `approve --all-passing` would leave the patch pending."""
         return [finding.message for finding in errors(self.findings)] + list(self.scorecard.objections)
 
+    @property
+    def next_steps(self) -> list[str]:
+        """What a reviewer can do about a patch that the gate holds back, each with its command."""
+        card, key = self.scorecard, self.version.key
+        if card.passes or self.version.status != PatchStatus.PENDING or errors(self.findings) or card.made_up:
+            return []
+        steps = [f"Judge the calls that it would stop: anneal mark {key}"] if card.evidence.unmarked else []
+        if card.basis == "inferred":
+            steps.append(f"Watch it without enforcing it: anneal approve {key} && anneal rollout {key} --shadow")
+        return steps
+
     def to_data(self) -> dict[str, Any]:
         return self.version.to_data() | self.results()
 
@@ -55,6 +72,7 @@ class Assessment:
         return {
             "passes": not self.objections,
             "objections": self.objections,
+            "next_steps": self.next_steps,
             "findings": [finding.to_data() for finding in self.findings],
             "impact": self.impact.to_data(),
             "scorecard": self.scorecard.to_data(),
@@ -111,6 +129,15 @@ def policy_changes(tx: WorkspaceTransaction, versions: Sequence[Version]) -> dic
     return {id: max(changes) for id, changes in found.items() if changes}
 
 
+def look_ups(tx: WorkspaceTransaction, candidates: Sequence[Patch]) -> frozenset[str]:
+    """The tools that are declared, or seem, to change nothing."""
+    bodies = recent.bodies(tx, recent.newest_and(tx, EPISODES_FOR_LOOK_UPS, ()))
+    runs = (trajectory_of(json.loads(body), tx.settings.error_pattern) for body in bodies)
+    graph = graphs.current(tx)
+    named = {tool for patch in candidates for tool in (*patch.rule.tools, patch.rule.target) if tool}
+    return read_only_tools(runs, graph, named.union(graph.tools if graph else ()))
+
+
 def replay_history(
     tx: WorkspaceTransaction,
     candidates: Sequence[Patch],
@@ -118,6 +145,8 @@ def replay_history(
     workers: int | None = None,
     scheduler: str | None = None,
     rows: Sequence[int] | None = None,
+    trials: Trials | None = None,
+    read_only: frozenset[str] | None = None,
 ) -> Replay:
     """Play the stored episodes, or these rows of them, under what is approved, with the candidates and without."""
     baseline = [patch for patch in approved_patches(tx) if patch not in candidates]
@@ -134,6 +163,8 @@ def replay_history(
             corrected=corrected,
             since=since,
             error_pattern=tx.settings.error_pattern,
+            read_only=look_ups(tx, candidates) if read_only is None else read_only,
+            trials=trials,
             executor=executor,
             total=total,
             progress=tx.progress,
@@ -162,10 +193,32 @@ def evaluation_objections(tx: WorkspaceTransaction, version: Version) -> list[st
     return [f"in its evaluation {' and '.join(losses)}, and the gate asks that it be no worse"] if losses else []
 
 
+class History(NamedTuple):
+    """The replay that scorecards are taken on."""
+
+    impacts: Mapping[str, Impact]
+    trials: Trials
+    read_only: frozenset[str]
+
+
+def history_for(tx: WorkspaceTransaction, versions: Sequence[Version]) -> History:
+    # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
+    cited = {id for version in versions for id in version.provenance.episodes}
+    cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
+    rows = recent.newest_and(tx, tx.settings.scorecard_episodes, cited)
+    candidates = [version.patch for version in versions]
+    trials, read_only = Trials(), look_ups(tx, candidates)
+    found = replay_history(tx, candidates, policy_changes(tx, versions), rows=rows, trials=trials, read_only=read_only)
+    return History(found.each, trials, read_only)
+
+
 def _scorecard(
-    tx: WorkspaceTransaction, version: Version, impact: Impact, graph: Graph | None, flag: Flag | None
+    tx: WorkspaceTransaction, version: Version, history: History, graph: Graph | None, flag: Flag | None
 ) -> Scorecard:
-    card = scorecard(version.patch, impact, graph, learned=version.provenance.learned, gate=tx.settings.gate)
+    patch, origin = version.patch, version.provenance
+    evidence = evidence_of(patch.rule, history.trials, {}, origin.episodes, any_state=bool(patch.requires))
+    impact, gate = history.impacts[version.id], tx.settings.gate
+    card = scorecard(patch, origin, impact, evidence, graph=graph, read_only=history.read_only, gate=gate)
     unsupported = [NO_SUPPORT] if flag and not flag.supported else []
     return replace(card, objections=[*card.objections, *evaluation_objections(tx, version), *unsupported])
 
@@ -176,18 +229,14 @@ def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assess
         return []
     candidates, graph = [version.patch for version in versions], graphs.current(tx)
     findings = findings_beside_approved(tx, candidates)
-    # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
-    cited = {id for version in versions for id in version.provenance.episodes}
-    cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
-    rows = recent.newest_and(tx, tx.settings.scorecard_episodes, cited)
-    impacts = replay_history(tx, candidates, policy_changes(tx, versions), rows=rows).each
+    history = history_for(tx, versions)
     flags = CorrectionLinks(tx).flags(versions)
     assessments = [
         Assessment(
             version,
             [finding for finding in findings if version.id in finding.patches],
-            impact := impacts[version.id],
-            _scorecard(tx, version, impact, graph, flags.get(version.key)),
+            history.impacts[version.id],
+            _scorecard(tx, version, history, graph, flags.get(version.key)),
         )
         for version in versions
     ]

@@ -45,9 +45,10 @@ def export_patches(tx: WorkspaceTransaction, names: Sequence[str], folder: Path,
         }
         provenance |= {"approved_by": next(iter(approvals), None), "told": told.get(version.key)}
         lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives", "quotes")}
-        data = version.patch.to_data() | {
-            "provenance": {key: value for key, value in (provenance | lists).items() if value}
-        }
+        said = {key: value for key, value in (provenance | lists).items() if value}
+        if origin.inferred or origin.source == "contrast":
+            said |= {"inferred": origin.inferred, "search_size": origin.search_size}
+        data = version.patch.to_data() | {"provenance": said}
         written.append(path := folder / f"{version.id.replace(':', '%3A')}.yaml")
         write_atomically(path, f"{as_yaml(data)}\n".encode())
     return written
@@ -73,7 +74,9 @@ def _imported(patch: Patch) -> Provenance:
         f"approved by {origin.approved_by}" if origin.approved_by else "",
     ]
     note = "; ".join(filter(None, ["imported", *claims, origin.note]))
-    return Provenance(origin.source, origin.corrections, origin.episodes, origin.alternatives, note, origin.quotes)
+    inferred = origin.source == "contrast" if origin.inferred is None else origin.inferred
+    lists = origin.corrections, origin.episodes, origin.alternatives
+    return Provenance(origin.source, *lists, note, origin.quotes, inferred=inferred, search_size=origin.search_size)
 
 
 def back_up(tx: WorkspaceTransaction, path: Path) -> int:

@@ -36,8 +36,9 @@ def _version(row: RowMapping) -> Version:
 
 
 def _read_provenance(id: str, text: str) -> Provenance:
-    """Workspaces of version 0.1 and exported patch files do not record `compiled`, and only the id shows it there."""
-    return Provenance(**{"compiled": id.startswith("sop.")} | json.loads(text))
+    """Where `compiled` was not recorded only the id shows it, and where `inferred` was not, only the source."""
+    stored = json.loads(text)
+    return Provenance(**{"compiled": id.startswith("sop."), "inferred": stored.get("source") == "contrast"} | stored)
 
 
 def _write_provenance(provenance: Provenance) -> str:

@@ -8,6 +8,7 @@ from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache, partial
+from typing import Any
 
 from anneal.errors import AnnealError
 from anneal.govern.replay.failure_point import CorrectedEpisode, Lookups
@@ -15,6 +16,7 @@ from anneal.govern.replay.impact import Impact, Replay
 from anneal.govern.replay.patch_sets import PatchSets, patch_sets_of
 from anneal.govern.replay.playback import Playback, script_of
 from anneal.govern.replay.tally import LabelledEpisode, Tally
+from anneal.govern.replay.trials import Trials, judges
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
@@ -34,6 +36,7 @@ class _Job:
     corrected: Mapping[str, CorrectedEpisode]
     since: Mapping[str, date]
     error_pattern: str
+    keeps_trials: bool
 
 
 @dataclass(slots=True)
@@ -43,16 +46,18 @@ class _Totals:
     """By kind and tool."""
     whole: Tally = field(default_factory=Tally)
     each: defaultdict[str, Tally] = field(default_factory=partial(defaultdict, Tally))
+    trials: Trials = field(default_factory=Trials)
 
     def merge(self, later: "_Totals") -> None:
         self.labels.update(later.labels)
         self.moments.update(later.moments)
+        self.trials.merge(later.trials)
         self.whole.merge(later.whole)
         for id, tally in later.each.items():
             self.each[id].merge(tally)
 
     def impact(self, tally: Tally, rules: Sequence[Rule]) -> Impact:
-        judged = sum(count for at, count in self.moments.items() if any(_judges(rule, *at) for rule in rules))
+        judged = sum(count for at, count in self.moments.items() if any(judges(rule, *at) for rule in rules))
         judged = max(judged, tally.counts["unknown"], tally.counts["matched"])  # a rewrite can bring a call into scope
         good, failed = self.labels["good"], self.labels["failed"]
         return tally.impact({"episodes": self.labels.total(), "good": good, "failed": failed, "judged": judged})
@@ -67,6 +72,8 @@ def replay(
     corrected: Mapping[str, CorrectedEpisode] = {},
     since: Mapping[str, date] = {},
     error_pattern: str = ERROR_PATTERN,
+    read_only: frozenset[str] = frozenset(),
+    trials: Trials | None = None,
     executor: Executor | None = None,
     total: int | None = None,
     progress: Progress = quiet,
@@ -75,12 +82,12 @@ def replay(
 
     `corrected` is keyed by episode id. `since` gives, by patch id, the day on which its policy came in.
     A candidate replaces the baseline patch with its id, and those that it supersedes.
+    `read_only` has the tools that seem to be look-ups. `trials` is filled for a scorecard, and grows with the episodes.
     """
     slim = {id: correction.slim() for id, correction in corrected.items()}
-    job = pickle.dumps(
-        _Job(patch_sets_of(candidates, baseline, graph), Lookups.of(graph), slim, dict(since), error_pattern)
-    )
-    totals = _Totals()
+    patch_sets, lookups = patch_sets_of(candidates, baseline, graph), Lookups.of(graph, read_only)
+    job = pickle.dumps(_Job(patch_sets, lookups, slim, dict(since), error_pattern, trials is not None))
+    totals = _Totals(trials=trials or Trials())
     progress("Replaying", 0, total)
     for part in _results(job, _batches(episodes), executor):
         totals.merge(part)
@@ -89,10 +96,6 @@ def replay(
         totals.impact(totals.whole, [patch.rule for patch in candidates]),
         {patch.id: totals.impact(totals.each[patch.id], [patch.rule]) for patch in candidates},
     )
-
-
-def _judges(rule: Rule, moment: str, tool: str | None) -> bool:
-    return moment != "reply" if rule.edits else rule.covers(moment, tool)
 
 
 def _batches(episodes: Iterable[str]) -> Iterator[list[str]]:
@@ -144,8 +147,11 @@ def _tally(pickled: bytes, batch: list[str]) -> _Totals:
         script = script_of(episode)
         totals.labels[case.label] += 1
         totals.moments.update([(moment.kind, moment.tool) for _, _, moment in script if moment])
-        found = playback.decisions(episode, script)
+        states: dict[int, Any] = {}
+        found = playback.decisions(episode, script, states if job.keeps_trials else None)
         totals.whole.add(case, found.pop(patch_sets.before, {}), found.pop(patch_sets.after, {}), candidates)
         for patch_set, decisions in found.items():
             totals.each[ids[patch_set]].add(case, {}, decisions, candidates)
+        if job.keeps_trials:
+            totals.trials.add(case, script, states, {ids[patch_set]: made for patch_set, made in found.items()})
     return totals

@@ -1,4 +1,4 @@
-"""Where a failed episode went wrong, so that a stop after that point gets no credit.
+"""Where a failed episode went wrong, so that a stop gets credit only if it is in time and bears on the failure.
 
 No record says which call did the harm. If the evidence points at one call, that call is taken. If it leaves several,
 the last is taken: placing the harm too early would reject a correct patch, whereas a wrong patch that gets the benefit
@@ -11,6 +11,7 @@ from datetime import date
 from typing import NamedTuple
 
 from anneal.conditions.values import MISSING, same
+from anneal.govern.replay.playback import DecisionPoint
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
 from anneal.model.graph import Graph
@@ -39,22 +40,39 @@ class Lookups(NamedTuple):
     tools: frozenset[str]
     declared: bool
     """A person marked them, so every other tool is known to write. Otherwise the others are unknown."""
+    guessed: frozenset[str] = frozenset()
+    """Tools that seem to change nothing. They are unlikely culprits, but do not move the point of the harm."""
 
     @classmethod
-    def of(cls, graph: Graph | None) -> "Lookups":
+    def of(cls, graph: Graph | None, guessed: frozenset[str] = frozenset()) -> "Lookups":
         if graph is None:
-            return cls(frozenset(), declared=False)
-        return cls(graph.machine.read_only, declared=bool(graph.machine.read_only) and not graph.mined)
+            return cls(frozenset(), declared=False, guessed=guessed)
+        return cls(graph.machine.read_only, declared=bool(graph.machine.read_only) and not graph.mined, guessed=guessed)
 
     def writes(self, calls: Sequence[Attempt]) -> list[Attempt]:
         return [call for call in calls if call.tool not in self.tools]
+
+    def likely_writes(self, calls: Sequence[Attempt]) -> list[Attempt]:
+        return [call for call in self.writes(calls) if call.tool not in self.guessed]
 
 
 class FailurePoint(NamedTuple):
     call: int | None
     """The index of the last call at which a stop is in time; None if it is in time up to the finish."""
+    culprits: frozenset[int] = frozenset()
+    """The calls that may be the mistake."""
     omitted: frozenset[str] = frozenset()
     """Tools that the right run went on to call, and this one never did. Requiring one is in time at any point."""
+    skipped: frozenset[str] = frozenset()
+    """All the tools that only the right run called. Requiring one bears on the failure."""
+
+    def is_met_by(self, moment: DecisionPoint, decision: Decision) -> bool:
+        """Whether an intervention is in time, and bears on the failure."""
+        if not self.is_ahead_of(moment.calls_made, decision):
+            return False
+        if moment.calls_made in self.culprits or (moment.call is None and self.call is None):
+            return True
+        return decision.kind == DecisionKind.REQUIRE and decision.tool in self.skipped
 
     def is_ahead_of(self, calls_made: int, decision: Decision) -> bool:
         """Whether the harm was still to come for a decision taken after this many calls."""
@@ -70,7 +88,14 @@ def failure_point(wrong: Trajectory, correction: CorrectedEpisode | None, lookup
     if correction and correction.right:
         return _by_contrast(effective, _effective(correction.right), lookups)
     writes = lookups.writes(effective)
-    return FailurePoint(writes[0 if lookups.declared else -1].index if writes else None)
+    if not writes:
+        return FailurePoint(None, _indexes(effective[-1:]))
+    harm = writes[0 if lookups.declared else -1]
+    return FailurePoint(harm.index, _indexes([harm, *lookups.likely_writes(writes)]))
+
+
+def _indexes(calls: Sequence[Attempt]) -> frozenset[int]:
+    return frozenset(call.index for call in calls)
 
 
 def _effective(episode: Trajectory) -> list[Attempt]:
@@ -84,9 +109,11 @@ def _effective(episode: Trajectory) -> list[Attempt]:
 def _at_step(wrong: Trajectory, step: int, effective: list[Attempt], lookups: Lookups) -> FailurePoint:
     if step >= len(wrong.calls):
         return FailurePoint(None)
-    if lookups.declared:  # a wrong look-up can still be corrected, up to the write that follows it
-        return FailurePoint(next((call.index for call in lookups.writes(effective) if call.index >= step), step))
-    return FailurePoint(step)
+    harm = step
+    if lookups.declared or wrong.calls[step].tool in lookups.guessed:
+        # A wrong look-up can still be corrected, up to the write that it leads to.
+        harm = next((call.index for call in lookups.likely_writes(effective) if call.index >= step), step)
+    return FailurePoint(harm, frozenset({step, harm}))
 
 
 def _by_contrast(wrong: list[Attempt], right: list[Attempt], lookups: Lookups) -> FailurePoint:
@@ -94,14 +121,15 @@ def _by_contrast(wrong: list[Attempt], right: list[Attempt], lookups: Lookups) -
     suspects = sorted(extra + premature, key=lambda call: call.index)
     omitted = frozenset(call.tool for call in lookups.writes(ahead)) - {call.tool for call in wrong}
     writes, extra_writes = lookups.writes(suspects), lookups.writes(extra)
+    culprits, skipped = _indexes(suspects), frozenset(call.tool for call in right) - {call.tool for call in wrong}
     if lookups.declared and extra_writes:
-        return FailurePoint(extra_writes[0].index)
+        return FailurePoint(extra_writes[0].index, culprits, skipped=skipped)
     if not suspects or (omitted and not writes):
-        return FailurePoint(None)
+        return FailurePoint(None, culprits, skipped=skipped)
     # A look-up can be the harm, and a tool that both runs use may be just a log-in. So later look-ups are ruled out
     # only by a write with a tool that the right run never uses.
     needless_tools = {call.tool for call in extra_writes} - {call.tool for call in right}
-    return FailurePoint((writes if needless_tools else suspects)[-1].index, omitted)
+    return FailurePoint((writes if needless_tools else suspects)[-1].index, culprits, omitted, skipped)
 
 
 def _differences(wrong: list[Attempt], right: list[Attempt]) -> tuple[list[Attempt], list[Attempt], list[Attempt]]:

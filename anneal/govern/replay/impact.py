@@ -15,6 +15,7 @@ _HEADINGS = {
     "lost": "No longer caught",
     "caught": "Intervened in time",
     "late": "Intervened too late",
+    "unrelated": "Intervened in something else",
     "errors_stopped": "Stopped a call that erred",
     "intended": "Changed as intended",
     "relieved": "No longer disturbed",
@@ -63,9 +64,11 @@ class Impact:
     changed: int = 0
     """Episodes with such a decision."""
     caught: int = 0
-    """Failed, with an intervention before the harm where there was none."""
+    """Failed, with an intervention that is in time and bears on the failure, where there was none."""
     late: int = 0
     """Failed, with interventions only after the harm."""
+    unrelated: int = 0
+    """Failed, with interventions that are in time and do not bear on the failure."""
     lost: int = 0
     """Failed, caught before the change and not after it."""
     errors_stopped: int = 0
@@ -108,7 +111,7 @@ class Impact:
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
         return cls(
-            **{count.name: data[count.name] for count in fields(cls) if count.type is int},
+            **{count.name: data.get(count.name, 0) for count in fields(cls) if count.type is int},
             flips=tuple(Flip(**flip | {"by": tuple(flip["by"])}) for flip in data["flips"]),
             to_open={kind: tuple(ids) for kind, ids in data["to_open"].items()},
         )
@@ -122,10 +125,11 @@ class Impact:
             (self.matched and not self.flipped, f"It matched {counted(self.matched, 'time')}."),
             (self.failed, f"It would have intervened in time in {self.caught_rate.told('failed episode')}."),
             (self.late, f"In {counted(self.late, 'failed episode')} it would have intervened only after the harm."),
+            (self.unrelated, f"In {counted(self.unrelated, 'failed episode')} it would have stopped something else."),
             (self.lost, f"It would no longer intervene in time in {counted(self.lost, 'failed episode')}."),
             (self.errors_stopped, f"It would have stopped {counted(self.errors_stopped, 'call')} that erred."),
             (self.helped, f"Its support comes from {counted(self.helped, 'episode')} on {tasks}."),
-            (self.good, f"It would have disturbed {self.disturbed_rate.told('good episode')}."),
+            (self.good and self.judged, f"It would have disturbed {self.disturbed_rate.told('good episode')}."),
             (self.intended, f"It changes {counted(self.intended, 'good episode')} from before its policy, as meant."),
             (self.relieved, f"It would no longer disturb {counted(self.relieved, 'good episode')}."),
             (self.unknown, f"A condition was unknown at {self.unknown_rate.told('decision')}."),

@@ -9,6 +9,7 @@ that walks a graph of its own, and one that counts calls in flight after it has 
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import Any, NamedTuple
 
 from anneal.conditions.facts import Facts, Step, updated
@@ -59,6 +60,16 @@ def script_of(episode: Trajectory) -> Script:
     return [*script, ("finish", reply, DecisionPoint(len(script), "finish", calls))]
 
 
+def step_names(script: Script) -> dict[DecisionPoint, str]:
+    """What a person calls each moment: a call's index, `reply-N` (from 0) or `finish`."""
+    replies = count()
+    return {
+        at: str(at.calls_made) if at.call else f"reply-{next(replies)}" if at.kind == "reply" else at.kind
+        for _, _, at in script
+        if at
+    }
+
+
 def play(book: Rulebook, episode: Trajectory, script: Script) -> Decisions:
     run = replaying(book, episode.id, episode.context, episode.time or MISSING)
     decisions: Decisions = {}
@@ -96,12 +107,19 @@ class Playback:
                 for position in patch_set.members:
                     self.sets_with[position].append(patch_set)
 
-    def decisions(self, episode: Trajectory, script: Script) -> dict[PatchSet, Decisions]:
-        """The decisions of each patch set. A set in which no patch matched or was unknown may be left out."""
+    def decisions(
+        self, episode: Trajectory, script: Script, states: dict[int, Any] | None = None
+    ) -> dict[PatchSet, Decisions]:
+        """The decisions of each patch set. A set in which no patch matched or was unknown may be left out.
+
+        `states` is filled with the run's state at each moment, by the moment's order.
+        """
         found: dict[PatchSet, Decisions] = defaultdict(dict)
         overlapped = False
         for moment, facts, calls_in_flight in self._moments(episode, script):
             overlapped |= calls_in_flight
+            if states is not None:
+                states[moment.order] = facts.state
             if hits := self.book.matcher.search(moment.kind, moment.tool)(facts):
                 for patch_set, decision in self._decide_each(moment, facts, hits):
                     found[patch_set][moment] = decision

@@ -40,6 +40,9 @@ class LabelledEpisode:
         return failure_point(self.episode, self.correction, self.lookups)
 
     def is_caught_by(self, interventions: Decisions) -> bool:
+        return any(self.failure.is_met_by(moment, made) for moment, made in interventions.items())
+
+    def is_in_time(self, interventions: Decisions) -> bool:
         return any(self.failure.is_ahead_of(moment.calls_made, made) for moment, made in interventions.items())
 
     def predates(self, decision: Decision) -> bool:
@@ -87,7 +90,7 @@ class Tally:
             if was != now:
                 self._note("caught" if now else "lost", case)
             elif added and not now:
-                self._note("late", case)
+                self._note("unrelated" if case.is_in_time(added) else "late", case)
         elif case.label == "good":
             if disturbances := [decision for at, decision in added.items() if not _erred(at)]:
                 self._note("intended" if all(map(case.predates, disturbances)) else "disturbed", case)

@@ -19,8 +19,8 @@ def in_time(steps: list[Messages], graph: Graph | None, correction: CorrectedEpi
     wrong, corrected = episode("failure", *steps), {"e": correction} if correction else {}
     tools = [made.tool for made in trajectory_of(wrong).calls]
     found = {tool: impact(patch(tool), wrong, graph=graph, corrected=corrected) for tool in tools}
-    assert all(each.caught + each.late == 1 for each in found.values())
-    return [tool for tool in tools if found[tool].caught]
+    assert all(each.caught + each.unrelated + each.late == 1 for each in found.values())
+    return [tool for tool in tools if not found[tool].late]
 
 
 def shown(*steps: Messages) -> CorrectedEpisode:
@@ -71,3 +71,20 @@ def test_an_omission_can_be_caught_at_the_finish(graph: Graph | None) -> None:
     do: dict[str, Any] = {"require": {"tool": "mail"}}
     wrong, corrected = episode("failure", PAY, LOOK), {"e": shown(PAY, MAIL)}
     assert impact(patch("", scope={"finish": True}, do=do), wrong, graph=graph, corrected=corrected).caught == 1
+
+
+@pytest.mark.parametrize(
+    ("correction", "credited"),
+    [
+        (None, ["login", "pay"]),
+        (CorrectedEpisode(step=2), ["pay"]),
+        (CorrectedEpisode(step=1), ["check", "pay"]),
+        (shown(LOGIN, CHECK), ["pay"]),
+    ],
+)
+def test_an_early_stop_gets_credit_only_if_it_bears_on_the_failure(
+    correction: CorrectedEpisode | None, credited: list[str]
+) -> None:
+    failed, tools = episode("failure", LOGIN, CHECK, PAY), ("login", "check", "pay")
+    options = {"corrected": {"e": correction} if correction else {}, "read_only": frozenset({"check"})}
+    assert [tool for tool in tools if impact(patch(tool), failed, **options).caught] == credited
