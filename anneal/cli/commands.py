@@ -16,6 +16,7 @@ SECTIONS = {
         CommandEntry("demo", "cli.demo", "Watch a mistake become a released patch."),
         CommandEntry("init", "cli.episodes", "Make a workspace."),
         CommandEntry("ingest", "cli.episodes", "Store recorded episodes, or their outcomes."),
+        CommandEntry("insights", "cli.insights", "Rank what the agent keeps getting wrong."),
         CommandEntry("correct", "cli.corrections", "Say what an agent should have done."),
         CommandEntry("learn", "cli.lessons", "Learn patches from corrections, tool errors and failures."),
         CommandEntry("patches", "cli.catalog", "List the patches."),
