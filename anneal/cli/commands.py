@@ -38,6 +38,7 @@ SECTIONS = {
         CommandEntry("try", "cli.checks", "Show what the released patches decide about a call, and why."),
         CommandEntry("replay", "cli.checks", "Show what patches would have changed in the stored episodes."),
         CommandEntry("eval", "cli.evaluations", "Measure mean success and pass^k."),
+        CommandEntry("mark", "cli.marks", "Mark the calls that a patch would stop as right or wrong."),
         CommandEntry("ask", "cli.lessons", "Answer questions that settle what the evidence leaves open."),
         CommandEntry("resolve", "cli.patches", "Propose a version that ends a conflict between two patches."),
         CommandEntry("reject", "cli.releases", "Reject a patch."),

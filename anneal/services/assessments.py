@@ -21,6 +21,7 @@ from anneal.govern.replay import (
     run_examples,
     scorecard,
 )
+from anneal.govern.replay.evidence import Marks
 from anneal.govern.upkeep.merges import SOURCE
 from anneal.govern.upkeep.proof import Prover
 from anneal.learn.evidence.tools import read_only_tools
@@ -34,7 +35,7 @@ from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock,
 from anneal.services.correction_links import NO_SUPPORT, CorrectionLinks, Flag
 from anneal.services.corrections import demonstrations
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import corrections, episodes, evaluations, graphs, patches, recent
+from anneal.store import corrections, episodes, evaluations, graphs, marks, patches, recent
 
 MIN_EPISODES_FOR_WORKERS = 5000  # with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
@@ -201,10 +202,13 @@ class History(NamedTuple):
     read_only: frozenset[str]
 
 
-def history_for(tx: WorkspaceTransaction, versions: Sequence[Version]) -> History:
+def history_for(tx: WorkspaceTransaction, versions: Sequence[Version], also: Sequence[str] = ()) -> History:
+    """Of the newest episodes, those that are cited, corrected or marked, and those in `also`."""
     # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
     cited = {id for version in versions for id in version.provenance.episodes}
     cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
+    marked = marks.by_patch(tx)
+    cited |= {episode for version in versions for episode, _ in marked[version.id]} | set(also)
     rows = recent.newest_and(tx, tx.settings.scorecard_episodes, cited)
     candidates = [version.patch for version in versions]
     trials, read_only = Trials(), look_ups(tx, candidates)
@@ -213,30 +217,30 @@ def history_for(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Histor
 
 
 def _scorecard(
-    tx: WorkspaceTransaction, version: Version, history: History, graph: Graph | None, flag: Flag | None
+    tx: WorkspaceTransaction, version: Version, history: History, marked: Marks, graph: Graph | None, flag: Flag | None
 ) -> Scorecard:
     patch, origin = version.patch, version.provenance
-    evidence = evidence_of(patch.rule, history.trials, {}, origin.episodes, any_state=bool(patch.requires))
+    evidence = evidence_of(patch.rule, history.trials, marked, origin.episodes, any_state=bool(patch.requires))
     impact, gate = history.impacts[version.id], tx.settings.gate
     card = scorecard(patch, origin, impact, evidence, graph=graph, read_only=history.read_only, gate=gate)
     unsupported = [NO_SUPPORT] if flag and not flag.supported else []
     return replace(card, objections=[*card.objections, *evaluation_objections(tx, version), *unsupported])
 
 
-def assess(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Assessment]:
+def assess(tx: WorkspaceTransaction, versions: Sequence[Version], history: History | None = None) -> list[Assessment]:
     """Judge versions of distinct patches together with each other and with all that is approved."""
     if not versions:
         return []
     candidates, graph = [version.patch for version in versions], graphs.current(tx)
     findings = findings_beside_approved(tx, candidates)
-    history = history_for(tx, versions)
+    history, marked = history or history_for(tx, versions), marks.by_patch(tx)
     flags = CorrectionLinks(tx).flags(versions)
     assessments = [
         Assessment(
             version,
             [finding for finding in findings if version.id in finding.patches],
             history.impacts[version.id],
-            _scorecard(tx, version, history, graph, flags.get(version.key)),
+            _scorecard(tx, version, history, marked[version.id], graph, flags.get(version.key)),
         )
         for version in versions
     ]

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
+from anneal.store import marks
 from anneal.store.corrections import drop_recorded_calls
 from anneal.store.database import Transaction, chunks
 from anneal.store.runs import remove
@@ -32,6 +33,7 @@ def erase(tx: Transaction, ids: Collection[str]) -> int:
         remove(tx, [row.seq for row in found])
         run_ids |= {row.id for row in found}
         tx.db.execute(episodes.delete().where(episodes.c.process == tx.process, episodes.c.id.in_(part)))
+    marks.erase(tx, ids)
     removed = {}
     for table, keys, names in (
         (corrections, ("wrong", "right"), episode_ids),

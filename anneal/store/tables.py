@@ -89,6 +89,18 @@ evaluations = Table(
     Index("evaluations_by_patch", "patch", "seq"),
 )
 
+marks = Table(
+    "marks",
+    metadata,
+    Column("process", Text, ForeignKey("processes.name"), primary_key=True),
+    Column("patch", Text, primary_key=True),  # its id, without a version
+    Column("episode", Text, primary_key=True),
+    Column("step", Text, primary_key=True),
+    Column("is_right", Boolean, nullable=False),
+    Column("author", Text, nullable=False),
+    Column("stored_at", Text, nullable=False),
+)
+
 audit = Table(
     "audit",
     metadata,

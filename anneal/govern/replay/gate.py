@@ -100,6 +100,9 @@ def disturbance_objections(evidence: Evidence, writes: bool, gate: Gate) -> Iter
     rate, limit, is_set = evidence.disturbed, gate.max_disturbed, gate.is_set("max_disturbed")
     if writes and gate.max_disturbed_higher_risk is not None:
         limit, is_set = gate.max_disturbed_higher_risk, True
+    if evidence.marked_wrong:
+        yield f"it makes {counted(evidence.marked_wrong, 'stop')} that a reviewer marked wrong"
+        return
     if rate.share > gate.max_disturbed_in_scope and (gate.is_set("max_disturbed_in_scope") or not is_set):
         share, limit = rate.counts("good episode"), gate.max_disturbed_in_scope
     elif rate.part and rate.part / evidence.all_good > limit:
@@ -107,8 +110,6 @@ def disturbance_objections(evidence: Evidence, writes: bool, gate: Gate) -> Iter
     else:
         return
     objection = f"it would have disturbed {share}, and the gate allows {_percent(limit)}"
-    if evidence.marked_wrong:
-        objection += f"; a reviewer marked {counted(evidence.marked_wrong, 'stop')} wrong"
     if evidence.disputed:
         objection += f"; a good run can break a rule too, so mark {counted(evidence.disputed, 'stop')} right or wrong"
     yield objection

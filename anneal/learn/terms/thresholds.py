@@ -76,10 +76,10 @@ def _fitted(term: Term, table: TruthTable, suspect: int) -> Iterator[Predicate]:
     for low, high in _spread([(low, high) for low, high in steps if low in good and high in bad]):
         usual = [days for days in USUAL_PERIODS if term.unit == "day" and low <= days < high]
         yield Predicate(
-            c.Compare(">", term.expr, _constant(min(usual, default=_roundest(low, high)))), Form.THRESHOLD, (term,), ">"
+            c.Compare(">", term.expr, _constant(min(usual, default=roundest(low, high)))), Form.THRESHOLD, (term,), ">"
         )
     for low, high in _spread([(low, high) for low, high in steps if low in bad and high in good]):
-        yield Predicate(c.Compare("<", term.expr, _constant(-_roundest(-high, -low))), Form.THRESHOLD, (term,), "<")
+        yield Predicate(c.Compare("<", term.expr, _constant(-roundest(-high, -low))), Form.THRESHOLD, (term,), "<")
 
 
 def orders(span: Term) -> Iterator[Predicate]:
@@ -103,7 +103,7 @@ def _spread(gaps: list[tuple[float, float]]) -> list[tuple[float, float]]:
     return gaps if len(gaps) <= MOST_CUTS else [gaps[i * (len(gaps) - 1) // (MOST_CUTS - 1)] for i in range(MOST_CUTS)]
 
 
-def _roundest(low: float, high: float) -> float:
+def roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` up to, and short of, `high`."""
     for power in range(math.ceil(math.log10(max(abs(low), abs(high)))) + 1, -7, -1):
         for unit in (10**power, 5 * 10 ** (power - 1)):

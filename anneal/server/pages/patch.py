@@ -1,4 +1,4 @@
-"""The page of one patch version. Its evidence is the stored assessment, so a view replays nothing."""
+"""The page of one patch version. Its evidence is the stored assessment, so a plain view replays nothing."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,7 +17,7 @@ from anneal.server.pages.chart import chart
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import READER, PageRouter
 from anneal.server.pages.try_box import box_for
-from anneal.services import audit_log, catalog, explanations, proposals, questions
+from anneal.services import audit_log, catalog, explanations, marks, proposals, questions
 from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare, corrections_behind
 from anneal.services.correction_links import CorrectionLinks
@@ -29,6 +29,7 @@ from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
 RUNS_SHOWN = 10
+STOPS_SHOWN = 3
 
 
 @routes.page("/patches/{key}")
@@ -55,6 +56,7 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             cases=boundary_cases(version.patch, graph) if little_history else [],
             # Finding a question reads every episode, so it waits until someone asks for one.
             asked=next(questions.questions(tx, [version.key]), None) if request.query("ask") else None,
+            stops=marks.stops_of(tx, version.key).to_data(STOPS_SHOWN) if request.query("stops") else None,
             box=moment and box_for(moment, graph),
             tried=tried,
             effect=patch_forms.effect_fields(version.patch),
