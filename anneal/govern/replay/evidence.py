@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from anneal.govern.replay.inference import Table, Votes
-from anneal.govern.replay.rate import Estimate, TaskRate
+from anneal.govern.replay.rate import Estimate, TaskRate, wilson
 from anneal.govern.replay.trials import Answer, Moment, Run, Trial, Trials
 from anneal.model.effects import EffectKind
 from anneal.model.rule import Rule
@@ -181,5 +181,8 @@ def _false_alarms(cases: Sequence[_Case], runs: int) -> Estimate | None:
     parts += [(wrong, sum(bool(case.stops) for case in unlabelled))] if wrong.of else []
     if not parts:
         return None
-    scaled = [[1000 * count / runs * share for share in (each.share, *each.interval)] for each, count in parts]
-    return Estimate(*map(sum, zip(*scaled, strict=True)))
+    scaled = [[count / runs * share for share in (each.share, *each.interval)] for each, count in parts]
+    share, low, high = map(sum, zip(*scaled, strict=True))
+    # How many runs come into the scope is uncertain too, which shows where nearly all of them are disturbed.
+    least, most = wilson(min(share, 1) * runs, runs)
+    return Estimate(1000 * share, 1000 * min(low, least), 1000 * max(high, most))

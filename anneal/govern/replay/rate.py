@@ -21,7 +21,7 @@ class Rate(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% Wilson interval, which unlike the normal one still has a width at 0 of 5."""
-        return _wilson(self.part, self.of)
+        return wilson(self.part, self.of)
 
     def to_data(self) -> dict[str, Any]:
         return {"count": self.part, "of": self.of, "rate": self.value, "interval": list(self.interval)}
@@ -56,7 +56,7 @@ class TaskRate(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% Wilson interval with one trial for each task, as if its repeats always went alike."""
-        return _wilson(self.share * self.tasks, self.tasks)
+        return wilson(self.share * self.tasks, self.tasks)
 
     def to_data(self) -> dict[str, Any]:
         rate = {"rate": self.share if self.of else None, "interval": list(self.interval)}
@@ -84,7 +84,7 @@ class Estimate(NamedTuple):
         return {"expected": self.value, "interval": [self.low, self.high]}
 
 
-def _wilson(part: float, of: int) -> tuple[float, float]:
+def wilson(part: float, of: int) -> tuple[float, float]:
     if not of:
         return 0.0, 1.0
     centre = part + _Z**2 / 2

@@ -26,7 +26,7 @@ def narrowings(patch: Patch, stops: Sequence[Stop], graph: Graph | None, looks: 
     """Patches that make none of the wrong stops and all the right ones, the best first.
 
     The best keeps most of the stops that history speaks for, and then is short and gives up few of the unmarked ones.
-    With no stop to keep, any clause would do, so there is none.
+    Until one is marked right it must keep all of those. With no stop to keep, any clause would do, so there is none.
     """
     rule = patch.rule
     wrong, right = [stop for stop in stops if stop.mark is False], [stop for stop in stops if stop.mark]
@@ -37,12 +37,11 @@ def narrowings(patch: Patch, stops: Sequence[Stop], graph: Graph | None, looks: 
     ranked = []
     for when, cost in (*_moved(rule, wrong, stops), *_added(rule, wrong, wanted, graph, looks)):
         narrower = replace(rule, when=when)
-        if any(_fires(narrower, stop) for stop in wrong) or not all(_fires(narrower, stop) for stop in right):
+        if any(_fires(narrower, stop) for stop in wrong) or not all(_fires(narrower, stop) for stop in wanted):
             continue
         lost = [stop for stop in unmarked if not _fires(narrower, stop)]
-        if any(stop not in lost for stop in wanted):
-            price = cost + LOSS_COST * len(lost) / (len(unmarked) or 1)
-            ranked.append((sum(stop.helps for stop in lost), price, named_text(when, rule.names)))
+        price = cost + LOSS_COST * len(lost) / (len(unmarked) or 1)
+        ranked.append((sum(stop.helps for stop in lost), price, named_text(when, rule.names)))
     for *_, text in sorted(ranked):
         yield patch.changed(when=text)
 
@@ -78,13 +77,13 @@ def _moved(rule: Rule, wrong: Sequence[Stop], stops: Sequence[Stop]) -> Iterator
 def _added(
     rule: Rule, wrong: Sequence[Stop], wanted: Sequence[Stop], graph: Graph | None, looks: frozenset[str]
 ) -> Iterator[tuple[c.Expr, float]]:
-    """The condition with each clause of the learner's vocabulary that is false at all the wrong stops."""
+    """The condition with each clause of the learner's vocabulary that tells the wanted stops from the wrong."""
     moments = [_moment(stop) for stop in (*wrong, *wanted)]
     table = TruthTable(moments[0].tool, moments)
     spared = table.where(lambda moment: moment.good)
     found = vocabulary(table, table.everything & ~spared, Evidence(moments, looks=looks, graph=graph)).clauses
-    fitting = [clause for clause in found if clause.true and not spared & ~clause.false]
-    for clause in sorted(fitting, key=lambda clause: -clause.true.bit_count())[:MOST_CLAUSES]:
+    fitting = [clause for clause in found if (clause.true, clause.false) == (table.everything & ~spared, spared)]
+    for clause in fitting[:MOST_CLAUSES]:
         yield c.both(rule.when, clause.expr), clause.cost
 
 

@@ -68,7 +68,7 @@ def test_false_alarms_are_out_of_all_runs() -> None:
     alarms = card(
         runs(9, "success", 5) + runs(1, "success", 500) + runs(90, "success", 1, "look")
     ).evidence.false_alarms
-    assert alarms == pytest.approx((10, 1.8, 40.4), abs=0.1)
+    assert alarms == pytest.approx((10, 1.8, 54.5), abs=0.1)
 
 
 @pytest.mark.parametrize("history", [[], runs(1, "failure", 500), runs(1, "failure", 500) + runs(3, "success", 5)])
