@@ -15,6 +15,7 @@ from anneal.learn.reconcile.verdicts import verdicts
 from anneal.learn.search import stated
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.guards import learn_guards
+from anneal.learn.search.policy_rules import policy_rules
 from anneal.learn.search.replies import forbidden_words
 from anneal.learn.search.rewrites import learn_rewrites
 from anneal.learn.search.stated import Outcome
@@ -47,8 +48,11 @@ def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
             eras[case.since].append(case)
     for since in sorted(eras, key=lambda since: since or date.min, reverse=True):
         settled = _settled(eras[since], chosen, tester)
-        calls = dict(tool_calls(evidence, eras[since], since, policy, progress))
-        inferred = [*learn_rewrites(calls, eras[since], settled), *learn_guards(calls, settled)]
+        calls = dict(tool_calls(evidence, eras[since], since, progress))
+        rewrites = learn_rewrites(calls, eras[since], settled)
+        inferred = [*rewrites, *learn_guards(calls, settled, list(policy_rules(calls, evidence, policy)))]
+        for rule in inferred:  # every tool with a mistake was searched
+            rule.search_size = max(rule.search_size, 1) * sum(bool(each.ledger.rows) for each in calls.values())
         chosen += _without_guesses(inferred, evidence, policy, outcomes)
 
     proposals = reconcile(drafts_of(chosen), given.standing, tester)

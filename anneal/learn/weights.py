@@ -50,7 +50,7 @@ class Weights:
     precedent: float = 0.5
     """The factor for a condition that has been chosen for another tool."""
     already_asked: float = 0.25
-    """The factor for a natural test of an answer that the agent has to fetch anyway, or one that the policy states."""
+    """The factor for a natural test of an answer that the agent has to fetch anyway."""
 
     # What a reading gains for each word of a note that it accounts for.
     figure: float = 3.0
@@ -84,6 +84,8 @@ class Weights:
 
     # When the learner decides, and does not ask.
     enough: float = 1.0
+    stated: float = 1.2
+    """The same for a sentence of the policy, which nobody has tied to a mistake."""
     margin: float = 0.5
     """By which the best reading must lead one that is about other facts."""
 

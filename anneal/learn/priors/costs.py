@@ -48,9 +48,11 @@ def _of_form(predicate: Predicate, tool: str, looks: Collection[str]) -> Prior:
             return Prior((W.plain if term.key == tool else W.unusual) + W.unusual * (term.key in looks))
         case Form.FLAG:
             # That a thing does not exist yet is no reason against creating it.
-            is_fresh = "exist" in term.name and "create" in cues(*tool_name_words(tool))
+            verb, *_ = tool_name_words(tool) or ("",)
+            is_fresh = "create" in cues(verb) and any(word == "exist" or likeness(verb, word) for word in term.name)
             is_welcome = is_fresh or "bar" in term.says
             cost = W.procedural if is_answer and not is_so else W.plain
+            cost += W.arbitrary * (is_welcome and not is_so)
             return Prior(cost, term.origin == "result" and not is_so and not is_welcome)
         case Form.PRESENCE:
             return Prior(W.unusual) if is_so else Prior(W.relation if term.origin == "args" else W.plain, is_answer)
@@ -65,9 +67,7 @@ def _of_form(predicate: Predicate, tool: str, looks: Collection[str]) -> Prior:
         case Form.THRESHOLD:
             return _of_threshold(predicate)
         case Form.ORDER:
-            return Prior(
-                W.relation + W.step * (predicate.op == ">="), any(map(_is_clock, term.parts)) and predicate.op == ">"
-            )
+            return Prior(W.relation + W.step * (predicate.op == ">="))
         case Form.LIMIT:
             return _of_limit(predicate, tool)
         case Form.EQUALITY | Form.MEMBERSHIP:
@@ -121,7 +121,8 @@ def _of_limit(predicate: Predicate, tool: str) -> Prior:
     if value.unit == bound.unit == "count":
         return Prior(W.relation if op == "!=" and value.origin == "args" else W.unusual)
     demand, supply = (value, bound) if op[0] == ">" else (bound, value)
-    is_supply = supply.origin != "args" and not supply.says.isdisjoint(("supply", "most")) and "debt" not in supply.says
+    is_ceiling = "most" in supply.says and demand.origin == "args"
+    is_supply = supply.origin != "args" and ("supply" in supply.says or is_ceiling) and "debt" not in supply.says
     if op in "<>" and is_supply and (demand.origin == "args" or "demand" in demand.says):
         return Prior(W.plain + W.step * bool(demand.parts), natural=not demand.parts)
     is_akin = value.origin == "args" or _fit(bound, value.name) > 0
@@ -132,7 +133,3 @@ def _fit(limit: Term, about: Words) -> float:
     """The share of the words in a limit's name that are also in the names of what it is set against."""
     own = [word for word in limit.name if cues(word).isdisjoint(_GENERIC) and word not in ("amount", "threshold")]
     return sum(any(likeness(word, other) > W.synonym for other in about) for word in own) / len(own) if own else 1.0
-
-
-def _is_clock(term: Term) -> bool:
-    return term.origin == "now" or (isinstance(term.expr, c.Past) and not term.expr.where)

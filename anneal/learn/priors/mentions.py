@@ -119,7 +119,16 @@ class Mentions:
 
     def _matches_of(self, word: str) -> list[tuple[Token, float]]:
         found = [(token, likeness(word, token.text)) for token in self.note.words]
-        return [(token, strength) for token, strength in found if strength]
+        return [(token, strength) for token, strength in found if strength] or self._spelled_out(word)
+
+    def _spelled_out(self, initials: str) -> list[tuple[Token, float]]:
+        """The words of the note for which an abbreviation in a name stands, as "purchase order" does for `po`."""
+        words = self.note.words
+        for start in range(len(words) - len(initials) + 1) if 2 <= len(initials) <= 3 and not cues(initials) else ():
+            run = words[start : start + len(initials)]
+            if "".join(each.text[0] for each in run) == initials and run[-1].place - run[0].place < len(initials):
+                return [(each, W.inflected) for each in run]
+        return []
 
     def _add_words(
         self, account: Account, words: Words, worth: float, *, naming: bool, is_value: bool = False

@@ -40,6 +40,11 @@ def is_label(value: Any) -> bool:
     )
 
 
+def is_phrase(value: str) -> bool:
+    """Whether text is short, and has no serial number or year in it."""
+    return len(value) < LONGEST_LABEL and not is_key(value) and _SERIAL.search(value) is None
+
+
 def is_date(value: Any) -> bool:
     # Eight digits in a row parse as a date, too, and are far more often a serial number.
     return isinstance(value, str) and value[4:5] == "-" and instant(value) is not None

@@ -13,6 +13,8 @@ from anneal.learn.evidence.collection import complaint
 from anneal.learn.evidence.moments import FINISH, REPLY, Case
 from anneal.learn.lessons import Proposal
 from anneal.learn.priors.names import slug
+from anneal.learn.priors.note import Note
+from anneal.learn.priors.words import cues, likeness, name_words
 from anneal.learn.search.conjunctions import MOST_ALTERNATIVES, all_of
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.guards import prerequisite_of
@@ -35,10 +37,10 @@ class PatchDraft:
 
 
 def drafts_of(chosen: Sequence[Candidate]) -> list[PatchDraft]:
-    """One patch for each idea, over all the tools that it was chosen for."""
+    """One patch for each idea, over all the tools that it is stated for, and one over those that it is inferred for."""
     ideas: dict[object, list[Candidate]] = {}
     for candidate in chosen:
-        ideas.setdefault(candidate.idea, []).append(candidate)
+        ideas.setdefault((candidate.idea, candidate.is_stated), []).append(candidate)
     return [_draft(group) for group in ideas.values()]
 
 
@@ -46,7 +48,8 @@ def _draft(group: Sequence[Candidate]) -> PatchDraft:
     first, tools = group[0], sorted({each.tool for each in group})
     cases = list(dict.fromkeys(case for each in group for case in each.credit))
     patch = first.suggestion or patch_of(first, tools, cases)
-    quotes = [*dict.fromkeys(quote for each in group for quote in each.quotes), *filter(None, [_complaint(cases)])]
+    said = _complaint(cases) if _is_told_by_errors(first, cases) else ""
+    quotes = [*dict.fromkeys(quote for each in group for quote in each.quotes), *filter(None, [said])]
     seen = {case.source for case in cases}
     source = "model" if first.suggestion else next((each for each in SOURCES if each in seen), "correction")
     alternatives = [spell(with_plain_names(all_of(each))) for each in _alternatives(group)] if patch.when else []
@@ -57,7 +60,7 @@ def _draft(group: Sequence[Candidate]) -> PatchDraft:
         sorted({case.episode for case in cases if case.episode}),
         alternatives[:MOST_ALTERNATIVES],
         quotes[:MOST_QUOTES],
-        is_stated=all(each.is_stated for each in group) or bool(_complaint(cases)),
+        is_stated=all(each.is_stated for each in group) or bool(said),
         search_size=max(each.search_size for each in group),
     )
     return PatchDraft(proposal, cases)
@@ -147,6 +150,14 @@ def _complaint(cases: Sequence[Case]) -> str:
     said = {(complaint(moment), case.task) for case in cases if case.source == "tool_error" for moment in case.moments}
     counts = Counter(text for text, _ in sorted(said) if text).most_common(1)
     return counts[0][0] if counts and counts[0][1] > 1 else ""
+
+
+def _is_told_by_errors(rule: Candidate, cases: Sequence[Case]) -> bool:
+    """Whether the rule rests mainly on errors, and their message names something that it tests."""
+    errors = [case for case in cases if case.source == "tool_error"]
+    tested = [word for clause in rule.clauses for word in name_words(spell(clause)) if "filler" not in cues(word)]
+    is_named = any(likeness(word, token.text) for token in Note(_complaint(errors)).words for word in tested)
+    return is_named and 2 * len({case.episode for case in errors}) > len({case.episode for case in cases})
 
 
 def _topic(when: c.Expr, known: c.Past | None = None) -> list[str]:

@@ -19,10 +19,16 @@ COMMON = 3  # tools that must share a rule before less is asked, as of logging i
 FEW_CALLS = 2  # good calls that must obey a common rule
 
 
-def learn_guards(by_tool: Mapping[str, ToolCalls], settled: dict[Case, float]) -> list[Candidate]:
+def learn_guards(
+    by_tool: Mapping[str, ToolCalls], settled: dict[Case, float], stated: Sequence[Candidate] = ()
+) -> list[Candidate]:
+    """The `stated` rules, and inferred ones for the mistakes that they leave."""
+    for case, share in (pair for each in stated for pair in each.credit.items()):
+        settled[case] = max(share, settled.get(case, 0))
     candidates = [candidate for calls in by_tool.values() for candidate in guard_candidates(calls)]
     # The plainest kinds of rule choose first, so that an odd test never gets the credit for a look-up left out.
-    chosen = cover([each for each in candidates if each.procedural and len(each.clauses) == 1], settled)
+    chosen = list(stated)
+    chosen += cover([each for each in candidates if each.procedural and len(each.clauses) == 1], settled)
     chosen += cover([each for each in candidates if each.natural or each.procedural], settled)
     chosen += cover(candidates, settled)
     chosen += _habits(candidates, chosen, by_tool)
@@ -87,9 +93,11 @@ def _widened(
     """A requirement or a precondition that several tasks prove, extended to tools whose good calls obey it."""
     have = {(each.tool, each.idea) for each in chosen}
     found: list[Candidate] = []
-    proved = [each for each in chosen if len({case.task for case in each.credit}) > 1]
+    proved = [each for each in chosen if len({case.task for case in each.credit}) > 1 and not each.quotes]
     models = [
-        each for each in {each.idea: each for each in proved}.values() if requirement_of(each) or _is_precondition(each)
+        each
+        for each in {each.idea: each for each in proved}.values()
+        if (each.procedural and requirement_of(each)) or _is_precondition(each)
     ]
     # Twice over: a rule may turn out to be common only once it has been extended.
     for model in models * 2:
@@ -109,7 +117,9 @@ def _widened(
             vouched = rows & (calls.firm | calls.edited)
             if (false & calls.good).bit_count() >= (FEW_CALLS if common else HABIT) and not vouched:
                 have.add((tool, model.idea))
-                found.append(replace(model, tool=tool, credit=credit, disturbed=calls.episodes_in(stopped)))
+                found.append(
+                    replace(model, tool=tool, credit=credit, disturbed=calls.episodes_in(stopped), is_stated=False)
+                )
     return found
 
 

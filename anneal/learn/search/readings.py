@@ -89,13 +89,14 @@ class Reader:
         note: Note,
         pointed: Sequence[c.Expr] = (),
         shown: Sequence[Any] = (),
+        suspect: int = 0,
     ) -> None:
-        """With no `wrong` call, as for a sentence of the policy, the words are read against the whole table."""
+        """With no `wrong` call, as for a sentence of the policy, the words are read against the `suspect` rows."""
         self.table, self.good, self.note, self._evidence, self._wrong = table, good, note, evidence, wrong
         self._shown = shown
-        self.wanted = table.where(set(wrong).__contains__)
+        self.wanted = table.where(set(wrong).__contains__) | suspect
         self.has_words = bool(note.words or note.figures or pointed)
-        self.mentions = Mentions(note, table.tool, wrong[0].facts if wrong else None, pointed)
+        self.mentions = Mentions(note, table.tool, [*wrong, *table.moments][0].facts, pointed)
         self._firm = (
             good & table.where(lambda moment: moment.firm)
             | table.where(set(evidence.excused).__contains__) & ~self.wanted

@@ -7,17 +7,18 @@ from operator import and_
 
 from anneal.conditions import tree as c
 from anneal.learn.evidence.moments import Case
+from anneal.learn.priors.names import is_key
 from anneal.learn.search.conjunctions import MOST_ALTERNATIVES, Conjunction, conjunctions
 from anneal.learn.search.cover import Candidate, worth
 from anneal.learn.search.tool_calls import ToolCalls
 from anneal.learn.terms.paths import look_ups_of, reads_history
-from anneal.learn.terms.predicates import Clause
 from anneal.learn.weights import WEIGHTS
 
 CULPABLE = 0.5  # a rule must stop a likely culprit somewhere, and not only the calls around one
 EVIDENT = 0.6  # of its cost, a test of a value has to earn from runs in which that value was known
 UNUSUAL_STEP = 1.0  # on top, in full for insisting on a look-up that hardly any good run of the task made
 USUAL_STEP = 0.75  # of a task's good runs must make a look-up before it is required of a tool that they never call
+FEW_EXAMPLES = 4  # corrections and good calls together; fewer fit too many rules to show one
 ACCEPTED = 0.25  # of the calls that a rule learned from errors stops, the share that the tool may have accepted
 
 
@@ -27,8 +28,8 @@ def only_asks_for_a_call(clauses: Sequence[c.Expr]) -> bool:
 
 def guard_candidates(calls: ToolCalls) -> Iterator[Candidate]:
     table, clauses = calls.table, calls.vocabulary.clauses
-    if all(moment.call.error for moment in table.moments):
-        return  # there may be no such tool
+    if calls.may_not_exist:
+        return
     for strict in (True, False):
         if calls.good:
             wanted, spared = calls.ledger.rows & ~calls.edited, calls.good | calls.edited
@@ -53,17 +54,38 @@ def guard_candidates(calls: ToolCalls) -> Iterator[Candidate]:
                 another = len(each.clauses) == 1 and first.procedural and pasts not in asked
                 if (another or not asked) and (candidate := _weighed(each, calls)):
                     asked.append(pasts)
-                    yield replace(candidate, alternatives=others)
+                    rivals = [other for other in group if other is not each]
+                    yield replace(candidate, alternatives=others, is_stated=_is_shown(each, rivals, candidate, calls))
+
+
+def _is_shown(conjunction: Conjunction, rivals: Sequence[Conjunction], rule: Candidate, calls: ToolCalls) -> bool:
+    """Whether people's corrections show it: it is short and plain, and no plain test of other facts fits as well."""
+    corrections = sum(case.source == "correction" for case in rule.credit)
+    spared = (calls.good & ~conjunction.rows).bit_count()
+    if not corrections or corrections + spared < FEW_EXAMPLES:
+        return False
+    if rule.procedural:
+        return len(rule.clauses) <= 2
+    facts = set(look_ups_of(rule.clauses))
+    others = [
+        each for each in rivals if len(each.clauses) == 1 and each.clauses[0].natural and not each.clauses[0].procedural
+    ]
+    return (
+        rule.natural
+        and len(rule.clauses) == 1
+        and all(facts <= set(look_ups_of(each.exprs)) or facts & set(look_ups_of(each.exprs)) for each in others)
+    )
 
 
 def _weighed(conjunction: Conjunction, calls: ToolCalls) -> Candidate | None:
     support = _support(conjunction, calls)
-    conjunction = _qualified(conjunction, calls)
     rows, exprs, strict = conjunction.rows, conjunction.exprs, conjunction.fires_if_unknown
     waits = only_asks_for_a_call(exprs)
     seen = 0 if waits else reduce(and_, (clause.true for clause in conjunction.clauses))
     if rows & (calls.firm | calls.edited) or seen & calls.excused or (waits and not strict):
         return None
+    if strict and not calls.takes_arguments(look_ups_of(exprs)):
+        return None  # most calls could never meet it
     credit = _credit(conjunction, calls)
     if not any(case.episode and share >= CULPABLE for case, share in credit.items()):
         return None
@@ -76,7 +98,7 @@ def _weighed(conjunction: Conjunction, calls: ToolCalls) -> Candidate | None:
         if not (support or any(case.trusted or case.source == "tool_error" for case in credit)):
             return None  # it spares the good calls only because it knows nothing about them
         cost = conjunction.cost * (1 + WEIGHTS.thin / (support + 1))
-    elif _has_cause(conjunction, credit, calls.ledger.credit(seen), calls.looks, natural=natural):
+    elif _has_cause(conjunction, credit, calls.ledger.credit(seen), calls, natural=natural):
         cost = conjunction.cost * WEIGHTS.untested * (1 if natural or waits else 2)
     else:
         return None
@@ -91,7 +113,9 @@ def _weighed(conjunction: Conjunction, calls: ToolCalls) -> Candidate | None:
     policy = reads_history(exprs) and any(case.source == "correction" for case in credit)
     cost += WEIGHTS.tie / 10 * (strict != policy)
     disturbed = calls.episodes_in(rows & calls.good)
-    return Candidate(calls.table.tool, exprs, strict, cost, credit, disturbed, procedural=procedural, natural=natural)
+    rule = Candidate(calls.table.tool, exprs, strict, cost, credit, disturbed, procedural=procedural, natural=natural)
+    rule.search_size = calls.vocabulary.rank(conjunction.clauses)
+    return rule
 
 
 def _usualness(conjunction: Conjunction, credit: Mapping[Case, float]) -> float:
@@ -104,7 +128,7 @@ def _has_cause(
     conjunction: Conjunction,
     credit: Mapping[Case, float],
     seen: Mapping[Case, float],
-    looks: frozenset[str],
+    calls: ToolCalls,
     *,
     natural: bool,
 ) -> bool:
@@ -112,29 +136,16 @@ def _has_cause(
     if only_asks_for_a_call(conjunction.exprs):
         [past] = look_ups_of(conjunction.exprs)
         usual = any(case.shown and case.shown.get(past.tool, 0) >= USUAL_STEP for case in credit)
-        return any(case.missing for case in credit) or (usual and bool(past.where) and past.tool in looks)
+        # An id is only a means to another look-up, and of a yes or no it is not known which is wanted.
+        answers = calls.table.column(replace(past, question=c.Query.RESULT)).values()
+        is_check = (
+            bool(past.where)
+            and past.tool in calls.looks
+            and not any(is_key(each) or isinstance(each, bool) for each in answers)
+        )
+        return any(case.missing for case in credit) or (usual and is_check)
     causes = [case for case in seen if case in credit and case.source != "contrast"]
     return any(case.trusted or natural for case in causes)
-
-
-def _qualified(conjunction: Conjunction, calls: ToolCalls) -> Conjunction:
-    """Add to a doubtful reason the bad news that came with it, where that news alone stops no good run.
-
-    If those who declined found an item restricted and then no permit, the rule is taken to be about both.
-    """
-    first, *rest = conjunction.clauses
-    declined = first.true & calls.ledger.rows & ~calls.real
-    if rest or first.natural or first.procedural or not declined:
-        return conjunction
-
-    def qualifies(other: Clause) -> bool:
-        adverse = other.natural and not other.procedural and other.true & declined and other.true & calls.good
-        return bool(adverse) and set(look_ups_of([other.expr])).isdisjoint(look_ups_of([first.expr]))
-
-    if other := next(filter(qualifies, calls.vocabulary.clauses), None):
-        rows = conjunction.rows & (~other.false if conjunction.fires_if_unknown else other.true)
-        return Conjunction((first, other), conjunction.fires_if_unknown, rows, conjunction.cost)
-    return conjunction
 
 
 def _credit(conjunction: Conjunction, calls: ToolCalls) -> dict[Case, float]:

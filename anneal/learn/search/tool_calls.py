@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from anneal.conditions import tree as c
 from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence
-from anneal.learn.priors.policy import Policy
 from anneal.learn.search.cover import CaseIndex
-from anneal.learn.search.policy_rules import policy_clauses
 from anneal.learn.terms.table import TruthTable, rows_of
 from anneal.learn.terms.vocabulary import Vocabulary, vocabulary
 from anneal.model.progress import Progress
@@ -42,6 +41,17 @@ class ToolCalls:
     def table(self) -> TruthTable:
         return self.vocabulary.table
 
+    @property
+    def may_not_exist(self) -> bool:
+        """Whether no call of it has ever worked, as with a name that a model made up."""
+        return not self.accepted and all(each.call.error or not each.args for each in self.table.at(self.real))
+
+    def takes_arguments(self, exprs: Sequence[c.Expr]) -> bool:
+        """Whether most of its calls have each argument that some clauses read."""
+        parts = [part for expr in exprs for part in c.walk(expr)]
+        read = [part for part in parts if isinstance(part, c.Get) and part.base == c.Fact("args")]
+        return all(2 * len(self.table.column(part)) > len(self.table.moments) for part in read)
+
     def episodes_in(self, rows: int) -> int:
         return len({moment.episode for moment in self.table.at(rows)})
 
@@ -56,7 +66,7 @@ class ToolCalls:
 
 
 def tool_calls(
-    evidence: Evidence, cases: Sequence[Case], since: date | None, policy: Policy, progress: Progress
+    evidence: Evidence, cases: Sequence[Case], since: date | None, progress: Progress
 ) -> Iterator[tuple[str, ToolCalls]]:
     about: dict[str, list[Case]] = defaultdict(list)
     for case in cases:
@@ -65,20 +75,17 @@ def tool_calls(
     tools = sorted({moment.tool for moment in evidence.moments} - {REPLY, FINISH})
     for done, tool in enumerate(tools):
         progress("Weighing the calls of each tool", done, len(tools))
-        yield tool, _sorted(TruthTable(tool, evidence.calls_of(tool)), evidence, about[tool], since, policy)
+        yield tool, _sorted(TruthTable(tool, evidence.calls_of(tool)), evidence, about[tool], since)
     progress("Weighing the calls of each tool", len(tools), len(tools))
 
 
-def _sorted(
-    table: TruthTable, evidence: Evidence, cases: Sequence[Case], since: date | None, policy: Policy
-) -> ToolCalls:
+def _sorted(table: TruthTable, evidence: Evidence, cases: Sequence[Case], since: date | None) -> ToolCalls:
     good, ledger = table.where(lambda moment: moment.good and moment.counts_after(since)), CaseIndex(table, cases)
     blamed = (
         each for case in cases if case.source == "correction" for each, share in case.moments.items() if share == 1
     )
-    stated = list(policy_clauses(table, good, ledger.rows, evidence, policy))
     return ToolCalls(
-        vocabulary(table, ledger.rows, evidence, stated),
+        vocabulary(table, ledger.rows, evidence),
         ledger,
         good,
         firm=good & table.where(lambda moment: moment.firm),

@@ -124,8 +124,7 @@ class Grammar:
         labels = [
             value
             for value in seen
-            if names.is_label(value)
-            or (len(seen) < len(term.seen) / 2 and len(value) < names.LONGEST_LABEL and not names.is_key(value))
+            if names.is_label(value) or (len(seen) < len(term.seen) / 2 and names.is_phrase(value))
         ]
         return labels if len(labels) * 2 >= len(seen) else []
 

@@ -65,8 +65,6 @@ class Clause:
     """It reads as a reason to refuse, even with no good call to compare with."""
     true: int
     false: int
-    quote: str | None = None
-    """The sentence of the policy that states it."""
 
     @property
     def procedural(self) -> bool:

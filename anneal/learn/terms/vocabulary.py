@@ -1,5 +1,7 @@
 """All the clauses that are worth trying on one tool where nobody has said what the rule is."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -28,15 +30,18 @@ class Vocabulary:
     def table(self) -> TruthTable:
         return self.grammar.table
 
+    def rank(self, clauses: Sequence[Clause]) -> int:
+        """How many conditions of that length are as cheap, and so had as good a chance of being chosen."""
+        return math.prod(bisect_right(self.clauses, each.cost, key=lambda other: other.cost) for each in clauses)
 
-def vocabulary(table: TruthTable, suspect: int, evidence: Evidence, stated: Sequence[Clause] = ()) -> Vocabulary:
-    """`stated` are the clauses that the policy gives."""
+
+def vocabulary(table: TruthTable, suspect: int, evidence: Evidence) -> Vocabulary:
     rows = sample(table.moments, SAMPLE) if suspect else []
     paths, schemas = Paths([table.moments[row] for row in rows]), Schemas(table.tool, evidence.graph)
     terms = sorted(paths.terms, key=lambda term: (term.origin != "args", term.cost - len(term.seen) / (len(rows) or 1)))
     grammar = Grammar(table, suspect, paths, terms[:MOST_TERMS], schemas, {})
     priors = [(prior(each, table.tool, evidence.looks), each) for each in grammar.predicates()] if suspect else []
-    clauses: dict[c.Expr, Clause] = {clause.expr: clause for clause in stated}
+    clauses: dict[c.Expr, Clause] = {}
     for (cost, natural), predicate in sorted(priors, key=lambda pair: pair[0].cost)[:MOST_CLAUSES]:
         if (expr := predicate.expr) not in clauses:
             true, false = table.split(expr)
