@@ -14,6 +14,7 @@ from anneal.console.drafts import COMMAND_TOKENS, MaxTokens, drafting_model
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
+from anneal.model.bundle import gc_paused
 from anneal.runtime.files import read_text
 from anneal.services import lessons, questions
 from anneal.text import counted
@@ -27,17 +28,22 @@ def learn(
     options: Options,
     model: Annotated[str | None, Option(help="A litellm model that writes the rule for each correction.")] = None,
     policy: Annotated[list[Path] | None, Option(help="A file with the written policy, as more evidence.")] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Search the whole of a large history, even if there are new corrections.")
+    ] = False,
     max_tokens: MaxTokens = COMMAND_TOKENS,
 ) -> None:
     """Learn patches from corrections, tool errors and failures. They are put up for review."""
     text = "\n\n".join(map(read_text, policy or ()))
     options.collect()
-    with options.reading() as tx:
+    with options.reading() as tx, gc_paused():
         found, suggestions = lessons.run_learner(
-            tx, drafting_model(model, max_tokens, tx.folder) if model else None, policy=text
+            tx, drafting_model(model, max_tokens, tx.folder) if model else None, policy=text, everything=everything
         )
-    with options.writing() as tx:
+    with options.writing() as tx, gc_paused():
         proposed, verdicts = learned = lessons.propose_lessons(tx, found)
+    if found.corrections_only:
+        say("Learned from the new corrections alone. `anneal learn --all` searches the whole history.", error=True)
     for failure in suggestions.failures:
         say(("model: ", "yellow"), failure, error=True)
     for correction, reason in suggestions.declined.items():

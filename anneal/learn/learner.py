@@ -1,7 +1,7 @@
 """The learner's one entry point."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 
 from anneal.learn.evidence.collection import gather
@@ -19,7 +19,7 @@ from anneal.learn.search.policy_rules import policy_rules
 from anneal.learn.search.replies import forbidden_words
 from anneal.learn.search.rewrites import learn_rewrites
 from anneal.learn.search.stated import Outcome
-from anneal.learn.search.tool_calls import tool_calls
+from anneal.learn.search.tool_calls import ToolCalls, tool_calls
 from anneal.model.progress import Progress, quiet
 
 
@@ -31,6 +31,8 @@ def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
     gives the same lessons, and learning twice proposes nothing the second time.
     """
     evidence = gather(given)
+    if given.corrections_only:
+        evidence.cases = [case for case in evidence.cases if case.source not in ("tool_error", "contrast")]
     tester, policy = PatchTester(given, evidence), _policy(given, evidence)
     outcomes: dict[Case, Outcome] = {}
     chosen = list(_suggested(given, evidence, tester))
@@ -51,8 +53,7 @@ def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
         calls = dict(tool_calls(evidence, eras[since], since, progress))
         rewrites = learn_rewrites(calls, eras[since], settled)
         inferred = [*rewrites, *learn_guards(calls, settled, list(policy_rules(calls, evidence, policy)))]
-        for rule in inferred:  # every tool with a mistake was searched
-            rule.search_size = max(rule.search_size, 1) * sum(bool(each.ledger.rows) for each in calls.values())
+        _note_search(inferred, calls)
         chosen += _without_guesses(inferred, evidence, policy, outcomes)
 
     proposals = reconcile(drafts_of(chosen), given.standing, tester)
@@ -62,6 +63,7 @@ def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
     return Lessons(
         proposals,
         [explained(each, told_of[each.correction]) if each.correction in told_of else each for each in results],
+        given.corrections_only,
     )
 
 
@@ -103,6 +105,15 @@ def _stated(
             outcomes[case] = outcome = stated.read(case, evidence, policy)
             rules += filter(None, [outcome.rule])
     return rules
+
+
+def _note_search(rules: Sequence[Candidate], calls: Mapping[str, ToolCalls]) -> None:
+    """Every tool with a mistake was searched; but a rule that is stated for another tool did not have to be found."""
+    searched = sum(bool(each.ledger.rows) for each in calls.values())
+    known = {rule.idea for rule in rules if rule.is_stated}
+    for rule in rules:
+        rule.search_size = 1 if rule.idea in known else max(rule.search_size, 1) * searched
+        rule.is_tested = calls[rule.tool].good.bit_count() > 1
 
 
 def _settled(cases: Sequence[Case], rules: Sequence[Candidate], tester: PatchTester) -> dict[Case, float]:

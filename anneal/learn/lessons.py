@@ -1,6 +1,6 @@
 """What the learner is given, and what it gives back."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -58,8 +58,8 @@ class LearnerInput:
     suggestions: Sequence[Suggestion] = ()
     policy: str = ""
     """The written policy. The episodes' system prompts and the tools' descriptions are read as well."""
-    focus: Collection[str] | None = None
-    """The corrections to learn from, if not everything. The episodes then need only be those of their tools."""
+    corrections_only: bool = False
+    """Leave errors and failures aside. The episodes then need only be those of the corrected tools."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,3 +122,4 @@ class CorrectionResult:
 class Lessons:
     proposals: Sequence[Proposal]
     verdicts: Sequence[CorrectionResult]
+    corrections_only: bool = False

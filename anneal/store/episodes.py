@@ -71,6 +71,13 @@ def bodies(tx: Transaction) -> Iterator[str]:
     yield from tx.db.scalars(query, execution_options={"yield_per": 200})
 
 
+def latest_bodies(tx: Transaction, mentioning: str, limit: int) -> list[str]:
+    """The JSON text of the newest episodes that have a name in them as a whole string."""
+    query = select(episodes.c.body).where(episodes.c.process + "" == tx.process)
+    query = query.where(episodes.c.body.contains(encode(mentioning), autoescape=True))
+    return list(tx.db.scalars(query.order_by(episodes.c.seq.desc()).limit(limit)))
+
+
 def latest(
     tx: Transaction, *, outcome: str | None = None, containing: str | None = None, limit: int, skip: int = 0
 ) -> list[dict[str, Any]]:

@@ -38,8 +38,10 @@ class Evidence:
     unmarked: int = 0
     disputed: int = 0
     """Unmarked, and in good runs."""
-    held_on: Mapping[str, int] = field(default_factory=dict)
-    """For each tool, the tasks that it was not learned from and on which it held."""
+    other_tasks: int = 0
+    """Those that it was not learned from, and on which it held."""
+    untried: Sequence[str] = ()
+    """Its tools on which it has not been seen to hold in any task."""
     table: Table = field(default_factory=Table)
     votes: Votes = field(default_factory=Votes)
     never_worked: Sequence[str] = ()
@@ -109,7 +111,8 @@ def evidence_of(
         marked_wrong=sum(call.mark is False for call in stops),
         unmarked=sum(call.mark is None for call in stops),
         disputed=sum(call.mark is None and bool(call.good) for call in stops),
-        held_on=_held_on(rule, fresh),
+        other_tasks=len(set().union(*_held_on(rule, fresh).values())),
+        untried=[tool for tool, tasks in _held_on(rule, cases).items() if not tasks],
         table=_table(cases),
         votes=_votes(fresh),
         never_worked=[tool for tool in (*rule.tools, rule.target) if tool and tool in trials.never_worked],
@@ -146,7 +149,8 @@ def _table(cases: Iterable[_Case]) -> Table:
     return Table(cells[True, False], cells[True, True], cells[False, False], cells[False, True])
 
 
-def _held_on(rule: Rule, cases: Iterable[_Case]) -> dict[str, int]:
+def _held_on(rule: Rule, cases: Iterable[_Case]) -> dict[str, set[str]]:
+    """By tool, the tasks in which it let a good call through, or made a stop that is marked right."""
     anywhere = _PLACES[rule.moment]
     tasks: dict[str, set[str]] = {tool: set() for tool in rule.tools or [anywhere]}
     for case in cases:
@@ -154,7 +158,7 @@ def _held_on(rule: Rule, cases: Iterable[_Case]) -> dict[str, int]:
             let_through = good and not answer.unknown and (answer.matched or rule.effect != EffectKind.REQUIRE)
             if mark if answer.fired else let_through:
                 tasks[moment.tool if rule.tools and moment.tool else anywhere].add(case.run.task)
-    return {tool: len(found) for tool, found in tasks.items()}
+    return tasks
 
 
 def _votes(cases: Iterable[_Case]) -> Votes:

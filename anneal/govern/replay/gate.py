@@ -37,8 +37,8 @@ class Gate(Format):
         default=None, description="The same for a patch on a tool that writes, if that should differ."
     )
     max_disturbed_in_scope: Share = Field(
-        default=0.05,
-        description="The same among the good episodes in its scope, by task. Setting only the two above turns it off.",
+        default=0.1,
+        description="The same in its scope, both by episode and by task. Setting only the two above turns it off.",
     )
     min_other_tasks: Count = Field(
         default=2, description="Tasks, besides those it was learned from, on which an inferred patch must hold."
@@ -91,7 +91,7 @@ def support_objections(evidence: Evidence, origin: Provenance, gate: Gate) -> It
 
 def inference_objections(evidence: Evidence, origin: Provenance, gate: Gate) -> list[str]:
     return [
-        *other_task_objections(evidence.held_on, gate.min_other_tasks),
+        *other_task_objections(evidence.other_tasks, evidence.untried, gate.min_other_tasks),
         *chance_objections(evidence.table, origin.search_size, evidence.votes, gate.max_chance),
     ]
 
@@ -103,7 +103,9 @@ def disturbance_objections(evidence: Evidence, writes: bool, gate: Gate) -> Iter
     if evidence.marked_wrong:
         yield f"it makes {counted(evidence.marked_wrong, 'stop')} that a reviewer marked wrong"
         return
-    if rate.share > gate.max_disturbed_in_scope and (gate.is_set("max_disturbed_in_scope") or not is_set):
+    # By task alone, one mislabelled run would weigh as much as a whole task that has no other good run.
+    in_scope = min(rate.share, rate.part / (rate.of or 1))
+    if in_scope > gate.max_disturbed_in_scope and (gate.is_set("max_disturbed_in_scope") or not is_set):
         share, limit = rate.counts("good episode"), gate.max_disturbed_in_scope
     elif rate.part and rate.part / evidence.all_good > limit:
         share = f"{rate.part:,} of {counted(evidence.all_good, 'good episode')}"

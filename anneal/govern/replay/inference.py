@@ -1,6 +1,6 @@
 """Whether history bears out a patch that was inferred from it. Plain counts in, reasons to doubt it out."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from math import comb
 from typing import NamedTuple
 
@@ -42,15 +42,13 @@ def chance(table: Table, search_size: int, votes: Votes) -> float:
     return min(1.0, table.chance * max(1, search_size), votes.chance)
 
 
-def other_task_objections(held_on: Mapping[str, int], needed: int) -> list[str]:
-    """`held_on` has, for each tool in the scope, the number of other tasks on which the patch was seen to hold."""
-    if not (thin := {tool: tasks for tool, tasks in held_on.items() if tasks < needed}):
-        return []
-    seen = listed(f"{counted(tasks, 'task')} for {tool}" for tool, tasks in thin.items())
-    return [
-        f"it is inferred, and beyond the tasks that it was learned from it has held on {seen}; "
-        f"the gate asks for {needed}"
-    ]
+def other_task_objections(other_tasks: int, untried: Sequence[str], needed: int) -> list[str]:
+    if other_tasks < needed:
+        held = counted(other_tasks, "task")
+        return [f"it is inferred, and has held on {held} that it was not learned from; the gate asks for {needed}"]
+    if untried and needed:
+        return [f"it is inferred, and no good call of {listed(untried)} has tested it"]
+    return []
 
 
 def chance_objections(table: Table, search_size: int, votes: Votes, limit: float) -> list[str]:

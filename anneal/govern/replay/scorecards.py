@@ -69,7 +69,7 @@ class Scorecard:
             "disturbed": found.disturbed.to_data(),
             "false_alarms_per_1000": found.false_alarms and found.false_alarms.to_data(),
             "marks": {"right": found.marked_right, "wrong": found.marked_wrong, "unmarked": found.unmarked},
-            "other_tasks": dict(found.held_on) if self.basis == "inferred" else None,
+            "other_tasks": found.other_tasks if self.basis == "inferred" else None,
             "chance": self.chance,
             "risk": self.risk,
             "passes": self.passes,

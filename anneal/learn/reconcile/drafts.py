@@ -37,10 +37,12 @@ class PatchDraft:
 
 
 def drafts_of(chosen: Sequence[Candidate]) -> list[PatchDraft]:
-    """One patch for each idea, over all the tools that it is stated for, and one over those that it is inferred for."""
+    """One patch for each idea, over all its tools. Tools with weaker evidence go apart, and hold no others back."""
     ideas: dict[object, list[Candidate]] = {}
     for candidate in chosen:
-        ideas.setdefault((candidate.idea, candidate.is_stated), []).append(candidate)
+        ideas.setdefault((candidate.idea, candidate.is_stated, candidate.is_stated or candidate.is_tested), []).append(
+            candidate
+        )
     return [_draft(group) for group in ideas.values()]
 
 

@@ -33,6 +33,8 @@ class Candidate:
     """It rests on somebody's words, or on an edit that nothing else explains, and not on a count of failures."""
     quotes: Sequence[str] = ()
     search_size: int = 0
+    is_tested: bool = True
+    """Its tool has more than one good call."""
 
     def stated(self) -> "Candidate":
         return replace(self, is_stated=True)

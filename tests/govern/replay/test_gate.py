@@ -95,17 +95,17 @@ def test_an_inferred_patch_must_beat_its_search() -> None:
 
 def test_an_inferred_patch_must_hold_on_other_tasks_for_each_tool() -> None:
     history = runs(9, "failure", 500, task="t") + runs(20, "success", 5, task="t")
-    assert "held on 0 tasks for pay" in card(history, INFERRED).objections[0]
+    assert "held on 0 tasks that it was not learned from" in card(history, INFERRED).objections[0]
     history += runs(2, "success", 6)
     assert card(history, INFERRED).passes
     [objection] = card(history, INFERRED, LARGE.changed(scope={"tool": ["pay", "refund"]})).objections
-    assert "0 tasks for refund" in objection
+    assert "no good call of refund" in objection
 
 
 def test_a_requirement_holds_only_where_it_was_met() -> None:
     required = patch("pay", "args.n > 100", do={"require": {"tool": "look"}})
     met = episode("success", call("look"), call("pay", n=500))
-    assert card([met, *runs(5, "success", 5)], INFERRED, required).evidence.held_on == {"pay": 1}
+    assert card([met, *runs(5, "success", 5)], INFERRED, required).evidence.other_tasks == 1
 
 
 def test_a_call_that_erred_counts_as_a_failure() -> None:
