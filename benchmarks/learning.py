@@ -1,15 +1,18 @@
 """Measure the learner on recorded agents: beside a decision tree, on tool errors alone, and as the data grows.
 
-    python benchmarks/learning.py [procedures] [folds] [errors] [scaling]
+    python benchmarks/learning.py [procedures] [folds] [policy] [shuffled] [errors] [scaling]
 
 The recordings are those of SOPBench and τ²-bench, read from ../shared/data beside the repository.
 """
 
 import json
+import random
+import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +21,15 @@ from anneal.learn.evidence.alignment import differences
 from anneal.learn.learner import learn
 from anneal.learn.lessons import Demonstration, LearnerInput
 from anneal.model.decision import decide, scan
+from anneal.model.patch import Patch
 from anneal.model.trajectory import Attempt, trajectory_of
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 WRITES = ("cancel_", "exchange_", "modify_", "return_")  # the shop's tools that change an order
 FEW = 30
-FOLDS = 4
+FOLDS = 5
+SEEDS = 20
+TEST_LABELS = ("broke_procedure", "stop_within")
 
 Row = dict[str, Any]
 Judge = Callable[[Attempt, Facts], bool]
@@ -46,7 +52,11 @@ def material_of(episodes: Sequence[Row], corrections: Sequence[Row] = (), first:
 
 
 def anneal(material: LearnerInput) -> Judge:
-    find = scan([proposal.patch.rule for proposal in learn(material).proposals])
+    return judge_of(proposal.patch for proposal in learn(material).proposals)
+
+
+def judge_of(patches: Iterable[Patch]) -> Judge:
+    find = scan([patch.rule for patch in patches])
     return lambda call, facts: decide(find, "tool", call.tool, facts).kind != "allow"
 
 
@@ -136,16 +146,68 @@ def procedures() -> None:
             print(f"{name}, {first or 'all'} corrections, {part}: {_shown(total)}", flush=True)
 
 
-def folds() -> None:
-    """Held-out tasks of the training files, where every failure counts as a breach. Tune on this."""
-    total: Counter[str] = Counter()
-    for _, episodes, corrections in _domains():
-        tasks = sorted({episode["task"] for episode in episodes})
-        for fold in range(FOLDS):
-            held = set(tasks[fold::FOLDS])
-            judge = anneal(material_of([each for each in episodes if each["task"] not in held], corrections))
-            total.update(breaches(judge, [each for each in episodes if each["task"] in held]))
-    print(f"ANNEAL, {FOLDS} folds of the training tasks: {_shown(total)}")
+def splits(folder: Path) -> Iterator[tuple[list[Row], list[Row], dict[str, list[Row]]]]:
+    """Training runs, corrections and test runs, such that each task is unseen once. Other models make the test runs."""
+    labels = json.loads((folder / "train_breaches.json").read_text(encoding="utf-8"))
+    recurring = read(folder / "test_recurring.jsonl")
+    runs = [each | labels.get(each["id"], {}) for each in read(folder / "train.jsonl")]
+    runs += [*recurring, *read(folder / "test_unseen.jsonl")]
+    testers, tasks = {each["model"] for each in recurring}, sorted({each["task"] for each in runs})
+    for fold in range(FOLDS):
+        held, rng = set(tasks[fold::FOLDS]), random.Random(fold)
+        known = [each for each in runs if each["task"] not in held]
+        training = [each for each in known if each["model"] not in testers]
+        corrections = [
+            {"wrong": each["id"], "right": rng.choice(good)}
+            for each in training
+            if each["outcome"] == "failure"
+            if (good := [e["id"] for e in training if e["task"] == each["task"] and e["outcome"] == "success"])
+        ]
+        tests = {"recurring": [each for each in known if each["model"] in testers]}
+        yield training, corrections, tests | {"unseen": [each for each in runs if each["task"] in held]}
+
+
+def assessed(episodes: Sequence[Row], corrections: Sequence[Row], *options: str) -> list[Row]:
+    """What `anneal learn` proposes in a new workspace, with what the gate says of each patch."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, rows in (("episodes", episodes), ("corrections", corrections)):
+            unlabelled = ({key: row[key] for key in row if key not in TEST_LABELS} for row in rows)
+            Path(folder, f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in unlabelled), "utf-8")
+        road = [["init"], ["ingest", "episodes.jsonl"], ["graph", "mine"]]
+        road += [["correct", "corrections.jsonl"]] if corrections else []
+        for command in [*road, ["learn", "--json", *options]]:
+            done = subprocess.run(
+                [sys.executable, "-m", "anneal", *command], cwd=folder, check=True, capture_output=True
+            )
+    return json.loads(done.stdout)["proposed"]
+
+
+def folds(*, with_policy: bool = False) -> None:
+    """Of the patches that pass the gate."""
+    totals: dict[str, Counter[str]] = {"recurring": Counter(), "unseen": Counter()}
+    for folder, _, _ in _domains():
+        options = ["--policy", str(folder / "policy.txt")] if with_policy else []
+        for training, corrections, tests in splits(folder):
+            passing = [each["patch"] for each in assessed(training, corrections, *options) if each["passes"]]
+            for part, total in totals.items():
+                total.update(breaches(judge_of(map(Patch.of, passing)), tests[part]))
+    for part, total in totals.items():
+        print(f"{FOLDS} splits{', with the policy' * with_policy}, {part}: {_shown(total)}", flush=True)
+
+
+def policy() -> None:
+    folds(with_policy=True)
+
+
+def shuffled() -> None:
+    """With no corrections and the outcomes dealt at random, every inferred patch from failures is a coincidence."""
+    for folder, episodes, _ in _domains():
+        fooled = 0
+        for seed in range(SEEDS):
+            outcomes = random.Random(seed).sample([each["outcome"] for each in episodes], len(episodes))
+            found = assessed([each | {"outcome": new} for each, new in zip(episodes, outcomes, strict=True)], [])
+            fooled += any(each["passes"] and each["scorecard"]["basis"] == "inferred" for each in found)
+        print(f"{folder.name}: an inferred patch passes in {fooled} of {SEEDS} seeds", flush=True)
 
 
 def errors() -> None:
@@ -165,7 +227,7 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (procedures, folds, errors, scaling)}
+    parts = {part.__name__: part for part in (procedures, folds, policy, shuffled, errors, scaling)}
     if not DATA.is_dir():
         sys.exit(f"The recordings are not at {DATA}, so there is nothing to measure.")
     if unknown := set(sys.argv[1:]) - set(parts):

@@ -49,7 +49,9 @@ def _of_form(predicate: Predicate, tool: str, looks: Collection[str]) -> Prior:
         case Form.FLAG:
             # That a thing does not exist yet is no reason against creating it.
             verb, *_ = tool_name_words(tool) or ("",)
-            is_fresh = "create" in cues(verb) and any(word == "exist" or likeness(verb, word) for word in term.name)
+            is_fresh = "create" in cues(verb) and any(
+                word == "exist" or likeness(verb, word) > W.synonym for word in term.name
+            )
             is_welcome = is_fresh or "bar" in term.says
             cost = W.procedural if is_answer and not is_so else W.plain
             cost += W.arbitrary * (is_welcome and not is_so)

@@ -12,6 +12,7 @@ from anneal.learn.search.conjunctions import MOST_ALTERNATIVES, Conjunction, con
 from anneal.learn.search.cover import Candidate, worth
 from anneal.learn.search.tool_calls import ToolCalls
 from anneal.learn.terms.paths import look_ups_of, reads_history
+from anneal.learn.terms.predicates import Form
 from anneal.learn.weights import WEIGHTS
 
 CULPABLE = 0.5  # a rule must stop a likely culprit somewhere, and not only the calls around one
@@ -66,15 +67,16 @@ def _is_shown(conjunction: Conjunction, rivals: Sequence[Conjunction], rule: Can
         return False
     if rule.procedural:
         return len(rule.clauses) <= 2
-    facts = set(look_ups_of(rule.clauses))
-    others = [
-        each for each in rivals if len(each.clauses) == 1 and each.clauses[0].natural and not each.clauses[0].procedural
-    ]
-    return (
-        rule.natural
-        and len(rule.clauses) == 1
-        and all(facts <= set(look_ups_of(each.exprs)) or facts & set(look_ups_of(each.exprs)) for each in others)
-    )
+    first, *rest = conjunction.clauses
+    facts = set(look_ups_of([first.expr]))
+    others = [set(look_ups_of(each.exprs)) for each in rivals if _is_plain_test(each)]
+    is_plain = first.natural or (spared > 1 and first.form == Form.EQUALITY)
+    return is_plain and not rest and all(not facts or facts & theirs for theirs in others)
+
+
+def _is_plain_test(conjunction: Conjunction) -> bool:
+    first, *rest = conjunction.clauses
+    return not rest and first.natural and not first.procedural
 
 
 def _weighed(conjunction: Conjunction, calls: ToolCalls) -> Candidate | None:

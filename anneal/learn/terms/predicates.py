@@ -65,6 +65,7 @@ class Clause:
     """It reads as a reason to refuse, even with no good call to compare with."""
     true: int
     false: int
+    form: Form | None = None
 
     @property
     def procedural(self) -> bool:

@@ -47,5 +47,5 @@ def vocabulary(table: TruthTable, suspect: int, evidence: Evidence) -> Vocabular
             true, false = table.split(expr)
             cost -= WEIGHTS.tie * any(schemas.branches_on(term.expr) for term in predicate.terms)
             if suspect & ~false and true | false:
-                clauses[expr] = Clause(expr, cost, natural, true, false)
+                clauses[expr] = Clause(expr, cost, natural, true, false, predicate.form)
     return Vocabulary(grammar, sorted(clauses.values(), key=lambda clause: clause.cost))
