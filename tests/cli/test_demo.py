@@ -21,6 +21,9 @@ def test_the_wheel_carries_what_the_demo_needs(tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path)
+        word_lists = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("anneal/learn/priors/*.txt")}
+        assert word_lists
+        assert word_lists <= set(wheel.namelist())
     code = "import anneal.cli; print(anneal.__file__); anneal.cli.main()"
     done = subprocess.run([sys.executable, "-c", code, "demo"], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.startswith(str(tmp_path))
