@@ -17,7 +17,7 @@ def corrected(anneal):
     anneal("graph", "load", anneal.write("graph.yaml", graph))
     good = episode("good", ("assign_ticket", TO_A), context=VIP | {"tier": "basic"}, outcome="success")
     anneal("ingest", anneal.write("e.jsonl", [good, episode("bad", ("assign_ticket", TO_A), context=VIP)]))
-    anneal("correct", "bad", "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)", "--note", "Wrong team")
+    anneal("correct", "bad", "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)", "--note", "VIP goes to B")
     return anneal
 
 
@@ -45,3 +45,20 @@ def test_a_few_answers_find_the_policy(corrected, policy):
             )["kind"]
             assert (kind == "rewrite") == policy(context), context
     assert corrected.json("learn")["proposed"] == []
+
+
+@pytest.mark.parametrize("reply", ["--yes", "--no"])
+def test_a_recorded_call_is_asked_about_before_a_made_up_one(corrected, reply):
+    [learned] = corrected.json("learn")["proposed"]
+    assert "At step" not in corrected.json("ask")[0]["question"]
+    context = VIP | {"tier": "gold", "email": "x@example.com"}
+    seen = episode("seen", ("look_up", {}), ("assign_ticket", TO_A), context=context)
+    corrected("ingest", corrected.write("more.jsonl", [seen]))
+    [asked] = corrected.json("ask")
+    assert asked["question"].startswith("At step 1 of seen the agent called assign_ticket, where ")
+    assert "but the tier is not VIP" in asked["question"]
+    assert "x@example.com" not in json.dumps(asked)
+    corrected("ask", learned["id"], reply)
+    tried = corrected.json("try", "assign_ticket", "group=A", "--context", json.dumps(context), "--with", learned["id"])
+    assert (tried["kind"] == "rewrite") == (reply == "--yes")
+    assert not any("of seen" in each["question"] for each in corrected.json("ask"))

@@ -11,7 +11,7 @@ from anneal.conditions.english import claim
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts, Log
 from anneal.conditions.printer import spell
-from anneal.conditions.values import is_gap, is_number, same
+from anneal.conditions.values import is_gap, is_number, same, truth
 from anneal.govern.checks import separating_case
 from anneal.model.calls import call_text
 from anneal.model.decision import Decision, decide, scan
@@ -20,7 +20,7 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import WHY
 from anneal.model.situation import facts_of
-from anneal.model.trajectory import Trajectory
+from anneal.model.trajectory import Attempt, Trajectory
 
 MAX_CATEGORIES = 12  # a fact with more values than this is a name or an id, and no rule depends on those
 Case = dict[str, Any]
@@ -46,12 +46,12 @@ def next_question(
     """`support` has the ids of the episodes that the patch was learned from."""
     machine = graph.machine if graph else None
     moments = [
-        (episode, call.tool, facts)
+        (episode, call, facts)
         for episode in episodes
         for call, facts in episode.moments(machine)
         if call.tool in patch.rule.tools and isinstance(call.args, dict)
     ]
-    judged = [(episode, tool, facts, _acts(patch, tool, facts)) for episode, tool, facts in moments]
+    judged = [(episode, call.tool, facts, _acts(patch, call.tool, facts)) for episode, call, facts in moments]
     anchors = [(tool, facts) for episode, tool, facts, acts in judged if acts and episode.id in support]
     if not anchors:
         return None
@@ -70,6 +70,14 @@ def next_question(
         sides = ([each for each, acts in zip(open_ones, acting, strict=True) if acts is side] for side in (True, False))
         return Question(text, case, *sides)
 
+    for episode, call, facts, rival in _disputed(moments, open_ones):
+        text = (
+            f"At step {call.index} of {episode.id} the agent called {call.tool}, where {_standing(patch, rival, facts)}"
+        )
+        question = split(f"{text}: {_still(patch)}?", _case(call.tool, facts, open_ones, categories))
+        if question.if_yes and question.if_no:
+            return question
+    # The conditions agree on every recorded call, so a case is made up.
     anchor = _case(*anchors[0], open_ones, categories)
     near = [
         split(_wording(patch, anchor, path, v, graph), _changed(anchor, path, v))
@@ -82,8 +90,8 @@ def next_question(
     # No single change to the corrected call tells the conditions apart, so the solver looks further afield.
     pairs = (pair for rival in open_ones[1:] for pair in ((patch, rival), (rival, patch)))
     for case in filter(None, (separating_case(a.rule, b.rule, graph) for a, b in pairs)):
-        facts = {key: value for key, value in case.items() if key not in ("tool", "args") and value}
-        question = split(f"{call_text(case['tool'], case.get('args', {}))}, with {facts}: {_still(patch)}?", case)
+        rest = {key: value for key, value in case.items() if key not in ("tool", "args") and value}
+        question = split(f"{call_text(case['tool'], case.get('args', {}))}, with {rest}: {_still(patch)}?", case)
         if question.if_yes and question.if_no:
             return question
     return None
@@ -103,6 +111,34 @@ def _decision(patch: Patch, tool: str, facts: Facts) -> Decision:
 
 def _acts(patch: Patch, tool: str, facts: Facts) -> bool:
     return _decision(patch, tool, facts).kind != DecisionKind.ALLOW
+
+
+def _disputed(
+    moments: Sequence[tuple[Trajectory, Attempt, Facts]], patches: Sequence[Patch]
+) -> Iterator[tuple[Trajectory, Attempt, Facts, Patch]]:
+    """A recorded call for each way in which the patches divide, the most even first.
+
+    Each comes with the best patch that disagrees there with the first.
+    """
+    first: dict[tuple[bool, ...], tuple[Trajectory, Attempt, Facts]] = {}
+    for episode, call, facts in moments if len(patches) > 1 else ():
+        acting = tuple(_acts(each, call.tool, facts) for each in patches)
+        if any(acting) and not all(acting):
+            first.setdefault(acting, (episode, call, facts))
+    for acting in sorted(first, key=lambda sides: abs(2 * sum(sides) - len(sides))):
+        yield *first[acting], patches[acting.index(not acting[0])]
+
+
+def _standing(patch: Patch, rival: Patch, facts: Facts) -> str:
+    """What is so at a call, in the terms of two conditions. It gives no values, as a patch is never erased."""
+    answers = {term: truth(evaluate(term, facts)) for term in (*patch.rule.terms, *rival.rule.terms) if term != c.TRUE}
+    met = [claim(term) for term, answer in answers.items() if answer is True]
+    unmet = [
+        claim(term, denied=True) if answer is False else f"it is not known whether {claim(term)}"
+        for term, answer in answers.items()
+        if answer is not True
+    ]
+    return ", but ".join(" and ".join(claims) for claims in (met, unmet) if claims)
 
 
 def _with_condition(patch: Patch, when: str) -> Patch:
