@@ -14,6 +14,7 @@ from anneal.model.graph import Graph, Tool
 from anneal.runtime.llm import Model
 from anneal.services import episodes
 from anneal.services.assessments import approved_patches, errors
+from anneal.services.older_interceptors import current_warnings
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, graphs
 from anneal.store.graphs import GraphVersion
@@ -24,7 +25,7 @@ class Loaded(NamedTuple):
     is_new: bool
     graph: Graph
     findings: list[Finding]
-    """Faults of the graph itself, and of approved patches under it."""
+    """Faults of the graph itself, and of approved patches under it; and whether older interceptors can read it."""
     flagged: dict[str, list[str]]
     """The approved and released patches that need another look, each with the reasons."""
 
@@ -41,6 +42,7 @@ def load_graph(tx: WorkspaceTransaction, graph: Graph) -> Loaded:
         + [f"{found.name} was {found.change}" for found in bearing_on(patch.rule, changes)]
         for patch in approved
     }
+    findings += current_warnings(tx)
     return Loaded(version, is_new, graph, findings, {id: why for id, why in reasons.items() if why})
 
 

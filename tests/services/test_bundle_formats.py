@@ -74,6 +74,22 @@ def test_keys_stay_out_of_the_bundle_and_an_edge_can_raise_its_format(anneal):
     assert "the edge a -> a (lower)" in warnings(anneal.json("status"))[0]
 
 
+def test_a_graph_that_old_interceptors_cannot_read_is_announced(anneal):
+    report(anneal, "old-agent")
+    assert warnings(anneal.json("graph", "load", anneal.write("g.json", GRAPH))) == []
+    newer = anneal.write("g.json", GRAPH | {"edges": [{"from": "a", "to": "a", "when": NEWER}]})
+    assert "Too old: old-agent." in warnings(anneal.json("graph", "load", newer))[0]
+    assert "old-agent" in anneal("graph", "load", newer).stdout
+
+
+def test_a_procedure_that_old_interceptors_cannot_read_is_announced(anneal):
+    report(anneal, "old-agent")
+    goal = {"says": "refund an order", "when": NEWER}
+    file = anneal.write("p.json", {"procedure": "p", "goals": {"refund": goal}})
+    assert "Too old: old-agent." in warnings(anneal.json("sop", "compile", file))[0]
+    assert "old-agent" in anneal("sop", "compile", file).stdout
+
+
 def test_a_reason_with_why_is_published_in_the_first_format(anneal):
     anneal.release(OLD)
     patch = bundle(anneal)["releases"][0]["patch"]
