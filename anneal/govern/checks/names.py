@@ -130,7 +130,9 @@ def _graph_part(checker: TypeChecker, part: Mapping[str, Any]) -> None:
 
 
 def _optional_facts(rule: Rule, graph: Graph | None) -> list[str]:
-    """Those that the condition reads without asking `has`."""
+    """Those that the condition reads without asking `has`. A mined schema does not say what is optional."""
+    if graph and graph.mined:
+        return []
     tested = {part.operands[0] for part in c.walk(rule.when) if isinstance(part, c.Apply) and part.function == "has"}
     tested |= {inner for path in tested for inner in c.walk(path)}
     optional: list[c.Expr] = []

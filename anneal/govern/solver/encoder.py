@@ -115,6 +115,8 @@ class Encoder:
             wanted = [name] if isinstance(name, str) else rows
             cases = [(key.equals(self.symbols.constant(k)), self.term(rows[k])) for k in wanted if k in rows]
             return self.symbols.first_of([(unsure, Value("unsure")), *cases], Value("missing"))
+        if isinstance(name, str):
+            self.symbols.note_field(name)
         stored = self.symbols.data(*base.field(key))
         keyed = f"(and {base.among('record')} {key.among('text')})"
         indexed = "false"

@@ -28,6 +28,7 @@ class LookupEncoder:
         self.require(found.among("record", "missing"))
         known = self._known(record)
         for (field, _), value in zip(record.where, keys, strict=True):
+            symbols.note_field(field)
             has_key = found.field(symbols.constant(field)).equals(value)
             self.require(f"(=> (and {known} {found.among('record')}) {has_key})")
             symbols.likes.append(value.among("text", "number"))

@@ -19,6 +19,7 @@ PREAMBLE = """
 (declare-fun field_kind (Kind Real Kind Real) Kind)
 (declare-fun field_value (Kind Real Kind Real) Real)
 (declare-fun size (Kind Real) Int)
+(declare-fun names_field (Real) Bool)
 (declare-fun dated (Real) Bool)
 (declare-fun day (Real) Real)
 (define-fun plain_day ((t Real)) Bool (and (is_int (day t)) (<= 18000.0 (day t) 30000.0)))
@@ -102,7 +103,7 @@ class Symbols:
         self.session.require(f"(=> {value.among('null', 'yes', 'no')} (= {value.number} 0.0))")
         self.session.require(f"(=> {value.among('text')} (>= {value.number} 0.0))")
         self.likes.append(f"(not {value.among('missing', 'null')})")
-        self.likes.append(f"(=> {value.among('text')} (> {value.number} 0.0))")
+        self.likes.append(f"(=> {value.among('text')} (and (> {value.number} 0.0) (not (names_field {value.number}))))")
         self.likes.append(f"(=> {value.among('number')} (and (is_int {number}) (>= {number} 0.0)))")
         return value
 
@@ -128,6 +129,10 @@ class Symbols:
             return Value("text", real(self._place(value)))
         plain = next((kind for kind, meaning in PLAIN.items() if meaning is value), None)
         return Value(plain) if plain else Value("number", real(value))
+
+    def note_field(self, name: str) -> None:
+        """A witness uses a field's name as data only where it has to."""
+        self.session.require(f"(names_field {real(self._place(name))})")
 
     def _place(self, text: str) -> Fraction:
         if text not in self.places:

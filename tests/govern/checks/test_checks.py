@@ -101,6 +101,7 @@ def test_a_mined_schema_only_warns_but_an_unknown_tool_is_an_error() -> None:
 
 def test_a_guard_on_an_optional_fact_should_say_if_unknown() -> None:
     assert summary([patch("p", "assign", "args.note == 'x'", if_unknown=None)]) == ["W type p"]
+    assert summary([patch("p", "assign", "args.note == 'x'", if_unknown=None)], graph=MINED) == []
     assert summary([patch("p", "assign", "has(args.note) and args.note == 'x'", if_unknown=None)]) == []
 
 
@@ -285,3 +286,18 @@ def test_what_is_too_large_to_work_out_is_undecided() -> None:
     ]
     one, other = (patch(name, "refund", set_args={"amount": value}) for name, value in [("a", "1e999"), ("b", 1)])
     assert "E undecided a b" in summary([other], [one])
+
+
+@pytest.mark.parametrize("test", ['context.tier != "VIP"', 'context.tier > "a"', "context.tier != context.region"])
+def test_a_witness_does_not_use_the_names_of_fields_as_data(test: str) -> None:
+    one, other = patch("p", "assign", f'{test} and args.group != "A"'), patch("q", "assign", 'args.note == "x"')
+    case = separating_case(one.rule, other.rule, None)
+    assert case
+    assert not {*case["context"].values(), *case["args"].values()} & {"tier", "region", "group", "note"}
+
+
+def test_a_witness_has_the_name_of_a_field_where_the_condition_asks_for_it() -> None:
+    one, other = patch("p", "assign", 'context.tier == "group"'), patch("q", "assign", 'args.group == "A"')
+    case = separating_case(one.rule, other.rule, None)
+    assert case
+    assert case["context"]["tier"] == "group"
