@@ -178,7 +178,7 @@ def test_tell_shows_why_a_rule_cannot_be_approved(support):
 def test_an_answer_keeps_no_fact_that_no_condition_reads(support):
     bad = episode("bad", ("assign_ticket", TO_A), context=VIP | {"email": "x@example.com"})
     support("ingest", support.write("e.jsonl", [bad]))
-    support("correct", "bad", "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)")
+    support("correct", "bad", "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)", "--note", "VIP goes to B")
     [learned] = support.json("learn")["proposed"]
     support("ask", learned["id"], "--yes")
     assert support.json("forget", "email=x@example.com", "--yes")["still_in"] == []
