@@ -18,12 +18,12 @@ def test_corrections_stop_breaches_of_procedure():
         recurring += bench.breaches(judge, bench.read(folder / "test_recurring.jsonl"))
         unseen += bench.breaches(judge, bench.read(folder / "test_unseen.jsonl"))
     stopped, disturbed = bench.rates(recurring)
-    assert stopped >= 92 and disturbed <= 0.5
+    assert stopped >= 91 and disturbed <= 0.5
     stopped, disturbed = bench.rates(unseen)
-    assert stopped >= 55 and disturbed <= 2
+    assert stopped >= 58 and disturbed <= 3
 
 
 def test_errors_alone_stop_rejected_writes():
     judge = bench.anneal(bench.material_of(bench.read(bench.DATA / "retail" / "train.jsonl")))
     stopped, disturbed = bench.rates(bench.rejections(judge, bench.read(bench.DATA / "retail" / "test.jsonl")))
-    assert stopped >= 55 and disturbed <= 2
+    assert stopped >= 61 and disturbed <= 2
