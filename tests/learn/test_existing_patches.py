@@ -23,7 +23,7 @@ def test_learning_twice_proposes_nothing(status):
     shown, history = hotel()
     shown, history = [*shown, VIP], history + shop() + BASICS
     first = taught(*shown, history=history)
-    assert len(first.proposals) == 3
+    assert len(first.proposals) == 4
     assert not taught(*shown, history=history, standing=stand(first, status)).proposals
 
 

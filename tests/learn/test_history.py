@@ -36,8 +36,10 @@ def hotel():
 
 def test_one_rule_holds_across_tools_despite_noise_and_stops_the_harmful_call():
     shown, history = hotel()
-    [proposal] = taught(*shown, history=history).proposals
-    assert proposal.patch.scope.tool == ["book_room", "extend_stay", "order_dinner"]
+    proposal, extension = taught(*shown, history=history).proposals
+    assert (proposal.patch.rule.tools, proposal.is_stated) == (("book_room", "order_dinner"), True)
+    assert (extension.patch.rule.tools, extension.is_stated) == (("extend_stay",), False)
+    assert extension.patch.do == proposal.patch.do
     assert proposal.patch.do.require.args == {"guest": {"expr": "args.guest"}}
     assert proposal.patch.do.require.expect == 'result("sign_in", guest=args.guest) == True'
 

@@ -98,6 +98,7 @@ def reconcile(drafts: Sequence[PatchDraft], standing: Sequence[Standing], tester
             and _is_twin(each, draft, cases, tester)
         ]
         news = any(not any(tester.handles(each.patch, case) for each in live) for case in cases)
+        news = news or (not draft.cases and _reaches_further(patch, live))
         gentler = any(
             not tester.keeps_examples(each.patch)
             or tester.disturbed(each.patch) - tester.disturbed(patch)
@@ -134,6 +135,12 @@ def reconcile(drafts: Sequence[PatchDraft], standing: Sequence[Standing], tester
         rivals = [peer for name, peer in peers.items() if name not in gone and could_clash(peer, patch)]
         proposals.append(replace(proposal, patch=_ranked(proposal.patch, rivals, tester, new=not twins)))
     return proposals
+
+
+def _reaches_further(patch: Patch, live: Sequence[Standing]) -> bool:
+    """Whether a rule that was extended to tools with no mistake of their own is new on all of them."""
+    held = {tool for each in live if _effect(each.patch) == _effect(patch) for tool in each.patch.rule.tools}
+    return held.isdisjoint(patch.rule.tools)
 
 
 def _ranked(patch: Patch, rivals: Sequence[Patch], tester: PatchTester, *, new: bool) -> Patch:
