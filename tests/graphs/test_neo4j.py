@@ -55,7 +55,7 @@ def cypher(anneal, login, monkeypatch):
     anneal(
         "ingest", anneal.write("e.jsonl", [episode(ODD, ("assign_ticket", {"ticket": "T", "group": "A"}), context=VIP)])
     )
-    anneal("correct", ODD, "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)")
+    anneal("correct", ODD, "--step", 0, "--instead", "assign_ticket(ticket=T, group=B)", "--note", "VIP goes to B")
     anneal("learn")
     anneal("approve", "--all-passing")
     anneal("rollout", "--all-approved", "--percent", 100)

@@ -120,7 +120,7 @@ def test_runs_need_no_outcome():
 
 
 def test_the_policy_spells_out_what_a_note_only_points_at():
-    policy = "# Booking a stay\nBe friendly. We book a stay for at most 14 nights.\n# Grooming\nBaths take 2 hours."
+    policy = "# Booking a stay\nBe friendly.\nWe book a stay for at most 14 nights.\n# Grooming\nBaths take 2 hours."
     lessons = noted("Against our terms.", policy=policy, args={"nights": 30})
     assert condition(lessons) == "args.nights > 14"
     assert lessons.proposals[0].quotes == ["Against our terms.", "We book a stay for at most 14 nights."]

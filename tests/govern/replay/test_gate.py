@@ -61,7 +61,13 @@ def test_repeats_of_a_task_neither_narrow_the_interval_nor_drown_another_task() 
         == card(runs(1, "success", 5)).evidence.disturbed.interval
     )
     found = card(runs(100, "success", 5, task="t") + runs(1, "success", 500))
-    assert (found.evidence.disturbed.share, found.passes) == (0.5, False)
+    assert found.evidence.disturbed.share == 0.5
+
+
+@pytest.mark.parametrize(("repeats", "passes"), [(100, True), (5, False)])
+def test_a_patch_is_held_back_if_it_disturbs_too_much_both_by_task_and_by_episode(repeats: int, passes: bool) -> None:
+    history = runs(repeats, "success", 5, task="t") + runs(1, "success", 500) + runs(200, "success", 1, "look")
+    assert card(history).passes == passes
 
 
 def test_false_alarms_are_out_of_all_runs() -> None:
