@@ -92,7 +92,7 @@ class Reader:
         suspect: int = 0,
     ) -> None:
         """With no `wrong` call, as for a sentence of the policy, the words are read against the `suspect` rows."""
-        self.table, self.good, self.note, self._evidence, self._wrong = table, good, note, evidence, wrong
+        self.table, self.good, self.note, self._evidence, self.wrong = table, good, note, evidence, wrong
         self._shown = shown
         self.wanted = table.where(set(wrong).__contains__) | suspect
         self.has_words = bool(note.words or note.figures or pointed)
@@ -106,7 +106,7 @@ class Reader:
     @cached_property
     def grammar(self) -> Grammar:
         others = [self.table.moments[row] for row in sample(self.table.moments, SAMPLE)]
-        paths = Paths(list(dict.fromkeys([*self._wrong[:SAMPLE], *others])))
+        paths = Paths(list(dict.fromkeys([*self.wrong[:SAMPLE], *others])))
         grammar = Grammar(
             self.table,
             self.wanted,
@@ -158,7 +158,7 @@ class Reader:
             if alike[frozenset(account.naming), predicate.loop] >= BEAM and self.has_words:
                 continue  # the other words need room too
             if predicate.expr not in parts and all(
-                holds(predicate.expr, each.facts) is not False for each in self._wrong
+                holds(predicate.expr, each.facts) is not False for each in self.wrong
             ):
                 part = self.part(predicate.expr, account, cost, predicate)
                 if not self.wanted & ~part.true and not self._is_vacuous(part):
@@ -202,7 +202,7 @@ class Reader:
                     terms=(*one.terms, *other.terms),
                     figure=one.figure or other.figure,
                 )
-                if all(holds(both.expr, moment.facts) is True for moment in self._wrong):
+                if all(holds(both.expr, moment.facts) is True for moment in self.wrong):
                     part = self.part(both.expr, first.account + second.account, first.cost + second.cost - W.step, both)
                     extra = [
                         each
@@ -321,56 +321,6 @@ class Reader:
             elif not self._is_exception(part):
                 loss += max(part.score, 0) * sureness + W.conjunction
         return loss
-
-    def widened(self, reading: Interpretation) -> Interpretation:
-        """Add what the words forbid as well, though the wrong call did not do it: other values, or a second demand."""
-        reading = replace(reading, said=tuple(self._with_other_values(part, reading) for part in reading.said))
-        if reading.shown or len(reading.said) != 1:
-            return reading
-        [first] = reading.said
-        for predicate, account, cost in self.named[:POOL]:
-            new = {
-                word
-                for word in account.naming
-                if word.text not in first.account.gains and not self.note.is_anecdote(word)
-            }
-            gain = (first.account + account).score - first.account.score - cost
-            is_listed = any(self.note.are_listed(word, other) for word in new for other in first.account.naming)
-            if (
-                is_listed
-                and gain > W.enough - W.conjunction
-                and not account.loss
-                and all(holds(predicate.expr, m.facts) is False for m in self._wrong)
-            ):
-                other = self.part(predicate.expr, account, cost, predicate)
-                if not self.good & ~other.false and self.tasks_in(self.good) >= BEAM and not other.facts <= first.facts:
-                    either = self.part(
-                        c.Or((first.expr, other.expr)), first.account + account, first.cost, first.predicate
-                    )
-                    return replace(reading, said=(either,), account=either.account)
-        return reading
-
-    def _with_other_values(self, part: Part, reading: Interpretation) -> Part:
-        predicate = part.predicate
-        if not (predicate and predicate.form == Form.LABEL and predicate.op == "==" and len(predicate.terms) == 1):
-            return part
-        [term], [value] = predicate.terms, predicate.values
-        values, words, account = [value], set(self.mentions.of_label(value).naming), part.account
-        others = [each for each in reading.parts if each is not part]
-        for label in 2 * self.grammar.labels(term):  # twice, since one may be listed beside another that comes later
-            named = self.mentions.of_label(label)
-            if (
-                label in values
-                or named.loss
-                or not any(self.note.are_listed(a, b) for a in named.naming - words for b in words)
-            ):
-                continue
-            wider = replace(predicate, body=c.Compare("in", term.expr, c.Items(tuple(map(c.Const, [*values, label])))))
-            candidate = self.part(wider.expr, account + named, part.cost, predicate)
-            if self.rows([candidate, *others])[0] & self.good == self.rows([part, *others])[0] & self.good:
-                part, account, words = candidate, candidate.account, words | named.naming
-                values.append(label)
-        return part
 
 
 def _tests_what_is_set(part: Part, reading: Interpretation) -> bool:

@@ -14,6 +14,7 @@ from anneal.learn.priors.policy import Policy
 from anneal.learn.search.changes import Rewrite, fixes
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.readings import FEW, Interpretation, Part, Reader
+from anneal.learn.search.widening import widened
 from anneal.learn.terms.paths import reads_history
 from anneal.learn.terms.predicates import Form, Predicate
 from anneal.learn.terms.table import TruthTable
@@ -108,7 +109,7 @@ def _read(case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str) -
         distinct = [each for each in distinct if not reader.rows(each.parts)[0] & edited] or distinct
     if doubt := _doubt(distinct, reader):
         return Outcome(reader, doubt=doubt, readings=distinct[:MOST_READINGS])
-    best = reader.widened(distinct[0])
+    best = widened(reader, distinct[0])
     return Outcome(reader, _candidate(best, distinct[1:], case, reader), readings=[best])
 
 
