@@ -10,7 +10,7 @@ from anneal.learn.learner import learn
 from anneal.learn.lessons import Demonstration, LearnerInput
 from anneal.model.graph import Graph
 from anneal.model.trajectory import trajectory_of
-from tests.learn.scenes import failed, instead, last_call, pair, run, taught
+from tests.learn.scenes import assign, failed, instead, last_call, pair, reassigned, run, taught, ticket
 
 NOW = "2026-03-20T12:00:00"
 
@@ -209,3 +209,9 @@ def test_a_declaration_then_behaviour_and_only_then_the_name_says_whether_a_tool
         }
     )
     assert "find_and_delete" not in read_only_tools(runs, Graph.of(graph.to_data()))
+
+
+def test_a_remark_that_states_no_rule_leaves_the_edit_to_speak():
+    basics = [run(f"g{n}", assign("A"), context=ticket("basic")) for n in range(6)]
+    [proposal] = taught(reassigned("w", "VIP", note="Wrong team"), history=basics).proposals
+    assert proposal.patch.when == 'context.tier == "VIP" and args.group == "A"'

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from anneal.learn.priors.note import Note
+from anneal.learn.priors.note import BOUNDS, Note
 from anneal.learn.priors.words import cues, likeness, tool_name_words
 from anneal.learn.weights import WEIGHTS
 
@@ -72,10 +72,10 @@ def _read(text: str, tools: Collection[str]) -> Iterator[Sentence]:
 
 
 def _statements(line: str) -> list[str]:
-    """Its sentences. One that neither demands nor forbids explains the one before, and stays with it."""
+    """Its sentences. One that sets no demand, ban or limit explains the one before, and stays with it."""
     found: list[str] = []
     for sentence in _SENTENCE_END.split(line):
-        if found and Note(sentence).cues.isdisjoint(("forbid", "permit")):
+        if found and Note(sentence).cues.isdisjoint(("forbid", "permit", *BOUNDS)):
             found[-1] += f" {sentence}"
         else:
             found.append(sentence)

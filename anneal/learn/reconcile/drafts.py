@@ -157,7 +157,7 @@ def _complaint(cases: Sequence[Case]) -> str:
 def _is_told_by_errors(rule: Candidate, cases: Sequence[Case]) -> bool:
     """Whether the rule rests mainly on errors, and their message names something that it tests."""
     errors = [case for case in cases if case.source == "tool_error"]
-    tested = [word for clause in rule.clauses for word in name_words(spell(clause)) if "filler" not in cues(word)]
+    tested = [word for name in _topic(all_of(rule.clauses)) for word in name_words(name) if "filler" not in cues(word)]
     is_named = any(likeness(word, token.text) for token in Note(_complaint(errors)).words for word in tested)
     return is_named and 2 * len({case.episode for case in errors}) > len({case.episode for case in cases})
 

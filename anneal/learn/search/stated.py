@@ -26,6 +26,7 @@ MOST_STOPPED = 0.12  # of the good calls; successful runs do break rules, but no
 MOST_READINGS = 3
 MOST_SENTENCES = 6  # of the policy, that are tried where a note alone does not settle it
 SURE_OF_LOOK_UPS = 30  # good calls that must all have made a look-up of a look-up before it is insisted on
+REMARK = 2  # words, of a note too short to state a rule
 TIE = "unrelated conditions fit equally well, and there is no note to choose among them"
 
 
@@ -52,6 +53,11 @@ def read(case: Case, evidence: Evidence, policy: Policy) -> Outcome:
     )
     if outcome.rule or case.when:
         return outcome
+    note = outcome.reader.note
+    if case.edited and len(note.words) <= REMARK and not note.figures and not any(r.said for r in outcome.readings):
+        unaided = _read(case, list(case.moments), evidence, "")  # such as "wrong team", which states no rule
+        if unaided.rule:
+            return unaided
     # The note may only point at a rule that the policy spells out.
     [moment] = outcome.reader.table.at(outcome.reader.wanted)
     said = {token.text for token in outcome.reader.note.words}
