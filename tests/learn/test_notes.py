@@ -73,6 +73,16 @@ def condition(lessons):
             {"dog": {"treats": [{"kind": "carrot", "grams": 39}] * 3}},
             f"sum(treat.grams for treat in {DOG}.treats) > 100",
         ),
+        (
+            "The checkup was more than 6 weeks ago, long coat or not.",
+            {"dog": {"last_checkup": "2025-11-01", "coat": "long"}},
+            f"days_between({DOG}.last_checkup, now) > 42",
+        ),
+        (
+            "A payment must come from one of the owner's cards.",
+            {"args": {"card": "C7777"}},
+            f"args.card not in {OWNER}.cards",
+        ),
         ("Only use one of the owner's own cards.", {"args": {"card": "C7777"}}, f"args.card not in {OWNER}.cards"),
         ("The price is more than the owner's credit.", {"owner": {"credit": 15}}, f"args.price > {OWNER}.credit"),
         ("Gesperrte Kunden dürfen nicht buchen.", {"owner": {"banned": True}}, f"{OWNER}.banned == True"),

@@ -161,7 +161,7 @@ class Mentions:
         ]
         if folded(label) in _ANSWERS:
             return account
-        if exact and (len(label) > 2 or not label.islower()) and not (label == "A" and exact[0].place == 1):
+        if exact and (len(label) > 2 or not label.islower()) and not (label == "A" and self.note.opens(exact[0])):
             account.gain(exact[0].text, W.value * self._weight(exact[0], is_value=True))
             account.naming.add(exact[0])
             return account
@@ -363,7 +363,7 @@ class Mentions:
     def loose_figures(self, account: Account) -> list[Figure]:
         """The numbers of the note that an account leaves out, and that are no values of the wrong call."""
         figures = [each for each in self.note.figures if each.token.kind == "number" and self.is_stated(each)]
-        used = {each.size for each in figures if each.token.text in account.gains}
+        used = {each.size for each in self.note.figures if each.token.text in account.gains}
         return list({each.token: each for each in figures if each.size not in used}.values())
 
 

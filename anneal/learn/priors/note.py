@@ -96,6 +96,7 @@ class Note:
             is_bounded = any(
                 other.cues & BOUNDS or "only" in other.cues for other in near if 0 < token.place - other.place <= 2
             )
+            is_bounded &= not (after and after[0].text == "of")
             if spelled == [1] and not (unit or is_bounded or any("product" in other.cues for other in after)):
                 continue
             noun = after[0] if after and after[0].names_something and not unit else None
@@ -128,6 +129,19 @@ class Note:
     def is_anecdote(self, token: Token) -> bool:
         """Whether a word is only used where the note tells of the case at hand, though it also states a rule."""
         return self._only_in(token, self._anecdotes)
+
+    def opens(self, token: Token) -> bool:
+        """Whether it is the first word of a sentence."""
+        return next(other for other in self.tokens if other.sentence == token.sentence) == token
+
+    def is_dismissed(self, token: Token) -> bool:
+        """Whether the note says that it makes no difference, as in "insured or not"."""
+        return bool(
+            re.search(
+                rf"(?i)\b{re.escape(token.written)} or not\b|\bregardless of (\w+ )?{re.escape(token.written)}\b",
+                self.text,
+            )
+        )
 
     def is_permitted(self, token: Token) -> bool:
         """Whether a word is only used where the note says what is fine."""

@@ -136,17 +136,21 @@ class Reader:
         found = []
         for predicate in self.grammar.predicates():
             account = self.mentions.of(predicate) if self.has_words else Account()
-            if not self.has_words or (account.naming and account.loss <= W.name and self._names_operands(predicate)):
+            if not self.has_words or (account.naming and account.loss <= W.name and self._is_named(predicate, account)):
                 cost = prior(predicate, self.table.tool, self._evidence.looks).cost
                 if predicate.form == Form.LABEL and account.naming and "category" not in predicate.terms[0].says:
                     cost -= W.relation * (predicate.terms[0].origin != "context")  # the words say that it is one
                 found.append((predicate, account, cost))
         return sorted(found, key=lambda each: each[2] - each[1].score)
 
-    def _names_operands(self, predicate: Predicate) -> bool:
-        """Some sum of unnamed numbers fits any history."""
+    def _is_named(self, predicate: Predicate, account: Account) -> bool:
+        """Some sum of unnamed numbers fits any history, and the length of some list fits any small number."""
         operands = [part for term in predicate.terms if isinstance(term.expr, c.Arith) for part in term.parts]
-        return all(self.mentions.of_term(part).gains for part in operands)
+        if not all(self.mentions.of_term(part).gains for part in operands):
+            return False
+        if predicate.figure and (term := predicate.terms[0]).cue == "count" and term.origin != "args":
+            return bool(self.mentions.of_term(term).naming or term.label)
+        return not all(map(self.note.is_dismissed, account.naming))
 
     @cached_property
     def pool(self) -> list[Part]:
@@ -291,10 +295,18 @@ class Reader:
         needless = [
             part for part in reading.said if not self.good & ~true & self.rows([p for p in parts if p is not part])[0]
         ]
+        score -= self._case_values(reading.said)
         if len(parts) > 1:
             score -= self._asides(reading.said)
             score -= self._excess(needless, false, is_alone=not reading.shown and len(needless) == len(parts))
         return replace(reading, account=account, score=-math.inf if true & self._firm else score)
+
+    def _case_values(self, parts: Sequence[Part]) -> float:
+        """The loss for singling out a value that only this case had, where the note goes on to state a rule."""
+        picked = [part.predicate for part in parts if part.predicate and part.predicate.values]
+        words = [self.mentions.of_label(each.values[0]).naming for each in picked]
+        has_rule = not all(map(self.note.is_anecdote, self.note.words))
+        return W.unnamed * has_rule * sum(bool(each) and all(map(self.note.is_anecdote, each)) for each in words)
 
     def _asides(self, parts: Sequence[Part]) -> float:
         """The loss for clauses on a value that the note names only in telling of the case."""
