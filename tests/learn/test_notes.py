@@ -149,11 +149,12 @@ def test_a_value_is_rewritten_to_the_product_that_was_meant():
     assert set(proposal.patch.do.set_args["price"]["expr"].split(" * ")) == {"args.nights", f"{DOG}.nightly_rate"}
 
 
-def test_a_note_alone_does_not_ban_the_call():
+@pytest.mark.parametrize("note", ["VIP tickets should go to group B", "VIP tickets belong in group B and never in A"])
+def test_a_note_alone_does_not_ban_the_call(note):
     def ticket(name, tier, make=run, group="A"):
         return make(name, ("assign", {"group": group}, "ok"), context={"tier": tier})
 
-    shown = Demonstration("c", ticket("w", "VIP", failed), step=0, note="VIP tickets should go to group B")
+    shown = Demonstration("c", ticket("w", "VIP", failed), step=0, note=note)
     lessons = taught(shown, history=[ticket(f"g{n}", "basic") for n in range(5)])
     kinds = [last_call(lessons, ("assign", {"group": group}, ""), context={"tier": "VIP"}).kind for group in "AB"]
     assert kinds == ["block", "allow"]

@@ -103,12 +103,8 @@ def _read(case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str) -
             return Outcome(reader, doubt="its condition is not true of the wrong call")
         return Outcome(reader, _candidate(readings[0], [], case, reader), readings=readings[:1])
     readings = reader.readings(starts)
-    if case.is_open and "forbid" not in reader.note.cues:  # the call may be right with other arguments
-        readings = [
-            each
-            for each in readings
-            if any(leaf.origin == "args" for part in each.said if part.predicate for leaf in part.predicate.leaves)
-        ]
+    if case.is_open and ("forbid" not in reader.note.cues or any(map(_names_an_argument_value, reader.pool))):
+        readings = [each for each in readings if any(map(_tests_an_argument, each.said))]  # others may be right
     distinct = _distinct([each for each in readings if not _is_blanket(each, reader)])
     if _doubt(distinct, reader) == TIE:  # a reading that also fits calls which were put right in another way loses
         edited = table.where(evidence.edited.__contains__) & ~reader.wanted
@@ -117,6 +113,15 @@ def _read(case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str) -
         return Outcome(reader, doubt=doubt, readings=distinct[:MOST_READINGS])
     best = widened(reader, distinct[0])
     return Outcome(reader, _candidate(best, distinct[1:], case, reader), readings=[best])
+
+
+def _tests_an_argument(part: Part) -> bool:
+    return bool(part.predicate and any(leaf.origin == "args" for leaf in part.predicate.leaves))
+
+
+def _names_an_argument_value(part: Part) -> bool:
+    is_label = bool(part.predicate and part.predicate.form == Form.LABEL)
+    return is_label and _tests_an_argument(part) and not part.account.has_unnamed_value
 
 
 def _table(wrong: Sequence[Moment], case: Case, evidence: Evidence) -> tuple[TruthTable, int]:
