@@ -1,6 +1,6 @@
 """Measure the learner on recorded agents: beside a decision tree, on tool errors alone, and as the data grows.
 
-    python benchmarks/learning.py [procedures] [folds] [policy] [shuffled] [errors] [scaling]
+    python benchmarks/learning.py [procedures] [folds] [policy] [errors] [scaling]
 
 The recordings are those of SOPBench and τ²-bench, read from ../shared/data beside the repository.
 """
@@ -28,7 +28,6 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 WRITES = ("cancel_", "exchange_", "modify_", "return_")  # the shop's tools that change an order
 FEW = 30
 FOLDS = 5
-SEEDS = 20
 TEST_LABELS = ("broke_procedure", "stop_within")
 
 Row = dict[str, Any]
@@ -173,8 +172,7 @@ def assessed(episodes: Sequence[Row], corrections: Sequence[Row], *options: str)
         for name, rows in (("episodes", episodes), ("corrections", corrections)):
             unlabelled = ({key: row[key] for key in row if key not in TEST_LABELS} for row in rows)
             Path(folder, f"{name}.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in unlabelled), "utf-8")
-        road = [["init"], ["ingest", "episodes.jsonl"], ["graph", "mine"]]
-        road += [["correct", "corrections.jsonl"]] if corrections else []
+        road = [["init"], ["ingest", "episodes.jsonl"], ["graph", "mine"], ["correct", "corrections.jsonl"]]
         for command in [*road, ["learn", "--json", *options]]:
             done = subprocess.run(
                 [sys.executable, "-m", "anneal", *command], cwd=folder, check=True, capture_output=True
@@ -199,17 +197,6 @@ def policy() -> None:
     folds(with_policy=True)
 
 
-def shuffled() -> None:
-    """With no corrections and the outcomes dealt at random, every inferred patch from failures is a coincidence."""
-    for folder, episodes, _ in _domains():
-        fooled = 0
-        for seed in range(SEEDS):
-            outcomes = random.Random(seed).sample([each["outcome"] for each in episodes], len(episodes))
-            found = assessed([each | {"outcome": new} for each, new in zip(episodes, outcomes, strict=True)], [])
-            fooled += any(each["passes"] and each["scorecard"]["basis"] == "inferred" for each in found)
-        print(f"{folder.name}: an inferred patch passes in {fooled} of {SEEDS} seeds", flush=True)
-
-
 def errors() -> None:
     judge = anneal(material_of(read(DATA / "retail" / "train.jsonl")))
     print(f"ANNEAL, tool errors alone: {_shown(rejections(judge, read(DATA / 'retail' / 'test.jsonl')))}")
@@ -227,7 +214,7 @@ def scaling() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (procedures, folds, policy, shuffled, errors, scaling)}
+    parts = {part.__name__: part for part in (procedures, folds, policy, errors, scaling)}
     if not DATA.is_dir():
         sys.exit(f"The recordings are not at {DATA}, so there is nothing to measure.")
     if unknown := set(sys.argv[1:]) - set(parts):
