@@ -65,7 +65,7 @@ class Account:
 class Mentions:
     """One note, set against the facts of the call that it is about."""
 
-    def __init__(self, note: Note, tool: str, facts: Facts | None = None, pointed: Collection[c.Expr] = ()) -> None:
+    def __init__(self, note: Note, tool: str, facts: Facts, pointed: Collection[c.Expr] = ()) -> None:
         """`pointed` are the facts that the person picked out."""
         self.note, self._facts, self._pointed = note, facts, pointed
         own = tool_name_words(tool)
@@ -227,8 +227,6 @@ class Mentions:
         return found
 
     def _values_of(self, term: Term) -> list[Any]:
-        if self._facts is None:
-            return []
         members = evaluate(term.loop.source, self._facts) if term.loop else [None]
         scopes = (
             [{term.loop.var: each} if term.loop else {} for each in members[:50]] if isinstance(members, list) else []

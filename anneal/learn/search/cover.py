@@ -36,6 +36,10 @@ class Candidate:
     is_tested: bool = True
     """Its tool has more than one good call."""
 
+    def settle(self, settled: dict[Case, float]) -> None:
+        for case, share in self.credit.items():
+            settled[case] = max(share, settled.get(case, 0))
+
     def stated(self) -> "Candidate":
         return replace(self, is_stated=True)
 
@@ -107,8 +111,7 @@ def cover(candidates: Sequence[Candidate], settled: dict[Case, float]) -> list[C
             heapq.heappush(queue, (loss, place))
             continue
         chosen.append(best := candidates[place])
-        for case, share in best.credit.items():
-            settled[case] = max(share, settled.get(case, 0))
+        best.settle(settled)
         for sibling in siblings.pop(best.idea, ()):
             costs[sibling] *= WEIGHTS.precedent
             heapq.heappush(queue, entry(sibling))

@@ -23,8 +23,8 @@ def learn_guards(
     by_tool: Mapping[str, ToolCalls], settled: dict[Case, float], stated: Sequence[Candidate] = ()
 ) -> list[Candidate]:
     """The `stated` rules, and inferred ones for the mistakes that they leave."""
-    for case, share in (pair for each in stated for pair in each.credit.items()):
-        settled[case] = max(share, settled.get(case, 0))
+    for each in stated:
+        each.settle(settled)
     candidates = [candidate for calls in by_tool.values() for candidate in guard_candidates(calls)]
     # The plainest kinds of rule choose first, so that an odd test never gets the credit for a look-up left out.
     chosen = list(stated)

@@ -23,7 +23,7 @@ from anneal.learn.priors.schemas import Schemas
 from anneal.learn.terms.grammar import Grammar
 from anneal.learn.terms.paths import Paths, sample
 from anneal.learn.terms.predicates import Form, Predicate
-from anneal.learn.terms.table import TruthTable, rows_of
+from anneal.learn.terms.table import TruthTable
 from anneal.learn.weights import WEIGHTS as W
 
 SAMPLE = 24  # other calls in which terms are looked for
@@ -96,7 +96,7 @@ class Reader:
         self._shown = shown
         self.wanted = table.where(set(wrong).__contains__) | suspect
         self.has_words = bool(note.words or note.figures or pointed)
-        self.mentions = Mentions(note, table.tool, [*wrong, *table.moments][0].facts, pointed)
+        self.mentions = Mentions(note, table.tool, (wrong or table.moments)[0].facts, pointed)
         self._firm = (
             good & table.where(lambda moment: moment.firm)
             | table.where(set(evidence.excused).__contains__) & ~self.wanted
@@ -271,12 +271,7 @@ class Reader:
         return true, false
 
     def tasks_in(self, rows: int) -> int:
-        tasks = set()
-        for row in rows_of(rows):
-            tasks.add(self.table.moments[row].task)
-            if len(tasks) == 2 * MANY_TASKS:
-                break
-        return len(tasks)
+        return self.table.tasks_in(rows, 2 * MANY_TASKS)
 
     def scored(self, reading: Interpretation) -> Interpretation:
         parts = reading.parts

@@ -8,7 +8,7 @@ from datetime import date
 from anneal.conditions import tree as c
 from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence
 from anneal.learn.search.cover import CaseIndex
-from anneal.learn.terms.table import TruthTable, rows_of
+from anneal.learn.terms.table import TruthTable
 from anneal.learn.terms.vocabulary import Vocabulary, vocabulary
 from anneal.model.progress import Progress
 
@@ -57,12 +57,7 @@ class ToolCalls:
 
     def tasks_in(self, rows: int) -> int:
         """The number of tasks among some rows, as far as it matters."""
-        tasks = set()
-        for row in rows_of(rows):
-            tasks.add(self.table.moments[row].task)
-            if len(tasks) == MANY_TASKS:
-                break
-        return len(tasks)
+        return self.table.tasks_in(rows, MANY_TASKS)
 
 
 def tool_calls(

@@ -30,6 +30,15 @@ class TruthTable:
     def at(self, mask: int) -> list[Moment]:
         return [self.moments[row] for row in rows_of(mask)]
 
+    def tasks_in(self, rows: int, most: int) -> int:
+        """The number of tasks among some rows, counted no further than `most`."""
+        tasks = set()
+        for row in rows_of(rows):
+            tasks.add(self.moments[row].task)
+            if len(tasks) == most:
+                break
+        return len(tasks)
+
     def split(self, condition: c.Expr) -> tuple[int, int]:
         """The rows where a condition is true, and those where it is false. Elsewhere it is unknown."""
         if isinstance(condition, c.Not):
