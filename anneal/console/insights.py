@@ -5,7 +5,7 @@ from math import ceil
 from typing import Any
 
 from anneal.console.terminal import Piece, say
-from anneal.text import counted
+from anneal.text import counted, listed
 
 Data = dict[str, Any]
 WIDTH = 12
@@ -67,6 +67,9 @@ def _problem(data: Data, most_runs: int) -> None:
         _line("detail", f"{details['label']}: {counts}")
     for side in data["also"][:3]:
         _line("also", f"{side['title']} ({counted(side['runs'], 'run')})")
+    if covered := data["covered"]:
+        keys = listed(f"{each['key']} ({each['status']})" for each in covered["patches"])
+        _line("covered", f"in {counted(covered['runs'], 'run')}, by {keys}")
     _place("typical", data["typical"])
     _line("next", (data["next"], "green"))
 

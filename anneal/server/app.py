@@ -16,6 +16,7 @@ from anneal.server.metrics import Counters, RequestCounter
 from anneal.server.middleware import RequestLimits
 from anneal.server.monitor import watching
 from anneal.services.access import identify
+from anneal.services.jobs import Jobs
 from anneal.services.served_bundles import BundleCache
 from anneal.services.workspace import Workspace
 
@@ -23,15 +24,15 @@ from anneal.services.workspace import Workspace
 def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = False) -> FastAPI:
     """With `worker`, events are stored by worker processes, and not by a thread."""
     counters = Counters()
-    intake = Intake(workspace, counters, worker)
+    intake, jobs = Intake(workspace, counters, worker), Jobs()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with closing(intake), watching(workspace, counters) if monitor else nullcontext():
+        with closing(intake), closing(jobs), watching(workspace, counters) if monitor else nullcontext():
             yield
 
     app = FastAPI(openapi_url=None, lifespan=lifespan)
-    app.state.workspace = workspace
+    app.state.workspace, app.state.jobs = workspace, jobs
     app.mount(API, _api(workspace, counters, intake))
     pages.install(app)
     app.add_middleware(RequestLimits, limits=workspace.settings.server)

@@ -1,10 +1,11 @@
 """Finding what the agent keeps getting wrong, and having a model draft corrections of it."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from anneal.conditions.values import instant
@@ -13,7 +14,7 @@ from anneal.learn.insights.breaches import Breaches, Recurrence
 from anneal.learn.insights.habits import find_habits
 from anneal.learn.insights.outlines import Outline, Outliner
 from anneal.learn.insights.partings import find_partings
-from anneal.learn.insights.problems import Kind, Problems, Sighting
+from anneal.learn.insights.problems import Kind, Problem, Problems, Sighting
 from anneal.learn.insights.ranking import Ranked, rank
 from anneal.learn.insights.trends import Timeline
 from anneal.learn.model.excerpts import cut, shown
@@ -43,6 +44,8 @@ class Insights:
     released: list[Recurrence]
     runs: list[Outline] = field(default_factory=list)
     problems: list[Ranked] = field(default_factory=list)
+    acts: dict[str, dict[str, Sighting]] = field(default_factory=dict)
+    """By run, where each patch would act."""
 
 
 def analyse(tx: WorkspaceTransaction, last: int = LAST) -> Insights:
@@ -56,7 +59,7 @@ def analyse(tx: WorkspaceTransaction, last: int = LAST) -> Insights:
             outliner.meet([run for _, run in batch])
             for entry, run in batch:
                 found.runs.append(outline := outliner.outline(run, entry.started or _seconds(run.time)))
-                seen = dict(breaches.of(run))
+                seen = found.acts[run.id] = dict(breaches.of(run))
                 for key, sighting in seen.items():
                     if found.versions[key].status in NOT_ENFORCED_YET:
                         problems.note(Kind.BREACH, (key,), outline, sighting)
@@ -68,6 +71,11 @@ def analyse(tx: WorkspaceTransaction, last: int = LAST) -> Insights:
         find_partings(found.runs, problems)
         found.problems = rank(problems.values(), found.runs)
     return found
+
+
+def grounds(tx: WorkspaceTransaction) -> tuple[int, list[tuple[str | None, int, int]]]:
+    """Two marks: one changes with every decision and erasure, the other with the episodes and their labels."""
+    return audit.latest(tx), timeline.tally(tx)
 
 
 def _batches(tx: WorkspaceTransaction, total: int) -> Iterator[list[tuple[timeline.Entry, Trajectory]]]:
@@ -135,7 +143,23 @@ class Report:
             "patch": version and _patch(version),
             "also": [{"title": wording.title(side), "runs": len(side.sightings)} for side in ranked.sides],
             "typical": self._place(run.id, seen),
+            "covered": None if version else self._covered(problem),
             "next": self.command(wording.next_command(problem, run.id, seen, self.found.versions)),
+        }
+
+    def _covered(self, problem: Problem) -> Data | None:
+        """The runs in which a patch would act at the problem's own step, and one in which none would."""
+        acting = {
+            run: [key for key, at in self.found.acts[run.id].items() if at.step == seen.step]
+            for run, seen in problem.sightings.items()
+        }
+        if not (keys := Counter(chain.from_iterable(acting.values()))):
+            return None
+        left = max((run for run in acting if not acting[run]), key=lambda run: run.failed, default=None)
+        return {
+            "runs": sum(map(bool, acting.values())),
+            "patches": [_patch(self.found.versions[key]) for key, _ in keys.most_common(3)],
+            "left": left and self._place(left.id, problem.sightings[left]),
         }
 
     def _place(self, id: str, seen: Sighting) -> Data:

@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from anneal.store.database import Transaction, digest, encode, now
 from anneal.store.tables import audit, patches, standings
@@ -24,6 +24,11 @@ def record(tx: Transaction, action: str, subject: str, **detail: Any) -> None:
     given = encode({key: value for key, value in detail.items() if value is not None})
     values = (seq + 1, tx.process, now(), tx.actor, action, subject, given)
     tx.db.execute(audit.insert().values(**dict(zip(_HASHED, values, strict=True)), hash=digest([previous, *values])))
+
+
+def latest(tx: Transaction) -> int:
+    """The number of the process's latest entry, or 0."""
+    return tx.db.scalar(select(func.max(audit.c.seq)).where(audit.c.process == tx.process)) or 0
 
 
 def entries(tx: Transaction, subjects: list[str] | None = None) -> list[dict[str, Any]]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from anneal.store.database import Transaction
 from anneal.store.tables import episodes, runs
@@ -35,3 +35,9 @@ def latest(tx: Transaction, count: int) -> Iterator[Entry]:
         made = json.loads(decisions) if decisions else ()
         acted = frozenset(key for each in made if each.get("kind", "allow") != "allow" for key in each.get("by", ()))
         yield Entry(json.loads(body), stored_at, started or None, acted)
+
+
+def tally(tx: Transaction) -> list[tuple[str | None, int, int]]:
+    """For each outcome, how many episodes have it, and the sum of their serial numbers."""
+    query = select(episodes.c.outcome, func.count(), func.sum(episodes.c.seq)).where(episodes.c.process == tx.process)
+    return [tuple(row) for row in tx.db.execute(query.group_by(episodes.c.outcome).order_by(episodes.c.outcome))]
