@@ -5,7 +5,18 @@ from pathlib import Path
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from anneal.server.pages import corrections, decisions, episodes, insights, login, marks, patch, queue, rollouts
+from anneal.server.pages import (
+    corrections,
+    decisions,
+    episode,
+    episodes,
+    insights,
+    login,
+    marks,
+    patch,
+    queue,
+    rollouts,
+)
 from anneal.server.pages.cookies import Cookies
 from anneal.server.pages.request import compile_templates
 from anneal.services.access import cookie_secret
@@ -15,6 +26,6 @@ def install(app: FastAPI) -> None:
     """Add the pages to an app that has `app.state.workspace`."""
     app.state.cookies = Cookies(cookie_secret(app.state.workspace))
     compile_templates()
-    for module in (login, insights, queue, patch, decisions, marks, episodes, corrections, rollouts):
+    for module in (login, insights, queue, patch, decisions, marks, episodes, episode, corrections, rollouts):
         app.include_router(module.routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
