@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from anneal.server.pages import (
+    correct,
     corrections,
     decisions,
     episode,
@@ -26,6 +27,6 @@ def install(app: FastAPI) -> None:
     """Add the pages to an app that has `app.state.workspace`."""
     app.state.cookies = Cookies(cookie_secret(app.state.workspace))
     compile_templates()
-    for module in (login, insights, queue, patch, decisions, marks, episodes, episode, corrections, rollouts):
+    for module in (login, insights, queue, patch, decisions, marks, episodes, episode, correct, corrections, rollouts):
         app.include_router(module.routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

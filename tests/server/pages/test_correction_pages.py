@@ -22,10 +22,10 @@ def test_from_a_note_to_a_reading_to_a_withdrawal(tickets, page):
     page.get_by_label("The step is wrong when").clear()
     page.get_by_label("Facts that matter").fill("context.tier\nargs.group")
     press(page, "Save the correction")
-    page.wait_for_url("**/corrections")
+    page.wait_for_url("**/corrections/*")
 
     offer_readings(tickets, tickets.json("corrections")[0]["id"])
-    page.reload()
+    page.goto("/corrections")
     page.get_by_role("link", name="Choose from 2 readings").click()
     expect(page.locator("#verdict")).to_contain_text("Not understood")
     page.get_by_role("link", name="T-1, step 1").first.click()

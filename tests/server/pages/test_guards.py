@@ -7,7 +7,16 @@ import pytest
 from anneal.server import pages
 
 VIP = {"id": "vip", "scope": {"tool": "assign_ticket"}, "when": 'context.tier == "VIP"', "do": {"block": "No."}}
-MODULES = (pages.queue, pages.patch, pages.decisions, pages.episodes, pages.episode, pages.corrections, pages.rollouts)
+MODULES = (
+    pages.queue,
+    pages.patch,
+    pages.decisions,
+    pages.episodes,
+    pages.episode,
+    pages.correct,
+    pages.corrections,
+    pages.rollouts,
+)
 ROUTES = [(*route.methods, route.path.format(key="vip@1")) for m in MODULES for route in m.routes.router.routes]
 FORMS = [path for method, path in ROUTES if method == "POST"]
 MARKUP = '<img src=x id="planted">'

@@ -95,7 +95,7 @@ def test_find_label_and_correct_an_episode(bank, page):
     page.get_by_label("The call to make").select_option("get_account_balance")
     expect(page.locator("fieldset:visible").get_by_label("username")).not_to_be_empty()
     press(page, "Save the correction")
-    expect(page.locator("tbody tr").first).to_contain_text("Not learned from yet")
+    page.wait_for_url("**/corrections/*")
     correction = bank.json("corrections")[-1]
     assert [call["tool"] for call in correction["instead"]] == ["get_account_balance", "transfer_funds"]
     assert correction["wrong"] in json.dumps(bank.json("episodes", "--outcome", "failure", "--limit", 1000))
@@ -159,6 +159,8 @@ def test_correct_learn_answer_and_try(tickets, page):
     follow(page, "Correct step 1")
     page.locator(".for-values").get_by_label("group").fill("B")
     press(page, "Save the correction")
+    page.wait_for_url("**/corrections/*")
+    page.goto("/corrections")
     press(page, "Learn now")
     follow(page, "set the group to B")
     expect(page.locator(".diff mark")).to_have_text(['"A"', '"B"'])
