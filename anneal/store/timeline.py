@@ -40,4 +40,5 @@ def latest(tx: Transaction, count: int) -> Iterator[Entry]:
 def tally(tx: Transaction) -> list[tuple[str | None, int, int]]:
     """For each outcome, how many episodes have it, and the sum of their serial numbers."""
     query = select(episodes.c.outcome, func.count(), func.sum(episodes.c.seq)).where(episodes.c.process == tx.process)
-    return [tuple(row) for row in tx.db.execute(query.group_by(episodes.c.outcome).order_by(episodes.c.outcome))]
+    rows = tx.db.execute(query.group_by(episodes.c.outcome).order_by(episodes.c.outcome))
+    return [(outcome, count, total) for outcome, count, total in rows]
