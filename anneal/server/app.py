@@ -35,13 +35,14 @@ def create_app(workspace: Workspace, *, monitor: bool = True, worker: bool = Fal
     app.state.workspace, app.state.jobs = workspace, jobs
     app.mount(API, _api(workspace, counters, intake))
     pages.install(app)
+    add_error_handlers(app)
     app.add_middleware(RequestLimits, limits=workspace.settings.server)
     app.add_middleware(RequestCounter, counters=counters)
     return app
 
 
 def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
-    """An application of its own, so that the pages' cookies and error handling never apply to it."""
+    """An application of its own, so that the pages' cookies never apply to it."""
     api = FastAPI(
         title="ANNEAL",
         version=version("anneal-governor"),

@@ -1,4 +1,4 @@
-"""Error responses. The API answers with the same JSON that a failed command prints."""
+"""Error responses. The API answers with the same JSON that a failed command prints, and the rest with a page."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -7,13 +7,15 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import PlainTextResponse
 from starlette.types import Scope
 
 from anneal.errors import AnnealError, RefusedError, StoreError
 from anneal.model.findings import Finding, FindingsError
+from anneal.server.headers import HEADERS
+from anneal.server.pages.problems import failure_page
 
 API = "/v1"
 
@@ -50,8 +52,9 @@ def failure(
     findings: Sequence[Finding] = (),
     headers: Mapping[str, str] | None = None,
 ) -> Response:
-    if not is_api(scope):
-        return PlainTextResponse(str(AnnealError(message, place=place, hint=hint)), status, headers)
+    accepted = Headers(scope=scope).get("accept", "")
+    if not is_api(scope) and ("html" in accepted or "json" not in accepted):
+        return failure_page(Request(scope), status, message, headers)
     return Json(asdict(ErrorBody(False, message, place, hint, [f.to_data() for f in findings])), status, headers)
 
 
@@ -65,7 +68,7 @@ def add_error_handlers(api: FastAPI) -> None:
         return failure(request.scope, status, error.message, place=error.place, hint=error.hint, findings=findings)
 
     @api.exception_handler(HTTPException)
-    async def on_http_error(request: Request, error: HTTPException) -> Response:
+    def on_http_error(request: Request, error: HTTPException) -> Response:  # in a thread, as a page reads the log-in
         hint = f"{API}/openapi.json lists the routes" if error.status_code in (404, 405) else None
         return failure(request.scope, error.status_code, error.detail, hint=hint, headers=error.headers)
 
@@ -82,6 +85,6 @@ def add_error_handlers(api: FastAPI) -> None:
     async def on_disconnect(request: Request, error: ClientDisconnect) -> Response:
         return failure(request.scope, 400, "the request was cut off")  # handled so that it is not logged
 
-    @api.exception_handler(Exception)
+    @api.exception_handler(Exception)  # this one answers outside the middleware, which would add the headers
     async def on_unexpected_error(request: Request, error: Exception) -> Response:
-        return failure(request.scope, 500, "the server failed", hint="its log says why")
+        return failure(request.scope, 500, "the server failed", hint="its log says why", headers=HEADERS)

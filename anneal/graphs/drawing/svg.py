@@ -99,7 +99,8 @@ def _box(box: Box, place: Position, size: Size) -> str:
         shape = f'<rect x="{left:.1f}" y="{top:.1f}" width="{width:.1f}" height="{height}" rx="{radius}" {paint}/>'
     notes = _text(footnotes(box), place.x, top + 6 + LINE * len(box.lines), f'font-size="11" fill="{colour}"')
     tooltip = f"<title>{escape(', '.join(box.patches))}</title>" if box.patches else ""
-    return f"<g>{tooltip}{shape}{_text(box_lines(box), place.x, top + 6)}{notes}</g>"
+    mark = ' data-changed=""' if box.change or box.patches else ""  # a page scrolls to the first of these
+    return f"<g{mark}>{tooltip}{shape}{_text(box_lines(box), place.x, top + 6)}{notes}</g>"
 
 
 def _stroke(arrow: Arrow, path: str, head: str, thickness: float) -> str:

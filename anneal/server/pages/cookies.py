@@ -40,4 +40,12 @@ class Cookies:
 
     def csrf(self, session: str) -> str:
         """The CSRF token that every form of this session must send back."""
-        return self._derived(f"csrf {session}").hex()
+        word = self._derived(f"csrf {session}").hex()[:32]
+        return self._sealed(word) if " " in session else word
+
+    def was_logged_in(self, csrf: str) -> bool:
+        """Whether this CSRF token was given to someone who was logged in, in a session that may have ended since."""
+        return hmac.compare_digest(csrf.encode(), self._sealed(csrf[:32]).encode())
+
+    def _sealed(self, word: str) -> str:
+        return word + self._derived(f"seal {word}").hex()[:32]

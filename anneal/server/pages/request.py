@@ -1,8 +1,10 @@
 """A request for a page, with its user, process and form, and the responses that it can get."""
 
+import re
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from html import unescape
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -11,7 +13,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from anneal.errors import AnnealError, RefusedError
+from anneal.errors import AnnealError, InputError, RefusedError
 from anneal.server.pages import filters
 from anneal.server.pages.cookies import Cookies
 from anneal.services.access import Identity
@@ -36,6 +38,10 @@ def compile_templates() -> None:
         _templates.get_template(name)
 
 
+class PastTheEndError(InputError):
+    """A list has no page of that number."""
+
+
 @dataclass(frozen=True)
 class PageRequest:
     http: Request
@@ -45,6 +51,8 @@ class PageRequest:
     form: Mapping[str, str]
     error: AnnealError | None = None
     """Why the form that was just sent was refused."""
+    is_resumed: bool = False
+    """The form was sent under an earlier log-in, and is shown again without having been acted on."""
 
     @property
     def workspace(self) -> Workspace:
@@ -64,6 +72,11 @@ class PageRequest:
     def key(self) -> str:
         """The patch or the correction that the path names."""
         return str(self.http.path_params["key"])
+
+    @property
+    def address(self) -> str:
+        query = self.http.scope["query_string"].decode("latin-1")
+        return quote(self.http.scope["path"], safe="/@") + (f"?{query}" if query else "")
 
     def may(self, role: str) -> bool:
         return self.identity is not None and self.identity.may(role)
@@ -93,6 +106,16 @@ class PageRequest:
 
     def page_url(self, page: int) -> str:
         return f"?{urlencode({**self.http.query_params, 'page': page})}"
+
+    def require_first_page(self) -> None:
+        """For a list that has nothing to show: only its first page may be empty."""
+        if (page := self.number("page", 1)) > 1:
+            raise PastTheEndError(f"There is no page {page:,}")
+
+    def left_out_of(self, html: str) -> dict[str, str]:
+        """What was sent and has no field in the page any more, as when a colleague's change has removed the form."""
+        shown = {"csrf", "token", *map(unescape, re.findall(r'name="([^"]*)"', html))}
+        return {name: value for name, value in self.form.items() if value.strip() and name not in shown}
 
     def render(
         self, template: str, tx: WorkspaceTransaction | None = None, *, status: int = 200, **values: Any
