@@ -2,14 +2,25 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import NamedTuple
+
+
+class Spot(NamedTuple):
+    """The characters of a text that an error is about."""
+
+    text: str
+    start: int
+    end: int
 
 
 class AnnealError(ValueError):
     """Something that the user can put right."""
 
-    def __init__(self, message: str, *, place: str | None = None, hint: str | None = None) -> None:
+    def __init__(
+        self, message: str, *, place: str | None = None, hint: str | None = None, spot: Spot | None = None
+    ) -> None:
         super().__init__(message)
-        self.message, self.place, self.hint = message, place, hint
+        self.message, self.place, self.hint, self.spot = message, place, hint, spot
 
     def __str__(self) -> str:
         line = f"{self.place}: {self.message}" if self.place else self.message

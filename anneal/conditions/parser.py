@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
@@ -11,7 +12,8 @@ from unicodedata import normalize
 
 from anneal.conditions import tree as c
 from anneal.conditions.functions import NAMES, function_named
-from anneal.errors import InputError, did_you_mean
+from anneal.conditions.slips import slip_in, unreadable
+from anneal.errors import InputError, Spot, did_you_mean
 from anneal.text import counted
 
 MAX_LENGTH = 100_000
@@ -38,6 +40,7 @@ _FOLDS, _QUERIES = frozenset(c.Fold), frozenset(c.Query)
 class _Scope(NamedTuple):
     names: Mapping[str, c.Expr]
     """Those of `let`, and the loop variables."""
+    text: str
     loops: int = 0
     depth: int = 0
 
@@ -50,14 +53,29 @@ def parse(text: str, names: c.Names = ()) -> c.Expr:
     try:
         # The brackets let a condition run over several lines; the tuple catches text that closes them itself.
         outer = ast.parse(f"({text}\n,)", mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError as error:
+        raise unreadable(text, _offset(text, error.lineno or 1, (error.offset or 1) - 1)) from None
+    except (ValueError, RecursionError, MemoryError):
         outer = None
     if not (isinstance(outer, ast.Tuple) and len(outer.elts) == 1):
-        raise InputError(f"cannot read the condition {text[:80]!r}", hint='write it like: context.tier == "VIP"')
-    tree = _tree(outer.elts[0], _Scope(dict(names)))
+        raise unreadable(text, _spot(outer.elts[0], text).end if isinstance(outer, ast.Tuple) and outer.elts else None)
+    tree = _tree(outer.elts[0], _Scope(dict(names), text))
     if names:
         _check_expanded(tree)
     return tree
+
+
+def _offset(text: str, line: int, column: int, *, in_bytes: bool = False) -> int:
+    """The index in `text` of a place that `ast` gives for it in its brackets."""
+    lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", f"({text}\n,)")
+    if in_bytes:
+        column = len(lines[line - 1].encode()[:column].decode(errors="ignore"))
+    return max(sum(map(len, lines[: line - 1])) + column - 1, 0)
+
+
+def _spot(node: ast.expr, text: str) -> Spot:
+    start = _offset(text, node.lineno, node.col_offset, in_bytes=True)
+    return Spot(text, start, _offset(text, node.end_lineno or 1, node.end_col_offset or 0, in_bytes=True))
 
 
 def with_name(names: c.Names, name: str, text: str) -> c.Names:
@@ -100,9 +118,20 @@ def _refusal(node: ast.AST, why: str = "is not part of the condition language", 
 
 
 def _tree(node: ast.expr, scope: _Scope) -> c.Expr:
+    try:
+        return _converted(node, scope)
+    except InputError as error:
+        if not error.spot:  # the innermost part that is refused
+            error.spot = _spot(node, scope.text)
+            if isinstance(node, ast.BinOp | ast.Call) and (slip := slip_in(error.spot)):
+                error.spot, error.hint = slip
+        raise
+
+
+def _converted(node: ast.expr, scope: _Scope) -> c.Expr:
     if scope.depth > MAX_DEPTH:
         raise InputError(f"a condition may nest {MAX_DEPTH} deep", hint="split the patch")
-    scope = _Scope(scope.names, scope.loops, scope.depth + 1)
+    scope = _Scope(scope.names, scope.text, scope.loops, scope.depth + 1)
     match node:
         case ast.Constant(None | int() | str() as value):
             return c.Const(value)
@@ -218,7 +247,7 @@ def _over(fold: c.Fold, element: ast.expr, loops: list[ast.comprehension], scope
         raise InputError(f"a condition may nest {MAX_GENERATORS} generators")
     source = _tree(loop.iter, scope)
     var = _variable(loop, source)
-    inner = _Scope({**scope.names, **c.loop_names(var)}, scope.loops + 1, scope.depth)
+    inner = _Scope({**scope.names, **c.loop_names(var)}, scope.text, scope.loops + 1, scope.depth)
     tests = tuple(_tree(test, inner) for test in loop.ifs)
     body = _over(fold, element, rest, inner) if rest else _tree(element, inner)
     if rest and fold in (c.Fold.MIN, c.Fold.MAX) and isinstance(body, c.Over):

@@ -14,7 +14,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from anneal.conditions.values import MAX_NESTING
-from anneal.errors import InputError
+from anneal.errors import InputError, Spot
 from anneal.model.formats import Keys, validate
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
@@ -97,6 +97,7 @@ class Document:
                 f"not YAML: {' '.join(str(problem).split())[:120]}",
                 place=f"{self.name}:{mark.line + 1}" if mark else self.name,
                 hint="indent with spaces, and put quotes around text that holds ': ' or starts with a quote",
+                spot=Spot(self.text, mark.index, mark.index + 1) if mark else None,
             ) from None
 
     @cached_property
@@ -120,6 +121,17 @@ class Document:
             else:
                 children = {i: (n, n) for i, n in enumerate(node.value)} if isinstance(node, SequenceNode) else {}
         return place
+
+    def spot(self, error: InputError) -> Spot | None:
+        """Where in the text an error at one of its places is: within a condition if it can be found, else the line."""
+        if not (number := (error.place or "").removeprefix(f"{self.name}:")).isdecimal():
+            return None
+        lines = self.text.split("\n")
+        line = lines[min(int(number), len(lines)) - 1]
+        start = sum(len(before) + 1 for before in lines[: int(number) - 1])
+        if error.spot and (at := self.text.find(error.spot.text, start + line.find(":") + 1)) >= 0:
+            return Spot(self.text, at + error.spot.start, at + error.spot.end)
+        return Spot(self.text, start + len(line) - len(line.lstrip()), start + len(line))
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -154,7 +166,11 @@ def patches_in(document: Document) -> list[Located]:
 
 
 def _patch(document: Document, start: Keys, data: Any) -> Located:
-    return Located(validate(Patch, data, lambda keys: document.place((*start, *keys))), document, start)
+    try:
+        return Located(validate(Patch, data, lambda keys: document.place((*start, *keys))), document, start)
+    except InputError as error:
+        error.spot = document.spot(error)
+        raise
 
 
 def graph_in(document: Document) -> Graph:

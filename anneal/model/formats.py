@@ -23,7 +23,7 @@ class NestedError(InputError):
     """A fault that a validator found further down than its own field."""
 
     def __init__(self, keys: Keys, cause: InputError) -> None:
-        super().__init__(cause.message, hint=cause.hint)
+        super().__init__(cause.message, hint=cause.hint, spot=cause.spot)
         self.keys = keys
 
 
@@ -82,7 +82,8 @@ def validate(model: type[Model], data: Any, locate: Callable[[Keys], str | None]
         message = f"{fault['msg'][0].lower()}{fault['msg'][1:]}, not {repr(fault['input'])[:40]}"
     path = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).lstrip(".")
     place = locate([*keys, cause.key] if isinstance(cause, UnknownKeyError) else keys)
-    raise InputError(f"{path}: {message}" if path else message, place=place, hint=hint)
+    spot = cause.spot if isinstance(cause, InputError) else None
+    raise InputError(f"{path}: {message}" if path else message, place=place, hint=hint, spot=spot)
 
 
 def _written(location: Keys, data: Any) -> list[str | int]:

@@ -1,4 +1,4 @@
-"""Trying a correction's condition and facts on the episode that it corrects."""
+"""Trying a correction on the episode that it corrects: what it calls right, its condition and its facts."""
 
 import json
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts
 from anneal.conditions.parser import parse
 from anneal.conditions.printer import spell
-from anneal.conditions.values import MISSING, is_gap
-from anneal.errors import InputError, did_you_mean
+from anneal.conditions.values import MISSING, is_gap, same
+from anneal.errors import InputError, Spot, did_you_mean
 from anneal.govern.explanation import sources
 from anneal.learn.evidence.alignment import differences
 from anneal.model.episode import Correction
@@ -18,11 +18,24 @@ from anneal.model.machine import Machine
 from anneal.model.trajectory import Attempt, Event, Trajectory
 from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import graphs
+from anneal.store import episodes, graphs
 from anneal.text import listed
 
 SHOWN_VALUES = 6
 VALUE_WIDTH = 60
+
+
+def check_right(tx: WorkspaceTransaction, correction: Correction) -> None:
+    """Refuse a right episode that failed, and a call instead that is the very call which was made."""
+    if isinstance(right := correction.right, str) and episodes.known(tx, [right])[right][1] == "failure":
+        hint = "choose an episode that succeeded, or label this one a success first"
+        raise InputError(f"{right} failed, so it cannot show what is right", hint=hint, spot=Spot(right, 0, len(right)))
+    if correction.step is not None and correction.instead and len(correction.instead) == 1:
+        [call] = correction.instead
+        for made in trajectory(tx, str(correction.wrong)).calls[correction.step : correction.step + 1]:
+            if made.tool == call.tool and same(made.args, call.args):
+                message = f"that is the call that the agent made at step {correction.step}, with the same values"
+                raise InputError(message, hint="change a value, or choose another tool")
 
 
 def check_expressions(tx: WorkspaceTransaction, correction: Correction) -> None:
@@ -33,12 +46,12 @@ def check_expressions(tx: WorkspaceTransaction, correction: Correction) -> None:
     if correction.when:
         when = parse(correction.when)
         if not any(holds(when, facts) is True for facts in moments):
-            raise _not_true(when, place, moments)
+            raise _not_true(when, place, moments, Spot(correction.when, 0, len(correction.when)))
     for text in correction.facts:
         fact = parse(text)
         if all(is_gap(evaluate(fact, facts)) for facts in moments):
             hint = _advice(fact, moments[0]) or f"`anneal episodes {correction.wrong}` shows what was known by then"
-            raise InputError(f"the fact `{spell(fact)}` has no value {place}", hint=hint)
+            raise InputError(f"the fact `{spell(fact)}` has no value {place}", hint=hint, spot=Spot(text, 0, len(text)))
 
 
 def _corrected_moments(tx: WorkspaceTransaction, correction: Correction) -> tuple[str, list[Facts]]:
@@ -64,12 +77,12 @@ def _at_replies_and_end(episode: Trajectory, machine: Machine | None) -> Iterato
             yield replace(facts, reply=facts.agent_text)
 
 
-def _not_true(when: c.Expr, place: str, moments: list[Facts]) -> InputError:
+def _not_true(when: c.Expr, place: str, moments: list[Facts], spot: Spot) -> InputError:
     facts = next((facts for facts in moments if holds(when, facts) is False), moments[0])
     values = {spell(source): evaluate(source, facts) for source in sources(when)}
     read = listed((f"{name} is {_shown(value)}" for name, value in values.items()), limit=SHOWN_VALUES)
     hint = _advice(when, facts) or "give the condition under which the agent is wrong, so that it is true of this case"
-    return InputError(f"`when` is not true {place}{f': {read}' if read else ''}", hint=hint)
+    return InputError(f"`when` is not true {place}{f': {read}' if read else ''}", hint=hint, spot=spot)
 
 
 def _shown(value: object) -> str:

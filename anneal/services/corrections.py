@@ -12,7 +12,7 @@ from anneal.errors import InputError, RefusedError
 from anneal.learn.lessons import Demonstration
 from anneal.model.episode import Correction, Episode
 from anneal.model.trajectory import Trajectory
-from anneal.services.correction_checks import check_expressions
+from anneal.services.correction_checks import check_expressions, check_right
 from anneal.services.correction_links import CorrectionLinks, Flag
 from anneal.services.episodes import trajectory
 from anneal.services.workspace import WorkspaceTransaction
@@ -58,12 +58,15 @@ def read_corrections(path: Path) -> Iterator[tuple[str, Correction]]:
 
 def correct(tx: WorkspaceTransaction, given: Iterable[tuple[str | None, Correction]]) -> CorrectionsAdded:
     """Store corrections, each given with its place. One of a step that has been corrected replaces the earlier."""
-    checked = []
+    checked, standing = [], {stored.id for stored in corrections.every(tx)}
     for place, correction in given:
         try:
             check_expressions(tx, normal := _normalized(tx, correction))
+            # What stands may be given again. A whole episode is often an edited copy, with the wrong one's outcome.
+            if id_of(normal) not in standing and not isinstance(correction.right, Episode):
+                check_right(tx, normal)
         except InputError as error:
-            raise InputError(error.message, place=place, hint=error.hint) from None
+            raise InputError(error.message, place=place, hint=error.hint, spot=error.spot) from None
         checked.append(normal)
     tally = _store(tx, checked)
     tally.flagged = CorrectionLinks(tx).flagged_by(tally.removed)
@@ -98,6 +101,8 @@ def edit(tx: WorkspaceTransaction, id: str, changes: Mapping[str, Any]) -> Corre
     # A condition that stays was checked before, or is a reading that the learner offered.
     stays = (new.when, new.step, new.right) == (old.when, old.step, old.right)
     check_expressions(tx, new.model_copy(update={"when": None}) if stays else new)
+    if (new.right, new.step, new.instead) != (old.right, old.step, old.instead):
+        check_right(tx, new)
     return _exchange(tx, id, new)
 
 
