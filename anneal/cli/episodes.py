@@ -121,9 +121,11 @@ def list_episodes(
 
 
 @command(app)
-def label(options: Options, id: str, outcome: Annotated[str, Argument(help="success or failure")]) -> None:
+def label(
+    options: Options, id: str, outcome: Annotated[str, Argument(help="success, failure, or none to take the label off")]
+) -> None:
     """Set an episode's outcome."""
     with options.writing() as tx:
-        episodes.label(tx, id, outcome)
-    if not options.printed({"id": id, "outcome": outcome.lower()}):
-        say(f"{id} is a {outcome.lower()}.")
+        stored = episodes.label(tx, id, outcome)
+    if not options.printed({"id": id, "outcome": stored}):
+        say(f"{id} is a {stored}." if stored else f"{id} has no label.")

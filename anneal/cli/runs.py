@@ -9,7 +9,7 @@ from typer import Argument, Option
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
-from anneal.services import explanations
+from anneal.services import explanations, handovers
 from anneal.text import counted
 
 app = new_app()
@@ -33,7 +33,12 @@ def why(
     about = (
         f"  started {answer.started[:19]}, under revision {answer.revision}; {counted(answer.judged, 'step')} judged"
     )
-    say((answer.run, "bold"), "  ", views.coloured(answer.outcome or "no outcome"), about)
+    say(
+        (answer.run, "bold"),
+        "  ",
+        views.coloured(answer.outcome or ("waiting" if answer.waiting else "no outcome")),
+        about,
+    )
     for number, step in enumerate(answer.steps, 1):
         say(f"\n{number}. {step.what}")
         say(views.coloured(step.kind), f" {step.call or ''}", (f"  {step.reason or ''}", "dim"), indent=3)
@@ -65,14 +70,33 @@ def _patch_cell(row: dict[str, Any]) -> str:
     return f"{row['patch']} ({'outside its canary' if row['percent'] else 'in shadow'})"
 
 
+def _show_waiting(options: Options, patch: str | None, limit: int) -> None:
+    with options.reading() as tx:
+        found = handovers.waiting(tx, patch=patch, limit=limit)
+    if options.printed([asdict(run) for run in found]):
+        return
+    if found:
+        table(["run", "started (UTC)", "reason"], ([r.episode, _time(r.started), r.reason or ""] for r in found))
+    else:
+        say("No run waits for a person.")
+
+
+def _time(started: float) -> str:
+    return f"{datetime.fromtimestamp(started, UTC):%Y-%m-%d %H:%M:%S}"
+
+
 @command(app)
 def runs(
     options: Options,
     patch: Annotated[str | None, Option(metavar="ID", help="Only the runs in which this patch matched.")] = None,
     limit: Annotated[int | None, Option(min=1, help="By default 30, or with --patch all.")] = None,
+    waiting: Annotated[bool, Option("--waiting", help="Only the runs that wait for a person.")] = False,
 ) -> None:
     """List the live runs, newest first."""
     options.collect()
+    if waiting:
+        _show_waiting(options, patch, limit or 30)
+        return
     with options.reading() as tx:
         rows = explanations.touched(tx, patch, limit=limit or (2**31 if patch else 30))
     if options.printed(rows):
@@ -80,7 +104,7 @@ def runs(
     cells = (
         [
             row["episode"],
-            f"{datetime.fromtimestamp(row['started'], UTC):%Y-%m-%d %H:%M:%S}",
+            _time(row["started"]),
             views.coloured(row["outcome"] or "-"),
             _patch_cell(row),
         ]

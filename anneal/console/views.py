@@ -92,10 +92,10 @@ def reasoning(why: MatchExplanation, indent: int = 0) -> None:
     verdict = "matches" if why.matched else "does not match"
     because = ", as its if_unknown says" if why.answer == "unknown" else ""
     say((why.patch, "bold"), f" {verdict}{because}", indent=indent)
-    for term in why.terms:
+    for lead, term in [*(("", term) for term in why.terms), *(("needs ", term) for term in why.needs)]:
         read = [f"{name} is {text}" for name, text in term.shown.items()]
         detail = f"  ({'; '.join(read)})" if read else ""
-        say(coloured(term.answer, f"{term.answer:8}"), term.text, (detail, "dim"), indent=indent + 2)
+        say(coloured(term.answer, f"{term.answer:8}"), lead + term.text, (detail, "dim"), indent=indent + 2)
 
 
 def episode(trajectory: Trajectory) -> None:

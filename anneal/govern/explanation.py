@@ -1,17 +1,20 @@
 """Why a patch did or did not match, term by term."""
 
 import json
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.english import Narrator
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts
+from anneal.conditions.parser import parse
 from anneal.conditions.printer import spell
 from anneal.conditions.values import UNKNOWN, Truth, is_gap
-from anneal.model.decision import applies
+from anneal.model.decision import applies, decide, scan
+from anneal.model.effects import REWRITES, DecisionKind, EffectKind
+from anneal.model.machine import Machine
 from anneal.model.rule import Rule
 from anneal.text import listed
 
@@ -39,6 +42,8 @@ class MatchExplanation:
     matched: bool
     answer: str
     terms: list[ExplainedTerm]
+    needs: list[ExplainedTerm] = field(default_factory=list)
+    """What a match asks of the run: a call that comes first, what is expected of it, or a fact for a new argument."""
 
 
 def reasoning(rule: Rule, facts: Facts) -> MatchExplanation:
@@ -47,6 +52,76 @@ def reasoning(rule: Rule, facts: Facts) -> MatchExplanation:
     narrator = Narrator(rule.trees, rule.names)
     terms = [_term(term, rule.names, facts, narrator) for term in rule.terms]
     return MatchExplanation(rule.id, matched, _word(answer), terms)
+
+
+def reasons_for(
+    rules: Sequence[Rule], matched: Sequence[str], moment: str, tool: str | None, facts: Facts, machine: Machine | None
+) -> list[MatchExplanation]:
+    """Explain each rule's part in one decision. `matched` has the ids that the decision itself names.
+
+    The terms are worked out again, and a masked fact may now be unknown, so `matched` has the last word.
+    """
+    typed = machine.typed if machine else lambda _, args: args
+    rewrites = [rule for rule in rules if rule.effect in REWRITES and rule.id in matched]
+    rewritten = decide(scan(rewrites), moment, tool, facts, typed)
+    found = []
+    for rule in rules:
+        seen, is_match = facts, rule.id in matched
+        if rule.edits:
+            why = _graph_reasoning(rule, facts, machine)
+        else:
+            met_as_sent = rule.covers(moment, tool) and reasoning(rule, facts).matched
+            if is_match and not met_as_sent and rewritten.kind == DecisionKind.REWRITE and rewritten.tool:
+                seen = replace(facts, args=typed(rewritten.tool, rewritten.args))
+            why = reasoning(rule, seen)
+        needs = _terms(list(_needs(rule, seen, machine)), rule.names, seen) if is_match else []
+        found.append(replace(why, matched=is_match, needs=needs))
+    return found
+
+
+def _graph_reasoning(rule: Rule, facts: Facts, machine: Machine | None) -> MatchExplanation:
+    """A graph patch has no condition of its own. Its terms are those of the judgments and edges that it touches."""
+    nodes, texts = machine.nodes if machine else {}, []
+    for edit in rule.edits:
+        [(operation, detail)] = edit.items()
+        if operation == "set_judgment":
+            texts.append(detail.get("when") or nodes.get(detail["name"], {}).get("when"))
+        elif operation in ("add_node", "add_edge"):
+            texts.append(detail.get("when"))
+    tests = [test for text in texts if text for test in _conjuncts(parse(text))]
+    return MatchExplanation(rule.id, True, _word(True), _terms(tests, (), facts))
+
+
+def _needs(rule: Rule, facts: Facts, machine: Machine | None) -> Iterator[c.Expr]:
+    if rule.effect == EffectKind.REQUIRE and rule.target:
+        known = {name: value for name, part in rule.args if not is_gap(value := evaluate(part, facts))}
+        yield (made := _called(rule.target, machine.typed(rule.target, known) if machine else known))
+        if rule.expect and holds(made, facts) is True:
+            yield from _conjuncts(rule.expect)
+    elif rule.effect in REWRITES:
+        yield from (c.Apply("has", (part,)) for _, part in rule.args if is_gap(evaluate(part, facts)))
+    for edit in rule.edits:
+        if (node := edit.get("add_node")) and node["kind"] == "action":
+            yield _called(node["tool"], node.get("args", {}))
+
+
+def _called(tool: str, args: Mapping[str, Any]) -> c.Expr:
+    return c.Past(c.Query.CALLED, tool, tuple((name, _literal(args[name])) for name in sorted(args)))
+
+
+def _literal(value: Any) -> c.Expr:
+    if isinstance(value, dict):
+        return c.Object(tuple((key, _literal(part)) for key, part in value.items()))
+    return c.Items(tuple(map(_literal, value))) if isinstance(value, list | tuple) else c.Const(value)
+
+
+def _conjuncts(test: c.Expr) -> Sequence[c.Expr]:
+    return test.operands if isinstance(test, c.And) else [test]
+
+
+def _terms(tests: Sequence[c.Expr], names: c.Names, facts: Facts) -> list[ExplainedTerm]:
+    narrator = Narrator(tests, names)
+    return [_term(test, names, facts, narrator) for test in dict.fromkeys(tests)]
 
 
 def _word(answer: Truth) -> str:

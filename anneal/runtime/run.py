@@ -149,7 +149,10 @@ class Run:
 
     def escalate(self, reason: str) -> None:
         """Log a hand-over to a person that no patch asked for."""
-        self._shared.escalated(self._run_log, reason, [])
+        with self._lock:
+            decision = Decision(DecisionKind.ESCALATE, reason=str(reason))
+            self._run_log.entries.append(("decision", "model", None, MISSING, decision))
+            self._shared.escalated(self._run_log, decision.reason, [])
 
     def finish(self, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
         """End the run, and have it recorded. The outcome may also come later, through `Interceptor.report`."""
@@ -261,7 +264,7 @@ class Run:
             log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, shared.on_error)
             reason = f"This could not be checked ({type(error).__name__})."
             decision = Decision(DecisionKind(shared.on_error), tool, args if isinstance(args, dict) else None, reason)
-        if decision.patches or decision.unknown:
+        if decision.patches or decision.unknown or decision.kind is not _ALLOW:
             run_log.entries.append(("decision", moment, tool, args.copy() if type(args) is dict else reply, decision))
             if decision.kind == DecisionKind.ESCALATE:
                 shared.escalated(run_log, decision.reason, decision.by)

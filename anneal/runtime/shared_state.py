@@ -29,7 +29,8 @@ class SharedState:
             self.spool.put(run_log.event)
 
     def escalated(self, run_log: RunLog, reason: str | None, by: Sequence[str]) -> None:
-        """Spool the escalation at once, since the run may now wait for a person for hours."""
+        """Spool the run so far and the escalation at once, since the run may now wait for a person for hours."""
         if self.spool:
+            self.record(run_log)
             event = {"type": "escalation", "uid": f"{run_log.uid}-{run_log.length}", "id": run_log.id}
             self.spool.put(lambda: event | {"reason": reason, "patches": list(by)})

@@ -157,7 +157,7 @@ def _failure(agent: Agent, answer: Any, run: Run) -> Failure:
         match entry:
             case "result", tool, _, _, True, _:
                 return f"failed after an error from {tool}"
-            case "decision", _, _, _, decision if decision.kind in STOPS:
+            case "decision", _, _, _, decision if decision.kind in STOPS and decision.by:
                 return f"failed after {decision.kind} by {', '.join(decision.by)}"
     return "failed"
 

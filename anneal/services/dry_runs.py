@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from anneal.govern.explanation import MatchExplanation, reasoning
+from anneal.govern.explanation import MatchExplanation, reasons_for
 from anneal.model.decision import Decision
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
@@ -18,7 +18,7 @@ from anneal.store import graphs, patches
 class DryRun(NamedTuple):
     decision: Decision
     patches: list[MatchExplanation]
-    """Each patch whose scope includes the tool."""
+    """Each patch whose scope includes the tool, or that bore on the call in another way."""
     graph: Graph | None
 
 
@@ -36,7 +36,10 @@ def try_call(tx: WorkspaceTransaction, situation: Mapping[str, Any], extra: Sequ
     if state := situation.get("state"):
         run.enter(state)
     tool, args = situation["tool"], situation["args"]
-    facts = run._facts_at(tool, args)
-    rules = [release.rule for release in bundle.releases if release.rule.covers("tool", tool)]
-    reasons = [reasoning(rule, facts) for rule in rules]
-    return DryRun(run.before_tool(tool, args), reasons, graph)
+    decision = run.before_tool(tool, args, call_id="try")
+    run.cancel("try")  # so that the facts are again those that it was judged on
+    named = {*decision.patches, *(patch.id for patch in extra if patch.do.edit_graph)}
+    rules = [each.rule for each in bundle.releases if each.rule.covers("tool", tool) or each.rule.id in named]
+    machine = graph.machine if graph else None
+    reasons = reasons_for(rules, decision.patches, "tool", tool, run._facts_at(tool, args), machine)
+    return DryRun(decision, reasons, graph)

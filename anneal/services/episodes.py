@@ -11,7 +11,7 @@ from anneal.errors import InputError
 from anneal.model.episode import Episode
 from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import episodes, runs
+from anneal.store import attempts, episodes, runs
 from anneal.traces.builder import present
 from anneal.traces.continuation import extends
 from anneal.traces.outcomes import Label
@@ -166,12 +166,18 @@ def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, o
         tally.known += 1
 
 
-def label(tx: WorkspaceTransaction, id: str, outcome: str) -> None:
-    """A person's label counts for the rollout statistics too, where the episode is a live run."""
-    labelled = Episode.of(episodes.get(tx, id) | {"outcome": outcome})
+def label(tx: WorkspaceTransaction, id: str, outcome: str | None) -> str | None:
+    """Set an episode's outcome, or with None or `none` take it off. Returns the outcome as stored.
+
+    A person's label counts for the rollout statistics too, where the episode is a live run.
+    """
+    if outcome is not None and outcome.lower() not in ("success", "failure", "none"):
+        raise InputError(f"{outcome!r} is not an outcome", hint="give success, failure, or none to take the label off")
+    labelled = Episode.of(episodes.get(tx, id) | {"outcome": None if str(outcome).lower() == "none" else outcome})
     episodes.overwrite(tx, labelled.to_data())
     if run := runs.of_episode(tx, id):
-        runs.set_late_outcome(tx, run, labelled.outcome, {}, time.time())
+        attempts.label(tx, run.seq, labelled.outcome, time.time())
+    return labelled.outcome
 
 
 def add(tx: WorkspaceTransaction, new: Sequence[dict[str, Any]]) -> None:

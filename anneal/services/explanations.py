@@ -9,16 +9,15 @@ from typing import Any
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import MISSING
 from anneal.errors import InputError
-from anneal.govern.explanation import MatchExplanation, reasoning
+from anneal.govern.explanation import MatchExplanation, reasoning, reasons_for
 from anneal.model.calls import call_text
-from anneal.model.decision import decide, scan
 from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.english import sentence
 from anneal.model.events import Decided
 from anneal.model.machine import Machine
-from anneal.model.trajectory import trajectory_of
+from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.model.versions import RELEASED, PatchStatus, Version
-from anneal.services import emergencies
+from anneal.services import emergencies, handovers
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, corrections, episodes, graphs, patches, runs
 from anneal.text import listed
@@ -46,6 +45,15 @@ class ExplainedStep:
     """The call that was made or asked for instead."""
     by: list[str]
     patches: list[MatchExplanation]
+    tool: str | None
+    judged: Any
+    """The arguments as the model sent them, or the reply."""
+    place: int
+    """How many of the episode's events came before it."""
+
+    @property
+    def is_stop(self) -> bool:
+        return self.kind in STOPS
 
 
 @dataclass(frozen=True)
@@ -69,6 +77,8 @@ class RunExplanation:
     """From the procedure, if the process has one."""
     not_enforced: list[NonMatch]
     """The patches that were off for this run, each with the moments at which it would have matched."""
+    waiting: bool
+    """Whether it had been handed to a person, and had not gone on, when it was last recorded."""
 
 
 class _Recording:
@@ -87,15 +97,18 @@ class _Recording:
             raise InputError(f"no interceptor has recorded a run {name!r}", hint=hint)
         self.tx, self.run, self.episode = tx, run, episodes.get(tx, run.episode)
         self.decisions = [Decided.model_validate(data) for data in json.loads(run.decisions)]
+        self.decisions += handovers.unrecorded(tx, run, self.decisions, len(self.episode["messages"]))
         self.started = datetime.fromtimestamp(run.started, UTC).isoformat(timespec="milliseconds")
         graph = graphs.as_of(tx, self.started)
         self.machine: Machine | None = graph.machine if graph else None
 
+    def until(self, after: int, *more: dict[str, Any]) -> Trajectory:
+        messages = [*self.episode["messages"][:after], *more]
+        return trajectory_of(self.episode | {"messages": messages}, self.tx.settings.error_pattern)
+
     def facts(self, after: int, moment: str, tool: str | None, judged: Any) -> Facts:
         probe = {"role": "assistant", "tool_calls": [{"function": {"name": tool or "?", "arguments": judged}}]}
-        messages = [*self.episode["messages"][:after], probe]
-        trajectory = trajectory_of(self.episode | {"messages": messages}, self.tx.settings.error_pattern)
-        *_, (_, facts) = trajectory.moments(self.machine)
+        *_, (_, facts) = self.until(after, probe).moments(self.machine)
         return facts if moment == "tool" else replace(facts, args=MISSING, reply=judged or MISSING)
 
 
@@ -118,7 +131,7 @@ def why(tx: WorkspaceTransaction, name: str, *, exact: bool = False) -> RunExpla
     head = (run.id, run.episode, recording.started, run.outcome, run.revision, run.judged)
     off = [_why_not(recording, key) for key in runs.not_enforced(tx, run.seq) if _is_stored(tx, key)]
     off = [replace(each, moments=[moment for moment in each.moments if moment[1].matched]) for each in off]
-    return RunExplanation(*head, steps, origins, deviations, off)
+    return RunExplanation(*head, steps, origins, deviations, off, handovers.waits(run, recording.episode))
 
 
 def _is_stored(tx: WorkspaceTransaction, key: str) -> bool:
@@ -127,19 +140,14 @@ def _is_stored(tx: WorkspaceTransaction, key: str) -> bool:
 
 def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Version]) -> ExplainedStep:
     facts = recording.facts(decided.after, decided.moment, decided.tool, decided.judged)
-    rules = {key: versions[key].patch.rule for key in (*decided.patches, *decided.unknown) if key in versions}
-    rewrites = [rule for rule in rules.values() if rule.effect not in STOPS]
-    rewritten = decide(scan(rewrites), decided.moment, decided.tool, facts)
-    reasons = []
-    for key, rule in rules.items():
-        found = reasoning(rule, facts)
-        if rewritten.kind == DecisionKind.REWRITE and not (found.matched and rule.covers(decided.moment, decided.tool)):
-            found = reasoning(rule, replace(facts, args=rewritten.args))  # it met the call only after the rewrite
-        # The record says what matched. The terms are worked out again, and a masked fact may now be unknown.
-        reasons.append(replace(found, patch=key, matched=key in decided.patches))
+    keys = [key for key in dict.fromkeys((*decided.patches, *decided.unknown)) if key in versions]
+    rules = [replace(versions[key].patch.rule, id=key) for key in keys]
+    reasons = reasons_for(rules, decided.patches, decided.moment, decided.tool, facts, recording.machine)
     call = call_text(decided.call.get("tool"), decided.call.get("args")) if decided.call else None
-    what = _what(decided.moment, decided.tool, decided.judged)
-    return ExplainedStep(what, DecisionKind(decided.kind), decided.reason, call, decided.by, reasons)
+    kind, place = DecisionKind(decided.kind), len(recording.until(decided.after).events)
+    is_hosts = kind == DecisionKind.ESCALATE and not decided.by
+    what = "a hand-over by the host" if is_hosts else _what(decided.moment, decided.tool, decided.judged)
+    return ExplainedStep(what, kind, decided.reason, call, decided.by, reasons, decided.tool, decided.judged, place)
 
 
 def _origin(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:

@@ -97,12 +97,28 @@ def _fields_read(rule: Rule) -> set[Any]:
 
 
 def _blank(rule: Rule, graph: Graph | None) -> dict[str, Any] | None:
-    tool = next(iter(rule.tools or (graph.tools if graph else ())), None)
-    if not tool or rule.moment != "tool" or rule.effect == EffectKind.EDIT_GRAPH:
-        return None
-    return {"tool": tool, "args": {}, "context": {}, "history": []}
+    if rule.effect == EffectKind.EDIT_GRAPH:
+        action = next(_actions_touched(rule, graph), {}) if graph else {}
+        tool, args = action.get("tool"), action.get("args", {})
+    else:
+        tool, args = next(iter(rule.tools or (graph.tools if graph else ())), None), {}
+    return {"tool": tool, "args": args, "context": {}, "history": []} if tool and rule.moment == "tool" else None
+
+
+def _actions_touched(rule: Rule, graph: Graph) -> Iterator[Mapping[str, Any]]:
+    """The graph's actions, first those that lie closest behind the nodes which a graph patch names."""
+    machine, names = graph.machine, []
+    for edit in rule.edits:
+        [detail] = edit.values()
+        names.append(detail if isinstance(detail, str) else detail.get("to") or detail["name"])
+    names = [name for name in dict.fromkeys([*names, *machine.start]) if name in machine.nodes]
+    for name in names:  # the list grows as the search goes on
+        if machine.nodes[name]["kind"] == "action":
+            yield machine.nodes[name]
+        names += [arc.target for arc in machine.arcs[name] if arc.target not in names]
 
 
 def _asked_about(rule: Rule) -> set[str]:
     tools = {part.tool for tree in rule.trees for part in c.walk(tree) if isinstance(part, c.Past)}
+    tools |= {node["tool"] for edit in rule.edits if (node := edit.get("add_node", {})).get("kind") == "action"}
     return tools | ({rule.target} if rule.effect == EffectKind.REQUIRE and rule.target else set())

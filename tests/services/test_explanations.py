@@ -1,57 +1,54 @@
-"""What `why` and `try` show of records, names and loops, and of patches that were not in force."""
+"""Explanations, and labels, below the pages."""
+
+import json
 
 from anneal import Interceptor
+from tests.server.harness import CONTEXT, VIP, api_of, run_event
 
-ORDER = {
-    "order_id": "W1",
-    "status": "sent",
-    "items": [{"item_id": f"I{n}", "name": "a long name " * 3} for n in (1, 2)],
-}
-IN_ORDER = {
-    "id": "in-order",
-    "scope": {"tool": "swap"},
-    "let": {"order": "record(order_id=args.order_id)", "size": "len(order.items)"},
-    "when": "has(order) and size > 1 and not any(item.item_id == args.item_id for item in order.items)",
-    "do": {"block": "{why}"},
-}
+NOT_B = {"id": "not-b", "scope": {"tool": "assign_ticket"}, "when": 'args.group == "B"', "do": {"block": "B is away."}}
 
 
-def run_once(shell):
-    with Interceptor.load(shell.workspace) as interceptor:
-        run = interceptor.start("r")
-        run.after_tool("get_order", {}, ORDER)
-        run.before_tool("swap", {"order_id": "W1", "item_id": "I9"})
-        run.after_tool("swap", {"order_id": "W1", "item_id": "I9"}, "done")
-        run.finish()
+def test_a_guard_that_stops_a_rewritten_call_is_explained_on_that_call(support):
+    files = [word for patch in (VIP, NOT_B) for word in ("--with", support.write(f"{patch['id']}.json", patch))]
+    tried = support.json("try", "assign_ticket", '{"group": "A"}', "--context", json.dumps(CONTEXT), *files)
+    [guard] = [why for why in tried["why"] if why["patch"] == "not-b"]
+    assert (tried["by"], guard["matched"], guard["terms"][0]["facts"]) == (["not-b"], True, {"args.group": "B"})
 
 
-def test_terms_go_by_the_names_of_the_patch_and_values_are_brief(anneal):
-    anneal.release(IN_ORDER)
-    run_once(anneal)
-    terms = anneal.json("why", "r")["steps"][0]["patches"][0]["terms"]
-    assert {term["text"]: term["shown"] for term in terms} == {
-        "has(order)": {"order": "an object with order_id, status and items"},
-        "size > 1": {"size": "2"},
-        "not any(item.item_id == args.item_id for item in order.items)": {
-            "args.item_id": '"I9"',
-            "item.item_id": 'in turn "I1" and "I2"',
-        },
-    }
-    assert terms[0]["facts"] == {"order": ORDER}
+def test_a_rewrite_that_lacks_a_fact_names_it(support):
+    patch = {"id": "own", "scope": NOT_B["scope"], "do": {"set_args": {"group": {"expr": "context.team"}}}}
+    [why] = support.json("try", "assign_ticket", '{"group": "A"}', "--with", support.write("own.json", patch))["why"]
+    assert [need["missing"] for need in why["needs"]] == [["context.team"]]
 
 
-def test_try_reads_the_order_of_earlier_calls(anneal):
-    anneal.release(IN_ORDER | {"when": 'position("out") > position("login") and len(results("login")) == 1'})
-    shown = anneal("try", "swap", "--after", "login()", "--after", "out()").stdout
-    assert 'position("out") is 2; position("login") is 1' in shown
+def test_a_check_that_fails_inside_the_interceptor_is_a_stop_too(support, monkeypatch):
+    support.release(VIP)
+    with Interceptor.load(support.workspace) as interceptor:
+        monkeypatch.setattr("anneal.runtime.rulebook.Rulebook.shortcut", lambda *_: 1 / 0)
+        interceptor.start("broken", CONTEXT).before_tool("assign_ticket", {"group": "A"})
+    [step] = support.json("why", "broken")["steps"]
+    assert (step["kind"], step["reason"]) == ("block", "This could not be checked (ZeroDivisionError).")
 
 
-def test_a_match_in_shadow_is_counted_listed_and_explained(anneal):
-    anneal.release(IN_ORDER, percent=0)
-    assert "has matched in no recorded run" in anneal("runs", "--patch", "in-order").stdout
-    run_once(anneal)
-    assert "matched in 1 run." in anneal("status").stdout
-    assert "in-order@1 (in shadow)" in anneal("runs", "--patch", "in-order").stdout
-    shown = anneal("why", "r").stdout
-    assert "It would have matched, but it was in shadow.\nOn swap(" in shown
-    assert "No patch matched" not in shown
+def test_a_hand_over_that_came_only_as_an_alert_is_explained(anneal):
+    with api_of(anneal) as api:
+        api.report(run_event("old"), {"type": "escalation", "uid": "uid-old-1", "id": "old", "reason": "Too long."})
+    assert [(step["kind"], step["reason"]) for step in anneal.json("why", "old")["steps"]] == [
+        ("escalate", "Too long.")
+    ]
+
+
+def test_a_label_is_taken_off_by_command_and_by_route(anneal):
+    def outcomes():
+        return [row["outcome"] for name in ("runs", "episodes") for row in anneal.json(name)]
+
+    with api_of(anneal) as api:
+        api.report(run_event("a") | {"outcome": "success"})
+        assert anneal.json("label", "a", "None") == {"id": "a", "outcome": None}
+        assert outcomes() == [None, None]
+        assert api.post("label", "contributor", id="a", outcome="Failure") == {"id": "a", "outcome": "failure"}
+        api.post("label", "agent", status=403, id="a", outcome=None)
+        assert "none to take the label off" in anneal.error("label", "a", "")
+        assert outcomes() == ["failure", "failure"]
+        api.post("label", "contributor", id="a", outcome=None)
+        assert outcomes() == [None, None]

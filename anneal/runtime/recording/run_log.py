@@ -102,6 +102,8 @@ class RunLog:
 
     def event(self) -> dict[str, Any]:
         """The record of the run. Its messages hold what really ran; what was stopped is among the decisions."""
+        # The run may go on meanwhile. Its length is read first, so that its next record always outranks this one.
+        length, finished = self.length, bool(self.finished)
         entries, in_flight = list(self.entries), list(self.in_flight)
         asked: list[tuple[Any, ...]] = [
             (entry[5] or (at, math.inf), f"c{at}", *entry[1:3])
@@ -143,9 +145,10 @@ class RunLog:
             episode["deviations"] = [asdict(deviation) | {"text": str(deviation)} for deviation in observed]
         return {
             "type": "run",
-            **{name: getattr(self, name) for name in ("uid", "length", "outcome", "metrics", "judged", "errors")},
+            **{name: getattr(self, name) for name in ("uid", "outcome", "metrics", "judged", "errors")},
             **({"now": self.now} if self.now else {}),
-            "finished": bool(self.finished),
+            "length": length,
+            "finished": finished,
             "revision": self.book.bundle.revision,
             "arms": dict(self.arms),
             "episode": episode,

@@ -1,4 +1,4 @@
-"""The routes that store, show, edit and withdraw corrections."""
+"""The routes that store, show, edit and withdraw corrections, and the one that labels an episode."""
 
 from datetime import date
 from typing import Any
@@ -10,7 +10,7 @@ from anneal.model.episode import Call, Correction, Id
 from anneal.model.formats import Condition
 from anneal.server.api.bodies import Body
 from anneal.server.api.callers import AsContributor
-from anneal.services import corrections
+from anneal.services import corrections, episodes
 
 routes = APIRouter(tags=["review"])
 Data = dict[str, Any]
@@ -35,6 +35,18 @@ class CorrectionEdit(Body):
 class ReadingChoice(Body):
     reading: int = Field(description="Its place among the verdict's readings, from 1.")
     when: str | None = Field(default=None, description="Its condition. If that has changed, the choice is refused.")
+
+
+class Labelling(Body):
+    id: Id
+    outcome: str | None = Field(description="`success` or `failure`. Null takes the label off.")
+
+
+@routes.post("/label")
+def label(caller: AsContributor, given: Labelling) -> Data:
+    """Set an episode's outcome, or take it off."""
+    with caller.writing() as tx:
+        return {"id": given.id, "outcome": episodes.label(tx, given.id, given.outcome)}
 
 
 @routes.post("/correct")

@@ -6,19 +6,24 @@ from fastapi import Response
 
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog, corrections, episodes, explanations
+from anneal.services import catalog, corrections, episodes, explanations, handovers
 from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
+WAITING_SHOWN = 40
 
 
 @routes.page("/episode")
 def episode_page(request: PageRequest) -> Response:
     with request.reading() as tx:
         episode = episodes.trajectory(tx, request.query("id"))
-        corrected = corrections.stored(tx, of_episode=episode.id)
         return request.render(
-            "episode.html", tx, episode=episode, corrected=corrected, **_explained(request, tx, episode.id)
+            "episode.html",
+            tx,
+            episode=episode,
+            corrected=corrections.stored(tx, of_episode=episode.id),
+            attempts=handovers.attempts_of(tx, episode.id),
+            **_explained(request, tx, episode.id),
         )
 
 
@@ -32,7 +37,17 @@ def _explained(request: PageRequest, tx: WorkspaceTransaction, id: str) -> dict[
 
 @routes.action("/episode/label", role="contributor", back=episode_page)
 def label(request: PageRequest) -> Response:
-    outcome = request.form.get("outcome", "")
     with request.writing() as tx:
-        episodes.label(tx, request.query("id"), outcome)
-    return request.redirect(request.url("episode", id=request.query("id")), f"Labelled as a {outcome}.")
+        outcome = episodes.label(tx, request.query("id"), request.form.get("outcome", ""))
+    notice = f"Labelled as a {outcome}." if outcome else "The label is taken off."
+    return request.redirect(request.url("episode", id=request.query("id")), notice)
+
+
+@routes.page("/waiting")
+def waiting_page(request: PageRequest) -> Response:
+    page = request.number("page", 1) or 1
+    with request.reading() as tx:
+        found = handovers.waiting(tx, limit=WAITING_SHOWN + 1, skip=(page - 1) * WAITING_SHOWN)
+        return request.render(
+            "waiting.html", tx, runs=found[:WAITING_SHOWN], page=page, more=len(found) > WAITING_SHOWN
+        )

@@ -79,7 +79,8 @@ def try_it(request: PageRequest) -> Response:
         graph = current_graph(tx)
         if not (moment := sample(tx, version, graph)):
             raise InputError("this patch judges no call")
-        tried = try_call(tx, box_for(moment, graph).situation(request.form), [version.patch])
+        patch = patch_forms.edited(version.patch, request.form) if "unsaved" in request.form else version.patch
+        tried = try_call(tx, box_for(moment, graph).situation(request.form), [patch])
     return _show(request, tried)
 
 
