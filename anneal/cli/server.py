@@ -1,14 +1,18 @@
 """The server, and the tokens that open it."""
 
+import shlex
 from contextlib import suppress
 from typing import Annotated
 
 from typer import Argument, Option
 
+from anneal.cli import demo
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
-from anneal.services import access
+from anneal.services import access, episodes
+from anneal.services.status import overview
 from anneal.services.workspace import Workspace
+from anneal.text import listed
 
 app = new_app()
 token_app = new_app("Make, list and revoke the tokens that open the server.")
@@ -30,14 +34,33 @@ def serve(
             token = access.first_token(tx)
         shown = "localhost" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
         url = f"http://{shown}:{listener.getsockname()[1]}"
+        _say_what_is_served(workspace, error=options.as_json)
         if not options.printed({"url": url, "token": token}):
             say("Serving on ", (url, "bold"))
             if token:
                 say(f"This admin token is shown only now: {token}")
                 say(f"Log in: {url}/login#{token}")
+            else:
+                folder = shlex.quote(str(workspace.folder))
+                say(f"For a token to log in with: anneal token create NAME --role reviewer --workspace {folder}")
         print(end="", flush=True)
         with suppress(KeyboardInterrupt):
             run(workspace, listener, monitor=monitor)
+
+
+def _say_what_is_served(workspace: Workspace, *, error: bool) -> None:
+    with workspace.reading() as tx:
+        held = overview(tx)
+        is_empty = len(held.processes) <= 1 and not held.tally and not episodes.count(tx)
+    say("Workspace: ", (str(workspace.folder.absolute()), "bold"), error=error)
+    if not workspace.database.is_sqlite:
+        say(f"Its data is in the shared database {workspace.database.name} (ANNEAL_DATABASE_URL).", error=error)
+    if not is_empty:
+        say(f"Processes: {listed(held.processes)}", error=error)
+    elif (demo.FOLDER / demo.MARKER).exists():
+        say(f"It has no episodes or patches. For the demo's: anneal serve --workspace {demo.FOLDER}", error=error)
+    else:
+        say("It has no episodes or patches yet. `--workspace` names another.", error=error)
 
 
 @command(token_app)

@@ -1,16 +1,29 @@
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 from tests.builders import ROOT
 
 
 def test_the_demo_tells_its_story_and_can_run_again(bare):
-    assert "simulated" in bare("demo").stdout
+    told = bare("demo").stdout
+    assert "simulated" in told and "anneal serve --workspace anneal-demo" in told
     story = bare.json("demo")
     assert story["decisions"] == {"before": "allow", "released": "rewrite", "after": "allow"}
     assert story["refusal"]
     assert {row["status"] for row in bare.json("patches", "--workspace", "anneal-demo")} == {"rolled_back", "pending"}
+
+
+def test_the_server_says_which_workspace_it_serves_and_leads_to_the_demos(bare, monkeypatch):
+    monkeypatch.setattr("anneal.server.listener.run", lambda *_, **__: None)
+    assert "anneal-demo" not in bare("serve", "--port", 0).stdout
+    bare("demo")
+    empty = bare("serve", "--port", 0).stdout
+    assert f"Workspace: {Path('.anneal').absolute()}" in empty and "anneal serve --workspace anneal-demo" in empty
+    demos = bare("serve", "--port", 0, "--workspace", "anneal-demo").stdout
+    assert f"Workspace: {Path('anneal-demo').absolute()}" in demos and "Processes: support" in demos
+    assert "/login#anneal_" in demos
 
 
 def test_the_demo_leaves_a_real_workspace_alone(anneal):

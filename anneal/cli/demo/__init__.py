@@ -26,6 +26,7 @@ from anneal.services import corrections, episodes, graphs, lessons, proposals, r
 from anneal.services.workspace import Workspace
 
 app = new_app()
+FOLDER = Path("anneal-demo")
 MARKER = "made-by-anneal-demo"
 
 
@@ -40,7 +41,7 @@ def demo(
 
     Leaves a workspace in anneal-demo.
     """
-    folder = options.workspace or Path("anneal-demo")
+    folder = options.workspace or FOLDER
     if (folder / MARKER).exists():
         shutil.rmtree(folder)
     elif folder.exists() and any(folder.iterdir()):
@@ -58,6 +59,8 @@ def demo(
         shown = result["proposed"] if model else [result["learned"]]
         for line in ("patches", *(f"show {id}" for id in shown), "graph show", "audit"):
             say(f"anneal {line}", indent=3)
+        say(("Or in the browser, by the log-in link that this prints:", "bold"))
+        say(f"anneal serve --workspace {shlex.quote(str(folder))}", indent=3)
 
 
 def _chapters() -> Callable[..., None]:
