@@ -8,12 +8,14 @@ from fastapi import Response
 from anneal.conditions.values import same
 from anneal.errors import InputError
 from anneal.model.episode import Correction
+from anneal.model.graph import Graph
 from anneal.model.trajectory import Attempt, Trajectory
 from anneal.server.pages.corrections import flagged_notice, reasons_given
-from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, values_of
+from anneal.server.pages.fields import FieldError, FormField, field_at, fields_of, label_of, shared, values_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import corrections, episodes, graphs
+from anneal.services.call_schemas import argument_schemas, misfit
 from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
@@ -23,6 +25,7 @@ class CorrectionForm(NamedTuple):
     """The form for one step. One past the last call is the place of a call that was never made."""
 
     episode: Trajectory
+    graph: Graph | None
     step: int
     call: Attempt | None
     own_args: list[FormField]
@@ -37,12 +40,12 @@ def correct_page(request: PageRequest) -> Response:
 
 @routes.action("/episode/correct", role="contributor", back=correct_page)
 def correct(request: PageRequest) -> Response:
-    with request.writing() as tx:
+    with request.reading() as tx:
         correction_form = _correction_form(tx, request)
-        about = {"wrong": correction_form.episode.id} | reasons_given(request)
-        stored = corrections.correct(
-            tx, [(None, Correction.of(about | _correction_from(correction_form, request.form)))]
-        )
+    about = {"wrong": correction_form.episode.id} | reasons_given(request)
+    correction = Correction.of(about | _correction_from(correction_form, request.form))
+    with request.writing() as tx:
+        stored = corrections.correct(tx, [(None, correction)])
     notice = "Correction saved." if stored.new else "That correction is saved already."
     if stored.removed:
         notice = f"Correction saved. It replaces the earlier one of this step.{flagged_notice(stored.flagged)}"
@@ -56,13 +59,12 @@ def _correction_form(tx: WorkspaceTransaction, request: PageRequest) -> Correcti
     call = episode.calls[step] if step < len(episode.calls) else None
     # Another tool mostly concerns the same customer or order, so its fields start from the arguments used so far.
     known = {name: value for earlier in episode.calls[: step + 1] for name, value in _args(earlier).items()}
-    schemas: dict[str, Mapping[str, Any]] = {
-        made.tool: {"properties": dict.fromkeys(_args(made), True)} for made in episode.calls
+    schemas = argument_schemas(tx, graph, episode)
+    tools = {
+        tool: fields_of(f"tool:{tool}", shared(known, schema), schema, growing=True) for tool, schema in schemas.items()
     }
-    schemas |= {tool: schema_of(graph, tool) for tool in (graph.tools if graph else ())}
-    tools = {tool: fields_of(f"tool:{tool}", shared(known, schema), schema) for tool, schema in sorted(schemas.items())}
-    own = fields_of("args", _args(call), schema_of(graph, call.tool)) if call else []
-    return CorrectionForm(episode, step, call, own, tools)
+    own = fields_of("args", _args(call), schemas[call.tool], growing=True) if call else []
+    return CorrectionForm(episode, graph, step, call, own, tools)
 
 
 def _args(call: Attempt) -> dict[str, Any]:
@@ -70,16 +72,24 @@ def _args(call: Attempt) -> dict[str, Any]:
 
 
 def _correction_from(correction_form: CorrectionForm, form: Mapping[str, str]) -> dict[str, Any]:
+    def filled_in(tool: str, fields: list[FormField]) -> dict[str, Any]:
+        args, made = values_of(fields, form), correction_form.call
+        if made and made.tool == tool and same(args, made.args):
+            raise InputError("these are the values that the agent used", hint="change one, or choose another call")
+        if fault := misfit(correction_form.graph, tool, args):
+            field = field_at(fields, fault.path, form)
+            label = field.label if field else label_of(fault.path) or "the call"
+            raise FieldError(field.name if field else "", f"{label} {fault.complaint}", fault.hint)
+        return {"tool": tool, "args": args}
+
     def chosen() -> dict[str, Any]:
         if (tool := form.get("tool", "")) not in correction_form.tools:
-            raise InputError("choose the call that the agent should have made")
-        return {"tool": tool, "args": values_of(correction_form.tools[tool], form)}
+            raise FieldError("tool", "choose the call that the agent should have made")
+        return filled_in(tool, correction_form.tools[tool])
 
     match form.get("way"), correction_form.call:
-        case "values", Attempt(tool=tool) as call:
-            if same(args := values_of(correction_form.own_args, form), call.args):
-                raise InputError("these are the values that the agent used", hint="change at least one")
-            return {"step": correction_form.step, "instead": [{"tool": tool, "args": args}]}
+        case "values", Attempt(tool=tool):
+            return {"step": correction_form.step, "instead": [filled_in(tool, correction_form.own_args)]}
         case "first", Attempt(tool=tool) as call:
             return {"step": correction_form.step, "instead": [chosen(), {"tool": tool, "args": _args(call)}]}
         case "other", _:
@@ -89,9 +99,9 @@ def _correction_from(correction_form: CorrectionForm, form: Mapping[str, str]) -
         case "episode", _ if right := form.get("right", "").strip():
             return {"right": right}
         case "episode", _:
-            raise InputError("give the id of the episode that got it right")
+            raise FieldError("right", "give the id of the episode that got it right")
         case "words", _ if form.get("note", "").strip() or form.get("when", "").strip():
             return {"step": correction_form.step if correction_form.call else None}
         case "words", _:
-            raise InputError("say in the note what should have happened")
+            raise FieldError("note", "say in the note what should have happened")
     raise InputError("choose what should have happened")

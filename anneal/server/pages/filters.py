@@ -12,6 +12,8 @@ from anneal.errors import AnnealError, StoreError
 from anneal.model.effects import DecisionKind
 from anneal.model.english import statements
 from anneal.model.versions import PatchStatus, Version
+from anneal.server.pages import layout
+from anneal.server.pages.faults import fault_in
 from anneal.text import counted
 
 _SOURCES = {
@@ -75,6 +77,9 @@ FILTERS: dict[str, Callable[..., Any]] = {
     **{
         function.__name__: function for function in (words, capital, value, counted, moment, status, advice, error_line)
     },
+    **{function.__name__: function for function in (layout.layout, layout.columns, layout.gist, layout.indented)},
+    "changes": layout.changes,
+    "fault_in": fault_in,
     "statements": lambda version: statements(version.patch.rule),
     "claim": lambda condition: claim(parse(condition)),
     "decision": decision,
