@@ -70,6 +70,9 @@ def measure(url: str, token: str, options: argparse.Namespace) -> None:
         "one patch": "/patches/limit-0@1",
         "episodes": "/episodes",
         "episodes, search with no match": "/episodes?q=nowhere",
+        "episodes, no match but one word": "/episodes?q=order+nowhere",
+        "episodes, search for an id": f"/episodes?q=episode-{options.episodes // 2}",
+        "episodes, all match": "/episodes?q=order+please",
     }
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
         [csrf] = re.findall(r'name="csrf" value="(\w+)"', client.get("/login").text)

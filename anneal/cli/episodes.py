@@ -9,7 +9,7 @@ from typer import Argument, Option
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
-from anneal.services import episodes
+from anneal.services import episodes, search
 from anneal.services.workspace import Workspace
 from anneal.text import counted
 from anneal.traces.cells import DateOrder, DecimalMark, typed_time
@@ -103,7 +103,9 @@ def list_episodes(
     options: Options,
     id: Annotated[str | None, Argument(help="Show this one, with its steps numbered.")] = None,
     outcome: Annotated[str | None, Option(help="Only success, failure or none.")] = None,
-    containing: Annotated[str | None, Option(help="Only those with this text.")] = None,
+    containing: Annotated[
+        str | None, Option(metavar="WORDS", help="Only those with this id, or all these words.")
+    ] = None,
     limit: Annotated[int, Option(min=1)] = 30,
 ) -> None:
     """List the latest episodes, or show one."""
@@ -112,12 +114,24 @@ def list_episodes(
             if not options.printed(episodes.as_stored(tx, id)):
                 views.episode(episodes.trajectory(tx, id))
             return
-        rows = episodes.search(tx, outcome=outcome and outcome.lower(), containing=containing, limit=limit)
-        total = episodes.count(tx)
-    if not options.printed(rows):
-        cells = ([r["id"], views.coloured(r["outcome"] or "-"), str(r["calls"]), r["task"] or ""] for r in rows)
-        table(["episode", "outcome", "calls", "task"], cells)
-        say((f"{len(rows)} of {counted(total, 'episode')}", "dim"))
+        found = search.find_episodes(tx, containing or "", outcome=outcome and outcome.lower(), limit=limit)
+        process = tx.process
+    if not options.printed([each.to_data() for each in found.episodes]):
+        _list(found, process, is_search=bool(containing))
+
+
+def _list(found: search.FoundEpisodes, process: str, *, is_search: bool) -> None:
+    for run in found.unrecorded:
+        say(f"{run['id']} in {run['process']} was handed to a person, and has reported no steps: {run['reason']}")
+    cells = []
+    for each in found.episodes:
+        row = each.summary
+        name = row["id"] if row["process"] == process else f"{row['id']} (in {row['process']})"
+        outcome = row["outcome"] or ("waiting" if row["waiting"] else "unfinished" if row["finished"] is False else "-")
+        shown = [str(each.excerpt or "")] if is_search else []
+        cells.append([name, views.coloured(outcome), str(row["calls"]), row["task"] or "", *shown])
+    table(["episode", "outcome", "calls", "task", *["what matches"] * is_search], cells)
+    say((f"{len(cells)} of {counted(found.total, 'episode')}", "dim"))
 
 
 @command(app)

@@ -9,6 +9,7 @@ from anneal.model.documents import Located
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.runtime.bundles.sources import read_patches
+from anneal.services.search import find_patches
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import listings, patches
 
@@ -20,13 +21,16 @@ def current(tx: WorkspaceTransaction) -> list[Version]:
     return [version for version in versions if latest[version.id] is version or version.status in APPROVED]
 
 
-def page(
-    tx: WorkspaceTransaction, statuses: Collection[PatchStatus], *, containing: str = "", limit: int, skip: int = 0
-) -> list[Version]:
+def page(tx: WorkspaceTransaction, statuses: Collection[PatchStatus], *, limit: int, skip: int = 0) -> list[Version]:
     """One page of versions: oldest first if they await a decision, and otherwise newest first."""
     newest_first = not set(statuses) <= set(UNDECIDED)
-    keys = listings.patch_keys(tx, statuses, containing=containing, newest_first=newest_first, limit=limit, skip=skip)
+    keys = listings.patch_keys(tx, statuses, newest_first=newest_first, limit=limit, skip=skip)
     return [patches.find(tx, key) for key in keys]
+
+
+def matching(tx: WorkspaceTransaction, query: str) -> list[Version]:
+    """The versions of any status that the query finds, newest first."""
+    return find_patches(reversed(patches.having(tx)), query)
 
 
 def search(
@@ -41,13 +45,13 @@ def search(
     """The versions with these statuses, or else the current ones, that pass every filter given."""
     for name in set(statuses) - set(PatchStatus):
         raise InputError(f"there is no status {name!r}", hint=did_you_mean(name, map(str, PatchStatus)))
+    versions = patches.having(tx, list(map(PatchStatus, statuses))) if statuses else current(tx)
     return [
         version
-        for version in (patches.having(tx, list(map(PatchStatus, statuses))) if statuses else current(tx))
+        for version in find_patches(versions, words)
         if tool in (None, *version.patch.rule.tools)
         and effect in (None, version.patch.rule.effect)
         and source in (None, version.provenance.source)
-        and all(word in f"{version.to_data()} {version.provenance}".lower() for word in words.lower().split())
     ]
 
 

@@ -185,13 +185,6 @@ def add(tx: WorkspaceTransaction, new: Sequence[dict[str, Any]]) -> None:
     episodes.add(tx, new)
 
 
-def search(
-    tx: WorkspaceTransaction, *, outcome: str | None, containing: str | None, limit: int, skip: int = 0
-) -> list[dict[str, Any]]:
-    """Summaries, newest first. The outcome `none` finds those that have none."""
-    return episodes.latest(tx, outcome=outcome, containing=containing, limit=limit, skip=skip)
-
-
 def count(tx: WorkspaceTransaction) -> int:
     return episodes.count(tx)
 

@@ -11,9 +11,10 @@ from anneal.errors import InputError
 from anneal.runtime.llm import AnswerCache
 from anneal.services import quotes
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import audit, episodes, erasure, graphs, patches
+from anneal.store import audit, episodes, erasure, graphs, patches, search
 from anneal.store.database import encode
 
+EXPIRED = "expired"
 MIN_TEXT = 3  # anything shorter is in most episodes by chance
 
 
@@ -65,7 +66,11 @@ def expired(tx: WorkspaceTransaction) -> list[str]:
 def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> ErasureResult:
     """`text` is what named the customer. It is looked for in what cannot be erased, and is never logged."""
     _erase_quotes(tx, ids, text)
+    day = erasure.oldest_day(tx)
     corrections = erasure.erase(tx, ids)
+    # Episodes expire all day long, so for them the index is written anew only when the last of a day's have gone.
+    if reason != EXPIRED or erasure.oldest_day(tx) != day:
+        search.purge(tx.db)
     if ids or text:
         AnswerCache(tx.folder).clear()  # a model's answer may repeat anything that it was shown
     if ids:
@@ -93,5 +98,7 @@ def forget_and_scrub(
     """Erase the episodes, and then clear them from the database's log too."""
     with workspace.writing(process) as tx:
         erased = forget(tx, ids, reason, text)
+        if reason == EXPIRED:
+            search.purge(tx.db)
     workspace.database.scrub()
     return erased

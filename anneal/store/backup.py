@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, MetaData, func, select, text
 
 from anneal.errors import InputError, RefusedError
+from anneal.store import search
 from anneal.store.database import chunks, known_revisions, migrate
 from anneal.store.tables import audit, episodes, metadata
 
@@ -30,7 +31,7 @@ def load(db: Connection, revision: str, rows: Iterable[Row]) -> None:
     metadata.drop_all(db)
     db.execute(text("DELETE FROM alembic_version"))
     migrate(db, revision)
-    (then := MetaData()).reflect(db)
+    (then := MetaData()).reflect(db, only=lambda name, _: not name.startswith(search.NAME))
     for name, group in groupby(rows, key=lambda row: row[0]):
         for batch in chunks((values for _, values in group), BATCH):
             db.execute(then.tables[name].insert(), batch)
@@ -39,3 +40,4 @@ def load(db: Connection, revision: str, rows: Iterable[Row]) -> None:
             counter = func.pg_get_serial_sequence(table.name, "seq")
             db.execute(select(func.setval(counter, func.coalesce(func.max(table.c.seq), 0) + 1, False)))
     migrate(db, "head")
+    search.fill(db)

@@ -2,12 +2,12 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +33,7 @@ T = TypeVar("T")
 MIGRATIONS = Path(__file__).with_name("migrations")
 WAIT_SECONDS = 120  # for another writer, such as a long ingest
 CONNECT_SECONDS = 5
+ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement again
 MAX_CONNECTIONS = 45  # a server has 40 threads, and its monitor holds two
 
 _ENCODERS = [json.JSONEncoder(separators=(",", ":"), sort_keys=order).encode for order in (False, True)]
@@ -69,6 +70,21 @@ def chunks(values: Iterable[T], size: int = 5000) -> Iterator[list[T]]:
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> Iterator[ColumnElement[bool]]:
     """`IN` tests that together cover `values`. Each binds one list, which spares SQLAlchemy work on every member."""
     return (column.in_(bindparam(None, part, column.type, expanding=True)) for part in chunks(values))
+
+
+def insert_rows(db: Connection, table: str, rows: Sequence[dict[str, Any]], returning: str | None = None) -> list[Any]:
+    """Straight to the driver, since SQLAlchemy's work on each value would cost more than the database's.
+
+    The rows have the same keys in the same order, and only values that the driver takes as they are.
+    """
+    mark, returned = "?" if db.dialect.paramstyle == "qmark" else "%s", list[Any]()
+    for part in chunks(rows, ROWS_PER_INSERT):
+        columns, marks = ", ".join(f'"{name}"' for name in part[0]), f"({', '.join([mark] * len(part[0]))})"
+        sql = f"INSERT INTO {table} ({columns}) VALUES {', '.join([marks] * len(part))}"
+        values = tuple(chain.from_iterable(row.values() for row in part))
+        result = db.exec_driver_sql(f"{sql} RETURNING {returning}" if returning else sql, values)
+        returned += result.all() if returning else ()
+    return returned
 
 
 def postgres_url(given: str) -> URL:

@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import func, select
 
 from anneal.errors import InputError
-from anneal.store.database import Transaction, among, digest, encode, now
+from anneal.store import search
+from anneal.store.database import Transaction, among, digest, encode, insert_rows, now
 from anneal.store.tables import episodes
 
 
@@ -27,7 +28,12 @@ def known(tx: Transaction, ids: Iterable[str]) -> dict[str, tuple[str, str | Non
     return {row.id: (row.digest, row.outcome) for query in queries for row in tx.db.execute(query)}
 
 
-def row_of(episode: Mapping[str, Any]) -> dict[str, Any]:
+def row_of(episode: Mapping[str, Any], decisions: Iterable[Mapping[str, Any]] = ()) -> dict[str, Any]:
+    """The episode's columns, and under `words` its entry in the full-text index."""
+    return _columns(episode) | {"words": search.words_of(episode, decisions)}
+
+
+def _columns(episode: Mapping[str, Any]) -> dict[str, Any]:
     copied = {name: episode.get(name) for name in ("id", "outcome", "task")}
     return copied | {"digest": content_digest(episode), "calls": call_count(episode), "body": encode(episode)}
 
@@ -37,14 +43,19 @@ def add(tx: Transaction, batch: Sequence[Mapping[str, Any]]) -> None:
 
 
 def add_rows(tx: Transaction, rows: Sequence[dict[str, Any]]) -> None:
-    if rows:
-        shared = {"process": tx.process, "stored_at": now()}
-        tx.db.execute(episodes.insert(), [row | shared for row in rows])
+    shared = {"process": tx.process, "stored_at": now()}
+    stored = [row | shared for row in rows]
+    words = {row["id"]: row.pop("words") for row in stored}
+    seqs = insert_rows(tx.db, episodes.name, stored, returning="seq, id")
+    search.add(tx.db, [(seq, words[id]) for seq, id in sorted(map(tuple, seqs))])
 
 
 def overwrite(tx: Transaction, episode: Mapping[str, Any]) -> None:
     this = (episodes.c.process == tx.process) & (episodes.c.id == episode["id"])
-    tx.db.execute(episodes.update().where(this).values(row_of(episode)))
+    before, columns = tx.db.execute(select(episodes.c.seq, episodes.c.digest).where(this)).one(), _columns(episode)
+    tx.db.execute(episodes.update().where(this).values(columns))
+    if before.digest != columns["digest"]:
+        search.renew(tx.db, before.seq)
 
 
 def set_outcome(tx: Transaction, id: str, outcome: str) -> None:
@@ -76,17 +87,3 @@ def latest_bodies(tx: Transaction, mentioning: str, limit: int) -> list[str]:
     query = select(episodes.c.body).where(episodes.c.process + "" == tx.process)
     query = query.where(episodes.c.body.contains(encode(mentioning), autoescape=True))
     return list(tx.db.scalars(query.order_by(episodes.c.seq.desc()).limit(limit)))
-
-
-def latest(
-    tx: Transaction, *, outcome: str | None = None, containing: str | None = None, limit: int, skip: int = 0
-) -> list[dict[str, Any]]:
-    """Summaries, newest first. The outcome `none` finds those that have none."""
-    columns = (episodes.c[name] for name in ("id", "outcome", "task", "calls", "stored_at"))
-    query = select(*columns).where(episodes.c.process + "" == tx.process)
-    if outcome:
-        query = query.where(episodes.c.outcome.is_(None) if outcome == "none" else episodes.c.outcome == outcome)
-    if containing:
-        query = query.where(episodes.c.body.icontains(encode(containing)[1:-1], autoescape=True))
-    rows = tx.db.execute(query.order_by(episodes.c.seq.desc()).limit(limit).offset(skip))
-    return [dict(row) for row in rows.mappings()]

@@ -18,6 +18,12 @@ def stored_before(tx: Transaction, time: str) -> list[str]:
     )
 
 
+def oldest_day(tx: Transaction) -> str:
+    """The day on which the first of the process's episodes was stored, if it has any."""
+    query = select(episodes.c.stored_at).where(episodes.c.process + "" == tx.process).order_by(episodes.c.seq)
+    return (tx.db.scalar(query.limit(1)) or "").partition("T")[0]
+
+
 def stopped_calls(tx: Transaction, containing: str) -> list[str]:
     """The episodes of runs whose decisions hold this JSON text. A stopped call is in no episode."""
     holding = runs.c.decisions.icontains(containing, autoescape=True)

@@ -2,18 +2,15 @@
 
 import json
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, Table, func, select
+from sqlalchemy import Row, func, select
 
 from anneal.model.effects import STOPS
 from anneal.model.events import OutcomeEvent, RunEvent
 from anneal.store import episodes, tables
-from anneal.store.database import Transaction, among, chunks, encode, now
+from anneal.store.database import Transaction, among, chunks, encode, insert_rows, now
 from anneal.store.tables import early_outcomes, encounters, runs
-
-ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement again
 
 
 def by_uid(tx: Transaction, uids: Collection[str]) -> dict[str, Row[Any]]:
@@ -43,8 +40,9 @@ class RunRows(NamedTuple):
 def rows_of(event: RunEvent, episode_id: str | None = None) -> RunRows:
     """The run keeps the time at which it really started, which rollouts go by, even where its clock was fixed."""
     clock = {"time": event.now.isoformat()} if event.now else {}
+    decisions = [decision.model_dump(exclude_defaults=True) for decision in event.decisions]
     episode = episodes.row_of(
-        event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome} | clock
+        event.episode.to_data() | {"id": episode_id or event.episode.id, "outcome": event.outcome} | clock, decisions
     )
     run = {
         "uid": event.uid,
@@ -59,7 +57,7 @@ def rows_of(event: RunEvent, episode_id: str | None = None) -> RunRows:
         "started": event.episode.time.timestamp() if event.episode.time else 0,
         "outcome_time": 0,
         "metrics": encode(event.metrics) if event.metrics else "{}",
-        "decisions": encode([decision.model_dump(exclude_defaults=True) for decision in event.decisions]),
+        "decisions": encode(decisions),
         "deviations": len(event.deviations),
     }
     return RunRows(event, run, _encounters(event), episode)
@@ -68,25 +66,10 @@ def rows_of(event: RunEvent, episode_id: str | None = None) -> RunRows:
 def add(tx: Transaction, batch: Sequence[RunRows]) -> None:
     """Store the runs with their episodes."""
     shared = {"process": tx.process, "stored_at": now()}
-    _insert(tx, tables.episodes, [each.episode | shared for each in batch])
-    seqs = dict(_insert(tx, runs, [each.run | shared for each in batch], returning="uid, seq"))
+    episodes.add_rows(tx, [each.episode for each in batch])
+    seqs = dict(insert_rows(tx.db, runs.name, [each.run | shared for each in batch], returning="uid, seq"))
     met = [row | {"run": seqs[each.event.uid], "process": tx.process} for each in batch for row in each.encounters]
-    _insert(tx, encounters, met)
-
-
-def _insert(tx: Transaction, table: Table, rows: Sequence[dict[str, Any]], returning: str | None = None) -> list[Any]:
-    """Straight to the driver, since SQLAlchemy's work on each value would cost more than the database's.
-
-    The rows have the same keys in the same order, and only values that the driver takes as they are.
-    """
-    mark, returned = "?" if tx.db.dialect.paramstyle == "qmark" else "%s", list[Any]()
-    for part in chunks(rows, ROWS_PER_INSERT):
-        columns, marks = ", ".join(f'"{name}"' for name in part[0]), f"({', '.join([mark] * len(part[0]))})"
-        sql = f"INSERT INTO {table.name} ({columns}) VALUES {', '.join([marks] * len(part))}"
-        values = tuple(chain.from_iterable(row.values() for row in part))
-        result = tx.db.exec_driver_sql(f"{sql} RETURNING {returning}" if returning else sql, values)
-        returned += result.all() if returning else ()
-    return returned
+    insert_rows(tx.db, encounters.name, met)
 
 
 def _encounters(event: RunEvent) -> list[dict[str, Any]]:

@@ -7,6 +7,7 @@ from alembic.migration import MigrationContext
 
 from anneal import Interceptor
 from anneal.services import workspace as tx
+from anneal.store import search
 from anneal.store.tables import metadata
 from tests.builders import PATCHES, SUPPORT, VIP, episode, to_group
 
@@ -157,7 +158,8 @@ def test_a_bundle_that_a_crash_left_stale_is_written_by_the_next_command(support
 
 def test_the_migrations_build_the_tables(anneal):
     with tx.Workspace(anneal.workspace) as workspace, workspace.reading() as reading:
-        assert compare_metadata(MigrationContext.configure(reading.db), metadata) == []
+        options = {"include_name": lambda name, kind, _: kind != "table" or not name.startswith(search.NAME)}
+        assert compare_metadata(MigrationContext.configure(reading.db, opts=options), metadata) == []
 
 
 def test_check_needs_no_workspace_and_names_the_line(bare):

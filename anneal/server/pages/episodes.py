@@ -4,7 +4,7 @@ from fastapi import Response
 
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import episodes
+from anneal.services import search
 
 routes = PageRouter()
 PAGE = 40
@@ -13,10 +13,18 @@ OUTCOMES = {"": "All", "failure": "Failed", "success": "Succeeded", "none": "Not
 
 @routes.page("/episodes")
 def episodes_page(request: PageRequest) -> Response:
-    page, outcome = request.number("page", 1) or 1, request.query("outcome")
+    page, query = request.number("page", 1) or 1, request.query("q").strip()
+    outcome = request.query("outcome") if request.query("outcome") in OUTCOMES else ""
     with request.reading() as tx:
-        found = episodes.search(
-            tx, outcome=outcome, containing=request.query("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
+        found = search.find_episodes(tx, query, outcome=outcome, limit=PAGE, skip=(page - 1) * PAGE)
+        return request.render(
+            "episodes.html",
+            tx,
+            found=found,
+            query=query,
+            process=tx.process,
+            outcomes=OUTCOMES,
+            outcome=outcome,
+            page=page,
+            more=found.total > page * PAGE,
         )
-        rows = [(row, episodes.trajectory(tx, row["id"])) for row in found[:PAGE]]
-        return request.render("episodes.html", tx, rows=rows, outcomes=OUTCOMES, page=page, more=len(found) > PAGE)

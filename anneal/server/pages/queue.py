@@ -1,11 +1,13 @@
 """The lists of patches. They show stored assessments, and so replay nothing."""
 
+from collections import Counter
+
 from fastapi import Response
 
 from anneal.model.versions import RELEASED, WITHDRAWN, PatchStatus
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog
+from anneal.services import catalog, search
 from anneal.services.correction_links import CorrectionLinks
 
 routes = PageRouter()
@@ -18,17 +20,29 @@ TABS = {
     "draft": ("Drafts", (PatchStatus.DRAFT,)),
     "archived": ("Archived", (PatchStatus.ARCHIVED,)),
 }
+SEARCH_TABS = {"all": ("All", tuple(PatchStatus)), **TABS}
 
 
 @routes.page("/")
 def queue_page(request: PageRequest) -> Response:
-    tab = request.query("status") if request.query("status") in TABS else PatchStatus.PENDING
-    page = request.number("page", 1) or 1
+    page, query = request.number("page", 1) or 1, request.query("q").strip()
+    tabs, skip = SEARCH_TABS if query else TABS, (page - 1) * PAGE
+    tab = request.query("status") if request.query("status") in tabs else next(iter(tabs))
     with request.reading() as tx:
-        found = catalog.page(
-            tx, TABS[tab][1], containing=request.query("q").strip(), limit=PAGE + 1, skip=(page - 1) * PAGE
-        )
-        flags = CorrectionLinks(tx).flags(found)
+        matches = catalog.matching(tx, query) if query else []
+        in_tab = [version for version in matches if version.status in tabs[tab][1]]
+        found = in_tab[skip : skip + PAGE + 1] if query else catalog.page(tx, tabs[tab][1], limit=PAGE + 1, skip=skip)
         return request.render(
-            "queue.html", tx, tabs=TABS, tab=tab, versions=found[:PAGE], flags=flags, page=page, more=len(found) > PAGE
+            "queue.html",
+            tx,
+            tabs=tabs,
+            tab=tab,
+            versions=found[:PAGE],
+            flags=CorrectionLinks(tx).flags(found),
+            query=query,
+            matches=Counter(version.status for version in matches),
+            total=len(in_tab),
+            excerpts={version.key: search.patch_excerpt(version, query) for version in found if query},
+            page=page,
+            more=len(found) > PAGE,
         )
