@@ -1,6 +1,8 @@
-"""Counts and lists in English."""
+"""Counts, figures and lists in English."""
 
+import math
 from collections.abc import Iterable
+from decimal import Decimal
 
 
 def counted(number: int, noun: str) -> str:
@@ -8,6 +10,14 @@ def counted(number: int, noun: str) -> str:
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {noun}{'es' if noun.endswith(('ch', 's')) else 's'}"
+
+
+def figure(number: float, digits: int = 3, *, signed: bool = False) -> str:
+    """Such as `2,480` or `0.0000125`, never with an exponent. Only decimals are rounded, to `digits` in all."""
+    if not math.isfinite(number):
+        return str(number)
+    rounded = Decimal(f"{number:.{digits}g}" if abs(number) < 10**digits else f"{number:.0f}")
+    return f"{rounded:{'+' if signed else ''},f}" if rounded else "0"
 
 
 def listed(items: Iterable[str], joint: str = "and", *, limit: int | None = None) -> str:

@@ -21,7 +21,7 @@ from anneal.services.older_interceptors import current_warnings
 from anneal.services.rollouts import in_progress, in_progress_by_process, in_words
 from anneal.services.status import process_status
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.text import counted
+from anneal.text import counted, listed
 
 app = new_app()
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -90,7 +90,7 @@ def _show_rollout(rollout: Mapping[str, Any]) -> None:
 
 @command(app)
 def status(options: Options) -> None:
-    """Show pauses, blocks, rollouts, interceptors and alerts."""
+    """Show pauses, blocks, rollouts, interceptors, rollbacks and alerts."""
     options.collect()
     with options.reading() as tx:
         data = process_status(tx)
@@ -100,6 +100,7 @@ def status(options: Options) -> None:
     say((data["process"], "bold"), f"  bundle {data['revision']}; patches: {counts or 'none'}")
     if paused := data["pause"]:
         say(("PAUSED", "bold red"), f" by {paused['by']} at {paused['at']}: {paused['reason'] or 'no reason given'}")
+        say(f"Off until it is resumed: {listed(paused['off'], limit=10) or 'nothing'}.", indent=2)
     for found in data["blocks"]:
         where, left = f" where {found['when']}" if found["when"] else "", in_words(found["seconds_left"])
         say(
@@ -109,7 +110,11 @@ def status(options: Options) -> None:
     for rollout in data["rollouts"]:
         _show_rollout(rollout)
     _show_interceptors(data["interceptors"])
-    for alert in data["alerts"][:_ALERTS_SHOWN]:
+    for entry in data["rollbacks"][:_ALERTS_SHOWN]:
+        what = f": {entry['patch']}, by {entry['by']}: {entry['reason'] or 'no reason given'}"
+        say((f"{entry['at'][:19]}Z ", "dim"), views.coloured("rollback"), what)
+    alerts = [a for a in data["alerts"] if a["kind"] != "rollback" or (data["webhook"] and not a["delivered_at"])]
+    for alert in alerts[:_ALERTS_SHOWN]:
         unsent = " (not delivered)" if data["webhook"] and not alert["delivered_at"] else ""
         say((f"{alert['stored_at'][:19]}Z ", "dim"), views.coloured(alert["kind"]), f"{unsent}: {alert['text']}")
 

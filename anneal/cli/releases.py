@@ -1,8 +1,8 @@
 """Commands that change a patch's status."""
 
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, TypeVar
 
 import typer
 from typer import Argument, Option
@@ -11,16 +11,18 @@ from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
-from anneal.model.findings import Finding
 from anneal.model.versions import PatchStatus
 from anneal.services import releases, reviews
+from anneal.services.releases import ReleasePlan
+from anneal.services.workspace import WorkspaceTransaction
 from anneal.text import counted
 
 app = new_app()
+Done = TypeVar("Done")
 Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", help="ID, or ID@VERSION.")]
 Reason = Annotated[str | None, Option(help="Why; it goes into the audit log.")]
 Dependants = Annotated[bool, Option("--with-dependants", help="Also take out the patches that require it.")]
-Yes = Annotated[bool, Option("--yes", "-y", help="Do not stop to ask after a warning.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not stop to ask about a warning or another patch.")]
 
 
 def _share(text: str) -> float:
@@ -36,11 +38,41 @@ def _asks(options: Options, yes: bool) -> bool:
     return sys.stdin.isatty() and not (yes or options.as_json)
 
 
-def _confirm(warnings: Sequence[Finding]) -> None:
-    """Ask between two transactions, so that no lock is held while the person decides."""
-    views.findings(warnings)
-    if warnings:
-        typer.confirm("Go on?", abort=True)
+def _show_plan(plan: ReleasePlan) -> None:
+    views.findings(plan.warnings)
+    for each in plan.consequences:
+        say(("note ", "yellow"), each.text)
+        if each.shows_rule:
+            views.wording(each.version, indent=2)
+
+
+def _carry_out(
+    options: Options,
+    yes: bool,
+    planner: Callable[[WorkspaceTransaction], ReleasePlan],
+    act: Callable[[WorkspaceTransaction, ReleasePlan], Done],
+) -> Done:
+    """Ask between two transactions, so that no lock is held meanwhile. A plan that has moved is put again."""
+    seen = None
+    while _asks(options, yes):
+        with options.reading() as tx:
+            plan = planner(tx)
+        if seen:
+            say(("The plan has changed since you saw it, so nothing was done.", "yellow"))
+            for version in plan.versions:
+                views.headline(version)
+        _show_plan(plan)
+        if seen or plan.warnings or any(each.shows_rule for each in plan.consequences):
+            typer.confirm("Go on?", abort=True)
+        seen = plan.digest
+        with options.writing() as tx:
+            if (plan := planner(tx)).digest == seen:
+                return act(tx, plan)
+    with options.writing() as tx:
+        done = act(tx, plan := planner(tx))
+    if not options.as_json:
+        _show_plan(plan)
+    return done
 
 
 @command(app)
@@ -94,14 +126,13 @@ def rollout(
     """Release approved patches."""
     _either(ids, all_approved, "patch ids or --all-approved")
     _either(shadow, percent is not None, "--shadow or --percent N")
-    if asked := _asks(options, yes):
-        with options.reading() as tx:
-            plan = releases.plan_rollout(tx, ids or None, percent or 0)
-        _confirm(plan.warnings)
-    with options.writing() as tx:
-        released = releases.release(tx, ids or None, percent or 0)
+    released = _carry_out(
+        options,
+        yes,
+        lambda tx: releases.plan_rollout(tx, ids or None, percent or 0),
+        lambda tx, plan: releases.carry_out(tx, plan, percent or 0),
+    )
     if not options.printed(released.to_data()):
-        views.findings([] if asked else released.warnings)
         for version in released.versions:
             views.headline(version)
         if not released.versions:
@@ -111,15 +142,13 @@ def rollout(
 def _withdraw(
     options: Options, id: str, status: PatchStatus, reason: str | None, with_dependants: bool, yes: bool
 ) -> None:
-    if asked := _asks(options, yes):
-        with options.reading() as tx:
-            plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
-        _confirm(plan.warnings)
-    with options.writing() as tx:
-        plan = releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants)
-        withdrawn = releases.withdraw(tx, plan, status, reason=reason)
+    withdrawn = _carry_out(
+        options,
+        yes,
+        lambda tx: releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants),
+        lambda tx, plan: releases.withdraw(tx, plan, status, reason=reason),
+    )
     if not options.printed(withdrawn.to_data()):
-        views.findings([] if asked else plan.warnings)
         for version in (*withdrawn.versions, *withdrawn.restored):
             views.headline(version)
 

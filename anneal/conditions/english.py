@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import NamedTuple, TypeGuard
 
 from anneal.conditions import tree as c
@@ -11,7 +12,7 @@ from anneal.conditions.functions import function_named
 from anneal.conditions.nouns import adjective, keyed_thing, last_key, noun_for, singular, spoken
 from anneal.conditions.printer import spell
 from anneal.conditions.values import is_number
-from anneal.text import listed
+from anneal.text import figure, listed
 
 ARGS, CONTEXT, NOW = c.Fact("args"), c.Fact("context"), c.Fact("now")
 _FACTS = {
@@ -70,7 +71,9 @@ def value_phrase(value: object) -> str:
         return "empty" if value is None else str(value).lower()
     if isinstance(value, str) and re.fullmatch(r"[^\W\d](\w*[^\W_])?", value) and value not in _RESERVED:
         return value
-    return spell(c.Const(value)) if isinstance(value, str | int | float) else str(value)
+    if isinstance(value, float):
+        return f"{Decimal(repr(value)):f}"
+    return spell(c.Const(value)) if isinstance(value, str | int) else str(value)
 
 
 class Narrator:
@@ -174,7 +177,7 @@ class Narrator:
         if not (isinstance(limit, c.Const) and is_number(limit.value)):
             return f"{self.operand(span)} is {_AMOUNTS[op]} {self.operand(limit)}"
         hours = limit.value * 24
-        length = f"{hours:g} hours" if 0 < abs(hours) <= 24 else f"{limit.value:g} days"
+        length = f"{figure(hours, 6)} hours" if 0 < abs(hours) <= 24 else f"{figure(limit.value, 6)} days"
         if NOW in (earlier, later):
             moment, side = (earlier, "ago") if later == NOW else (later, "from now")
             return f"{self.operand(moment)} is {_AMOUNTS[op]} {length} {side}"

@@ -35,12 +35,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     by_id: dict[str, list[Version]] = {}
     for version in released:
         by_id.setdefault(version.id, []).append(version)
-    held_out_ids = held_out([version.patch for version in released], graph, settings.tidy)
-    holdout = {
-        v.key
-        for v in released
-        if v.id in held_out_ids and v.status == PatchStatus.ACTIVE and not isinstance(v, EmergencyBlock)
-    }
+    holdout = held_out_keys(released, graph, settings)
     releases = [
         {
             "patch": _patch_for_runs(version.patch),
@@ -68,6 +63,14 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
         "withdrawn": withdrawn,
         "graph": _graph_for_runs(graph) if graph else None,
         "releases": releases,
+    }
+
+
+def held_out_keys(released: Sequence[Version], graph: Graph | None, settings: Settings) -> set[str]:
+    """The active versions that a share of runs goes without."""
+    ids = held_out([version.patch for version in released], graph, settings.tidy)
+    return {
+        v.key for v in released if v.id in ids and v.status == PatchStatus.ACTIVE and not isinstance(v, EmergencyBlock)
     }
 
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from anneal.errors import InputError
 from anneal.govern.checks import names
@@ -14,9 +14,25 @@ from anneal.services.bundles import essential
 from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, fleet, graphs, patches, processes
+from anneal.store.database import digest
 
 LONGEST_BLOCK = 7 * 86400  # it has had no review, and a week is time enough to get one
 _SWITCH = "(process)"  # the subject of pauses in the audit log; no patch can have this name
+
+
+class Pause(NamedTuple):
+    entry: int
+    """Its place in the audit log."""
+    by: str
+    at: str
+    reason: str | None
+    exempt: list[Version]
+    off: list[Version]
+
+    @property
+    def digest(self) -> str:
+        """Identifies this pause, and all that its end would put in force."""
+        return digest([self.entry, [[version.key, version.percent] for version in self.off]])
 
 
 def pause(tx: WorkspaceTransaction, reason: str | None = None) -> bool:
@@ -30,6 +46,15 @@ def resume(tx: WorkspaceTransaction) -> bool:
 
 def exempt_from_pause(tx: WorkspaceTransaction) -> list[Version]:
     return essential(patches.having(tx, RELEASED))
+
+
+def present_pause(tx: WorkspaceTransaction) -> Pause | None:
+    if not (processes.is_paused(tx) and (switch := last_switch(tx))):
+        return None
+    released = patches.having(tx, RELEASED)
+    kept = {version.key: version for version in essential(released)}
+    off = [version for version in released if version.key not in kept]
+    return Pause(switch["seq"], switch["actor"], switch["at"], switch["detail"].get("reason"), [*kept.values()], off)
 
 
 def _switch(tx: WorkspaceTransaction, action: str, reason: str | None) -> bool:

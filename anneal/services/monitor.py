@@ -104,7 +104,7 @@ def _review_canary(workspace: Workspace, process: str, version: Version, may_adv
         yield from _act(workspace, process, version, _handle_harm, rollout)
     elif verdict == "uneven":
         yield from _act(workspace, process, version, _hold_uneven, rollout)
-    elif verdict == "safe" and may_advance and not rollout.seconds_to_stay:
+    elif verdict == "safe" and may_advance and rollout.reach.percent and not rollout.seconds_to_stay:
         yield from _act(workspace, process, version, _advance, rollout)
 
 
@@ -165,12 +165,12 @@ def _advance(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction 
         return _hold(tx, rollout, "findings", faults[0].message)
     reason = f"Harm beyond the margin is ruled out: {rollout.effect()}."
     releases.rollout(tx, plan.versions, percent, reason=reason, numbers=rollout.numbers())
-    return MonitorAction(tx.process, "advanced", version.key, f"{version.key} went to {percent:g}%. {reason}")
+    also = "".join(f" {each.text}" for each in plan.consequences if each.kind == "retired")
+    return MonitorAction(tx.process, "advanced", version.key, f"{version.key} went to {percent:g}%. {reason}{also}")
 
 
 def _hold_uneven(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction | None:
-    found = rollout.comparison
-    return _hold(tx, rollout, "uneven", f"outcomes came for {found.patched} patched runs, but {found.control} others.")
+    return _hold(tx, rollout, "uneven", f"the arms report unevenly. Reported so far: {rollout.coverage()}.")
 
 
 def _hold(tx: WorkspaceTransaction, rollout: RolloutStatus, cause: str, why: str) -> MonitorAction | None:

@@ -56,7 +56,7 @@ def unneeded(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Iterator[
         watch, policy = version.patch.watch, tx.settings.rollout
         runs = [
             Observation(started, percent, enforced, None if value is None else watch.score_of(value))
-            for started, percent, enforced, value in rollouts.samples(tx, version.key, watch.metric)
+            for started, percent, enforced, value, _ in rollouts.samples(tx, version.key, watch.metric)
             if started >= _seconds(version.changed_at) and 0 < percent < 100
         ]
         if is_unneeded(runs, policy):

@@ -1,6 +1,7 @@
 """Putting approved patches in force, and taking them out again."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anneal.errors import InputError, RefusedError
@@ -10,10 +11,12 @@ from anneal.model.findings import Finding, FindingsError
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
 from anneal.services.assessments import effective, errors
 from anneal.services.bundles import published
+from anneal.services.consequences import Consequence, of_rollout, of_withdrawal, trial_warnings
 from anneal.services.older_interceptors import plan_warnings
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import fleet, graphs, patches, processes
 from anneal.store.database import digest
+from anneal.text import figure
 
 
 class ReleasePlan(NamedTuple):
@@ -21,19 +24,43 @@ class ReleasePlan(NamedTuple):
 
     versions: list[Version]
     warnings: list[Finding]
+    consequences: Sequence[Consequence] = ()
+    paused: bool = False
 
     @property
     def digest(self) -> str:
-        """Identifies the plan. It leaves out the messages, whose witnesses may differ between runs of the solver."""
-        return digest([[v.key for v in self.versions], sorted([w.check, *w.patches] for w in self.warnings)])
+        """Identifies the plan and the state that it starts from.
+
+        It leaves out the warnings' messages, whose witnesses and figures may differ from one look to the next.
+        """
+        touched = [*self.versions, *(each.version for each in self.consequences)]
+        return digest(
+            [
+                [[version.key, version.status, version.percent] for version in touched],
+                sorted([warning.check, *warning.patches] for warning in self.warnings),
+                [each.text for each in self.consequences],
+                self.paused,
+            ]
+        )
+
+    def confirmed(self, seen: str | None) -> "ReleasePlan":
+        """This plan, if `seen` is its digest."""
+        if self.digest != seen:
+            raise RefusedError("the plan has changed since you saw it, so nothing was done", hint="read it again")
+        return self
 
 
 class ReleaseResult(NamedTuple):
     versions: list[Version]
     warnings: list[Finding]
+    consequences: Sequence[Consequence] = ()
 
     def to_data(self) -> dict[str, Any]:
-        return {"released": [v.to_data() for v in self.versions], "findings": [f.to_data() for f in self.warnings]}
+        return {
+            "released": [version.to_data() for version in self.versions],
+            "findings": [finding.to_data() for finding in self.warnings],
+            "consequences": [each.to_data() for each in self.consequences],
+        }
 
 
 class Withdrawn(NamedTuple):
@@ -41,6 +68,7 @@ class Withdrawn(NamedTuple):
     versions: list[Version]
     restored: list[Version]
     warnings: list[Finding]
+    consequences: Sequence[Consequence] = ()
 
     def rollback_message(self, reason: str | None) -> str:
         first, *dependants = (version.key for version in self.versions)
@@ -52,6 +80,7 @@ class Withdrawn(NamedTuple):
         return {
             self.status: [version.to_data() for version in self.versions],
             "restored": [version.to_data() for version in self.restored],
+            "consequences": [each.to_data() for each in self.consequences],
             "findings": [finding.to_data() for finding in self.warnings],
         }
 
@@ -65,7 +94,7 @@ def _stage(percent: float) -> PatchStatus:
 def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: float) -> ReleasePlan:
     """`names` is None for all that is approved and waiting. `percent` is 0 for shadow."""
     if not 0 <= percent <= 100:
-        raise InputError(f"{percent:g} is not a percentage", hint="give one from 0 to 100")
+        raise InputError(f"{figure(percent, 6)} is not a percentage", hint="give one from 0 to 100")
     if names is None:
         waiting = patches.having(tx, [PatchStatus.APPROVED])
         versions = [v for v in waiting if not any(other.replaces(v) for other in waiting)]
@@ -76,11 +105,16 @@ def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent:
         patches.expect_move(version, _stage(percent))
     if not versions:
         return ReleasePlan(versions, [])
+    warnings = [*trial_warnings(tx, versions, percent), *_check_rollout(tx, versions, percent)]
+    return ReleasePlan(versions, warnings, of_rollout(tx, versions, percent), processes.is_paused(tx))
+
+
+def _check_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: float) -> list[Finding]:
     after = [*(old for old in patches.having(tx, RELEASED) if old not in versions), *versions]
     after = [old for old in after if percent < 100 or not any(version.replaces(old) for version in versions)]
     unreadable = plan_warnings(tx, after)  # a pause is left aside, since its end would bring this about
     if percent == 0:
-        return ReleasePlan(versions, unreadable)
+        return unreadable
     _expect_unchanged_parts(tx, [version for version in versions if version.provenance.source == SOURCE])
     enforced = patches.having(tx, ENFORCED)
     everywhere = {patch.id for patch in effective([*(v for v in enforced if v.percent == 100), *versions])}
@@ -91,7 +125,7 @@ def plan_rollout(tx: WorkspaceTransaction, names: Sequence[str] | None, percent:
             message = f"{version.id} requires {lacking[0]}, which would not be in force for all of its runs"
             raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
     findings = check(effective(versions), effective(enforced), graphs.current(tx), progress=tx.progress)
-    return ReleasePlan(versions, [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"] + unreadable)
+    return [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"] + unreadable
 
 
 def _expect_unchanged_parts(tx: WorkspaceTransaction, merges: Sequence[Version]) -> None:
@@ -120,8 +154,11 @@ def rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: floa
 
 def release(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: float, **why: Any) -> ReleaseResult:
     """Plan a rollout and carry it out."""
-    plan = plan_rollout(tx, names, percent)
-    return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings)
+    return carry_out(tx, plan_rollout(tx, names, percent), percent, **why)
+
+
+def carry_out(tx: WorkspaceTransaction, plan: ReleasePlan, percent: float, **why: Any) -> ReleaseResult:
+    return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings, plan.consequences)
 
 
 def plan_withdrawal(
@@ -149,14 +186,26 @@ def plan_withdrawal(
     returning = [patches.find(tx, key) for key in restored]
     if back := effective(returning):
         findings += errors(check(back, effective(staying), graphs.current(tx)))
-    return ReleasePlan(versions, findings + plan_warnings(tx, published(tx, [*staying, *returning])))
+    findings += plan_warnings(tx, published(tx, [*staying, *returning]))
+    consequences = of_withdrawal(tx, versions, status, _returning(tx, versions, status))
+    return ReleasePlan(versions, findings, consequences, processes.is_paused(tx))
+
+
+def _returning(tx: WorkspaceTransaction, versions: Sequence[Version], status: PatchStatus) -> list[Version]:
+    """What a rollback of these restores, each as it will stand."""
+    displaced = [each for version in versions for each in version.displaced if status == PatchStatus.ROLLED_BACK]
+    return [
+        replace(old, status=PatchStatus(was), percent=percent)
+        for key, was, percent in displaced
+        if (old := patches.find(tx, key)).status == PatchStatus.RETIRED
+    ]
 
 
 def withdraw(tx: WorkspaceTransaction, plan: ReleasePlan, status: PatchStatus, **why: Any) -> Withdrawn:
     """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
     moved = [patches.move(tx, version, status, **why) for version in plan.versions]
     restored = [old for version in moved if status == PatchStatus.ROLLED_BACK for old in patches.restore(tx, version)]
-    withdrawn = Withdrawn(status, moved, restored, plan.warnings)
+    withdrawn = Withdrawn(status, moved, restored, plan.warnings, plan.consequences)
     if moved and status == PatchStatus.ROLLED_BACK:
         detail = {
             "text": withdrawn.rollback_message(why.get("reason")),

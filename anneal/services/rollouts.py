@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from anneal.govern.rollout import ArmComparison, Observation, Point, Policy, compare, series
+from anneal.govern.rollout import Arm, ArmComparison, Observation, Point, Policy, compare, series
 from anneal.model.versions import IN_ROLLOUT, PatchStatus, Version
+from anneal.services.reach import Reach, Reaches
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches, processes, rollouts
-from anneal.text import counted
+from anneal.text import counted, figure
 
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
@@ -26,6 +27,7 @@ class RolloutStatus:
     comparison: ArmComparison
     series: list[Point]
     seconds_in_stage: float
+    reach: Reach
 
     @property
     def metric(self) -> str:
@@ -39,25 +41,62 @@ class RolloutStatus:
     def seconds_to_verdict(self) -> float | None:
         """A forecast, from the rate at which outcomes have come in this stage."""
         needed, seen = self.comparison.outcomes_needed, self.comparison.outcomes_in_stage
-        return needed * self.seconds_in_stage / seen if needed is not None and seen else None
+        return needed * self.seconds_in_stage / seen if needed is not None and seen and self.reach.percent else None
+
+    @property
+    def stages(self) -> list[Point]:
+        """The latest figures of each stage that has an outcome."""
+        return list({point.percent: point for point in self.series}.values())
+
+    @property
+    def compared_stages(self) -> int:
+        return sum(bool(stage.patched and stage.control) for stage in self.stages)
 
     def effect(self) -> str:
         found, watch = self.comparison, self.version.patch.watch
         changes = [watch.value_of(effect) - watch.value_of(0) for effect in (found.effect, found.low, found.high)]
-        effect, *bounds = (f"{change:+.3g}" if watch.metric else f"{change * 100:+.1f}" for change in changes)
-        low, high = sorted(bounds, key=float)
-        return f"{self.metric} {effect}{'' if watch.metric else ' points'} with the patch (between {low} and {high})"
+        effect, low, high = (
+            figure(change, signed=True) if watch.metric else figure(round(change * 100, 1), 4, signed=True)
+            for change in (changes[0], *sorted(changes[1:]))
+        )
+        unit = "" if watch.metric else " points"
+        over = f", over {counted(self.compared_stages, 'stage')}" if self.compared_stages > 1 else ""
+        return f"{self.metric} {effect}{unit} with the patch{over} (the true effect is likely between {low} and {high})"
+
+    def result(self, arm: Arm | None) -> str:
+        if not arm:
+            return "no outcome yet"
+        if self.version.patch.watch.metric:
+            return f"a mean {self.metric} of {figure(arm.mean)} in {counted(arm.runs, 'run')}"
+        share = figure(arm.mean * 100, 6 if arm.mean > 0.999 else 3)  # one failure must not be rounded away
+        return f"{round(arm.mean * arm.runs):,} of {counted(arm.runs, 'run')} succeeded ({share}%)"
 
     def summary(self) -> list[str]:
+        """All that there is to say, for where no plot is drawn."""
+        stages = [
+            f"At {figure(stage.percent)}%: with the patch, {self.result(stage.patched)}; "
+            f"without it, {self.result(stage.control)}."
+            for stage in self.stages
+        ]
+        return [*filter(None, [self.reach.sentence]), *stages, *self.conclusions()]
+
+    def conclusions(self) -> list[str]:
         found = self.comparison
         if self.version.status == PatchStatus.SHADOW:
-            return [f"It would have matched in {counted(found.control.runs, 'run')}. A shadow gives no verdict."]
+            return [f"It would have matched in {counted(found.shadow_runs, 'run')}. A shadow gives no verdict."]
+        lines = [f"Effect: {self.effect()}."] if self.compared_stages else []
         if not (found.patched.runs or found.control.runs):
-            return ["No run has met it in a canary."]
-        lines = [f"Outcomes: {found.patched} patched runs, {found.control} control runs."]
-        if found.patched.outcomes and found.control.outcomes:
-            lines.append(f"Effect: {self.effect()}.")
-        return [*lines, self._outlook()] if self.version.status == PatchStatus.CANARY else lines
+            lines.append("No run has met it in a canary.")
+        else:
+            lines += [self._outlook()] if self.version.status == PatchStatus.CANARY else []
+            lines.append(f"Reported so far: {self.coverage()}.")
+        if found.shadow_runs:
+            lines.append(f"Left out: {counted(found.shadow_runs, 'run')} from its time in shadow.")
+        return lines
+
+    def coverage(self) -> str:
+        found, what = self.comparison, self.version.patch.watch.metric or "outcome"
+        return f"the {what}, good or bad, of {found.patched} runs with the patch and {found.control} without it"
 
     def _outlook(self) -> str:
         match self.comparison.verdict:
@@ -69,6 +108,8 @@ class RolloutStatus:
             case "safe":
                 wait = f" The stage lasts another {in_words(self.seconds_to_stay)}." if self.seconds_to_stay else ""
                 return f"Harm beyond the margin is ruled out.{wait}"
+        if not self.reach.percent:
+            return "No verdict yet, and none will come while it acts in no run."
         if (seconds := self.seconds_to_verdict) is None:
             return "No verdict yet, and too few outcomes to forecast one."
         needed = self.comparison.outcomes_needed
@@ -85,6 +126,7 @@ class RolloutStatus:
             "patch": self.version.key,
             "status": self.version.status,
             "percent": self.version.percent,
+            "acts_in_percent": self.reach.percent,
             **self.numbers(),
             "seconds_to_verdict": self.seconds_to_verdict,
             "summary": self.summary(),
@@ -92,19 +134,21 @@ class RolloutStatus:
         }
 
 
-def rollout_status(tx: WorkspaceTransaction, version: Version) -> RolloutStatus:
-    watch, policy = version.patch.watch, tx.settings.rollout
+def rollout_status(tx: WorkspaceTransaction, version: Version, reaches: Reaches | None = None) -> RolloutStatus:
+    watch, policy, reaches = version.patch.watch, tx.settings.rollout, reaches or Reaches(tx)
+    samples = rollouts.samples(tx, version.key, watch.metric, reaches.successor_keys(version))
     observations = [
-        Observation(started, percent, enforced, None if value is None else watch.score_of(value))
-        for started, percent, enforced, value in rollouts.samples(tx, version.key, watch.metric)
+        Observation(started, percent, enforced, None if value is None else watch.score_of(value), ceded)
+        for started, percent, enforced, value, ceded in samples
     ]
     comparison = compare(observations, version.percent, policy)
     age = time.time() - datetime.fromisoformat(version.changed_at).timestamp()
-    return RolloutStatus(version, policy, comparison, series(observations, watch.value_of), age)
+    return RolloutStatus(version, policy, comparison, series(observations, watch.value_of), age, reaches.of(version))
 
 
 def in_progress(tx: WorkspaceTransaction) -> list[RolloutStatus]:
-    return [rollout_status(tx, version) for version in patches.having(tx, IN_ROLLOUT)]
+    reaches = Reaches(tx)
+    return [rollout_status(tx, version, reaches) for version in patches.having(tx, IN_ROLLOUT)]
 
 
 def in_progress_by_process(tx: WorkspaceTransaction) -> dict[str, list[RolloutStatus]]:

@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 from anneal.model.versions import PatchStatus
 from anneal.services.alerts import message
-from anneal.services.emergencies import last_switch
+from anneal.services.emergencies import present_pause
 from anneal.services.older_interceptors import current_warnings, needed_format, waiting_warnings
+from anneal.services.reach import Reaches
 from anneal.services.rollouts import in_progress
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import fleet, patches, processes
+from anneal.store import fleet, patches, processes, release_log
+from anneal.store.release_log import StatusChange
 
 HEARD_WITHIN_SECONDS = 90  # three heartbeats
+LATEST_ROLLBACKS = 20
 
 
 class ProcessOverview(NamedTuple):
@@ -22,6 +25,7 @@ class ProcessOverview(NamedTuple):
     """The names of all processes of the workspace."""
     paused: bool
     tally: dict[PatchStatus, int]
+    reaches: Reaches
 
 
 class ProcessReadings(NamedTuple):
@@ -33,7 +37,7 @@ class ProcessReadings(NamedTuple):
 
 
 def overview(tx: WorkspaceTransaction) -> ProcessOverview:
-    return ProcessOverview(tx.process, processes.names(tx.db), processes.is_paused(tx), patches.tally(tx))
+    return ProcessOverview(tx.process, processes.names(tx.db), processes.is_paused(tx), patches.tally(tx), Reaches(tx))
 
 
 def readings(tx: WorkspaceTransaction) -> Iterator[ProcessReadings]:
@@ -48,13 +52,22 @@ def latest_alerts(tx: WorkspaceTransaction) -> list[dict[str, Any]]:
     return [alert | {"text": message(alert)} for alert in fleet.latest_alerts(tx)]
 
 
+def rollbacks(tx: WorkspaceTransaction, limit: int = LATEST_ROLLBACKS, skip: int = 0) -> list[StatusChange]:
+    """Newest first, each with its author and reason."""
+    return release_log.rollbacks(tx, limit, skip)
+
+
+def last_change(tx: WorkspaceTransaction, key: str) -> StatusChange | None:
+    return release_log.last_change(tx, key)
+
+
 def process_status(tx: WorkspaceTransaction) -> dict[str, Any]:
     now, revision, paused = time.time(), processes.revision(tx), processes.is_paused(tx)
-    switch = last_switch(tx) if paused else None
+    pause = present_pause(tx)
     return {
         "process": tx.process,
         "paused": paused,
-        "pause": switch and {"by": switch["actor"], "at": switch["at"], "reason": switch["detail"].get("reason")},
+        "pause": pause and {"by": pause.by, "at": pause.at, "reason": pause.reason, "off": [v.key for v in pause.off]},
         "revision": revision,
         "format": (format := needed_format(tx)),
         "findings": [finding.to_data() for finding in (*current_warnings(tx), *waiting_warnings(tx))],
@@ -73,5 +86,6 @@ def process_status(tx: WorkspaceTransaction) -> dict[str, Any]:
             for row in fleet.statuses(tx)
         ],
         "webhook": tx.settings.webhook is not None,
+        "rollbacks": [rollback.to_data() for rollback in rollbacks(tx)],
         "alerts": latest_alerts(tx),
     }

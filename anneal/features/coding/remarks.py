@@ -12,6 +12,7 @@ from anneal.features.coding.rules import ChatRule
 from anneal.model.trajectory import text_of
 from anneal.runtime.llm import model_named
 from anneal.services.workspace import Workspace
+from anneal.text import figure
 from anneal.traces.reader import episodes_in
 
 MAX_CHARACTERS = 5000
@@ -36,7 +37,9 @@ def expiry_in(days: float | None) -> datetime | None:
     if days is None:
         return None
     if not 0 < days <= MAX_DAYS:
-        raise InputError(f"a rule cannot last {days:g} days", hint=f"give more than 0, and {MAX_DAYS:,} at most")
+        raise InputError(
+            f"a rule cannot last {figure(days, 6)} days", hint=f"give more than 0, and {MAX_DAYS:,} at most"
+        )
     return (datetime.now(UTC) + timedelta(days)).replace(microsecond=0)
 
 

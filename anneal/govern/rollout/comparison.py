@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
@@ -46,6 +47,13 @@ class Observation(NamedTuple):
     patched: bool
     score: float | None
     """From 0 for the worst to 1 for the best; None until an outcome comes."""
+    ceded: float = 0
+    """The percent of runs that a newer version takes out of this one's share. This run is not one of those."""
+
+    @property
+    def chance(self) -> float:
+        """Of being patched. At 0 or 1 the run's arm is not random, and it says nothing of the effect."""
+        return max(0, self.percent - self.ceded) / (100 - self.ceded)
 
 
 class Coverage(NamedTuple):
@@ -53,7 +61,7 @@ class Coverage(NamedTuple):
     outcomes: int
 
     def __str__(self) -> str:
-        return f"{self.outcomes:,} of {self.runs:,}" + (f" ({self.outcomes / self.runs:.0%})" if self.runs else "")
+        return f"{self.outcomes:,} of {self.runs:,}"
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,8 @@ class ArmComparison:
     verdict: Verdict
     patched: Coverage
     control: Coverage
+    shadow_runs: int
+    """Runs that it would have matched in shadow. They belong to neither arm."""
     effect: float
     """Patched minus control, as a share of the metric's range. Above 0 is better."""
     low: float
@@ -73,29 +83,41 @@ class ArmComparison:
 def compare(observations: Sequence[Observation], percent: float, policy: Policy) -> ArmComparison:
     """`observations` come oldest first, and `percent` is the present stage."""
     scores, reported = Bets(), Bets()
-    for _, share, patched, score in observations:
-        if 0 < share < 100:  # at 0 or 100 percent, a run's arm is not random
-            reported.add(share / 100, patched, score is not None)
-            if score is not None:
-                scores.add(share / 100, patched, score)
-    in_stage = [run.patched for run in observations if run.percent == percent and run.score is not None]
+    counted = [run for run in observations if run.chance]
+    drawn = [run for run in counted if run.chance < 1]
+    for run in drawn:
+        reported.add(run.chance, run.patched, run.score is not None)
+        if run.score is not None:
+            scores.add(run.chance, run.patched, run.score)
+    in_stage = [run.patched for run in counted if run.percent == percent and run.score is not None]
     verdict = policy.verdict(scores, reported, sum(in_stage))
     needed = math.inf
     if verdict == "open" and percent:
         to_fill_stage = (policy.min_runs - sum(in_stage)) * 100 / percent
         to_advance = max(to_fill_stage, scores.runs_to_show(ABOVE, -policy.margin, policy.alpha))
         needed = min(to_advance, scores.runs_to_show(BELOW, 0, policy.alpha))
-    counted = [run for run in observations if run.percent] or observations
     return ArmComparison(
         verdict,
         patched=_coverage([run for run in counted if run.patched]),
         control=_coverage([run for run in counted if not run.patched]),
-        effect=scores.estimate,
+        shadow_runs=sum(not run.percent for run in observations),
+        effect=_difference(drawn),
         low=scores.bound(ABOVE, policy.alpha),
         high=scores.bound(BELOW, policy.alpha),
         outcomes_in_stage=len(in_stage),
         outcomes_needed=math.ceil(needed) if needed < math.inf else None,
     )
+
+
+def _difference(runs: Sequence[Observation]) -> float:
+    """The difference of the arms' means within each stage, averaged over the stages by their precision."""
+    stages: dict[float, tuple[list[float], list[float]]] = {}
+    for run in runs:
+        if run.score is not None:
+            stages.setdefault(run.chance, ([], []))[run.patched].append(run.score)
+    compared = [(off, on) for off, on in stages.values() if off and on]
+    weights = [len(off) * len(on) / (len(off) + len(on)) for off, on in compared]
+    return fmean([fmean(on) - fmean(off) for off, on in compared], weights) if compared else 0
 
 
 def _coverage(runs: Sequence[Observation]) -> Coverage:

@@ -29,18 +29,22 @@ class Point:
 
 
 def series(observations: Sequence[Observation], value_of: Callable[[float], float] = float) -> list[Point]:
-    """`value_of` turns a score back into the metric's own units."""
-    scored = [(run, run.score) for run in observations if run.score is not None]
-    step = math.ceil(len(scored) / POINTS)
-    totals: dict[tuple[float, bool], tuple[int, float]] = {}
+    """Oldest first, and each stage to its last outcome. `value_of` turns a score back into the metric's own units."""
+    stages: dict[float, list[tuple[Observation, float]]] = {}
+    for run in observations:
+        if run.chance and run.score is not None:
+            stages.setdefault(run.percent, []).append((run, run.score))
     points = []
-    for seen, (run, score) in enumerate(scored, 1):
-        runs, total = totals.get((run.percent, run.patched), (0, 0))
-        totals[run.percent, run.patched] = runs + 1, total + score
-        if seen % step == 0 or seen == len(scored):
-            tallies = (totals.get((run.percent, patched)) for patched in (True, False))
-            points.append(Point(run.time, run.percent, *(tally and _arm(*tally, value_of) for tally in tallies)))
-    return points
+    for percent, scored in stages.items():
+        step = math.ceil(len(scored) / max(1, POINTS // len(stages)))
+        totals: dict[bool, tuple[int, float]] = {}
+        for seen, (run, score) in enumerate(scored, 1):
+            runs, total = totals.get(run.patched, (0, 0))
+            totals[run.patched] = runs + 1, total + score
+            if seen % step == 0 or seen == len(scored):
+                tallies = (totals.get(patched) for patched in (True, False))
+                points.append(Point(run.time, percent, *(tally and _arm(*tally, value_of) for tally in tallies)))
+    return sorted(points, key=lambda point: point.time)
 
 
 def _arm(runs: int, total: float, value_of: Callable[[float], float]) -> Arm:
