@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from statistics import mean, median
 
 import pytest
@@ -60,7 +61,9 @@ def test_uneven_coverage_holds_a_patch_and_even_gaps_do_not():
 def test_each_stage_needs_runs_of_its_own_and_shadow_runs_count_for_nothing():
     rng = random.Random(6)
     runs = [*stage(rng, 500, 0, 0, 0), *stage(rng, 3000, 10, 0.95, 0.8)]
-    assert compare(runs, 10, Policy()) == compare(runs[500:], 10, Policy())
+    assert compare(runs, 10, Policy()) == replace(compare(runs[500:], 10, Policy()), shadow_runs=500)
+    assert compare(runs[:500], 10, Policy()).control.runs == 0
+    assert {point.percent for point in series(runs)} == {10}
     assert compare(runs, 10, Policy()).verdict == "safe"
     wider = compare(runs, 50, Policy())
     assert (wider.verdict, wider.outcomes_needed) == ("open", 200)
@@ -86,3 +89,11 @@ def test_a_jump_trips_the_wire_and_a_fall_or_a_few_runs_do_not():
     assert Tripwire().has_jumped(EventRate(40, 200), EventRate(100, 5000))
     assert not Tripwire().has_jumped(EventRate(0, 200), EventRate(2500, 5000))
     assert not Tripwire().has_jumped(EventRate(2, 3), EventRate(100, 5000))
+
+
+def test_the_effect_is_the_difference_of_the_arms_within_each_stage():
+    rng = random.Random(8)
+    assert compare([*stage(rng, 70, 10, 1, 1), *stage(rng, 70, 50, 0, 0)], 50, Policy()).effect == 0
+    runs = list(stage(rng, 300, 10, 0.6, 0.8))
+    last = series(runs)[-1]
+    assert compare(runs, 10, Policy()).effect == pytest.approx(last.patched.mean - last.control.mean)
