@@ -46,8 +46,7 @@ def mark(
             return
         id, given = found.version.key, _interview(data["stops"])
     if given:
-        with options.writing() as tx:
-            marked = marks.mark(tx, id, given)
+        marked = marks.mark(options, id, given)
         if not options.printed(marked.to_data()):
             say(marked.message)
             views.assessment(shown := marked.narrowed or marked.assessment)

@@ -1,25 +1,30 @@
 """Running the learner on what the workspace holds, and putting its lessons up for review."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
+from anneal.errors import RefusedError
 from anneal.learn.learner import learn
-from anneal.learn.lessons import CorrectionResult, Demonstration, LearnerInput, Lessons, Standing
+from anneal.learn.lessons import CorrectionResult, Demonstration, LearnerInput, Lessons, Proposal, Standing
 from anneal.learn.model import Suggestions, suggest
 from anneal.model.trajectory import trajectory_of
-from anneal.model.versions import PatchStatus, Provenance, Version
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.runtime.llm import Model
 from anneal.services.assessments import Assessment
-from anneal.services.corrections import demonstrations
+from anneal.services.correction_links import CorrectionLinks
+from anneal.services.corrections import demonstrations, find
 from anneal.services.episodes import trajectories
 from anneal.services.proposals import EDITED, propose
+from anneal.services.unlocked import Transactions, assess_unlocked
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, graphs, patches
 
 LARGE_HISTORY = 1000  # episodes
 FEW_CORRECTIONS = 10
 EPISODES_FOR_A_TOOL = 120
+ATTEMPTS = 3
 
 
 class Learned(NamedTuple):
@@ -62,11 +67,16 @@ def run_learner(
 
 
 def _for_new_corrections(tx: WorkspaceTransaction) -> LearnerInput | None:
-    """The new corrections, with the latest episodes that call their tools."""
     new = {stored.id for stored in corrections.every(tx) if stored.verdict is None}
     if not 0 < len(new) <= FEW_CORRECTIONS or episodes.count(tx) <= LARGE_HISTORY:
         return None
-    shown = [each for each in demonstrations(tx) if each.id in new]
+    return _input_for(tx, [each for each in demonstrations(tx) if each.id in new])
+
+
+def _input_for(tx: WorkspaceTransaction, shown: Sequence[Demonstration]) -> LearnerInput:
+    """These corrections alone; and of a large history, only the latest episodes that call their tools."""
+    if episodes.count(tx) <= LARGE_HISTORY:
+        return LearnerInput(list(trajectories(tx)), shown, corrections_only=True)
     tools = sorted({tool for each in shown for tool in _corrected_tools(each)})
     bodies = dict.fromkeys(body for tool in tools for body in episodes.latest_bodies(tx, tool, EPISODES_FOR_A_TOOL))
     runs = [trajectory_of(json.loads(body), tx.settings.error_pattern) for body in reversed(bodies)]
@@ -80,16 +90,69 @@ def _corrected_tools(shown: Demonstration) -> set[str]:
 
 
 def propose_lessons(tx: WorkspaceTransaction, lessons: Lessons) -> Learned:
-    given = [
-        (
-            p.patch,
-            Provenance(
-                p.source, p.corrections, p.episodes, p.alternatives, p.note, p.quotes, not p.is_stated, p.search_size
-            ),
-        )
-        for p in lessons.proposals
-    ]
-    proposed = propose(tx, given).new
+    proposed = propose(tx, [(each.patch, _provenance(each)) for each in lessons.proposals]).new
+    _keep_verdicts(tx, lessons)
+    return Learned(proposed, list(lessons.verdicts))
+
+
+def _provenance(p: Proposal) -> Provenance:
+    return Provenance(
+        p.source, p.corrections, p.episodes, p.alternatives, p.note, p.quotes, not p.is_stated, p.search_size
+    )
+
+
+def _keep_verdicts(tx: WorkspaceTransaction, lessons: Lessons) -> None:
     for verdict in lessons.verdicts:
         corrections.set_verdict(tx, verdict.correction, asdict(verdict))
-    return Learned(proposed, list(lessons.verdicts))
+
+
+def learn_unlocked(db: Transactions, correction: str | None = None) -> Learned:
+    """Learn from all that is stored, or from one correction and the others of its tools, and propose the patches.
+
+    A pending patch that rests only on an earlier wording of that correction gives way to what is learned now.
+    """
+    for _ in range(ATTEMPTS):
+        with db.reading() as tx:
+            tx.progress("Reading episodes", 0, None)
+            grounds, outdated = _grounds(tx), _outdated(tx, correction) if correction else []
+            found = _learn_one(tx, correction, outdated) if correction else run_learner(tx)[0]
+        with db.writing() as tx:
+            if _grounds(tx) == grounds:
+                added = [patches.add(tx, each.patch, _provenance(each)) for each in found.proposals]
+                for old in outdated:
+                    if patches.find(tx, old.key).status == PatchStatus.PENDING:
+                        patches.move(tx, old, PatchStatus.ARCHIVED, reason="the correction behind it was changed")
+                _keep_verdicts(tx, found)
+                break
+    else:
+        raise RefusedError("the patches or corrections kept changing while it was learning", hint="try again")
+    return Learned(assess_unlocked(db, added), list(found.verdicts))
+
+
+def _grounds(tx: WorkspaceTransaction) -> object:
+    """If these change while the learner runs, its patches may undo an edit, or rest on what has been withdrawn."""
+    versions = [(version.key, version.status in (*UNDECIDED, *APPROVED)) for version in patches.having(tx)]
+    return versions, [stored.id for stored in corrections.every(tx)]
+
+
+def _outdated(tx: WorkspaceTransaction, correction: str) -> list[Version]:
+    """Those that a person has edited are theirs to reject."""
+    pending = patches.having(tx, [PatchStatus.PENDING])
+    flags, edited = CorrectionLinks(tx).flags(pending), {each.patch.id for each in _standing(tx) if each.edited_by}
+    return [
+        version
+        for version in pending
+        if (flag := flags.get(version.key))
+        and not flag.supported
+        and version.id not in edited
+        and any(removal.successor == correction for removal in flag.removed)
+    ]
+
+
+def _learn_one(tx: WorkspaceTransaction, correction: str, outdated: Sequence[Version]) -> Lessons:
+    every, id = demonstrations(tx), find(tx, correction).id
+    [own] = [each for each in every if each.id == id]
+    related = [each for each in every if each is own or _corrected_tools(each) & _corrected_tools(own)]
+    gone = {version.id for version in outdated}
+    standing = [each for each in _standing(tx) if not (each.patch.id in gone and each.status == PatchStatus.PENDING)]
+    return learn(replace(_input_for(tx, related), graph=graphs.current(tx), standing=standing), tx.progress)

@@ -14,11 +14,12 @@ from anneal.learn.reconcile.narrowing import narrowings
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, Version
-from anneal.services.assessments import Assessment, History, assess, history_for, save_assessments
+from anneal.services.assessments import Assessment, History, history_for
 from anneal.services.episodes import trajectory
-from anneal.services.proposals import propose, without_old_numbers
+from anneal.services.proposals import without_old_numbers
+from anneal.services.unlocked import Transactions, assess_unlocked
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import graphs, marks, patches
+from anneal.store import episodes, graphs, marks, patches
 from anneal.text import counted
 
 OPEN = (*UNDECIDED, *APPROVED)
@@ -66,22 +67,26 @@ def stops_of(tx: WorkspaceTransaction, name: str) -> Stops:
     return Stops(version, most_informative_first(stops), total)
 
 
-def mark(tx: WorkspaceTransaction, name: str, given: Mapping[str, bool | None]) -> Marked:
+def mark(db: Transactions, name: str, given: Mapping[str, bool | None]) -> Marked:
     """`given` says for each stop, as `EPISODE:STEP`, whether it is right. None clears its mark."""
-    version = patches.find(tx, name, prefer=OPEN)
     places = {(episode, step): right for stop, right in given.items() for episode, _, step in [stop.rpartition(":")]}
-    history = history_for(tx, [version], also=[episode for episode, _ in places])
+    with db.reading() as tx:
+        version = patches.find(tx, name, prefer=OPEN)
+        history = history_for(tx, [version], also=[episode for episode, _ in places])
     known = {(trial.run.id, at.step) for trial in _fired(version, history) for at, _ in trial.answers}
-    before = marks.by_patch(tx)[version.id]
-    for (episode, step), right in places.items():
-        if (episode, step) not in known and (episode, step) not in before:
-            hint = f"`anneal mark {version.key}` lists its stops, each as EPISODE:STEP"
-            raise InputError(f"{version.key} makes no stop at {f'{episode}:{step}'.lstrip(':')!r}", hint=hint)
-        if before.get((episode, step)) != right:
-            marks.put(tx, version, episode, step, right)
-    save_assessments(tx, assessed := assess(tx, [version], history))
-    narrowed, message = _narrow(tx, version, history)
-    current = replace(assessed[0], version=patches.find(tx, version.key))
+    with db.writing() as tx:
+        before = marks.by_patch(tx)[version.id]
+        for (episode, step), right in places.items():
+            if (episode, step) not in known and (episode, step) not in before:
+                hint = f"`anneal mark {version.key}` lists its stops, each as EPISODE:STEP"
+                raise InputError(f"{version.key} makes no stop at {f'{episode}:{step}'.lstrip(':')!r}", hint=hint)
+            if before.get((episode, step)) != right:
+                episodes.get(tx, episode)  # it may have been erased since the replay
+                marks.put(tx, version, episode, step, right)
+    [assessment] = assess_unlocked(db, [version], history)
+    narrowed, message = _narrow(db, version, history)
+    with db.reading() as tx:
+        current = replace(assessment, version=patches.find(tx, version.key))
     return Marked(current, narrowed, f"Marked {counted(len(given), 'stop')}. {message}".strip())
 
 
@@ -111,21 +116,27 @@ def _read(tx: WorkspaceTransaction, version: Version, history: History) -> tuple
     return stops, len(found)
 
 
-def _narrow(tx: WorkspaceTransaction, version: Version, history: History) -> tuple[Assessment | None, str]:
-    if all(marks.by_patch(tx)[version.id].values()):
-        return None, ""
-    stops, graph = _read(tx, version, history)[0], graphs.current(tx)
-    if not (wrong := [stop for stop in stops if stop.mark is False]):
-        return None, ""
-    if (latest := patches.find(tx, version.id, prefer=OPEN)).key != version.key or version.status not in OPEN:
-        return None, f"It is not narrowed, since {latest.key} is {latest.status}."
+def _narrow(db: Transactions, version: Version, history: History) -> tuple[Assessment | None, str]:
+    with db.reading() as tx:
+        marked, graph = marks.by_patch(tx)[version.id], graphs.current(tx)
+        stops = [] if all(marked.values()) else _read(tx, version, history)[0]
+        if not (wrong := [stop for stop in stops if stop.mark is False]):
+            return None, ""
+        if overtaken := _overtaken(tx, version):
+            return None, overtaken
     for patch in islice(narrowings(version.patch, stops, graph, history.read_only), MOST_TRIED):
         if kept := _with_examples(without_old_numbers(version.patch, patch), stops, graph):
             origin = replace(version.provenance, alternatives=(), note=f"version {version.version}, narrowed by marks")
             if origin.inferred:  # it is now fitted to these too, so they no longer test it
                 fitted = {stop.run.id for stop in stops if stop.mark is not None}
                 origin = replace(origin, episodes=sorted(fitted.union(origin.episodes)))
-            [new] = propose(tx, [(kept, origin)]).new
+            with db.writing() as tx:
+                if overtaken := _overtaken(tx, version):
+                    return None, overtaken
+                if marks.by_patch(tx)[version.id] != marked:
+                    return None, "It is not narrowed, since its marks have changed meanwhile."
+                added = patches.add(tx, kept, origin)
+            [new] = assess_unlocked(db, [added])
             return new, f"{new.version.key} spares {counted(len(wrong), 'wrong stop')}, and is up for review."
     if not any(stop.mark or (stop.mark is None and stop.helps) for stop in stops):
         return None, "It cannot be narrowed until some stop is marked right. If none is, reject it."
@@ -133,6 +144,12 @@ def _narrow(tx: WorkspaceTransaction, version: Version, history: History) -> tup
         None,
         "No short clause or moved threshold spares the wrong stops and keeps the right ones. Edit or reject it.",
     )
+
+
+def _overtaken(tx: WorkspaceTransaction, version: Version) -> str | None:
+    latest = patches.find(tx, version.id, prefer=OPEN)
+    is_current = latest.key == version.key and latest.status in OPEN
+    return None if is_current else f"It is not narrowed, since {latest.key} is {latest.status}."
 
 
 def _with_examples(patch: Patch, stops: Sequence[Stop], graph: Graph | None) -> Patch | None:

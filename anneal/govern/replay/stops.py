@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from anneal.conditions import tree as c
+from anneal.conditions.causes import causes
 from anneal.conditions.evaluator import evaluate, holds
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import MISSING, is_gap, is_number
@@ -63,6 +64,7 @@ class Stop:
         made, facts = decision_at(self.rule, self.moment, self.facts), self.facts
         checked = replace(self.rule, when=self.rule.expect or c.TRUE, state=None)
         terms = [*reasoning(self.rule, facts).terms, *reasoning(checked, facts).terms]
+        trees = [self.rule.when, *([self.rule.expect] if self.rule.expect and made.kind == "block" else [])]
         return {
             "stop": self.name,
             "episode": self.run.id,
@@ -76,6 +78,7 @@ class Stop:
             "decision": None if self.rule.edits else made.kind,
             "instead": call_text(made.tool, made.args) if made.kind in ("rewrite", "require") else None,
             "reason": made.reason,
+            "causes": [cause.text for tree in trees for cause in causes(tree, facts, self.rule.names)],
             "terms": [{"claim": term.claim, "answer": term.answer, "values": term.shown} for term in terms],
             "mark": None if self.mark is None else "right" if self.mark else "wrong",
         }

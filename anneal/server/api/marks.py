@@ -31,5 +31,4 @@ def stops(caller: AsContributor, name: str, limit: Annotated[int, Query(ge=1)] =
 def mark(caller: AsReviewer, given: Marking) -> dict[str, Any]:
     """Mark stops right or wrong. A wrong one proposes a narrower version, where there is one."""
     said = {stop: None if word is None else word == "right" for stop, word in given.marks.items()}
-    with caller.writing() as tx:
-        return marks.mark(tx, given.patch, said).to_data()
+    return marks.mark(caller, given.patch, said).to_data()

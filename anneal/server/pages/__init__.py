@@ -7,12 +7,14 @@ from fastapi.staticfiles import StaticFiles
 
 from anneal.server.pages import (
     correct,
+    correction,
     corrections,
     decisions,
     episode,
     episodes,
     insights,
     login,
+    long_actions,
     marks,
     patch,
     queue,
@@ -27,6 +29,7 @@ def install(app: FastAPI) -> None:
     """Add the pages to an app that has `app.state.workspace`."""
     app.state.cookies = Cookies(cookie_secret(app.state.workspace))
     compile_templates()
-    for module in (login, insights, queue, patch, decisions, marks, episodes, episode, correct, corrections, rollouts):
+    teaching = (insights, episodes, episode, correct, correction, corrections, marks)
+    for module in (login, queue, patch, decisions, rollouts, long_actions, *teaching):
         app.include_router(module.routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

@@ -1,4 +1,4 @@
-"""The pages for changing a correction, and for learning from corrections."""
+"""The list of corrections, and the forms that change one or learn from them."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,15 @@ from typing import Any
 
 from fastapi import Response
 
-from anneal.errors import InputError
+from anneal.errors import InputError, RefusedError
+from anneal.model.versions import APPROVED, PatchStatus
+from anneal.server.pages.correction import correction_page
+from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import corrections, episodes, lessons
+from anneal.services import catalog, corrections, lessons, reviews, teaching
 from anneal.services.correction_links import Flag
+from anneal.services.unlocked import Transactions
 from anneal.text import counted, listed
 
 routes = PageRouter()
@@ -22,6 +26,8 @@ def corrections_page(request: PageRequest) -> Response:
     page = request.number("page", 1) or 1
     with request.reading() as tx:
         every = corrections.stored(tx)[::-1]
+        if len(every) <= (page - 1) * PAGE:
+            request.require_first_page()
         return request.render(
             "corrections.html",
             tx,
@@ -32,18 +38,10 @@ def corrections_page(request: PageRequest) -> Response:
         )
 
 
-@routes.page("/corrections/{key}")
-def correction_page(request: PageRequest) -> Response:
-    with request.reading() as tx:
-        stored = corrections.find(tx, request.key)
-        calls = episodes.trajectory(tx, str(stored.correction.wrong)).calls
-        call = next((call for call in calls if call.index == stored.correction.step), None)
-        return request.render("correction.html", tx, stored=stored, call=call)
-
-
 @routes.action("/corrections/{key}/edit", role="contributor", back=correction_page)
 def edit_correction(request: PageRequest) -> Response:
     changes = reasons_given(request) | ({"right": request.field("right")} if "right" in request.form else {})
+    changes |= {"when": None, "facts": []} if request.field("afresh") else {}
     with request.writing() as tx:
         changed = corrections.edit(tx, request.key, changes)
     return _after_change(request, changed, "Correction changed." if changed.removed else "Nothing was changed.")
@@ -55,7 +53,25 @@ def choose_reading(request: PageRequest) -> Response:
         raise InputError("choose one of the readings")
     with request.writing() as tx:
         changed = corrections.choose(tx, request.key, int(number), request.field("condition"))
-    return _after_change(request, changed, "Reading chosen. Learn now to get its patch.")
+    return _after_change(request, changed, "Reading chosen.")
+
+
+@routes.action("/corrections/{key}/mean", role="contributor", back=correction_page)
+def choose_alternative(request: PageRequest) -> Response:
+    if not (when := request.field("condition")):
+        raise InputError("choose one of the readings")
+    with request.writing() as tx:
+        changed = corrections.edit(tx, request.key, {"when": when})
+    return _after_change(request, changed, "Reading chosen.")
+
+
+@routes.action("/corrections/{key}/facts", role="contributor", back=correction_page)
+def pick_facts(request: PageRequest) -> Response:
+    form, names = request.form, [name.removeprefix("fact:") for name in request.form if name.startswith("fact:")]
+    picked = {name: (form.get(f"test:{name}", ""), form.get(f"text:{name}", "")) for name in names}
+    with request.writing() as tx:
+        changed = teaching.pick_facts(tx, request.key, picked)
+    return _after_change(request, changed, "Facts saved." if changed.removed else "Nothing was changed.")
 
 
 @routes.action("/corrections/{key}/withdraw", role="contributor", back=correction_page)
@@ -66,8 +82,10 @@ def withdraw_correction(request: PageRequest) -> Response:
 
 
 def _after_change(request: PageRequest, changed: corrections.CorrectionChanged, notice: str) -> Response:
-    url = request.url("corrections", changed.id) if changed.id else request.url("corrections")
-    return request.redirect(url, notice + flagged_notice(changed.flagged))
+    if not changed.id:
+        return request.redirect(request.url("corrections"), notice + flagged_notice(changed.flagged))
+    decided = [flag for flag in changed.flagged if flag.status in APPROVED]  # its page learns the others afresh
+    return request.redirect(request.url("corrections", changed.id), notice + flagged_notice(decided))
 
 
 def flagged_notice(flags: Sequence[Flag]) -> str:
@@ -76,16 +94,37 @@ def flagged_notice(flags: Sequence[Flag]) -> str:
 
 @routes.action("/learn", role="contributor", back=corrections_page)
 def learn(request: PageRequest) -> Response:
-    with request.reading() as tx:
-        found, _ = lessons.run_learner(tx)
-    with request.writing() as tx:
-        proposed = lessons.propose_lessons(tx, found).proposed
-    if not proposed:
-        return request.redirect(request.url("corrections"), "Nothing new was learned.")
-    return request.redirect(request.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review.")
+    """From everything, or with `correction` from that one again."""
+    id = request.field("correction")
+    back = request.url("corrections", id) if id else request.url("corrections")
+
+    def act(db: Transactions) -> Destination:
+        if not (proposed := lessons.learn_unlocked(db, id).proposed):
+            return Destination(back, "Nothing new was learned.")
+        return Destination(
+            back if id else request.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review."
+        )
+
+    return carry_out(request, "learn", back, act)
 
 
 def reasons_given(request: PageRequest) -> dict[str, Any]:
     """The fields that say why a step is wrong."""
     facts = [line for line in request.form.get("facts", "").splitlines() if line.strip()]
     return {name: request.field(name) for name in ("note", "when", "since")} | {"facts": facts}
+
+
+@routes.action("/corrections/{key}/decide", role="reviewer", back=correction_page)
+def decide_on_rule(request: PageRequest) -> Response:
+    key, decision = request.form.get("patch", ""), request.field("decision")
+    if "@" not in key or decision not in ("approve", "reject"):
+        raise InputError("approve or reject the rule", hint="use the buttons on this page")
+    with request.writing() as tx:
+        if (version := catalog.editable(tx, key)).status != PatchStatus.PENDING:
+            raise RefusedError(f"this rule has been {version.status.replace('_', ' ')} since you opened the page")
+        if decision == "approve":
+            reviews.approve(tx, [key])
+        else:
+            reviews.reject(tx, key, None)
+    notice = "Approved. It takes effect once you release it." if decision == "approve" else "Rejected."
+    return request.redirect(request.url("corrections", request.key), notice)

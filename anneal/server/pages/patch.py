@@ -9,6 +9,7 @@ from anneal.errors import InputError
 from anneal.govern.checks import boundary_cases
 from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
+from anneal.model.adjustments import adjustables
 from anneal.model.documents import as_yaml
 from anneal.model.findings import FindingsError
 from anneal.model.versions import RELEASED, PatchStatus, Version
@@ -59,6 +60,7 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             stops=marks.stops_of(tx, version.key).to_data(STOPS_SHOWN) if request.query("stops") else None,
             box=moment and box_for(moment, graph),
             tried=tried,
+            adjustables=adjustables(version.patch),
             effect=patch_forms.effect_fields(version.patch),
             yaml=as_yaml(version.patch.to_data()),
             runs_page=(page := request.number("runs", 1) or 1),

@@ -22,7 +22,7 @@ def test_from_a_note_to_a_reading_to_a_withdrawal(tickets, page):
     page.get_by_label("The step is wrong when").clear()
     page.get_by_label("Facts that matter").fill("context.tier\nargs.group")
     press(page, "Save the correction")
-    page.wait_for_url("**/corrections/*")
+    page.locator("#verdict").wait_for()
 
     offer_readings(tickets, tickets.json("corrections")[0]["id"])
     page.goto("/corrections")
@@ -32,10 +32,11 @@ def test_from_a_note_to_a_reading_to_a_withdrawal(tickets, page):
     expect(page.locator(".step:target")).to_contain_text("assign_ticket")
     page.go_back()
     press(page, "Choose reading 2")
+    page.locator("#verdict .rule").wait_for()
     expect(page.get_by_label("The step is wrong when")).to_have_value(VIP)
     page.get_by_label("Note: why").fill("VIPs go to team B")
     press(page, "Save the changes")
-    expect(page.get_by_text("Correction changed.")).to_be_visible()
+    page.locator("aside", has_text="VIPs go to team B").wait_for()
     [row] = tickets.json("corrections")
     assert (row["note"], row["when"], row["facts"]) == ("VIPs go to team B", VIP, ["context.tier", "args.group"])
 
@@ -44,10 +45,10 @@ def test_from_a_note_to_a_reading_to_a_withdrawal(tickets, page):
     expect(page.locator("#origin blockquote")).to_have_text("VIPs go to team B")
     page.get_by_role("link", name="See or change this correction").click()
     press(page, "Withdraw")
-    expect(page.get_by_text("Flagged for another look: to-b@1")).to_be_visible()
+    expect(page.get_by_text("to-b@1")).to_be_visible()
     for path in ("/patches/to-b@1", "/"):
         page.goto(path)
-        expect(page.locator(".flag")).to_contain_text("was withdrawn")
+        expect(page.locator(".flag").last).to_contain_text("was withdrawn")
         expect(page.get_by_text("Passes the checks")).to_have_count(0)
 
 

@@ -159,10 +159,8 @@ def test_correct_learn_answer_and_try(tickets, page):
     follow(page, "Correct step 1")
     page.locator(".for-values").get_by_label("group").fill("B")
     press(page, "Save the correction")
-    page.wait_for_url("**/corrections/*")
-    page.goto("/corrections")
-    press(page, "Learn now")
-    follow(page, "set the group to B")
+    expect(page.locator("#verdict .rule")).to_contain_text("set the group to B", timeout=30_000)
+    follow(page, "All about version 1")
     expect(page.locator(".diff mark")).to_have_text(['"A"', '"B"'])
 
     follow(page, "Ask me a question")

@@ -1,0 +1,71 @@
+"""The page of one correction: the rule that it teaches, the calls that this would stop, and the decision on it."""
+
+from typing import Any
+
+from fastapi import Response
+
+from anneal.model.adjustments import adjustables
+from anneal.model.progress import Progress
+from anneal.model.versions import Version
+from anneal.server.pages.jobs import in_background, jobs_of, working
+from anneal.server.pages.request import PageRequest
+from anneal.server.pages.router import PageRouter
+from anneal.services import corrections, lessons, marks, teaching
+from anneal.services.jobs import Job
+from anneal.services.unlocked import JobTransactions
+
+routes = PageRouter()
+STOPS_SHOWN = 3
+
+
+@routes.page("/corrections/{key}")
+def correction_page(request: PageRequest, id: str | None = None) -> Response:
+    id = id or request.key
+    learning = _learning(request, id)
+    with request.reading() as tx:
+        stored = corrections.find(tx, id)
+        if learning and (learning.is_running or not stored.verdict):
+            return working(request, tx, learning, "Working out the rule", "Corrections")
+        moment = teaching.corrected_moment(tx, stored.correction)
+        rules = teaching.rules_of(tx, stored, moment)
+        rule = next((each for each in rules if each.version.id == request.query("rule")), rules[0] if rules else None)
+        stops = rule and _stops(request, tx.process, rule.version, teaching.grounds_of_stops(tx, rule.version))
+        if stops and not stops.result and not request.form:
+            return working(request, tx, stops, "Finding the calls that the rule would stop", "Corrections")
+        return request.render(
+            "correction.html",
+            tx,
+            stored=stored,
+            call=moment and moment.call,
+            rule=rule,
+            others=[each.version for each in rules if each is not rule],
+            alternatives=teaching.alternatives(rule.version, moment) if rule and rule.is_own and moment else [],
+            stops=stops and stops.result,
+            adjustables=adjustables(rule.version.patch) if rule else [],
+            choices=teaching.choices(stored.correction, moment) if moment else [],
+        )
+
+
+def _learning(request: PageRequest, id: str) -> Job[Any] | None:
+    """Starts it, if the correction has no verdict. Its patches are its author's, whoever looks at it first."""
+    with request.reading() as tx:
+        stored, name = corrections.find(tx, id), ("learn", tx.process, id)
+        process = tx.process
+    job = jobs_of(request).get(name)
+    if stored.verdict:
+        return job
+    if job and job.result:  # it was withdrawn since, and has been given again
+        jobs_of(request).discard(name)
+
+    def work(progress: Progress) -> lessons.Learned:
+        return lessons.learn_unlocked(JobTransactions(request.workspace, process, stored.author, progress), id)
+
+    return in_background(request, name, work)
+
+
+def _stops(request: PageRequest, process: str, version: Version, grounds: object) -> Job[dict[str, Any]]:
+    def work(progress: Progress) -> dict[str, Any]:
+        with request.workspace.reading(process, progress=progress) as tx:
+            return marks.stops_of(tx, version.key).to_data(STOPS_SHOWN)
+
+    return in_background(request, ("stops", process, version.key), work, basis=grounds)
