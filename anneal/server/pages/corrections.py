@@ -15,6 +15,7 @@ from anneal.server.pages.router import PageRouter
 from anneal.services import catalog, corrections, lessons, reviews, teaching
 from anneal.services.correction_links import Flag
 from anneal.services.unlocked import Transactions
+from anneal.services.workspace import WorkspaceTransaction
 from anneal.text import counted, listed
 
 routes = PageRouter()
@@ -114,17 +115,23 @@ def reasons_given(request: PageRequest) -> dict[str, Any]:
     return {name: request.field(name) for name in ("note", "when", "since")} | {"facts": facts}
 
 
-@routes.action("/corrections/{key}/decide", role="reviewer", back=correction_page)
-def decide_on_rule(request: PageRequest) -> Response:
-    key, decision = request.form.get("patch", ""), request.field("decision")
-    if "@" not in key or decision not in ("approve", "reject"):
-        raise InputError("approve or reject the rule", hint="use the buttons on this page")
+@routes.action("/corrections/{key}/approve", role="reviewer", back=correction_page)
+def approve_rule(request: PageRequest) -> Response:
     with request.writing() as tx:
-        if (version := catalog.editable(tx, key)).status != PatchStatus.PENDING:
-            raise RefusedError(f"this rule has been {version.status.replace('_', ' ')} since you opened the page")
-        if decision == "approve":
-            reviews.approve(tx, [key])
-        else:
-            reviews.reject(tx, key, None)
-    notice = "Approved. It takes effect once you release it." if decision == "approve" else "Rejected."
-    return request.redirect(request.url("corrections", request.key), notice)
+        reviews.approve(tx, [_pending_rule(request, tx)])
+    return request.redirect(request.url("corrections", request.key), "Approved. It takes effect once you release it.")
+
+
+@routes.action("/corrections/{key}/reject", role="reviewer", back=correction_page)
+def reject_rule(request: PageRequest) -> Response:
+    with request.writing() as tx:
+        reviews.reject(tx, _pending_rule(request, tx), None)
+    return request.redirect(request.url("corrections", request.key), "Rejected.")
+
+
+def _pending_rule(request: PageRequest, tx: WorkspaceTransaction) -> str:
+    if not (key := request.form.get("patch", "")).partition("@")[2]:
+        raise InputError("a decision must name one version of the rule", hint="use the buttons on this page")
+    if (version := catalog.editable(tx, key)).status != PatchStatus.PENDING:
+        raise RefusedError(f"this rule has been {version.status.replace('_', ' ')} since you opened the page")
+    return key
