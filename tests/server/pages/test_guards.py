@@ -14,7 +14,9 @@ MODULES = (
     pages.episodes,
     pages.episode,
     pages.correct,
+    pages.correction,
     pages.corrections,
+    pages.long_actions,
     pages.rollouts,
 )
 ROUTES = [(*route.methods, route.path.format(key="vip@1")) for m in MODULES for route in m.routes.router.routes]
