@@ -40,7 +40,7 @@ def _asks(options: Options, yes: bool) -> bool:
 
 def _show_plan(plan: ReleasePlan) -> None:
     views.findings(plan.warnings)
-    for each in plan.consequences:
+    for each in plan.side_effects:
         say(("note ", "yellow"), each.text)
         if each.shows_rule:
             views.wording(each.version, indent=2)
@@ -62,7 +62,7 @@ def _carry_out(
             for version in plan.versions:
                 views.headline(version)
         _show_plan(plan)
-        if seen or plan.warnings or any(each.shows_rule for each in plan.consequences):
+        if seen or plan.warnings or any(each.shows_rule for each in plan.side_effects):
             typer.confirm("Go on?", abort=True)
         seen = plan.digest
         with options.writing() as tx:

@@ -165,7 +165,7 @@ def _advance(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction 
         return _hold(tx, rollout, "findings", faults[0].message)
     reason = f"Harm beyond the margin is ruled out: {rollout.effect()}."
     releases.rollout(tx, plan.versions, percent, reason=reason, numbers=rollout.numbers())
-    also = "".join(f" {each.text}" for each in plan.consequences if each.kind == "retired")
+    also = "".join(f" {each.text}" for each in plan.side_effects if each.kind == "retired")
     return MonitorAction(tx.process, "advanced", version.key, f"{version.key} went to {percent:g}%. {reason}{also}")
 
 

@@ -11,8 +11,8 @@ from anneal.model.findings import Finding, FindingsError
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
 from anneal.services.assessments import effective, errors
 from anneal.services.bundles import published
-from anneal.services.consequences import Consequence, of_rollout, of_withdrawal, trial_warnings
 from anneal.services.older_interceptors import plan_warnings
+from anneal.services.side_effects import SideEffect, of_rollout, of_withdrawal, trial_warnings
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import fleet, graphs, patches, processes
 from anneal.store.database import digest
@@ -24,7 +24,7 @@ class ReleasePlan(NamedTuple):
 
     versions: list[Version]
     warnings: list[Finding]
-    consequences: Sequence[Consequence] = ()
+    side_effects: Sequence[SideEffect] = ()
     paused: bool = False
 
     @property
@@ -33,12 +33,12 @@ class ReleasePlan(NamedTuple):
 
         It leaves out the warnings' messages, whose witnesses and figures may differ from one look to the next.
         """
-        touched = [*self.versions, *(each.version for each in self.consequences)]
+        touched = [*self.versions, *(each.version for each in self.side_effects)]
         return digest(
             [
                 [[version.key, version.status, version.percent] for version in touched],
                 sorted([warning.check, *warning.patches] for warning in self.warnings),
-                [each.text for each in self.consequences],
+                [each.text for each in self.side_effects],
                 self.paused,
             ]
         )
@@ -53,13 +53,13 @@ class ReleasePlan(NamedTuple):
 class ReleaseResult(NamedTuple):
     versions: list[Version]
     warnings: list[Finding]
-    consequences: Sequence[Consequence] = ()
+    side_effects: Sequence[SideEffect] = ()
 
     def to_data(self) -> dict[str, Any]:
         return {
             "released": [version.to_data() for version in self.versions],
             "findings": [finding.to_data() for finding in self.warnings],
-            "consequences": [each.to_data() for each in self.consequences],
+            "side_effects": [each.to_data() for each in self.side_effects],
         }
 
 
@@ -68,7 +68,7 @@ class Withdrawn(NamedTuple):
     versions: list[Version]
     restored: list[Version]
     warnings: list[Finding]
-    consequences: Sequence[Consequence] = ()
+    side_effects: Sequence[SideEffect] = ()
 
     def rollback_message(self, reason: str | None) -> str:
         first, *dependants = (version.key for version in self.versions)
@@ -80,7 +80,7 @@ class Withdrawn(NamedTuple):
         return {
             self.status: [version.to_data() for version in self.versions],
             "restored": [version.to_data() for version in self.restored],
-            "consequences": [each.to_data() for each in self.consequences],
+            "side_effects": [each.to_data() for each in self.side_effects],
             "findings": [finding.to_data() for finding in self.warnings],
         }
 
@@ -158,7 +158,7 @@ def release(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: floa
 
 
 def carry_out(tx: WorkspaceTransaction, plan: ReleasePlan, percent: float, **why: Any) -> ReleaseResult:
-    return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings, plan.consequences)
+    return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings, plan.side_effects)
 
 
 def plan_withdrawal(
@@ -187,8 +187,8 @@ def plan_withdrawal(
     if back := effective(returning):
         findings += errors(check(back, effective(staying), graphs.current(tx)))
     findings += plan_warnings(tx, published(tx, [*staying, *returning]))
-    consequences = of_withdrawal(tx, versions, status, _returning(tx, versions, status))
-    return ReleasePlan(versions, findings, consequences, processes.is_paused(tx))
+    side_effects = of_withdrawal(tx, versions, status, _returning(tx, versions, status))
+    return ReleasePlan(versions, findings, side_effects, processes.is_paused(tx))
 
 
 def _returning(tx: WorkspaceTransaction, versions: Sequence[Version], status: PatchStatus) -> list[Version]:
@@ -205,7 +205,7 @@ def withdraw(tx: WorkspaceTransaction, plan: ReleasePlan, status: PatchStatus, *
     """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
     moved = [patches.move(tx, version, status, **why) for version in plan.versions]
     restored = [old for version in moved if status == PatchStatus.ROLLED_BACK for old in patches.restore(tx, version)]
-    withdrawn = Withdrawn(status, moved, restored, plan.warnings, plan.consequences)
+    withdrawn = Withdrawn(status, moved, restored, plan.warnings, plan.side_effects)
     if moved and status == PatchStatus.ROLLED_BACK:
         detail = {
             "text": withdrawn.rollback_message(why.get("reason")),

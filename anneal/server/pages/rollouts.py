@@ -66,7 +66,7 @@ def release(request: PageRequest) -> Response:
         notice = f"{moved[0].id} is in force for {figure(percent)}% of runs."
     else:
         notice = f"{moved[0].id} is in shadow, where it only logs."
-    retired = [each.version.key for each in plan.consequences if each.kind == "retired"]
+    retired = [each.version.key for each in plan.side_effects if each.kind == "retired"]
     return request.redirect(request.url("rollouts"), notice + _also("Retired", retired))
 
 

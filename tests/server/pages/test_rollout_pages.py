@@ -35,7 +35,7 @@ def test_plans_name_what_is_retired_and_what_comes_back(anneal, page):
     anneal.propose(CAP | {"supersedes": ["login-first"]})
     anneal("approve", "cap")
     page.goto("/patches/cap@1/release?percent=10")
-    expect(page.locator(".consequence")).to_contain_text("is retired when that reaches 100%")
+    expect(page.locator(".side-effect")).to_contain_text("is retired when that reaches 100%")
     page.goto("/patches/cap@1/release?percent=100")
     for words in (
         "cap@1 supersedes login-first@1, which is retired.",
@@ -44,13 +44,13 @@ def test_plans_name_what_is_retired_and_what_comes_back(anneal, page):
         "Log in first.",
         "covers 3 tools",
     ):
-        expect(page.locator(".consequence")).to_contain_text(words)
+        expect(page.locator(".side-effect")).to_contain_text(words)
     press(page, "Yes, release")
     expect(page.get_by_role("status")).to_contain_text("Retired: login-first@1.")
 
     anneal.release({"id": "mail", "scope": {"tool": "mail"}, "do": {"block": "No mail."}, "requires": ["cap"]})
     page.goto("/patches/cap@1/rollback")
-    expect(page.locator(".consequence")).to_contain_text(
+    expect(page.locator(".side-effect")).to_contain_text(
         ["mail@1 requires cap, and is rolled back too.", "comes back at 100%", "a pause does not turn it off"]
     )
     press(page, "Yes, roll back")
@@ -68,7 +68,7 @@ def test_a_plan_whose_state_has_moved_is_shown_again(anneal, page):
 
     anneal("pause")
     press(page, "Release anyway")
-    expect(page.locator(".consequence")).to_contain_text("does nothing until it is resumed")
+    expect(page.locator(".side-effect")).to_contain_text("does nothing until it is resumed")
     anneal("resume")
     press(page, "Release anyway")
     expect(page.get_by_role("alert")).to_contain_text("The plan has changed")
@@ -117,7 +117,7 @@ def test_two_versions_in_canary_and_promoting_a_harmful_one(anneal, page):
     press(page, "Promote")
     expect(page.locator(".finding")).to_contain_text("cap@2 does harm: success -100 points")
     expect(page.get_by_role("button", name="Release anyway")).to_be_visible()
-    expect(page.locator(".consequence")).to_contain_text("cap@2 replaces cap@1, which is retired.")
+    expect(page.locator(".side-effect")).to_contain_text("cap@2 replaces cap@1, which is retired.")
 
 
 def test_the_figures_agree_and_can_be_read_on_a_phone(anneal, page):
@@ -142,9 +142,6 @@ def test_the_figures_agree_and_can_be_read_on_a_phone(anneal, page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert by_outcome.locator(".plot > svg").first.bounding_box()["width"] > 200
     assert by_outcome.locator(".levels span").first.bounding_box()["height"] >= 12
-    page.screenshot(path="/tmp/w/rollouts_phone.png", full_page=True)  # SHOT
-    page.set_viewport_size({"width": 1200, "height": 800})  # SHOT
-    page.screenshot(path="/tmp/w/rollouts_wide.png", full_page=True)  # SHOT
 
 
 def test_rollbacks_keep_their_reason_and_author_whatever_the_alerts(anneal, page):

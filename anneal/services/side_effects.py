@@ -14,11 +14,11 @@ from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches, processes
 from anneal.text import figure, listed
 
-ConsequenceKind = Literal["retired", "replaced", "restored", "dependant", "essential", "reach"]
+SideEffectKind = Literal["retired", "replaced", "restored", "dependant", "essential", "reach"]
 
 
-class Consequence(NamedTuple):
-    kind: ConsequenceKind
+class SideEffect(NamedTuple):
+    kind: SideEffectKind
     version: Version
     """The one that it befalls."""
     cause: Version
@@ -38,7 +38,7 @@ class Consequence(NamedTuple):
         return {"kind": self.kind, "patch": self.version.key, "cause": self.cause.key, "text": self.text} | about
 
 
-def of_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: float) -> list[Consequence]:
+def of_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: float) -> list[SideEffect]:
     standing, reaches = patches.having(tx, APPROVED), Reaches(tx)
     by_id: dict[str, list[Version]] = {}
     for version in standing:
@@ -51,7 +51,7 @@ def of_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: f
         if percent and replaced:
             found += _dependants(standing, replaced, version)
         if percent and (reach := beside(percent, version, reaches.successors(version))).cause:
-            found.append(Consequence("reach", version, version, f"{version.key} is overridden. {reach.sentence}"))
+            found.append(SideEffect("reach", version, version, f"{version.key} is overridden. {reach.sentence}"))
     gone = {each.version.key for each in found if each.kind == "retired"} | {version.key for version in versions}
     before = [version for version in standing if version.status in RELEASED]
     after = [*(v for v in before if v.key not in gone), *(replace(v, percent=percent) for v in versions)]
@@ -60,7 +60,7 @@ def of_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: f
 
 def of_withdrawal(
     tx: WorkspaceTransaction, versions: Sequence[Version], status: PatchStatus, returning: Sequence[Version]
-) -> list[Consequence]:
+) -> list[SideEffect]:
     """`versions` are the one that was named and then its dependants. `returning` stand as they will afterwards."""
     named, before = versions[0], patches.having(tx, RELEASED)
     staying = [version for version in before if version not in versions]
@@ -68,19 +68,19 @@ def of_withdrawal(
     for version in versions[1:]:
         required = listed(id for id in version.patch.requires if any(id == other.id for other in versions))
         text = f"{version.key} requires {required}, and is {status.replace('_', ' ')} too."
-        found.append(Consequence("dependant", version, named, text))
+        found.append(SideEffect("dependant", version, named, text))
     for version in versions:
         for old in (old for old in returning if any(old.key == key for key, *_ in version.displaced)):
             where = {PatchStatus.APPROVED: "as approved, not in force", PatchStatus.SHADOW: "in shadow"}
             stage = where.get(old.status, f"at {figure(old.percent)}%")
             text = f"{old.key}, which {version.key} replaced, comes back {stage}."
-            found.append(Consequence("restored", old, version, text))
+            found.append(SideEffect("restored", old, version, text))
         for old in (old for old in staying if version.percent and old.percent and version.replaces(old)):
             text = f"{old.key} acts again in the runs of its share that {version.key} took."
-            found.append(Consequence("restored", old, version, text))
+            found.append(SideEffect("restored", old, version, text))
         if version.percent and version.patch.essential:
             text = f"{version.key} is essential: it is meant to hold even during a pause."
-            found.append(Consequence("essential", version, version, text))
+            found.append(SideEffect("essential", version, version, text))
     if exchanged := [each.version for each in found if each.kind == "restored" and each.version.id == named.id]:
         found += _dependants(staying, [named], exchanged[-1])
     back = [old for old in returning if old.status in RELEASED]
@@ -103,7 +103,7 @@ def trial_warnings(tx: WorkspaceTransaction, versions: Sequence[Version], percen
             yield Finding("uneven", "warning", (version.id,), message)
 
 
-def _replacement(old: Version, version: Version, percent: float) -> Consequence:
+def _replacement(old: Version, version: Version, percent: float) -> SideEffect:
     relation = "replaces" if old.id == version.id else "supersedes"
     if percent == 100:
         fate = "which is retired"
@@ -119,15 +119,15 @@ def _replacement(old: Version, version: Version, percent: float) -> Consequence:
             text += f" {version.key} does not cover {listed(uncovered, 'or')}."
     if old.patch.essential and not version.patch.essential:
         text += f" {old.key} is essential, and {version.key} is not."
-    return Consequence("retired" if percent == 100 else "replaced", old, version, text)
+    return SideEffect("retired" if percent == 100 else "replaced", old, version, text)
 
 
-def _dependants(standing: Sequence[Version], replaced: Sequence[Version], version: Version) -> Iterator[Consequence]:
+def _dependants(standing: Sequence[Version], replaced: Sequence[Version], version: Version) -> Iterator[SideEffect]:
     ids = {old.id for old in replaced}
     for other in (other for other in standing if other not in replaced and other.id != version.id):
         for id in (id for id in other.patch.requires if id in ids):
             fate = f"will rely on {version.key}" if id == version.id else "will be without it"
-            yield Consequence("dependant", other, version, f"{other.key} requires {id}, and {fate}.")
+            yield SideEffect("dependant", other, version, f"{other.key} requires {id}, and {fate}.")
 
 
 def _in_a_pause(
@@ -136,7 +136,7 @@ def _in_a_pause(
     after: Sequence[Version],
     arriving: Sequence[Version],
     cause: Version,
-) -> Iterator[Consequence]:
+) -> Iterator[SideEffect]:
     """How the change alters what a pause leaves in force."""
     exempt_before, exempt_after = ({version.key for version in essential(side)} for side in (before, after))
     new, is_paused = {version.key: version for version in arriving}, processes.is_paused(tx)
@@ -144,9 +144,9 @@ def _in_a_pause(
         key, why = version.key, new.get(version.key, cause)
         if key in exempt_after and (key in new or key not in exempt_before):
             ground = "is essential" if version.patch.essential else "is required by an essential patch"
-            yield Consequence("essential", version, why, f"{key} {ground}: a pause does not turn it off.")
+            yield SideEffect("essential", version, why, f"{key} {ground}: a pause does not turn it off.")
         elif key in exempt_before and key not in exempt_after:
             text = f"No essential patch will require {key} any more: a pause turns it off."
-            yield Consequence("essential", version, why, text)
+            yield SideEffect("essential", version, why, text)
         elif is_paused and key in new:
-            yield Consequence("reach", version, why, f"The process is paused: {key} does nothing until it is resumed.")
+            yield SideEffect("reach", version, why, f"The process is paused: {key} does nothing until it is resumed.")
