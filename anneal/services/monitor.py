@@ -170,7 +170,7 @@ def _advance(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction 
 
 
 def _hold_uneven(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction | None:
-    return _hold(tx, rollout, "uneven", f"the arms report unevenly. Reported so far: {rollout.coverage()}.")
+    return _hold(tx, rollout, "uneven", f"the arms report unevenly, as {rollout.coverage()}.")
 
 
 def _hold(tx: WorkspaceTransaction, rollout: RolloutStatus, cause: str, why: str) -> MonitorAction | None:

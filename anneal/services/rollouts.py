@@ -89,14 +89,14 @@ class RolloutStatus:
             lines.append("No run has met it in a canary.")
         else:
             lines += [self._outlook()] if self.version.status == PatchStatus.CANARY else []
-            lines.append(f"Reported so far: {self.coverage()}.")
+            lines.append(f"Reports: {self.coverage()}.")
         if found.shadow_runs:
             lines.append(f"Left out: {counted(found.shadow_runs, 'run')} from its time in shadow.")
         return lines
 
     def coverage(self) -> str:
         found, what = self.comparison, self.version.patch.watch.metric or "outcome"
-        return f"the {what}, good or bad, of {found.patched} runs with the patch and {found.control} without it"
+        return f"the {what} is known for {found.patched} runs with the patch, and {found.control} without it"
 
     def _outlook(self) -> str:
         match self.comparison.verdict:

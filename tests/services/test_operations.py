@@ -121,7 +121,7 @@ def test_outcomes_may_come_late_twice_or_never(shell):
     shell.release(FIX, percent=50)
     acted = traffic(shell, 120)
     assert moves(shell) == []
-    assert "the outcome, good or bad, of 0 of" in shell("status").stdout
+    assert "the outcome is known for 0 of" in shell("status").stdout
     with Interceptor.load(shell.workspace) as interceptor:
         for id in list(acted)[:80] * 2:
             interceptor.report(id, **harms(acted[id]))

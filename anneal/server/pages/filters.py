@@ -86,6 +86,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "source": lambda source: _SOURCES.get(source, f"From {source.replace('_', ' ')}"),
     "percent": lambda share: f"{share:.1%}".replace(".0%", "%"),
     "present": lambda data: not is_gap(data),
-    "figure": "{:.3g}".format,
     "options": lambda names: [(name, name) for name in names],
 }

@@ -134,7 +134,7 @@ def test_the_figures_agree_and_can_be_read_on_a_phone(anneal, page):
     expect(by_outcome).to_contain_text("Effect: success 0 points")
     expect(by_outcome).to_contain_text("Left out: 7 runs from its time in shadow.")
     assert sum(map(int, re.findall(r"of (\d+) runs succeeded", by_outcome.inner_text()))) == 80
-    assert "%" not in by_outcome.locator("li", has_text="Reported so far").inner_text()
+    assert "%" not in by_outcome.locator("li", has_text="is known for").inner_text()
     expect(by_loss).to_contain_text("a mean loss of 2,480")
     assert not re.search(r"\de[+-]\d", page.locator("main").inner_text())
 
