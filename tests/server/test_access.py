@@ -9,7 +9,7 @@ from tests.server.harness import RIVAL, VIP, api_of, eventually
 
 LEAST_ROLE = {
     "agent": {"bundle", "events", "decide", "metrics"},
-    "contributor": {"patches", "correct", "corrections", "insights", "learn", "propose", "search", "status"},
+    "contributor": {"patches", "correct", "corrections", "insights", "label", "learn", "propose", "search", "status"},
     "reviewer": {"approve", "mark", "reject", "rollout", "rollback", "retire", "pause", "resume", "block"},
     "admin": {"tokens"},
 }
