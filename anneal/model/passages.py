@@ -86,7 +86,8 @@ def patch_passages(version: Version) -> list[Passage]:
 def _written(body: str) -> tuple[Passage, ...]:
     patch = Patch.of(data := json.loads(body))
     description = _flat(data.pop("description", None))
-    return ("Rule", sentence(patch.rule)), ("Description", description), ("Written as", _flat(list(data.values())))
+    wording = sentence(patch.rule).replace("`", "")
+    return ("Rule", wording), ("Description", description), ("Written as", _flat(list(data.values())))
 
 
 class Excerpt(NamedTuple):
@@ -99,9 +100,9 @@ class Excerpt(NamedTuple):
 
 
 def excerpt(passages: Iterable[Passage], words: Sequence[str]) -> Excerpt | None:
-    """From the first passage with the most of the words, the stretch in which they stand closest."""
+    """Where the words stand closest, in the first passage with the most of them. What was said comes before data."""
     best, found = ("", ""), list[str]()
-    for passage in passages:
+    for passage in sorted(passages, key=lambda each: each[0] not in ("User", "Agent")):
         indexed = indexed_words(passage[1:])
         if len(held := [word for word in words if is_among(word, indexed)]) > len(found):
             best, found = passage, held
