@@ -54,6 +54,15 @@ def test_typing_outlasts_a_colleagues_edit_and_moves_to_their_version(tickets, p
     expect(page.locator("#typed")).to_have_count(0)
 
 
+def test_saving_one_form_keeps_the_typing_in_another_with_the_same_target(tickets, page):
+    start_editing(tickets, page)
+    page.locator("#edit details:has([name=yaml]) > summary").click()
+    page.locator("[name=yaml]").fill("id: half-written")
+    save(page)
+    expect(page.locator(".banner.good")).to_contain_text("Version 2")
+    expect(page.locator("#typed .message")).to_have_text(["id: half-written"])
+
+
 def test_choices_outlast_leaving_the_page_and_not_logging_out(tickets, page):
     page.goto(address := "/episode/correct?id=T-41&step=1")
     page.locator("[name=way][value=nothing]").check()

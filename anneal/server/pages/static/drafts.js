@@ -91,7 +91,7 @@
     const answer = document.body.dataset.form;
     const [arrival] = performance.getEntriesByType("navigation");
     const own = (draft) => draft.action === sent.action && [null, sent.hidden].includes(draft.row);
-    const drafts = memory.drafts.filter((draft) => own(draft) && (sent.names.includes(draft.name) || !formOf(draft)));
+    const drafts = memory.drafts.filter((draft) => own(draft) && sent.names.includes(draft.name));
     if (answer) {
       // Back and a reload then ask for the form's page, and do not send the form again.
       history.replaceState(null, "", sent.page + location.hash);
@@ -117,13 +117,23 @@
     if (pressed) document.getElementById("resumed").append(" ", button("Go to the form", () => pressed.focus()));
   }
 
-  function restore() {
+  function restore(sent) {
     const restored = new Set();
-    for (const draft of [...memory.drafts]) {
-      const form = formOf(draft);
-      if (!form || asServed(named(form, draft.name)) === draft.value) continue;
-      write(named(form, draft.name), draft.value);
-      restored.add(form);
+    // Filling in one field may bring on others, as when a list gains a record.
+    for (let waiting = memory.drafts, ready; (ready = waiting.filter(formOf)).length; ) {
+      waiting = waiting.filter((draft) => !ready.includes(draft));
+      for (const draft of ready) {
+        const form = formOf(draft);
+        if (!form) continue;
+        if (asServed(named(form, draft.name)) !== draft.value) {
+          write(named(form, draft.name), draft.value);
+          restored.add(form);
+        } else if (!document.body.dataset.form) {
+          forget([draft]); // it has been saved some other way
+        } else if (draft.action !== sent?.action) {
+          restored.add(form); // another form took it along, and the answer shows it again
+        }
+      }
     }
     for (const form of restored) {
       const note = make("p", { className: "unsaved" }, "Kept as you typed it, and not saved. ");
@@ -172,10 +182,11 @@
       else if (memory.sent) history.replaceState(null, "", memory.sent.page);
       return remember();
     }
-    if (memory.sent) settle(memory.sent);
+    const { sent } = memory;
+    if (sent) settle(sent);
     memory.sent = null;
     remember();
-    restore();
+    restore(sent);
     showHomeless();
   });
 }
