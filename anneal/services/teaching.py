@@ -21,7 +21,7 @@ from anneal.services.episodes import trajectory
 from anneal.services.marks import OPEN
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes, graphs, marks, patches
-from anneal.store.corrections import StoredCorrection
+from anneal.store.corrections import StoredCorrection, removals
 
 
 class TaughtRule(NamedTuple):
@@ -39,6 +39,14 @@ class Choice(NamedTuple):
     is_picked: bool
     test: str = ""
     text: str = ""
+
+
+def standing_id(tx: WorkspaceTransaction, id: str) -> str:
+    """The id that a correction has now, after any edits and replacements of it."""
+    removed = removals(tx)
+    while (removal := removed.pop(id, None)) and removal.successor:
+        id = removal.successor
+    return id
 
 
 def corrected_moment(tx: WorkspaceTransaction, correction: Correction) -> Moment | None:

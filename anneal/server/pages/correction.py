@@ -20,11 +20,13 @@ STOPS_SHOWN = 3
 
 @routes.page("/corrections/{key}")
 def correction_page(request: PageRequest, id: str | None = None) -> Response:
-    id = id or request.key
+    """A link or a form from before an edit leads to the correction as it is now."""
+    with request.reading() as tx:
+        id = teaching.standing_id(tx, id or request.key)
     learning = _learning(request, id)
     with request.reading() as tx:
         stored = corrections.find(tx, id)
-        if learning and (learning.is_running or not stored.verdict):
+        if learning and (learning.is_running or not stored.verdict) and not request.form:
             return working(request, tx, learning, "Working out the rule", "Corrections")
         moment = teaching.corrected_moment(tx, stored.correction)
         rules = teaching.rules_of(tx, stored, moment)
