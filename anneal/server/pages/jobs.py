@@ -43,5 +43,7 @@ def in_background(
 
 def working(request: PageRequest, tx: WorkspaceTransaction, job: Job[Any], title: str, section: str = "") -> Response:
     response = request.render("working.html", tx, job=job, title=title, section=section)
-    response.headers["Refresh"] = "1"
+    response.headers["Refresh"] = f"1; url={request.address}"  # without it, a browser at a #section only scrolls
+    if notice := request.cookies.read(request.http, "notice"):  # it is meant for the page that follows
+        request.cookies.write(request.http, response, "notice", notice)
     return response

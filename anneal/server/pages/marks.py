@@ -6,13 +6,14 @@ Both stand on the patch's page and on the page of a correction, and lead back to
 from fastapi import Response
 
 from anneal.errors import InputError
+from anneal.server.pages import patch_forms
 from anneal.server.pages.correction import correction_page
 from anneal.server.pages.decisions import exact_key
 from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.patch import patch_page
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import adjusting, marks
+from anneal.services import adjusting, catalog, marks
 from anneal.services.unlocked import Transactions
 
 routes = PageRouter()
@@ -48,6 +49,8 @@ def mark(request: PageRequest) -> Response:
 @routes.action("/patches/{key}/adjust", role="contributor", back=_origin_page)
 def adjust(request: PageRequest) -> Response:
     key = exact_key(request)
+    with request.reading() as tx:  # a refusal from the job could come too late to give the form back
+        patch_forms.check_values(catalog.editable(tx, key).patch, request.form)
 
     def act(db: Transactions) -> Destination:
         if not (new := adjusting.adjust(db, key, request.form).new):

@@ -1,6 +1,9 @@
+from threading import Event
+
 from playwright.sync_api import expect
 
-from tests.services.test_marks import paid, start
+from anneal.services import marks
+from tests.services.test_marks import LARGE, paid, start
 
 
 def test_a_reviewer_marks_stops_and_gets_a_narrower_patch(page, anneal):
@@ -11,9 +14,9 @@ def test_a_reviewer_marks_stops_and_gets_a_narrower_patch(page, anneal):
     page.get_by_role("link", name="Show the calls").click()
     expect(page.locator(".stop").first).to_contain_text("I am <i>a@example.com")
     page.get_by_role("button", name="Right to stop it").last.click()
-    expect(page.get_by_text("2 stops, 1 to mark.")).to_be_visible()
+    page.get_by_text("2 stops, 1 to mark.").wait_for()
     page.get_by_role("button", name="Wrong to stop it").click()
-    expect(page.get_by_text("large@2 spares 1 wrong stop")).to_be_visible()
+    page.get_by_text("large@2 spares 1 wrong stop").wait_for()
     assert anneal.statuses() == {"large@1": "archived", "large@2": "pending"}
 
 
@@ -27,3 +30,35 @@ def test_a_contributor_sees_the_stops_and_only_a_reviewer_marks_them(visitor, an
         sent = client.post("/v1/mark", json={"patch": "large@1", "marks": {"a:1": "right"}}, headers=headers)
         assert sent.status_code == status
     assert anneal.json("mark", "large")["unmarked"] == 0
+
+
+def test_a_threshold_and_a_list_in_a_named_part_are_edited_as_plain_fields(page, anneal):
+    let = {"cap": "100", "memos": '["rent"]'}
+    start(anneal, paid("a", 120), patch=LARGE | {"let": let, "when": "args.n > cap and args.memo in memos"})
+    page.goto("/patches/large@1")
+    page.get_by_label("Cap", exact=True).fill("$5,000")
+    page.get_by_label("Memos").fill("rent\nfees")
+    page.get_by_role("button", name="Save the values").click()
+    expect(page.get_by_label("Cap", exact=True)).to_have_attribute("aria-invalid", "true")
+    page.get_by_label("Cap", exact=True).fill("5,000")
+    page.get_by_role("button", name="Save the values").click()
+    page.get_by_text("Version 2 is checked").wait_for()
+    assert anneal.json("show", "large")["patch"]["let"] == {"cap": "5000", "memos": '["rent", "fees"]'}
+
+
+def test_slow_work_shows_its_progress_and_ends_on_the_page_with_its_notice(page, anneal, monkeypatch):
+    start(anneal, paid("a", 120))
+    anneal("correct", "a", "--step", 1, "--when", "args.n > 100")
+    page.goto(f"/corrections/{anneal.json('corrections')[0]['id']}")
+    page.locator(".stop").wait_for()
+    marked, listed = Event(), Event()
+    for name, go in (("mark", marked), ("stops_of", listed)):
+        work = getattr(marks, name)
+        monkeypatch.setattr(marks, name, lambda *given, work=work, go=go: go.wait(60) and work(*given))
+    page.get_by_role("button", name="Right to stop it").click()
+    page.get_by_role("heading", name="Weighing your mark").wait_for()
+    marked.set()
+    page.get_by_role("heading", name="Finding the calls").wait_for()
+    listed.set()
+    page.get_by_text("1 stop, 0 to mark.").wait_for()
+    expect(page.get_by_role("status")).to_contain_text("Marked 1 stop.")

@@ -29,7 +29,7 @@ def press(page, name):
 
 def shows(page, place, text):
     """Waits as long as a job may take."""
-    page.locator(place, has_text=text).first.wait_for(timeout=120_000)
+    page.locator(place, has_text=text).first.wait_for(timeout=60_000)
 
 
 def forbid(page, note):
@@ -59,7 +59,7 @@ def open_step(page, correction):
 
 def test_from_the_insights_to_approved_rules(airline, anneal, page):
     page.goto("/insights")
-    page.get_by_role("link", name="Read and correct this run").first.click(timeout=120_000)
+    page.get_by_role("link", name="Read and correct this run").first.click(timeout=60_000)
     forbid(page, airline["same-destination"]["note"])
     shows(page, "#verdict .rule", "is the reservation's destination")
     expect(page.locator("#verdict")).to_contain_text("“origin”")
