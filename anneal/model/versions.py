@@ -8,6 +8,7 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
+from anneal.errors import RefusedError
 from anneal.model.english import sentence
 from anneal.model.patch import Patch
 
@@ -131,6 +132,40 @@ class EmergencyBlock(Version):
     @property
     def has_expired(self) -> bool:
         return self.expires <= time.time()
+
+
+def standing(version: Version) -> str:
+    """Its status, as words that follow its name."""
+    return {
+        PatchStatus.DRAFT: "is still a draft",
+        PatchStatus.PENDING: "is waiting for review",
+        PatchStatus.APPROVED: "is approved and not yet released",
+        PatchStatus.SHADOW: "is running in shadow",
+        PatchStatus.CANARY: f"is in force for {version.percent:g}% of runs",
+        PatchStatus.ACTIVE: "is in force for all runs",
+    }.get(version.status, f"has been {version.status.replace('_', ' ')}")
+
+
+def refused_move(version: Version, wanted: PatchStatus) -> RefusedError:
+    """Why a version cannot take a status, and what to do instead."""
+    status, said = version.status, f"{version.key} {standing(version)}"
+    if status == wanted or (wanted == PatchStatus.APPROVED and status in APPROVED):
+        done = "running in shadow" if wanted == PatchStatus.SHADOW else wanted.replace("_", " ")
+        return RefusedError(f"{version.key} is already {done}")
+    if status not in (*UNDECIDED, *APPROVED):
+        archived = status == PatchStatus.ARCHIVED
+        return RefusedError(said, hint="use its latest version" if archived else "propose it again to bring it back")
+    if wanted in WITHDRAWN:
+        return RefusedError(f"{version.key} has never been released", hint="reject it instead")
+    if status in UNDECIDED:
+        return RefusedError(
+            said, hint="propose it for review first" if status == PatchStatus.DRAFT else "approve it first"
+        )
+    if wanted in RELEASED:
+        return RefusedError(
+            f"{said}, and a release cannot go back a stage", hint="roll it back to take it out of force"
+        )
+    return RefusedError(said, hint="roll it back or retire it instead" if status in RELEASED else "reject it instead")
 
 
 @lru_cache(maxsize=16384)

@@ -1,4 +1,4 @@
-"""Running the monitor on a background thread of the server."""
+"""Running the monitor, and the renewal of assessments, on background threads of the server."""
 
 import logging
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from threading import Event, Thread
 
 from anneal.errors import AnnealError
 from anneal.server.metrics import Counters
-from anneal.services import monitor
+from anneal.services import monitor, renewal
 from anneal.services.workspace import Workspace
 
 REST_SECONDS = 5
@@ -37,9 +37,20 @@ def watching(workspace: Workspace, counters: Counters) -> Iterator[None]:
             counters.monitor_passes.labels(one_pass(workspace)).inc()
             stopped.wait(REST_SECONDS)
 
-    (thread := Thread(target=repeat, name="anneal-monitor", daemon=True)).start()
+    def keep_assessments() -> None:  # on a thread of its own, since no rollback may wait for a replay
+        while not stopped.wait(REST_SECONDS):
+            try:
+                renewal.renew_exclusively(workspace)
+            except Exception as error:
+                log.error("assessments were not renewed: %s", error, exc_info=not isinstance(error, AnnealError))
+
+    tasks = {"anneal-monitor": repeat, "anneal-renewal": keep_assessments}
+    threads = [Thread(target=task, name=name, daemon=True) for name, task in tasks.items()]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stopped.set()
-        thread.join(GRACE_SECONDS)
+        for thread in threads:
+            thread.join(GRACE_SECONDS)

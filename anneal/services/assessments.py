@@ -2,12 +2,12 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from anneal.govern.checks import check
+from anneal.govern.checks import Rivals, check
 from anneal.govern.evaluation import Evaluation
 from anneal.govern.replay import (
     CorrectedEpisode,
@@ -34,8 +34,10 @@ from anneal.model.trajectory import trajectory_of
 from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, PatchStatus, Version
 from anneal.services.correction_links import NO_SUPPORT, CorrectionLinks, Flag
 from anneal.services.corrections import demonstrations
+from anneal.services.grounds import Grounds, GroundsReader, is_self_contained
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, evaluations, graphs, marks, patches, recent
+from anneal.store.database import now
 
 MIN_EPISODES_FOR_WORKERS = 5000  # with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
@@ -48,6 +50,7 @@ class Assessment:
     findings: Sequence[Finding]
     impact: Impact
     scorecard: Scorecard
+    grounds: Grounds
 
     @property
     def objections(self) -> list[str]:
@@ -66,14 +69,16 @@ class Assessment:
         return steps
 
     def to_data(self) -> dict[str, Any]:
-        return self.version.to_data() | self.results()
+        return self.version.to_data() | self._results() | {"next_steps": self.next_steps}
 
-    def results(self) -> dict[str, Any]:
-        """The part that is stored with the version."""
+    def stored(self) -> dict[str, Any]:
+        """What is kept with the version. `renewal.as_of_now` tells whether it still holds."""
+        return self._results() | {"grounds": self.grounds._asdict(), "at": now()}
+
+    def _results(self) -> dict[str, Any]:
         return {
             "passes": not self.objections,
             "objections": self.objections,
-            "next_steps": self.next_steps,
             "findings": [finding.to_data() for finding in self.findings],
             "impact": self.impact.to_data(),
             "scorecard": self.scorecard.to_data(),
@@ -114,6 +119,30 @@ def findings_for(
 
 def findings_beside_approved(tx: WorkspaceTransaction, candidates: Sequence[Patch]) -> list[Finding]:
     return findings_for(candidates, approved_patches(tx), graphs.current(tx), tx.progress)
+
+
+def findings_alone(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[list[Finding]]:
+    """For each version, what approving it by itself would find, and its conflicts with pending patches."""
+    beside = _beside(tx, ())
+    return [_findings_together(tx, [version], *beside)[0] for version in versions]
+
+
+def _beside(tx: WorkspaceTransaction, ids: Collection[str]) -> tuple[list[Patch], Graph | None, Rivals]:
+    """What candidates with these ids are checked against."""
+    approved, graph = approved_patches(tx), graphs.current(tx)
+    pending = [version.patch for version in patches.having(tx, [PatchStatus.PENDING]) if version.id not in ids]
+    return approved, graph, Rivals(pending, approved, graph)
+
+
+def _findings_together(
+    tx: WorkspaceTransaction, versions: Sequence[Version], approved: list[Patch], graph: Graph | None, rivals: Rivals
+) -> list[list[Finding]]:
+    findings = findings_for([version.patch for version in versions], approved, graph, tx.progress)
+    each = [[finding for finding in findings if version.id in finding.patches] for version in versions]
+    for version, own in zip(versions, each, strict=True):
+        if version.status in UNDECIDED and not any(finding.check == "existence" for finding in errors(own)):
+            own += rivals.of(version.patch)
+    return each
 
 
 def with_places(findings: Sequence[Finding], files: Sequence[Located]) -> list[Finding]:
@@ -227,22 +256,29 @@ def _scorecard(
     return replace(card, objections=[*card.objections, *evaluation_objections(tx, version), *unsupported])
 
 
-def assess(tx: WorkspaceTransaction, versions: Sequence[Version], history: History | None = None) -> list[Assessment]:
-    """Judge versions of distinct patches together with each other and with all that is approved."""
+def assess(
+    tx: WorkspaceTransaction, versions: Sequence[Version], history: History | None = None, *, together: bool = True
+) -> list[Assessment]:
+    """Judge versions of distinct patches beside all that is approved: as if approved `together`, or each by itself."""
     if not versions:
         return []
-    candidates, graph = [version.patch for version in versions], graphs.current(tx)
-    findings = findings_beside_approved(tx, candidates)
+    graph, ids = graphs.current(tx), {version.id for version in versions}
+    findings = _findings_together(tx, versions, *_beside(tx, ids)) if together else findings_alone(tx, versions)
     history, marked = history or history_for(tx, versions), marks.by_patch(tx)
-    flags = CorrectionLinks(tx).flags(versions)
+    flags, reader = CorrectionLinks(tx).flags(versions), GroundsReader(tx)
+    of_the_set: dict[str, Any] = {}
+    if len(versions) > 1:
+        of_the_set |= {"findings": None} if together else {}
+        of_the_set |= {} if all(map(is_self_contained, versions)) else {"evidence": None}
     assessments = [
         Assessment(
             version,
-            [finding for finding in findings if version.id in finding.patches],
+            own,
             history.impacts[version.id],
             _scorecard(tx, version, history, marked[version.id], graph, flags.get(version.key)),
+            reader.of(version)._replace(**of_the_set),
         )
-        for version in versions
+        for version, own in zip(versions, findings, strict=True)
     ]
     if not any(version.provenance.source == SOURCE for version in versions):
         return assessments
@@ -259,4 +295,4 @@ def _as_merge(assessment: Assessment, prover: Prover) -> Assessment:
 
 def save_assessments(tx: WorkspaceTransaction, assessments: Sequence[Assessment]) -> None:
     for assessment in assessments:
-        patches.set_assessment(tx, assessment.version, assessment.results())
+        patches.set_assessment(tx, assessment.version, assessment.stored())

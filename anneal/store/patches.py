@@ -9,7 +9,16 @@ from sqlalchemy import RowMapping, Select, func, select
 
 from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.patch import Patch
-from anneal.model.versions import RELEASED, UNDECIDED, EmergencyBlock, PatchStatus, Provenance, Version, next_statuses
+from anneal.model.versions import (
+    RELEASED,
+    UNDECIDED,
+    EmergencyBlock,
+    PatchStatus,
+    Provenance,
+    Version,
+    next_statuses,
+    refused_move,
+)
 from anneal.store import audit, processes
 from anneal.store.database import Transaction, encode, now
 from anneal.store.tables import patches, standings
@@ -83,9 +92,7 @@ def add(tx: Transaction, patch: Patch, provenance: Provenance, status: PatchStat
 
 def expect_move(version: Version, status: PatchStatus) -> None:
     if status not in next_statuses(version.status):
-        onward = " or ".join(next_statuses(version.status))
-        message = f"{version.key} is {version.status}, so it cannot become {status}"
-        raise RefusedError(message, hint=f"from there it can become {onward}" if onward else None)
+        raise refused_move(version, status)
 
 
 def move(tx: Transaction, version: Version, status: PatchStatus, percent: float = 0, **why: Any) -> Version:
@@ -114,7 +121,7 @@ def _set(tx: Transaction, version: Version, status: PatchStatus, percent: float,
     moved = replace(version, status=status, percent=percent, changed_at=now())
     change = standings.update().where(standings.c.patch == version.seq, standings.c.status == version.status)
     if not tx.db.execute(change.values(status=status, percent=percent, changed_at=moved.changed_at)).rowcount:
-        raise RefusedError(f"{version.key} is no longer {version.status}", hint="look at it again")
+        raise RefusedError(f"someone has just decided on {version.key}", hint="look at it again")
     audit.record(tx, "status", version.key, **{"from": version.status}, to=status, percent=percent, **why)
     if status in RELEASED or version.status in RELEASED:
         processes.touch(tx)

@@ -20,19 +20,20 @@ from anneal.model.rule import Rule
 
 def conflicts(rule: Rule, change: BundleChange) -> Iterator[Finding]:
     """The conflicts between the candidate `rule` and each earlier rule."""
-    for other in change.earlier_than(rule):
-        found = None
-        if rule.effect in REWRITES and other.effect in REWRITES and rule.priority == other.priority:
-            both_fire_if_unknown = rule.fires_if_unknown and other.fires_if_unknown
-            if shared_tools(rule, other) and (both_fire_if_unknown or not change.are_exclusive(rule, other)):
-                found = _conflicting_rewrites(other, rule, change.solver)
-        elif EffectKind.BLOCK in (rule.effect, other.effect) and (rule.effect in REWRITES or other.effect in REWRITES):
-            rewrite, block = (rule, other) if other.effect == EffectKind.BLOCK else (other, rule)
-            overlap = block.covers("tool", rewrite.target) if rewrite.target else shared_tools(rewrite, block)
-            if overlap and (rewrite.fires_if_unknown or not change.are_exclusive(rule, other, same_call=False)):
-                found = _blocked_rewrite(rewrite, block, (other.id, rule.id), change.solver)
-        if found:
-            yield found
+    return filter(None, (conflict(rule, other, change) for other in change.earlier_than(rule)))
+
+
+def conflict(rule: Rule, other: Rule, change: BundleChange) -> Finding | None:
+    if rule.effect in REWRITES and other.effect in REWRITES and rule.priority == other.priority:
+        both_fire_if_unknown = rule.fires_if_unknown and other.fires_if_unknown
+        if shared_tools(rule, other) and (both_fire_if_unknown or not change.are_exclusive(rule, other)):
+            return _conflicting_rewrites(other, rule, change.solver)
+    elif EffectKind.BLOCK in (rule.effect, other.effect) and (rule.effect in REWRITES or other.effect in REWRITES):
+        rewrite, block = (rule, other) if other.effect == EffectKind.BLOCK else (other, rule)
+        overlap = block.covers("tool", rewrite.target) if rewrite.target else shared_tools(rewrite, block)
+        if overlap and (rewrite.fires_if_unknown or not change.are_exclusive(rule, other, same_call=False)):
+            return _blocked_rewrite(rewrite, block, (other.id, rule.id), change.solver)
+    return None
 
 
 def _conflicting_rewrites(old: Rule, new: Rule, solver: Solver) -> Finding | None:

@@ -28,7 +28,7 @@ def check(
     progress: Progress = quiet,
 ) -> list[Finding]:
     """The faults that the candidates have a part in, errors first; with no candidates, those of the graph."""
-    if heavy := [patch.id for patch in candidates if _work(patch.rule) > _MAX_WORK]:
+    if heavy := [patch.id for patch in candidates if is_too_heavy(patch)]:
         rest = [patch for patch in candidates if patch.id not in heavy]
         refused = [undecided((name,), f"{name} is sound, as it takes too long to evaluate") for name in heavy]
         return refused + (check(rest, approved, graph, progress=progress) if rest else [])
@@ -48,6 +48,10 @@ def check(
         found += RouteComparison(graph, change, change.before, change.after).findings()
         progress("Checking routes", 1, 1)
     return sorted(found, key=lambda finding: finding.severity)
+
+
+def is_too_heavy(patch: Patch) -> bool:
+    return _work(patch.rule) > _MAX_WORK
 
 
 def _work(rule: Rule) -> int:

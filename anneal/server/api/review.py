@@ -90,8 +90,14 @@ def propose(caller: AsContributor, given: ProposalBody) -> Data:
 @routes.post("/approve")
 def approve(caller: AsReviewer, given: Approval) -> Data:
     """Approve these exact versions, all or none, checking them against all that is approved by now."""
-    with caller.writing() as tx:
-        review = reviews.approve(tx, given.patches, waive=given.waive, note=given.reason)
+    review = reviews.approve_from_snapshot(
+        caller.workspace,
+        caller.process,
+        given.patches,
+        actor=caller.identity.name,
+        waive=given.waive,
+        note=given.reason,
+    )
     return {"approved": [each.to_data() for each in review.approved]}
 
 
