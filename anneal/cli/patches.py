@@ -11,6 +11,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.model.documents import as_yaml
+from anneal.model.version_diff import ChangedField
 from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_patches
 from anneal.services import proposals
@@ -79,6 +80,12 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
             source.append(f"{counted(len(ids), noun)}: {', '.join(shown)}")
     sections = {
         "Patch": as_yaml(version.patch.to_data()).splitlines(),
+        "What else it changes": [each.text for each in details.consequences],
+        f"Changes from {details.earlier and details.earlier.key}": [
+            f"{change['field']}: {change['old'] or '(not set)'} -> {change['new'] or '(not set)'}"
+            for change in map(ChangedField.to_data, details.changes)
+            if change["field"] != "rule"
+        ],
         "Source": source,
         "The words that it rests on": [f'"{" ".join(quote.split())}"' for quote in origin.quotes],
         "Conditions that fit as well": origin.alternatives,

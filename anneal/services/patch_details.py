@@ -5,8 +5,11 @@ from typing import Any, NamedTuple
 from anneal.govern.checks import boundary_cases
 from anneal.govern.evaluation import Evaluation
 from anneal.model.patch import Example
+from anneal.model.version_diff import ChangedField, changed_fields, predecessor
+from anneal.model.versions import Version
 from anneal.services import audit_log
 from anneal.services.assessments import Assessment, assess, evaluation_of
+from anneal.services.consequences import Consequence, consequences_of
 from anneal.services.correction_links import CorrectionLinks, Flag
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
@@ -19,6 +22,10 @@ class PatchDetails(NamedTuple):
     """The audit entries of all the patch's versions."""
     evaluation: Evaluation | None
     flag: Flag | None
+    consequences: list[Consequence]
+    earlier: Version | None
+    """The version that `changes` are from."""
+    changes: list[ChangedField]
 
     def to_data(self) -> dict[str, Any]:
         return self.assessment.to_data() | {
@@ -27,6 +34,8 @@ class PatchDetails(NamedTuple):
             "history": self.history,
             "evaluation": self.evaluation and self.evaluation.to_data(),
             "flag": self.flag and self.flag.to_data(),
+            "consequences": [each.to_data() for each in self.consequences],
+            "changes": self.earlier and {"from": self.earlier.key, "fields": [each.to_data() for each in self.changes]},
         }
 
 
@@ -34,4 +43,7 @@ def patch_details(tx: WorkspaceTransaction, name: str) -> PatchDetails:
     [assessment] = assess(tx, [version := patches.find(tx, name)])
     cases = boundary_cases(version.patch, graphs.current(tx)) if assessment.scorecard.little_history else []
     flag = CorrectionLinks(tx).flag(version)
-    return PatchDetails(assessment, cases, audit_log.entries(tx, version), evaluation_of(tx, version), flag)
+    history, evaluation = audit_log.entries(tx, version), evaluation_of(tx, version)
+    earlier = predecessor(version, patches.versions_of(tx, version.id))
+    changes = changed_fields(earlier.patch, version.patch) if earlier else []
+    return PatchDetails(assessment, cases, history, evaluation, flag, consequences_of(tx, version), earlier, changes)

@@ -11,7 +11,7 @@ from anneal.model.patch import Patch
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import AsContributor, AsReviewer, Caller
-from anneal.services import catalog, lessons, proposals, releases, reviews
+from anneal.services import catalog, lessons, proposals, releases, reviews, sightings
 from anneal.services.correction_links import CorrectionLinks, with_flags
 from anneal.services.patch_details import patch_details
 
@@ -46,6 +46,10 @@ class Rollout(Body):
 class Rejection(Body):
     patch: Name
     reason: Reason = None
+
+
+class GuardedRejection(Rejection):
+    status: PatchStatus | None = Field(default=None, description="Refuse unless it still has this status.")
 
 
 class Withdrawal(Rejection):
@@ -102,9 +106,11 @@ def approve(caller: AsReviewer, given: Approval) -> Data:
 
 
 @routes.post("/reject")
-def reject(caller: AsReviewer, given: Rejection) -> Data:
+def reject(caller: AsReviewer, given: GuardedRejection) -> Data:
     """Reject a patch. It is not learned again without new evidence."""
     with caller.writing() as tx:
+        if given.status:
+            sightings.expect_status(tx, given.patch, given.status)
         return reviews.reject(tx, given.patch, given.reason).to_data()
 
 

@@ -5,11 +5,14 @@ from typing import cast, get_args
 from fastapi import Response
 
 from anneal.errors import InputError, RefusedError
+from anneal.model.versions import APPROVED, PatchStatus, Version, standing
 from anneal.server.pages import patch_forms
 from anneal.server.pages.patch import patch_page
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import assessments, catalog, proposals, questions, reviews
+from anneal.services import catalog, proposals, questions, renewal, reviews, sightings
+from anneal.services.assessments import Assessment, assess
+from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
 
@@ -21,17 +24,45 @@ def exact_key(request: PageRequest) -> str:
     return request.key
 
 
+def as_seen(request: PageRequest, tx: WorkspaceTransaction) -> Version:
+    """The version in the path, unless it has been decided on or followed by another since the form was shown."""
+    if seen := request.field("seen_status"):
+        return sightings.expect_status(tx, exact_key(request), seen)
+    return catalog.with_versions(tx, exact_key(request))[0]
+
+
+def approve_as_seen(request: PageRequest, key: str) -> None:
+    def confirm(tx: WorkspaceTransaction, assessment: Assessment) -> None:
+        if "seen_concerns" in request.form:
+            sightings.expect_no_new_concern(tx, assessment, request.form["seen_concerns"])
+
+    assert request.identity
+    reviews.approve_from_snapshot(
+        request.workspace,
+        request.query("process") or None,
+        [key],
+        actor=request.identity.name,
+        waive=request.field("waive"),
+        note=request.field("reason"),
+        confirm=confirm,
+    )
+
+
 @routes.action("/patches/{key}/approve", role="reviewer", back=patch_page)
 def approve(request: PageRequest) -> Response:
-    with request.writing() as tx:
-        reviews.approve(tx, [exact_key(request)], waive=request.field("waive"), note=request.field("reason"))
+    with request.reading() as tx:
+        key = as_seen(request, tx).key
+    approve_as_seen(request, key)
     return request.redirect(request.url("patches", request.key), "Approved. It takes effect once you release it.")
 
 
 @routes.action("/patches/{key}/reject", role="reviewer", back=patch_page)
 def reject(request: PageRequest) -> Response:
     with request.writing() as tx:
-        version = reviews.reject(tx, exact_key(request), request.field("reason"))
+        version = as_seen(request, tx)
+        if version.status == PatchStatus.APPROVED and not request.field("seen_status"):
+            sightings.expect_status(tx, version.key, PatchStatus.PENDING)  # only a form that saw an approval undoes it
+        reviews.reject(tx, version.key, request.field("reason"))
     return request.redirect(request.url(), f"Rejected {version.id}.")
 
 
@@ -39,16 +70,15 @@ def reject(request: PageRequest) -> Response:
 def check_again(request: PageRequest) -> Response:
     with request.reading() as tx:  # this is slow, so it must not hold the write lock
         version, _ = catalog.with_versions(tx, exact_key(request))
-        assessed = assessments.assess(tx, [version])
-    with request.writing() as tx:
-        assessments.save_assessments(tx, assessed)
+        [assessment] = assess(tx, [version])
+    renewal.store(request.workspace, tx.process, [(version, assessment.stored())])
     return request.redirect(request.url("patches", request.key), "Checked against today's patches and episodes.")
 
 
 @routes.action("/patches/{key}/edit", role="contributor", back=patch_page)
 def edit(request: PageRequest) -> Response:
     with request.writing() as tx:
-        version = catalog.editable(tx, exact_key(request))
+        version = catalog.editable(tx, as_seen(request, tx).key)
         proposed = proposals.revise(tx, version, patch_forms.edited(version.patch, request.form))
     return _redirect_to_version(request, proposed)
 
@@ -58,10 +88,11 @@ def resolve(request: PageRequest) -> Response:
     if (way := request.field("way")) not in get_args(proposals.Resolution):
         raise InputError("choose a way out of the conflict")
     with request.writing() as tx:
-        other = request.field("other") or ""
-        proposed = proposals.resolve(
-            tx, catalog.editable(tx, exact_key(request)).key, other, cast(proposals.Resolution, way)
-        )
+        version = catalog.editable(tx, as_seen(request, tx).key)
+        other, _ = catalog.with_versions(tx, request.field("other") or "")
+        if other.status not in (PatchStatus.PENDING, *APPROVED):
+            raise RefusedError(f"{other.key} {standing(other)} since you looked", hint=sightings.AGAIN)
+        proposed = proposals.resolve(tx, version.key, other.key, cast(proposals.Resolution, way))
     return _redirect_to_version(request, proposed)
 
 
@@ -70,7 +101,7 @@ def answer(request: PageRequest) -> Response:
     if (reply := request.field("answer")) not in ("yes", "no"):
         raise InputError("answer yes or no")
     with request.reading() as tx:
-        asked = next(questions.questions(tx, [exact_key(request)]), None)
+        asked = next(questions.questions(tx, [as_seen(request, tx).key]), None)
     if not asked or asked.token != request.field("question"):
         raise RefusedError("the question has changed since it was put", hint="read it again")
     with request.writing() as tx:
