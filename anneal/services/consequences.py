@@ -37,7 +37,7 @@ def _retirements(tx: WorkspaceTransaction, version: Version, others: Sequence[Ve
     replaced = [old for old in others if version.replaces(old) and old.status != PatchStatus.DRAFT] if is_ahead else []
     for old in replaced:
         if old.status == PatchStatus.PENDING:
-            text = f"It supersedes {old.key}, which is waiting for review. If that is approved, this one's release retires it."
+            text = f"It supersedes {old.key}, which is pending. If that is approved, this one's release retires it."
             yield Consequence("supersedes", text, old)
         else:
             text = f"Releasing it to all runs retires {old.key}, which {standing(old)}.{_losses(version, old)}"
@@ -50,7 +50,7 @@ def _retirements(tx: WorkspaceTransaction, version: Version, others: Sequence[Ve
 
 def _losses(new: Version, old: Version) -> str:
     kept = new.patch.rule
-    lost = [f"`{tool}`" for tool in old.patch.rule.tools if kept.edits or not kept.covers("tool", tool)]
+    lost = [f"`{tool}`" for tool in old.patch.rule.tools if not kept.covers("tool", tool)]
     said = f" This patch does not cover {counted(len(lost), 'tool')} that it does: {listed(lost)}." if lost else ""
     if old.patch.essential and not new.patch.essential:
         said += " That one stays in force in a pause, and this one does not."
@@ -87,7 +87,7 @@ def _treatment(version: Version) -> Iterator[Consequence]:
         yield Consequence("essential", text, is_grave=True)
     if patch.priority:
         outcome = "wins over those of a lower" if patch.priority > 0 else "yields to those of a higher"
-        text = f"Its priority is {patch.priority:,}: among patches with its kind of effect, it {outcome} one. The usual is 0."
+        text = f"Its priority is {patch.priority:,}, and not 0: among patches of its kind, it {outcome} one."
         yield Consequence("priority", text)
     if patch.watch.alert_only:
         text = "It is alert-only: if it does harm, the monitor raises an alert and does not roll it back."
