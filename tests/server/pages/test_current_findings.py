@@ -15,7 +15,12 @@ def assign(id, when, group, **more):
 
 VIP = assign("vip", 'context.tier == "VIP"', "B")
 LARGE = assign("large", "context.amount > 500", "finance")
-LOGIN = {"id": "login", "scope": {"tool": ["assign_ticket", "get_ticket"]}, "do": {"block": "Log in first."}}
+LOGIN = {
+    "id": "login",
+    "scope": {"tool": ["assign_ticket", "get_ticket"]},
+    "when": "context.amount > 2000",
+    "do": {"block": "Log in first."},
+}
 
 
 def press(page, name):

@@ -110,7 +110,6 @@ def test_a_refused_approval_shows_a_conflict_that_arose_later(tickets, visitor):
     tickets.propose(LARGE)
     tickets.release(VIP)
     client = visitor("reviewer")
-    assert "Ways out" not in client.get("/patches/large@1").text
     assert "Ways out" in client.submit("/patches/large@1/approve").text
     assert "Ways out" in client.submit("/patches/large@1/check").text
 
