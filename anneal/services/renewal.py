@@ -33,6 +33,10 @@ def as_of_now(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[Ver
     return list(map(marked, versions))
 
 
+def find_as_of_now(tx: WorkspaceTransaction, names: Sequence[str]) -> list[Version]:
+    return as_of_now(tx, [patches.find(tx, name) for name in names])
+
+
 def outdated_parts(version: Version) -> list[str]:
     """Of a version from `as_of_now`."""
     return version.assessment["outdated"] if version.assessment else ["findings", "evidence"]

@@ -50,7 +50,7 @@ def test_a_correction_may_carry_its_episodes(anneal):
 
 def test_only_legal_moves(support):
     support.propose(to_group("p", "B"))
-    assert "pending, so it cannot become active" in support.error("rollout", "p", "--percent", 100, exit=1)
+    assert "p@1 is waiting for review (approve it first)" in support.error("rollout", "p", "--percent", 100, exit=1)
     support.error("rollback", "p", exit=1)
     support("reject", "p")
     support.error("approve", "p", exit=1)

@@ -1,6 +1,6 @@
 """Pages that show assessments. A view starts the renewal of those that are outdated, and waits a moment for it."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ from anneal.server.pages.jobs import jobs_of
 from anneal.server.pages.request import PageRequest
 from anneal.services import renewal
 from anneal.services.grounds import GroundsReader
-from anneal.services.workspace import WorkspaceTransaction
 
 
 class Assessed(NamedTuple):
@@ -20,19 +19,17 @@ class Assessed(NamedTuple):
     failure: AnnealError | None = None
 
 
-def assessed(
-    request: PageRequest, name: Hashable, read: Callable[[WorkspaceTransaction], Sequence[Version]], patience: float
-) -> Assessed:
-    """The versions that `read` gives. Call it outside a transaction, which would not see what is renewed.
+def assessed(request: PageRequest, name: Hashable, keys: Sequence[str], patience: float) -> Assessed:
+    """Call it outside a transaction, which would not see what is renewed. A view of this `name` ends earlier work.
 
     The page's script asks again with `waiting`, and then episodes that have come meanwhile start nothing more.
     """
     jobs = jobs_of(request)
     with request.reading() as tx:
-        versions, process = renewal.as_of_now(tx, read(tx)), tx.process
+        versions, process = renewal.find_as_of_now(tx, keys), tx.process
         if not (parts := {part for version in versions for part in renewal.outdated_parts(version)}):
             return Assessed(versions)
-        keys, basis = [version.key for version in versions], list(map(GroundsReader(tx).decided, versions))
+        basis = list(map(GroundsReader(tx).decided, versions))
     name, only_episodes = ("assessments", process, name), parts == {"episodes"}
     if (job := jobs.get(name)) and not job.is_running:
         jobs.discard(name)
@@ -42,7 +39,7 @@ def assessed(
     if not job.ended.wait(patience / 2 if only_episodes else patience):
         return Assessed(versions, is_renewing=True)
     with request.reading() as tx:
-        versions = renewal.as_of_now(tx, read(tx))
+        versions = renewal.find_as_of_now(tx, keys)
     failure = None if job.is_cancelled else job.error
     overtaken = any(renewal.outdated_parts(version) not in ([], ["episodes"]) for version in versions)
     return Assessed(versions, overtaken and not failure, failure)

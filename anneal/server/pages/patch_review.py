@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 2
 
 
 def checked(request: PageRequest, key: str) -> Assessed:
-    return assessed(request, key, lambda tx: catalog.with_versions(tx, key)[:1], PATIENCE_SECONDS)
+    return assessed(request, key, [key], PATIENCE_SECONDS)
 
 
 def review_of(

@@ -1,10 +1,11 @@
-"""The lists of patches. They show stored assessments, and so replay nothing."""
+"""The lists of patches. They show stored assessments, and have those on the page renewed if they are outdated."""
 
 from collections import Counter
 
 from fastapi import Response
 
 from anneal.model.versions import RELEASED, WITHDRAWN, PatchStatus
+from anneal.server.pages.assessed import assessed
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import catalog, search
@@ -12,6 +13,7 @@ from anneal.services.correction_links import CorrectionLinks
 
 routes = PageRouter()
 PAGE = 25
+PATIENCE_SECONDS = 0.4
 TABS = {
     "pending": ("To review", (PatchStatus.PENDING,)),
     "approved": ("Approved", (PatchStatus.APPROVED,)),
@@ -32,12 +34,15 @@ def queue_page(request: PageRequest) -> Response:
         matches = catalog.matching(tx, query) if query else []
         in_tab = [version for version in matches if version.status in tabs[tab][1]]
         found = in_tab[skip : skip + PAGE + 1] if query else catalog.page(tx, tabs[tab][1], limit=PAGE + 1, skip=skip)
+    checks = assessed(request, (tab, page, query), [version.key for version in found[:PAGE]], PATIENCE_SECONDS)
+    with request.reading() as tx:
         return request.render(
             "queue.html",
             tx,
             tabs=tabs,
             tab=tab,
-            versions=found[:PAGE],
+            versions=checks.versions,
+            checks=checks,
             flags=CorrectionLinks(tx).flags(found),
             query=query,
             matches=Counter(version.status for version in matches),
