@@ -1,6 +1,5 @@
-"""The page of one patch version. Its evidence is the stored assessment, so a plain view replays nothing."""
+"""The page of one patch version. Its evidence is the stored assessment, which is renewed if it is outdated."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from fastapi import Response
@@ -11,14 +10,14 @@ from anneal.govern.evaluation import plot
 from anneal.graphs.drawing import svg
 from anneal.model.adjustments import adjustables
 from anneal.model.documents import as_yaml
-from anneal.model.findings import FindingsError
 from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.server.pages import patch_forms
 from anneal.server.pages.chart import chart
+from anneal.server.pages.patch_review import checked, review_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import READER, PageRouter
 from anneal.server.pages.try_box import box_for
-from anneal.services import audit_log, catalog, explanations, marks, proposals, questions
+from anneal.services import audit_log, catalog, explanations, marks, questions, renewal
 from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare, corrections_behind
 from anneal.services.correction_links import CorrectionLinks
@@ -39,8 +38,10 @@ def patch_page(request: PageRequest) -> Response:
 
 
 def _show(request: PageRequest, tried: DryRun | None) -> Response:
+    checks = checked(request, request.key)
     with request.reading() as tx:
         version, versions = catalog.with_versions(tx, request.key)
+        [version] = renewal.as_of_now(tx, [version])
         graph = current_graph(tx)
         moment = sample(tx, version, graph)
         little_history = version.assessment and version.assessment["scorecard"]["little_history"]
@@ -51,7 +52,8 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             version=version,
             versions=versions,
             flag=CorrectionLinks(tx).flag(version),
-            findings=[finding | _resolutions(tx, version, finding) for finding in _findings(request, version)],
+            checks=checks,
+            **review_of(request, tx, version, versions),
             **_origin(tx, version, request.number("correction", 1)),
             drawing=graph and svg(graph, [version.patch], focus=not request.query("graph")),
             cases=boundary_cases(version.patch, graph) if little_history else [],
@@ -84,20 +86,6 @@ def try_it(request: PageRequest) -> Response:
         patch = patch_forms.edited(version.patch, request.form) if "unsaved" in request.form else version.patch
         tried = try_call(tx, box_for(moment, graph).situation(request.form), [patch])
     return _show(request, tried)
-
-
-def _findings(request: PageRequest, version: Version) -> list[dict[str, Any]]:
-    """A refused approval has just run the checks again, and so knows better than the stored assessment."""
-    if isinstance(request.error, FindingsError):
-        return [finding.to_data() for finding in request.error.findings]
-    return list(version.assessment["findings"]) if version.assessment else []
-
-
-def _resolutions(tx: WorkspaceTransaction, version: Version, finding: Mapping[str, Any]) -> dict[str, Any]:
-    others = [id for id in finding["patches"] if id != version.id]
-    if finding["check"] != "conflict" or len(others) != 1:
-        return {"ways": []}
-    return {"other": others[0], "ways": proposals.resolutions(tx, version, others[0])}
 
 
 def _origin(tx: WorkspaceTransaction, version: Version, number: int) -> dict[str, Any]:
