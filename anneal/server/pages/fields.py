@@ -81,7 +81,7 @@ class FormField:
         if len(allowed) == 1:
             return next(iter(allowed))
         key = next((key for key in reversed(self.path) if isinstance(key, str)), "")
-        if _ID.search(key) and "string" in (allowed or {"string"}) and "array" not in allowed:
+        if _ID.search(key) and "string" in (allowed or {"string"}) and not allowed & {"array", "object"}:
             return "string"
         return next((kind for kind in ("array", "object") if kind in allowed), None)
 
@@ -102,7 +102,7 @@ class FormField:
         if not self.growing or self.kind != "array":
             return False
         if self._items:
-            return all(isinstance(item, dict) for item in self._items) and any(self._items)
+            return all(isinstance(item, dict) and item for item in self._items)
         return len(self.path) < MAX_BLANK_DEPTH and bool(self._child(0, MISSING)._properties)
 
     @property
@@ -132,7 +132,7 @@ class FormField:
     def is_changed(self, form: Mapping[str, str]) -> bool:
         if self.has_records:
             entries = self.entries(form)
-            return any(e.name in form or any(leaf.is_changed(form) for leaf in e.fields) for e in entries)
+            return any(e.name in form or any(f.is_changed(form) or f.switch in form for f in e.fields) for e in entries)
         return form.get(self.name, self.text) not in (self.text, self.text.replace("\r\n", "\n"))
 
     def read(self, form: Mapping[str, str]) -> Any:
@@ -142,8 +142,7 @@ class FormField:
         if not self.is_changed(form):
             return [] if self.switch in form else self.value
         if self.has_records:
-            kept = (entry for entry in self.entries(form) if entry.name not in form)
-            records = [record for entry in kept if (record := _assembled(entry.fields, form, len(self.path) + 1))]
+            records = [record for _, record in self._kept(form)]
             return records if records or self.switch in form or isinstance(self.value, list) else self.value
         if (text := form[self.name]) in self.choices:
             return self.choices[text]
@@ -162,10 +161,14 @@ class FormField:
             return None
         depth = len(self.path)
         if self.has_records and len(path) > depth and isinstance(at := path[depth], int):
-            kept = [e for e in self.entries(form) if e.name not in form and _assembled(e.fields, form, depth + 1)]
-            for entry in kept[at : at + 1]:
+            for entry, _ in self._kept(form)[at : at + 1]:
                 return field_at(entry.fields, (*self.path, entry.number, *path[depth + 1 :]), form) or self
         return self
+
+    def _kept(self, form: Mapping[str, str]) -> list[tuple[ListEntry, dict[str, Any]]]:
+        """The entries that are neither removed nor blank, each with its record."""
+        kept = (entry for entry in self.entries(form) if entry.name not in form)
+        return [(entry, record) for entry in kept if (record := _assembled(entry.fields, form, len(self.path) + 1))]
 
     def _parsed(self, text: str, like: "FormField") -> Any:
         kind, value = like.kind, read_result(text.strip())

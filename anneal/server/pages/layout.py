@@ -73,7 +73,9 @@ def gist(data: Any) -> str:
     if len(text) <= FOLD_LENGTH and _leaves(data) <= FOLD_LEAVES:
         return ""
     if isinstance(data, dict):
-        return f"{counted(len(data), 'field')}: {', '.join(name[:30] for name in list(data)[:3])}{', …' * (len(data) > 3)}"
+        return (
+            f"{counted(len(data), 'field')}: {', '.join(name[:30] for name in list(data)[:3])}{', …' * (len(data) > 3)}"
+        )
     return counted(len(data), "item") if isinstance(data, list) else f"{text[:90]}…"
 
 

@@ -4,7 +4,14 @@ import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from playwright.sync_api import expect
+
+from anneal.conditions.values import MISSING, same
+from anneal.server.pages.fields import fields_of, values_of
+from anneal.server.pages.layout import changes
+from tests.server.pages.test_forms import values
 
 AIRLINE = Path(__file__).parents[3] / "../shared/data/traces/tau1_airline_gpt4o.json"
 ANN, BO = {"name": "Ann", "member_id": "007"}, {"name": "Bo", "member_id": "42"}
@@ -65,6 +72,50 @@ def add(page, to, **values):
 
 def record(page, title):
     return page.locator(".record:visible", has_text=title)
+
+
+@given(st.dictionaries(st.text(), values, max_size=4))
+def test_a_growing_form_that_is_left_alone_gives_back_the_same_values(args):
+    def sent(fields):
+        for field in fields:
+            if field.has_records:
+                yield from (pair for entry in field.entries({}) for pair in sent(entry.fields))
+            else:
+                yield field.name, field.text
+
+    fields = fields_of("args", args, {}, growing=True)
+    assert same(values_of(fields, dict(sent(fields))), args)
+
+
+@pytest.mark.parametrize(
+    ("args", "schema", "form", "expected"),
+    [
+        ({}, {"user_id": {}, "count": {}}, {"a.user_id": "12", "a.count": "12"}, {"user_id": "12", "count": 12}),
+        ({}, {"id": {"type": ["integer", "string"]}}, {"a.id": "1e5"}, {"id": "1e5"}),
+        ({}, {"note": {"type": ["null", "string"]}}, {"a.note": "12"}, {"note": "12"}),
+        ({"item_ids": []}, {}, {"a.item_ids": "12\n007"}, {"item_ids": ["12", "007"]}),
+        ({"tags": ["a"]}, {}, {"a.tags.%omit": "on"}, {}),
+        ({"rows": [{"n": 1}]}, {}, {"a.rows.0.%remove": "on"}, {"rows": []}),
+        (
+            {"legs": [{"seats": [{"row": 1}]}]},
+            {},
+            {"a.legs.1.seats.0.row": "2", "a.legs.1.seats.1.row": "3"},
+            {"legs": [{"seats": [{"row": 1}]}, {"seats": [{"row": 2}, {"row": 3}]}]},
+        ),
+    ],
+)
+def test_what_is_typed_keeps_its_shape(args, schema, form, expected):
+    assert same(values_of(fields_of("a", args, {"properties": schema}, growing=True), form), expected)
+
+
+def test_a_change_names_the_smallest_parts_that_differ():
+    assert changes(BOOKING, BOOKING | {"guests": [BO, ANN], "nights": 3}) == [
+        ("guests / 1", MISSING, BO),
+        ("nights", 2, 3),
+    ]
+    assert changes({"guests": [ANN, BO]}, {"guests": [ANN, BO | {"name": "Bob"}]}) == [
+        ("guests / 2 / name", "Bo", "Bob")
+    ]
 
 
 def test_a_list_gains_and_loses_records_and_ids_stay_text(hotel, page):
