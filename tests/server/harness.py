@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from contextlib import contextmanager
+from itertools import takewhile
 from time import monotonic, sleep
 
 from fastapi.testclient import TestClient
@@ -54,12 +55,12 @@ def api_of(shell, monitor=False):
 
 
 @contextmanager
-def server_process(port=0):
+def server_process(port=0, options=("--no-monitor",)):
     """Yields the process, and what it printed."""
-    command = [sys.executable, "-m", "anneal", "serve", "--json", "--no-monitor", "--port", str(port)]
+    command = [sys.executable, "-m", "anneal", "serve", "--json", "--port", str(port), *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield process, json.loads("".join(process.stdout.readline() for _ in range(4)))
+            yield process, json.loads("".join(takewhile(lambda line: line != "}\n", process.stdout)) + "}")
         finally:
             process.kill()
 

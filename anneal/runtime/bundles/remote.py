@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from ssl import SSLCertVerificationError
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
@@ -141,6 +142,9 @@ class RemoteFeed:
         target = f"{urlsplit(self._url).path.rstrip('/')}/v1/{route}?{urlencode(query)}"
         try:
             return self._client.request(target, headers | {"authorization": f"Bearer {self._token}"}, body)
+        except SSLCertVerificationError as error:
+            hint = "check the host's name; for a private certificate authority, name its file in SSL_CERT_FILE"
+            raise AnnealError(f"cannot trust the server: {error}", place=self._url, hint=hint) from None
         except OSError as error:
             raise AnnealError(f"cannot reach the server: {error}", place=self._url) from None
 
