@@ -6,10 +6,11 @@
   const editForms = document.querySelectorAll("#edit form");
 
   function isEdited(control) {
-    if (!control.name || ["hidden", "submit"].includes(control.type)) return false;
+    if (!control.name || ["hidden", "submit", "fieldset"].includes(control.type)) return false;
     if (sentBefore.has(control.name)) return true;
     if (control.options) return control.selectedIndex !== Math.max(0, [...control.options].findIndex((o) => o.defaultSelected));
-    return control.checked !== control.defaultChecked || control.value !== (control.type === "checkbox" || control.type === "radio" ? control.value : control.defaultValue);
+    if (["checkbox", "radio"].includes(control.type)) return control.checked !== control.defaultChecked;
+    return control.value !== control.defaultValue;
   }
 
   tryForm.addEventListener("formdata", ({ formData }) => {
