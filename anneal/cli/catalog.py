@@ -11,6 +11,7 @@ from anneal.model.english import sentence
 from anneal.model.versions import PatchStatus
 from anneal.services import catalog
 from anneal.services.correction_links import CorrectionLinks, with_flags
+from anneal.services.reach import Reaches
 
 app = new_app()
 
@@ -30,10 +31,18 @@ def patches(
     with options.reading() as tx:
         versions = catalog.search(tx, statuses, words=search, tool=tool, effect=effect, source=source)
         flags = CorrectionLinks(tx).flags(versions)
-    if options.printed(with_flags(versions, flags)):
+        reaches = list(map(Reaches(tx).of, versions))
+    rows = zip(with_flags(versions, flags), reaches, strict=True)
+    if options.printed([row | {"acts_in_percent": reach.percent} for row, reach in rows]):
         return
     if not versions:
         say("There is no such patch. `anneal learn` and `anneal propose FILE` make them.")
         return
-    table(["patch", "status", "what it does"], ([v.key, views.status(v), sentence(v.patch.rule)] for v in versions))
+    table(
+        ["patch", "status", "what it does"],
+        (
+            [v.key, views.status(v), " ".join(filter(None, [sentence(v.patch.rule), reach.sentence]))]
+            for v, reach in zip(versions, reaches, strict=True)
+        ),
+    )
     views.flags(flags.values())

@@ -63,6 +63,13 @@ def test_the_stated_reach_is_what_runs_get_and_the_successors_runs_are_in_no_arm
     assert older["control"]["runs"] == 400 - reasons.count("old") - reasons.count("new")
 
 
+def test_a_paused_patch_is_not_listed_as_acting(anneal):
+    anneal.release(CAP, MAIL | {"requires": [], "essential": True})
+    anneal("pause")
+    assert [row["acts_in_percent"] for row in anneal.json("patches")] == [0, 100]
+    assert "Off until it is resumed: cap@1." in anneal("status").stdout
+
+
 def test_numbers_are_written_out():
     numbers = [2480.0, 999.96, 1e21, 0.0000125, -12.345, -0.0]
     assert list(map(figure, numbers)) == ["2,480", "1,000", f"{10**21:,}", "0.0000125", "-12.3", "0"]
