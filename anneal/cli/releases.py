@@ -44,6 +44,8 @@ def _show_plan(plan: ReleasePlan) -> None:
         say(("note ", "yellow"), each.text)
         if each.shows_rule:
             views.wording(each.version, indent=2)
+        for change in (field.to_data() for field in each.changes if field.name != "rule"):
+            say(f"{change['field']}: {change['old'] or '(not set)'} -> {change['new'] or '(not set)'}", indent=2)
 
 
 def _carry_out(

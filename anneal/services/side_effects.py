@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from anneal.model.english import sentence
 from anneal.model.findings import Finding
+from anneal.model.version_diff import ChangedField, changed_fields
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, PatchStatus, Version
 from anneal.services.bundles import essential
 from anneal.services.reach import Reaches, beside
@@ -33,8 +34,23 @@ class SideEffect(NamedTuple):
     def tools(self) -> Sequence[str]:
         return self.version.patch.rule.tools
 
+    @property
+    def exchange(self) -> tuple[Version, Version] | None:
+        """Where one version of a patch gives way to another: the one that goes, and the one that comes."""
+        if not self.shows_rule or self.version.id != self.cause.id:
+            return None
+        return (self.cause, self.version) if self.kind == "restored" else (self.version, self.cause)
+
+    @property
+    def changes(self) -> list[ChangedField]:
+        return changed_fields(self.exchange[0].patch, self.exchange[1].patch) if self.exchange else []
+
     def to_data(self) -> dict[str, Any]:
-        about = {"sentence": sentence(self.version.patch.rule), "tools": list(self.tools)}
+        about = {
+            "sentence": sentence(self.version.patch.rule),
+            "tools": list(self.tools),
+            "changes": [each.to_data() for each in self.changes],
+        }
         return {"kind": self.kind, "patch": self.version.key, "cause": self.cause.key, "text": self.text} | about
 
 

@@ -95,6 +95,9 @@ def test_a_pause_shows_what_is_off_and_is_not_ended_unseen(anneal, page):
     expect(page.locator("#pause")).to_contain_text(re.compile("Paused by tester.*Outage.*Mine", re.S))
     expect(page.locator("#everywhere .listed")).to_have_text([re.compile("login-first@1")])
     expect(page.locator("#off .listed")).to_have_text([re.compile("cap@1.*no run: the process is paused", re.S)])
+    page.goto("/?status=released")
+    expect(page.locator("article", has_text="Too much")).to_contain_text("Active, off")
+    page.goto("/rollouts")
 
     anneal("resume")
     anneal("pause", "--reason", "Another outage")
@@ -118,6 +121,10 @@ def test_two_versions_in_canary_and_promoting_a_harmful_one(anneal, page):
     expect(page.locator(".finding")).to_contain_text("cap@2 does harm: success -100 points")
     expect(page.get_by_role("button", name="Release anyway")).to_be_visible()
     expect(page.locator(".side-effect")).to_contain_text("cap@2 replaces cap@1, which is retired.")
+    condition = page.locator("#difference tr", has_text="Condition")
+    expect(condition.locator("del, ins")).to_have_text(["100", "200"])
+    page.set_viewport_size({"width": 375, "height": 667})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_the_figures_agree_and_can_be_read_on_a_phone(anneal, page):
