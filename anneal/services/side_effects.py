@@ -21,7 +21,7 @@ SideEffectKind = Literal["retired", "replaced", "restored", "dependant", "essent
 class SideEffect(NamedTuple):
     kind: SideEffectKind
     version: Version
-    """The one that it befalls."""
+    """The one that it befalls, as it stands now."""
     cause: Version
     text: str
 
@@ -90,7 +90,7 @@ def of_withdrawal(
             where = {PatchStatus.APPROVED: "as approved, not in force", PatchStatus.SHADOW: "in shadow"}
             stage = where.get(old.status, f"at {figure(old.percent)}%")
             text = f"{old.key}, which {version.key} replaced, comes back {stage}."
-            found.append(SideEffect("restored", old, version, text))
+            found.append(SideEffect("restored", replace(old, status=PatchStatus.RETIRED, percent=0), version, text))
         for old in (old for old in staying if version.percent and old.percent and version.replaces(old)):
             text = f"{old.key} acts again in the runs of its share that {version.key} took."
             found.append(SideEffect("restored", old, version, text))
