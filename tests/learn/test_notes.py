@@ -8,6 +8,7 @@ from anneal.conditions.printer import spell
 from anneal.learn.evidence.tools import read_only_tools
 from anneal.learn.learner import learn
 from anneal.learn.lessons import Demonstration, LearnerInput
+from anneal.learn.priors.note import Note
 from anneal.model.graph import Graph
 from anneal.model.trajectory import trajectory_of
 from tests.learn.scenes import assign, failed, instead, last_call, pair, reassigned, run, taught, ticket
@@ -102,6 +103,11 @@ def test_the_rule_is_the_one_that_the_note_states(note, changes, when):
 def test_an_exception_is_kept_though_history_has_no_case_of_it():
     lessons = noted("No dog with a weight over 45, unless its coat is short.", dog={"weight": 61, "coat": "long"})
     assert set(condition(lessons).split(" and ")) == {f"{DOG}.weight > 45", f'{DOG}.coat != "short"'}
+
+
+def test_an_either_or_states_a_rule_even_beside_a_never():
+    note = Note("This one was never going to fit. We take either a light dog or a short coat.")
+    assert not any(note.is_anecdote(word) for word in note.words if word.text in ("short", "coat"))
 
 
 def test_a_value_of_the_case_at_hand_is_not_taken_for_part_of_the_rule():

@@ -259,7 +259,12 @@ class Reader:
         """An exception that the note makes and the reading does not. Without it the rule would stop too much."""
         for part in filter(self._is_exception, self.pool):
             words = [word for word in part.account.naming if not self.note.is_anecdote(word)]
-            if words and part.score > 0 and not any(w.text in reading.account.gains for w in words):
+            values = part.predicate.values if part.predicate else ()
+            spared = {word for value in values for word in self.mentions.of_label(value).naming}
+            unmet = [word for word in words if word.text not in reading.account.gains]
+            # A reading that speaks of some "order" does not thereby spare the "rush order".
+            is_left_out = any(word in spared and self.note.follows(word, "exception") for word in unmet)
+            if words and part.score > 0 and (unmet == words or is_left_out):
                 return part
         return None
 
