@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from anneal.conditions import tree as c
@@ -100,8 +98,10 @@ def adjusted(patch: Patch, typed: Mapping[str, str]) -> Patch:
             trees[each.keys] = _put(trees[each.keys], each.path, each.read(typed[each.name]))
     for keys, tree in trees.items():
         if tree != before[keys]:
-            is_literal = isinstance(tree, c.Const) and not _holds_expression(keys)
-            reduce(getitem, keys[:-1], data)[keys[-1]] = tree.value if is_literal else spell(tree)  # type: ignore[union-attr]
+            holder: Any = data
+            for key in keys[:-1]:
+                holder = holder[key]
+            holder[keys[-1]] = tree.value if isinstance(tree, c.Const) and not _holds_expression(keys) else spell(tree)
     return Patch.of(data)
 
 

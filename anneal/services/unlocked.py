@@ -34,9 +34,9 @@ class JobTransactions:
 
 
 def assess_unlocked(db: Transactions, versions: Sequence[Version], history: History | None = None) -> list[Assessment]:
-    """Assess stored versions, and keep the results."""
+    """Assess stored versions, each as if it alone were approved, and keep the results."""
     with db.reading() as tx:
-        assessments = assess(tx, versions, history)
+        assessments = assess(tx, versions, history, together=False)
     with db.writing() as tx:
         save_assessments(tx, assessments)
     return assessments

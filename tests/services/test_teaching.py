@@ -102,10 +102,10 @@ def test_marks_are_replayed_while_others_can_write(db, anneal, monkeypatch):
     start(anneal, paid("a", 120))
     assess, written = unlocked.assess, []
 
-    def beside_a_writer(*given):
+    def beside_a_writer(*given, **options):
         with db.writing() as tx:
             written.append(len(catalog.current(tx)))
-        return assess(*given)
+        return assess(*given, **options)
 
     monkeypatch.setattr(unlocked, "assess", beside_a_writer)
     assert marks.mark(db, "large", {"a:1": False, "bad:1": True}).narrowed.version.key == "large@2"

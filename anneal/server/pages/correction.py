@@ -6,12 +6,14 @@ from fastapi import Response
 
 from anneal.model.adjustments import adjustables
 from anneal.model.progress import Progress
-from anneal.model.versions import Version
+from anneal.model.versions import PatchStatus, Version
 from anneal.server.pages.jobs import in_background, jobs_of, working
+from anneal.server.pages.patch_review import checked, review_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import corrections, lessons, marks, teaching
+from anneal.services import catalog, corrections, lessons, marks, teaching
 from anneal.services.jobs import Job
+from anneal.services.renewal import outdated_parts
 from anneal.services.unlocked import JobTransactions
 
 routes = PageRouter()
@@ -19,10 +21,17 @@ STOPS_SHOWN = 3
 
 
 @routes.page("/corrections/{key}")
-def correction_page(request: PageRequest, id: str | None = None) -> Response:
-    """A link or a form from before an edit leads to the correction as it is now."""
+def correction_page(request: PageRequest) -> Response:
+    return show_correction(request, request.key)
+
+
+def show_correction(request: PageRequest, id: str) -> Response:
+    """A link or a form from before an edit leads to the correction as it is now.
+
+    A form that comes back is shown at once, since a page of progress would lose what was typed in it.
+    """
     with request.reading() as tx:
-        id = teaching.standing_id(tx, id or request.key)
+        id = teaching.standing_id(tx, id)
     learning = _learning(request, id)
     with request.reading() as tx:
         stored = corrections.find(tx, id)
@@ -34,16 +43,23 @@ def correction_page(request: PageRequest, id: str | None = None) -> Response:
         stops = rule and _stops(request, tx.process, rule.version, teaching.grounds_of_stops(tx, rule.version))
         if stops and not stops.result and not request.form:
             return working(request, tx, stops, "Finding the calls that the rule would stop", "Corrections")
+    checks = checked(request, rule.version.key) if rule and rule.version.status == PatchStatus.PENDING else None
+    version = checks.versions[0] if checks else rule and rule.version
+    with request.reading() as tx:
+        if checks and checks.is_renewing and outdated_parts(checks.versions[0]) != ["episodes"] and not request.form:
+            return working(request, tx, Job(None, "Checking and replaying"), "Checking the rule", "Corrections")
         return request.render(
             "correction.html",
             tx,
             stored=stored,
             call=moment and moment.call,
             rule=rule,
+            version=version,
+            **review_of(request, tx, version, catalog.with_versions(tx, version.key)[1]) if version else {},
             others=[each.version for each in rules if each is not rule],
             alternatives=teaching.alternatives(rule.version, moment) if rule and rule.is_own and moment else [],
             stops=stops and stops.result,
-            adjustables=adjustables(rule.version.patch) if rule else [],
+            adjustables=adjustables(version.patch) if version else [],
             choices=teaching.choices(stored.correction, moment) if moment else [],
         )
 

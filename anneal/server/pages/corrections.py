@@ -6,13 +6,14 @@ from typing import Any
 
 from fastapi import Response
 
-from anneal.errors import InputError, RefusedError
+from anneal.errors import InputError
 from anneal.model.versions import APPROVED, PatchStatus
 from anneal.server.pages.correction import correction_page
+from anneal.server.pages.decisions import approve_as_seen
 from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog, corrections, lessons, reviews, teaching
+from anneal.services import corrections, lessons, reviews, sightings, teaching
 from anneal.services.correction_links import Flag
 from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
@@ -117,8 +118,9 @@ def reasons_given(request: PageRequest) -> dict[str, Any]:
 
 @routes.action("/corrections/{key}/approve", role="reviewer", back=correction_page)
 def approve_rule(request: PageRequest) -> Response:
-    with request.writing() as tx:
-        reviews.approve(tx, [_pending_rule(request, tx)])
+    with request.reading() as tx:
+        key = _pending_rule(request, tx)
+    approve_as_seen(request, key)
     return request.redirect(request.url("corrections", request.key), "Approved. It takes effect once you release it.")
 
 
@@ -132,6 +134,4 @@ def reject_rule(request: PageRequest) -> Response:
 def _pending_rule(request: PageRequest, tx: WorkspaceTransaction) -> str:
     if not (key := request.form.get("patch", "")).partition("@")[2]:
         raise InputError("a decision must name one version of the rule", hint="use the buttons on this page")
-    if (version := catalog.editable(tx, key)).status != PatchStatus.PENDING:
-        raise RefusedError(f"this rule has been {version.status.replace('_', ' ')} since you opened the page")
-    return key
+    return sightings.expect_status(tx, key, request.field("seen_status") or PatchStatus.PENDING).key

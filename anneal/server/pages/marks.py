@@ -7,7 +7,7 @@ from fastapi import Response
 
 from anneal.errors import InputError
 from anneal.server.pages import patch_forms
-from anneal.server.pages.correction import correction_page
+from anneal.server.pages.correction import show_correction
 from anneal.server.pages.decisions import exact_key
 from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.patch import patch_page
@@ -21,7 +21,7 @@ _MARKS = {"right": True, "wrong": False, "clear": None}
 
 
 def _origin_page(request: PageRequest) -> Response:
-    return correction_page(request, request.query("from")) if request.query("from") else patch_page(request)
+    return show_correction(request, request.query("from")) if request.query("from") else patch_page(request)
 
 
 def _origin_url(request: PageRequest, key: str, *, at: str = "", **params: object) -> str:

@@ -59,3 +59,11 @@ def test_verdicts_and_quotes_stay_text(tickets, visitor):
     for path in (f"/corrections/{id}", "/patches/to-b@1"):
         html = client.get(path).text
         assert "&lt;img" in html and "<img src=x" not in html, path
+
+
+def test_a_rule_that_a_colleague_has_approved_is_not_rejected_from_a_stale_page(tickets, visitor):
+    rest_on(tickets, id := corrected(tickets))
+    tickets("approve", "to-b")
+    answer = visitor("reviewer").submit(f"/corrections/{id}/reject", patch="to-b@1", seen_status="pending 1")
+    assert answer.status_code == 409 and "has decided on to-b@1 since you looked" in answer.text
+    assert tickets.statuses() == {"to-b@1": "approved"}

@@ -37,7 +37,7 @@ def test_a_threshold_and_a_list_in_a_named_part_are_edited_as_plain_fields(page,
     start(anneal, paid("a", 120), patch=LARGE | {"let": let, "when": "args.n > cap and args.memo in memos"})
     page.goto("/patches/large@1")
     page.get_by_label("Cap", exact=True).fill("$5,000")
-    page.get_by_label("Memos").fill("rent\nfees")
+    page.get_by_label("Memos (one a line)").fill("rent\nfees")
     page.get_by_role("button", name="Save the values").click()
     expect(page.get_by_label("Cap", exact=True)).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Cap", exact=True).fill("5,000")
