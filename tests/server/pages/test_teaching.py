@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from anneal import Interceptor
+from anneal.model.trajectory import trajectory_of
 from tests.conftest import ROOT
 
 AIRLINE = ROOT.parent / "shared/data/once/airline"
@@ -57,6 +58,15 @@ def open_step(page, correction):
     page.goto(f"/episode/correct?id={correction['wrong']['id']}&step={correction['step']}")
 
 
+def decision_at_step(interceptor, correction):
+    episode = trajectory_of(correction["wrong"])
+    *earlier, call = episode.calls[: correction["step"] + 1]
+    run = interceptor.start(episode.id, now=episode.time)
+    for each in earlier:
+        run.after_tool(each.tool, each.args, each.result, error=each.error)
+    return run.before_tool(call.tool, call.args)
+
+
 def test_from_the_insights_to_approved_rules(airline, anneal, page):
     page.goto("/insights")
     page.get_by_role("link", name="Read and correct this run").first.click(timeout=60_000)
@@ -96,10 +106,6 @@ def test_from_the_insights_to_approved_rules(airline, anneal, page):
 
     assert sorted(anneal.statuses().values()) == ["approved", "approved", "approved", "archived"]
     anneal("rollout", "--all-approved", "--percent", 100)
-    for rule in ("same-destination", "cancel-not-flown", "cancel-eligible"):
-        run, step = airline[rule]["wrong"], airline[rule]["step"]
-        made = [at for at, message in enumerate(run["messages"]) for _ in message.get("tool_calls") or ()]
-        call = run["messages"][made[step]]["tool_calls"][0]["function"]
-        with Interceptor.load(anneal.workspace) as interceptor:
-            again = interceptor.start(rule, messages=run["messages"][: made[step]], now=run["time"])
-            assert again.before_tool(call["name"], call["arguments"]).kind == "block", rule
+    with Interceptor.load(anneal.workspace) as interceptor:
+        for rule in ("same-destination", "cancel-not-flown", "cancel-eligible"):
+            assert decision_at_step(interceptor, airline[rule]).kind == "block", rule
