@@ -105,8 +105,9 @@ def test_an_exception_is_kept_though_history_has_no_case_of_it():
     assert set(condition(lessons).split(" and ")) == {f"{DOG}.weight > 45", f'{DOG}.coat != "short"'}
 
 
-def test_an_either_or_states_a_rule_even_beside_a_never():
+def test_an_either_or_states_a_rule_though_it_repeats_a_value_of_the_case():
     note = Note("This one was never going to fit. We take either a light dog or a short coat.")
+    note.add_case_values(word for word in note.words if word.text == "light")
     assert not any(note.is_anecdote(word) for word in note.words if word.text in ("short", "coat"))
 
 
