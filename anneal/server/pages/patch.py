@@ -16,7 +16,7 @@ from anneal.server.pages.chart import chart
 from anneal.server.pages.patch_review import checked, review_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import READER, PageRouter
-from anneal.server.pages.try_box import box_for
+from anneal.server.pages.try_box import as_typed, box_for
 from anneal.services import audit_log, catalog, explanations, marks, questions, renewal
 from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare, corrections_behind
@@ -83,7 +83,7 @@ def try_it(request: PageRequest) -> Response:
         graph = current_graph(tx)
         if not (moment := sample(tx, version, graph)):
             raise InputError("this patch judges no call")
-        patch = patch_forms.edited(version.patch, request.form) if "unsaved" in request.form else version.patch
+        patch = as_typed(version.patch, request.form)
         tried = try_call(tx, box_for(moment, graph).situation(request.form), [patch])
     return _show(request, tried)
 

@@ -5,7 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from anneal.conditions.values import MISSING
+from anneal.errors import InputError
+from anneal.model.adjustments import adjusted
 from anneal.model.graph import Graph
+from anneal.model.patch import Patch
+from anneal.server.pages import patch_forms
 from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, values_of
 from anneal.services.samples import RUN_FACTS
 from anneal.traces.cells import typed_time
@@ -36,6 +40,22 @@ class TryBox(NamedTuple):
         facts = {"args": values_of(self.args, form), "context": values_of(self.context, form), "history": history}
         run = values_of(self.run, form)
         return {"tool": self.tool} | facts | run | ({"now": typed_time(run["now"], "now")} if run.get("now") else {})
+
+
+def as_typed(patch: Patch, form: Mapping[str, str]) -> Patch:
+    """The patch as Save would store it from the edit form that came along with the call, if one did."""
+    if "unsaved" not in form:
+        return patch
+    patch_forms.check_values(patch, form)
+    edits = [adjusted(patch, form)]
+    if "priority" in form:
+        edits.append(patch_forms.edited(patch, {name: text for name, text in form.items() if name != "yaml"}))
+    if "yaml" in form:
+        edits.append(patch_forms.edited(patch, form))
+    first, *others = [edit for edit in edits if edit.rule != patch.rule] or [patch]
+    if any(other.rule != first.rule for other in others):
+        raise InputError("two forms under Edit hold different changes", hint="Save takes one, so undo the other")
+    return first
 
 
 def _marked(field: FormField, read: Set[str]) -> FormField:

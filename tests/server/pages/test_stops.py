@@ -1,6 +1,7 @@
 """Why a run was stopped, on its page and in the try box, in a browser."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -98,7 +99,8 @@ def test_runs_that_wait_are_found_while_their_agent_still_runs(support, page):
 @pytest.mark.parametrize(
     ("summary", "label", "typed"),
     [
-        ("Change the condition", "Condition", "context.amount > 50"),
+        (None, "amount", "50"),
+        ("Change the condition", re.compile("^Condition"), "context.amount > 50"),
         ("Edit the whole patch", "The patch, in YAML", json.dumps(LIMIT | {"when": "context.amount > 50"})),
     ],
 )
@@ -110,15 +112,17 @@ def test_an_edit_is_tried_before_it_is_saved_and_stays_in_its_form(support, page
     expect(page.locator("#try .reason")).to_have_text("Allowed")
     expect(page.locator("#try .banner")).to_have_count(0)
 
-    page.locator("#edit summary", has_text=summary).click()
-    field = page.locator("#edit").get_by_label(label)
-    field.fill(typed.replace(">", "=>"))
+    if summary:
+        page.locator("#edit summary", has_text=summary).click()
+    mistyped = typed.replace("50", "$50")
+    field = page.locator("#edit").get_by_label(label).first
+    field.fill(mistyped)
     page.get_by_role("button", name="Try it").click()
     expect(page.get_by_role("alert").first).to_be_visible()
-    expect(field).to_have_value(typed.replace(">", "=>"))
+    expect(field).to_have_value(mistyped)
 
     field.fill(typed)
-    page.get_by_role("button", name="Try before saving").click()
+    field.locator("xpath=ancestor::form").get_by_role("button", name="Try before saving").click()
     expect(page.locator("#try .reason")).to_contain_text("Handed to a person")
     page.locator("#try").get_by_label("amount").fill("70")
     page.get_by_role("button", name="Try it").click()
