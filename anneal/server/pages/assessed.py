@@ -20,7 +20,7 @@ class Assessed(NamedTuple):
 
 
 def assessed(request: PageRequest, name: Hashable, keys: Sequence[str], patience: float) -> Assessed:
-    """Call it outside a transaction, which would not see what is renewed. A view of this `name` ends earlier work.
+    """An open transaction does not see what is renewed. Other `keys` under one `name` end the earlier work.
 
     The page's script asks again with `waiting`, and then episodes that have come meanwhile start nothing more.
     """
