@@ -93,7 +93,8 @@ def _show(rule: ChatRule) -> None:
     lines += [f"It supersedes {id}." for id in rule.version.patch.supersedes]
     say(sentence(rule.version.patch.rule), indent=4)
     if objections := (rule.version.assessment or {}).get("objections"):
-        lines += [*objections, "If this process is another agent's, give the rule one of its own with --process."]
+        lines += [f"At its last check (`anneal show {rule.version.key}` checks it now):", *objections]
+        lines.append("If this process is another agent's, give the rule one of its own with --process.")
     for example in rule.version.patch.examples:
         facts = example.args or example.context.get("project") or example.reply or ""
         say((f"{'passes' if example.expect == 'allow' else 'fails':7}{views.brief(facts)}", "dim"), indent=4)
