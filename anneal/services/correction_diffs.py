@@ -47,6 +47,18 @@ def corrections_behind(tx: WorkspaceTransaction, version: Version) -> list[Store
     return [stored for stored in behind if sides[stored.id] <= kept]
 
 
+def replaced_calls(tx: WorkspaceTransaction, stored: Sequence[StoredCorrection]) -> dict[str, Attempt]:
+    """By correction, the call that it replaces, where its episode is still stored."""
+    kept = episodes.known(tx, {str(each.correction.wrong) for each in stored})
+    return {
+        each.id: call
+        for each in stored
+        if each.correction.instead and str(each.correction.wrong) in kept
+        for call in trajectory(tx, str(each.correction.wrong)).calls
+        if call.index == each.correction.step
+    }
+
+
 def compare(tx: WorkspaceTransaction, stored: StoredCorrection) -> CorrectionDiff:
     correction = stored.correction
     wrong, step = trajectory(tx, str(correction.wrong)), correction.step

@@ -50,6 +50,8 @@ class ExplainedStep:
     """The arguments as the model sent them, or the reply."""
     place: int
     """How many of the episode's events came before it."""
+    new_args: Any = None
+    """Of a rewrite that keeps the tool."""
 
     @property
     def is_stop(self) -> bool:
@@ -147,7 +149,11 @@ def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Versio
     kind, place = DecisionKind(decided.kind), len(recording.until(decided.after).events)
     is_hosts = kind == DecisionKind.ESCALATE and not decided.by
     what = "a hand-over by the host" if is_hosts else _what(decided.moment, decided.tool, decided.judged)
-    return ExplainedStep(what, kind, decided.reason, call, decided.by, reasons, decided.tool, decided.judged, place)
+    made = decided.call if decided.call and kind == DecisionKind.REWRITE else {}
+    new_args = made.get("args") if made.get("tool") == decided.tool else None
+    return ExplainedStep(
+        what, kind, decided.reason, call, decided.by, reasons, decided.tool, decided.judged, place, new_args
+    )
 
 
 def _origin(tx: WorkspaceTransaction, version: Version) -> PatchOrigin:

@@ -65,6 +65,7 @@ class Stop:
         checked = replace(self.rule, when=self.rule.expect or c.TRUE, state=None)
         terms = [*reasoning(self.rule, facts).terms, *reasoning(checked, facts).terms]
         trees = [self.rule.when, *([self.rule.expect] if self.rule.expect and made.kind == "block" else [])]
+        keeps_tool = made.kind == "rewrite" and made.tool == self.moment.tool
         return {
             "stop": self.name,
             "episode": self.run.id,
@@ -77,6 +78,8 @@ class Stop:
             "user_text": None if is_gap(facts.user_text) else facts.user_text,
             "decision": None if self.rule.edits else made.kind,
             "instead": call_text(made.tool, made.args) if made.kind in ("rewrite", "require") else None,
+            "old_args": facts.args if keeps_tool and not is_gap(facts.args) else None,
+            "new_args": made.args if keeps_tool else None,
             "reason": made.reason,
             "causes": [cause.text for tree in trees for cause in causes(tree, facts, self.rule.names)],
             "terms": [{"claim": term.claim, "answer": term.answer, "values": term.shown} for term in terms],

@@ -14,6 +14,7 @@ from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import corrections, lessons, reviews, sightings, teaching
+from anneal.services.correction_diffs import replaced_calls
 from anneal.services.correction_links import Flag
 from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
@@ -28,12 +29,13 @@ def corrections_page(request: PageRequest) -> Response:
     page = request.number("page", 1) or 1
     with request.reading() as tx:
         every = corrections.stored(tx)[::-1]
-        if len(every) <= (page - 1) * PAGE:
+        if not (shown := every[(page - 1) * PAGE : page * PAGE]):
             request.require_first_page()
         return request.render(
             "corrections.html",
             tx,
-            corrections=every[(page - 1) * PAGE : page * PAGE],
+            corrections=shown,
+            replaced=replaced_calls(tx, shown),
             waiting=sum(stored.verdict is None for stored in every),
             page=page,
             more=len(every) > page * PAGE,

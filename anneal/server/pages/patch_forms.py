@@ -12,7 +12,7 @@ from anneal.services.proposals import without_old_numbers
 
 def effect_fields(patch: Patch) -> list[FormField]:
     """A change to the graph has a shape of its own, and is edited as YAML."""
-    return [] if patch.do.edit_graph else fields_of("do", patch.do.to_data(), {})
+    return [] if patch.do.edit_graph else fields_of("do", patch.do.to_data(), {}, growing=True)
 
 
 def check_values(patch: Patch, form: Mapping[str, str]) -> None:

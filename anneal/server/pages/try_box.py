@@ -71,7 +71,7 @@ def _marked(field: FormField, read: Set[str]) -> FormField:
 def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
     def earlier(name: str, call: Mapping[str, Any]) -> EarlierCall:
         schema, made = schema_of(graph, call["tool"]), not call.get("absent")
-        args = fields_of(name, call["args"] if made else shared(sample["args"], schema), schema)
+        args = fields_of(name, call["args"] if made else shared(sample["args"], schema), schema, growing=True)
         result_schema = {"properties": {"result": schema_of(graph, call["tool"], "result")}}
         echoed = shared(sample["args"], schema_of(graph, call["tool"], "result"))
         given = {"result": call["result"]} if made else {"result": echoed} if echoed else {}
@@ -82,8 +82,8 @@ def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
 
     return TryBox(
         sample["tool"],
-        fields_of("args", sample["args"], schema_of(graph, sample["tool"])),
-        fields_of("context", sample["context"], graph.context if graph else {}),
+        fields_of("args", sample["args"], schema_of(graph, sample["tool"]), growing=True),
+        fields_of("context", sample["context"], graph.context if graph else {}, growing=True),
         fields_of("run", {name: sample[name] for name in RUN_FACTS if sample[name] is not None}, {}),
         [earlier(f"earlier{number}", call) for number, call in enumerate(sample["history"])],
     )
