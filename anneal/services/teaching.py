@@ -20,7 +20,7 @@ from anneal.services import corrections
 from anneal.services.episodes import trajectory
 from anneal.services.marks import OPEN
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import episodes, graphs, marks, patches
+from anneal.store import audit, episodes, graphs, marks, patches, timeline
 from anneal.store.corrections import StoredCorrection, removals
 
 
@@ -79,10 +79,14 @@ def alternatives(version: Version, moment: Moment) -> list[str]:
     return [when for when in version.provenance.alternatives if holds(parse(when), moment.facts) is True]
 
 
-def grounds_of_stops(tx: WorkspaceTransaction, version: Version) -> Hashable:
-    """It changes when the stops must be read again. A few more episodes on a busy server are no reason to."""
+def replay_grounds(tx: WorkspaceTransaction, version: Version) -> Hashable:
+    """It changes when the episodes must be read again for this version: with a mark, a decision or an erasure.
+
+    A few more episodes on a busy server are no reason to.
+    """
     count = episodes.count(tx)
-    return version.key, tuple(marks.by_patch(tx)[version.id].items()), count if count < 1000 else round(count, -3)
+    history = tuple(timeline.tally(tx)) if count < 1000 else round(count, -3)
+    return tuple(marks.by_patch(tx)[version.id].items()), audit.latest(tx), history
 
 
 def choices(correction: Correction, moment: Moment) -> list[Choice]:

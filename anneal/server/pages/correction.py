@@ -6,18 +6,18 @@ from fastapi import Response
 
 from anneal.model.adjustments import adjustables
 from anneal.model.progress import Progress
-from anneal.model.versions import PatchStatus, Version
+from anneal.model.versions import PatchStatus
 from anneal.server.pages.jobs import in_background, jobs_of, working
+from anneal.server.pages.patch_jobs import stops_job
 from anneal.server.pages.patch_review import checked, review_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog, corrections, lessons, marks, teaching
+from anneal.services import catalog, corrections, lessons, teaching
 from anneal.services.jobs import Job
 from anneal.services.renewal import outdated_parts
 from anneal.services.unlocked import JobTransactions
 
 routes = PageRouter()
-STOPS_SHOWN = 3
 
 
 @routes.page("/corrections/{key}")
@@ -40,7 +40,7 @@ def show_correction(request: PageRequest, id: str) -> Response:
         moment = teaching.corrected_moment(tx, stored.correction)
         rules = teaching.rules_of(tx, stored, moment)
         rule = next((each for each in rules if each.version.id == request.query("rule")), rules[0] if rules else None)
-        stops = rule and _stops(request, tx.process, rule.version, teaching.grounds_of_stops(tx, rule.version))
+        stops = rule and stops_job(request, tx, rule.version)
         if stops and not stops.result and not request.form:
             return working(request, tx, stops, "Finding the calls that the rule would stop", "Corrections")
     checks = checked(request, rule.version.key) if rule and rule.version.status == PatchStatus.PENDING else None
@@ -79,11 +79,3 @@ def _learning(request: PageRequest, id: str) -> Job[Any] | None:
         return lessons.learn_unlocked(JobTransactions(request.workspace, process, stored.author, progress), id)
 
     return in_background(request, name, work)
-
-
-def _stops(request: PageRequest, process: str, version: Version, grounds: object) -> Job[dict[str, Any]]:
-    def work(progress: Progress) -> dict[str, Any]:
-        with request.workspace.reading(process, progress=progress) as tx:
-            return marks.stops_of(tx, version.key).to_data(STOPS_SHOWN)
-
-    return in_background(request, ("stops", process, version.key), work, basis=grounds)

@@ -7,11 +7,13 @@ from fastapi import Response
 from anneal.errors import InputError, RefusedError
 from anneal.model.versions import APPROVED, PatchStatus, Version, standing
 from anneal.server.pages import patch_forms
+from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.patch import patch_page
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import catalog, proposals, questions, renewal, reviews, sightings
 from anneal.services.assessments import Assessment, assess
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
@@ -80,7 +82,7 @@ def edit(request: PageRequest) -> Response:
     with request.writing() as tx:
         version = catalog.editable(tx, as_seen(request, tx).key)
         proposed = proposals.revise(tx, version, patch_forms.edited(version.patch, request.form))
-    return _redirect_to_version(request, proposed)
+    return request.redirect(*_to_version(request, proposed))
 
 
 @routes.action("/patches/{key}/resolve", role="contributor", back=patch_page)
@@ -93,7 +95,7 @@ def resolve(request: PageRequest) -> Response:
         if other.status not in (PatchStatus.PENDING, *APPROVED):
             raise RefusedError(f"{other.key} {standing(other)} since you looked", hint=sightings.AGAIN)
         proposed = proposals.resolve(tx, version.key, other.key, cast(proposals.Resolution, way))
-    return _redirect_to_version(request, proposed)
+    return request.redirect(*_to_version(request, proposed))
 
 
 @routes.action("/patches/{key}/answer", role="contributor", back=patch_page)
@@ -101,18 +103,23 @@ def answer(request: PageRequest) -> Response:
     if (reply := request.field("answer")) not in ("yes", "no"):
         raise InputError("answer yes or no")
     with request.reading() as tx:
-        asked = next(questions.questions(tx, [as_seen(request, tx).key]), None)
-    if not asked or asked.token != request.field("question"):
-        raise RefusedError("the question has changed since it was put", hint="read it again")
-    with request.writing() as tx:
-        proposed = questions.answer(tx, asked, reply == "yes")
-    return _redirect_to_version(request, proposed, ask="1", at="questions")
+        key = as_seen(request, tx).key
+
+    def act(db: Transactions) -> Destination:
+        with db.reading() as tx:
+            asked = next(questions.questions(tx, [key]), None)
+        if not asked or asked.token != request.field("question"):
+            raise RefusedError("the question has changed since it was put", hint="read it again")
+        with db.writing() as tx:
+            return _to_version(request, questions.answer(tx, asked, reply == "yes"), ask="1", at="questions")
+
+    return carry_out(request, "answer", request.url("patches", key, ask=1, at="questions"), act)
 
 
-def _redirect_to_version(request: PageRequest, proposed: proposals.Proposed, **where: str) -> Response:
+def _to_version(request: PageRequest, proposed: proposals.Proposed, **where: str) -> Destination:
     if not proposed.new:
-        return request.redirect(request.url("patches", proposed.unchanged[0].key), "Nothing was changed.")
+        return Destination(request.url("patches", proposed.unchanged[0].key), "Nothing was changed.")
     version = proposed.new[0].version
-    return request.redirect(
+    return Destination(
         request.url("patches", version.key, **where), f"Version {version.version} is checked and up for review."
     )

@@ -4,7 +4,7 @@
     if job.is_running:
         return working(request, tx, job, "Reading the runs")
 
-`working` reloads the same address until the job has ended, so it does not matter which server answers.
+The page from `working` asks the same address until the job has ended, so it does not matter which server answers.
 """
 
 from collections.abc import Callable, Hashable
@@ -35,7 +35,7 @@ def in_background(
     """
     job = jobs_of(request).ensure(name, work, basis=basis)
     if job.ended.wait(PATIENCE_SECONDS) and job.error:
-        if not job.is_cancelled:
+        if not (job.is_cancelled or request.is_poll):
             jobs_of(request).discard(name)
         raise job.error
     return job
@@ -43,7 +43,6 @@ def in_background(
 
 def working(request: PageRequest, tx: WorkspaceTransaction, job: Job[Any], title: str, section: str = "") -> Response:
     response = request.render("working.html", tx, job=job, title=title, section=section)
-    response.headers["Refresh"] = f"1; url={request.address}"  # without it, a browser at a #section only scrolls
     if notice := request.cookies.read(request.http, "notice"):  # it is meant for the page that follows
         request.cookies.write(request.http, response, "notice", notice)
     return response

@@ -13,7 +13,12 @@ from anneal.server.pages.router import PageRouter
 from anneal.services.unlocked import JobTransactions, Transactions
 
 routes = PageRouter()
-TITLES = {"learn": "Learning", "mark": "Weighing your mark", "adjust": "Checking the new values"}
+TITLES = {
+    "learn": "Learning",
+    "mark": "Weighing your mark",
+    "adjust": "Checking the new values",
+    "answer": "Weighing your answer",
+}
 
 
 class Destination(NamedTuple):

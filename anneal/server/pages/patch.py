@@ -13,11 +13,13 @@ from anneal.model.documents import as_yaml
 from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.server.pages import patch_forms
 from anneal.server.pages.chart import chart
+from anneal.server.pages.jobs import working
+from anneal.server.pages.patch_jobs import question_job, stops_job
 from anneal.server.pages.patch_review import checked, review_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import READER, PageRouter
 from anneal.server.pages.try_box import as_typed, box_for
-from anneal.services import audit_log, catalog, explanations, marks, questions, renewal
+from anneal.services import audit_log, catalog, explanations, renewal
 from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare, corrections_behind
 from anneal.services.correction_links import CorrectionLinks
@@ -29,7 +31,6 @@ from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
 RUNS_SHOWN = 10
-STOPS_SHOWN = 3
 
 
 @routes.page("/patches/{key}")
@@ -38,6 +39,15 @@ def patch_page(request: PageRequest) -> Response:
 
 
 def _show(request: PageRequest, tried: DryRun | None) -> Response:
+    """A form that comes back is shown at once, since a page of progress would lose what was typed in it."""
+    with request.reading() as tx:
+        version, _ = catalog.with_versions(tx, request.key)
+        stops = stops_job(request, tx, version) if request.query("stops") else None
+        if stops and stops.is_running and not request.form:
+            return working(request, tx, stops, "Finding the calls that it would stop", "Patches")
+        asking = question_job(request, tx, version) if request.query("ask") else None
+        if asking and asking.is_running and not request.form:
+            return working(request, tx, asking, "Looking for a question", "Patches")
     checks = checked(request, request.key)
     with request.reading() as tx:
         version, versions = catalog.with_versions(tx, request.key)
@@ -46,6 +56,9 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
         moment = sample(tx, version, graph)
         little_history = version.assessment and version.assessment["scorecard"]["little_history"]
         rollout = rollout_status(tx, version) if version.status in (*RELEASED, PatchStatus.ROLLED_BACK) else None
+        page = request.number("runs", 1) or 1
+        if not (touched := explanations.touched(tx, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN)):
+            request.require_first_page("runs")
         return request.render(
             "patch.html",
             tx,
@@ -57,17 +70,17 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             **_origin(tx, version, request.number("correction", 1)),
             drawing=graph and svg(graph, [version.patch], focus=not request.query("graph")),
             cases=boundary_cases(version.patch, graph) if little_history else [],
-            # Finding a question reads every episode, so it waits until someone asks for one.
-            asked=next(questions.questions(tx, [version.key]), None) if request.query("ask") else None,
-            stops=marks.stops_of(tx, version.key).to_data(STOPS_SHOWN) if request.query("stops") else None,
+            has_asked=asking and not (asking.is_running or asking.error),
+            asked=asking and asking.result,
+            stops=stops and stops.result,
             box=moment and box_for(moment, graph),
             tried=tried,
             adjustables=adjustables(version.patch),
             effect=patch_forms.effect_fields(version.patch),
             yaml=as_yaml(version.patch.to_data()),
-            runs_page=(page := request.number("runs", 1) or 1),
+            runs_page=page,
             runs_shown=RUNS_SHOWN,
-            touched=explanations.touched(tx, version.id, limit=RUNS_SHOWN + 1, skip=(page - 1) * RUNS_SHOWN),
+            touched=touched,
             evaluation=(evaluation := evaluation_of(tx, version)),
             evaluation_plot=evaluation and plot(evaluation),
             rollout=rollout,

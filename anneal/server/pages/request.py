@@ -41,6 +41,10 @@ def compile_templates() -> None:
 class PastTheEndError(InputError):
     """A list has no page of that number."""
 
+    def __init__(self, page: int, first_page: str) -> None:
+        super().__init__(f"There is no page {page:,}")
+        self.first_page = first_page
+
 
 @dataclass(frozen=True)
 class PageRequest:
@@ -78,6 +82,11 @@ class PageRequest:
         query = self.http.scope["query_string"].decode("latin-1")
         return quote(self.http.scope["path"], safe="/@") + (f"?{query}" if query else "")
 
+    @property
+    def is_poll(self) -> bool:
+        """Whether a progress page asks. Nobody reads the answer, so what is told only once must keep."""
+        return "anneal-poll" in self.http.headers
+
     def may(self, role: str) -> bool:
         return self.identity is not None and self.identity.may(role)
 
@@ -104,13 +113,13 @@ class PageRequest:
         location = "/" + "/".join(quote(part, safe="@") for part in path)
         return location + (f"?{urlencode(given)}" if given else "") + (f"#{at}" if at else "")
 
-    def page_url(self, page: int) -> str:
-        return f"?{urlencode({**self.http.query_params, 'page': page})}"
+    def page_url(self, page: int, parameter: str = "page") -> str:
+        return f"?{urlencode({**self.http.query_params, parameter: page})}"
 
-    def require_first_page(self) -> None:
+    def require_first_page(self, parameter: str = "page") -> None:
         """For a list that has nothing to show: only its first page may be empty."""
-        if (page := self.number("page", 1)) > 1:
-            raise PastTheEndError(f"There is no page {page:,}")
+        if (page := self.number(parameter, 1)) > 1:
+            raise PastTheEndError(page, self.page_url(1, parameter))
 
     def left_out_of(self, html: str) -> dict[str, str]:
         """What was sent and has no field in the page any more, as when a colleague's change has removed the form."""
@@ -128,7 +137,7 @@ class PageRequest:
         )
         # JSON can spell half a surrogate pair, which UTF-8 cannot.
         response = HTMLResponse(html.encode(errors="replace"), status, {"Cache-Control": "no-store"})
-        if notice:
+        if notice and not self.is_poll:
             self.cookies.clear(response, "notice")
         return response
 

@@ -60,7 +60,7 @@ def _or_problem(view: View, request: PageRequest) -> Response:
     try:
         return view(request)
     except PastTheEndError as error:
-        return problem(request, 404, str(error), "The list is not that long.", (request.page_url(1), "Go to page 1"))
+        return problem(request, 404, str(error), "The list is not that long.", (error.first_page, "Go to page 1"))
     except InputError as error:
         return problem(replace(request, error=error), 404, "Not found", "Nothing was changed." if request.form else "")
     except AnnealError as error:

@@ -9,6 +9,7 @@ from threading import Thread
 import pytest
 import uvicorn
 from fastapi.testclient import TestClient
+from playwright.sync_api import expect, sync_playwright
 
 from anneal.server.app import create_app
 from anneal.services.access import create_token
@@ -66,8 +67,7 @@ def chromium():
 @pytest.fixture(scope="module")
 def browser(chromium):
     # Playwright keeps an event loop running in this thread, so it must not outlive the module that uses it.
-    from playwright.sync_api import sync_playwright
-
+    expect.set_options(timeout=30_000)  # as long as an action waits
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
         yield browser
 
@@ -94,7 +94,8 @@ def page(browser, anneal):
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.goto(f"/login#{token_for(workspace, 'reviewer')}")
-        page.keyboard.press("Enter")
+        expect(page.locator("#token")).to_have_value(re.compile("anneal_"))
+        page.locator("#token").press("Enter")
         page.wait_for_url(f"{url}/")
         yield page
     assert not faults

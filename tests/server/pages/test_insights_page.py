@@ -44,12 +44,17 @@ def test_long_work_shows_its_progress_and_moves_on_by_itself(shop, page, monkeyp
     monkeypatch.setattr(insights, "analyse", held)
     page.goto("/insights")
     expect(page.get_by_text("Reading episodes: 1,200 of 4,800")).to_be_visible(timeout=30_000)
+    loads = []
+    page.on("load", loads.append)
+    for _ in range(2):
+        page.wait_for_event("response", lambda response: "anneal-poll" in response.request.headers)
+    assert not loads
     go.set()
     expect(page.get_by_role("heading", name=REFUNDS)).to_be_visible(timeout=60_000)
 
 
 def shown(client):
-    while "refresh" in (response := client.get("/insights")).headers:
+    while 'id="working"' in (response := client.get("/insights")).text:
         pass
     return response
 
@@ -71,5 +76,7 @@ def test_a_failure_of_the_work_is_told_and_the_next_view_tries_again(shop, visit
     client = visitor("contributor")
     with monkeypatch.context() as broken:
         broken.setattr(insights, "analyse", lambda tx: 1 / 0)
-        assert "a fault in ANNEAL" in shown(client).text
+        while 'id="working"' in client.get("/insights", headers={"Anneal-Poll": "1"}).text:
+            pass
+    assert "a fault in ANNEAL" in shown(client).text
     assert REFUNDS in shown(client).text

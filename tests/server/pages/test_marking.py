@@ -6,12 +6,17 @@ from anneal.services import marks
 from tests.services.test_marks import LARGE, paid, start
 
 
-def test_a_reviewer_marks_stops_and_gets_a_narrower_patch(page, anneal):
+def test_a_reviewer_marks_stops_and_gets_a_narrower_patch(page, anneal, monkeypatch):
+    go, stops_of = Event(), marks.stops_of
+    monkeypatch.setattr(marks, "stops_of", lambda *given: go.wait(60) and stops_of(*given))
     start(anneal, paid("<i>a", 120), paid("b", 900))
     page.goto("/")
     expect(page.get_by_text("Passes the checks, untested")).to_be_visible()
     page.goto("/patches/large@1")
     page.get_by_role("link", name="Show the calls").click()
+    page.get_by_role("heading", name="Finding the calls").wait_for()
+    go.set()
+    expect(page.locator("#stops h2")).to_be_in_viewport()
     expect(page.locator(".stop").first).to_contain_text("I am <i>a@example.com")
     page.get_by_role("button", name="Right to stop it").last.click()
     page.get_by_text("2 stops, 1 to mark.").wait_for()

@@ -11,6 +11,12 @@ def test_a_patch_lists_its_runs_and_a_run_explains_itself(support, visitor):
     reader = visitor("contributor")
     listed = reader.get("/patches/vip").text.split('id="runs"')[1].split("</section>")[0]
     assert ("&lt;first&gt;" in listed, "second" in listed) == (True, False)
+    beyond = reader.get("/patches/vip?runs=99")
+    assert (beyond.status_code, "There is no page 99" in beyond.text, 'href="?runs=1"' in beyond.text) == (
+        404,
+        True,
+        True,
+    )
     assert "Approved by tester" in reader.get("/episode", params={"id": "<first>"}).text
     assert "Its condition did not hold." in reader.get("/episode", params={"id": "second", "not": "vip"}).text
 
