@@ -10,7 +10,7 @@ from anneal.console.terminal import say, table
 from anneal.model.english import sentence
 from anneal.model.versions import PatchStatus
 from anneal.services import catalog
-from anneal.services.correction_links import CorrectionLinks, with_flags
+from anneal.services.correction_links import CorrectionLinks
 from anneal.services.reach import Reaches
 
 app = new_app()
@@ -30,11 +30,10 @@ def patches(
     statuses = [name.lower() for name in status or (PatchStatus if every else ())]
     with options.reading() as tx:
         versions = catalog.search(tx, statuses, words=search, tool=tool, effect=effect, source=source)
+        if options.as_json and options.printed(catalog.listing(tx, versions)):
+            return
         flags = CorrectionLinks(tx).flags(versions)
         reaches = list(map(Reaches(tx).of, versions))
-    rows = zip(with_flags(versions, flags), reaches, strict=True)
-    if options.printed([row | {"acts_in_percent": reach.percent} for row, reach in rows]):
-        return
     if not versions:
         say("There is no such patch. `anneal learn` and `anneal propose FILE` make them.")
         return

@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.documents import Located
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.runtime.bundles.sources import read_patches
+from anneal.services.correction_links import CorrectionLinks
+from anneal.services.reach import Reaches
 from anneal.services.search import find_patches
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import listings, patches
@@ -19,6 +21,19 @@ def current(tx: WorkspaceTransaction) -> list[Version]:
     versions = patches.having(tx)
     latest = {version.id: version for version in versions}
     return [version for version in versions if latest[version.id] is version or version.status in APPROVED]
+
+
+def listing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[dict[str, Any]]:
+    """The versions as plain data, each with its flag and the share of runs in which it really acts."""
+    flags, reaches = CorrectionLinks(tx).flags(versions), Reaches(tx)
+    return [
+        version.to_data()
+        | {
+            "flag": flags[version.key].to_data() if version.key in flags else None,
+            "acts_in_percent": reaches.of(version).percent,
+        }
+        for version in versions
+    ]
 
 
 def page(tx: WorkspaceTransaction, statuses: Collection[PatchStatus], *, limit: int, skip: int = 0) -> list[Version]:

@@ -1,7 +1,7 @@
 """How corrections and patches bear on each other now. A verdict and a provenance only say how they did once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -115,8 +115,3 @@ class CorrectionLinks:
             return []
         flags = self.flags(version for versions in list(self._versions.values()) for version in versions).values()
         return [flag for flag in flags if any(removal.correction in ids for removal in flag.removed)]
-
-
-def with_flags(versions: Iterable[Version], flags: Mapping[str, Flag]) -> list[dict[str, Any]]:
-    """A list of patches as plain data."""
-    return [v.to_data() | {"flag": flags[v.key].to_data() if v.key in flags else None} for v in versions]

@@ -27,10 +27,23 @@ def expect_status(tx: WorkspaceTransaction, key: str, seen: str) -> Version:
     if count and count != str(len(versions)):
         raise RefusedError(f"{latest.author} has proposed version {latest.version} since you looked", hint=AGAIN)
     if version.status != status:
-        moves = [e for e in audit_log.entries(tx, version) if (e["action"], e["subject"]) == ("status", version.key)]
-        message = f"{moves[-1]['actor']} has decided on {version.key} since you looked: it {standing(version)}"
-        raise RefusedError(message, hint=AGAIN)
+        raise _moved(tx, version)
     return version
+
+
+def expect_stage(tx: WorkspaceTransaction, names: Sequence[str], status: str | None, percent: float | None) -> None:
+    """Of the versions that a rollout of `names` would move. None expects nothing."""
+    for version in (patches.find(tx, name, prefer=APPROVED) for name in names):
+        if status not in (None, version.status) or percent not in (None, version.percent):
+            raise _moved(tx, version)
+
+
+def _moved(tx: WorkspaceTransaction, version: Version) -> RefusedError:
+    moves = [e for e in audit_log.entries(tx, version) if (e["action"], e["subject"]) == ("status", version.key)]
+    if not moves:
+        return RefusedError(f"{version.key} {standing(version)}", hint=AGAIN)
+    message = f"{moves[-1]['actor']} has decided on {version.key} since you looked: it {standing(version)}"
+    return RefusedError(message, hint=AGAIN)
 
 
 def concerns(assessment: dict[str, Any] | None, consequences: Sequence[Consequence]) -> dict[str, str]:

@@ -45,6 +45,25 @@ def test_the_whole_road_over_http(support, api):
     support("audit", "--verify")
 
 
+def test_a_rollout_from_a_state_that_has_passed_is_refused(support, api):
+    support.propose(VIP)
+    assert api.send("POST", "reject", json={"patch": "vip", "status": "approved"}).status_code == 409
+    support("approve", "vip")
+    support("rollout", "vip", "--percent", 50)
+
+    def promote(**expected):
+        return api.send("POST", "rollout", json={"patches": ["vip"], "percent": 25} | expected)
+
+    for stale in ({"status": "canary", "from_percent": 10}, {"status": "approved"}, {"from_percent": 0}):
+        refusal = promote(**stale)
+        assert (refusal.status_code, "in force for 50% of runs" in refusal.json()["error"]) == (409, True)
+    assert promote(status="canary", from_percent=50).status_code == 200
+    support("pause")
+    [row] = api.send("GET", "patches").json()
+    assert (row["percent"], row["acts_in_percent"]) == (25, 0)
+    assert [row] == support.json("patches")
+
+
 def test_a_pause_and_an_emergency_block_reach_a_run_in_progress(support, api):
     support.release(VIP)
     run = api.post("decide", start={"id": "t", "context": CONTEXT}, steps=[])["run"]

@@ -12,7 +12,6 @@ from anneal.model.versions import PatchStatus, Provenance
 from anneal.server.api.bodies import Body, Reason
 from anneal.server.api.callers import AsContributor, AsReviewer, Caller
 from anneal.services import catalog, lessons, proposals, releases, reviews, sightings
-from anneal.services.correction_links import CorrectionLinks, with_flags
 from anneal.services.patch_details import patch_details
 
 routes = APIRouter(tags=["review"])
@@ -40,6 +39,10 @@ class Approval(Body):
 class Rollout(Body):
     patches: list[Name] = Field(min_length=1)
     percent: float = Field(ge=0, le=100, description="0 is shadow.")
+    status: PatchStatus | None = Field(default=None, description="Refuse unless each still has this status.")
+    from_percent: float | None = Field(
+        default=None, ge=0, le=100, description="Refuse unless each still has this share."
+    )
     reason: Reason = None
 
 
@@ -60,8 +63,7 @@ class Withdrawal(Rejection):
 def patches(caller: AsContributor) -> list[Data]:
     """The latest version of each patch, and any earlier one that is still approved or released."""
     with caller.reading() as tx:
-        versions = catalog.current(tx)
-        return with_flags(versions, CorrectionLinks(tx).flags(versions))
+        return catalog.listing(tx, catalog.current(tx))
 
 
 @routes.get("/patches/{name}")
@@ -118,6 +120,7 @@ def reject(caller: AsReviewer, given: GuardedRejection) -> Data:
 def rollout(caller: AsReviewer, given: Rollout) -> Data:
     """Release approved patches to a share of runs."""
     with caller.writing() as tx:
+        sightings.expect_stage(tx, given.patches, given.status, given.from_percent)
         return releases.release(tx, given.patches, given.percent, reason=given.reason).to_data()
 
 
