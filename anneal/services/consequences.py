@@ -1,13 +1,16 @@
-"""What a patch version does besides its own effect: to other patches, in a pause, and under the monitor."""
+"""What a patch version does besides its own effect: to other patches, in a pause, and under the monitor.
+
+What its release will do is worded by `side_effects`, as in the plan of that release.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from anneal.model.english import sentence
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version, standing
+from anneal.services.side_effects import losses, replacement, spared_in_a_pause
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
-from anneal.text import counted, listed
 
 
 class Consequence(NamedTuple):
@@ -40,21 +43,12 @@ def _retirements(tx: WorkspaceTransaction, version: Version, others: Sequence[Ve
             text = f"It supersedes {old.key}, which is pending. If that is approved, this one's release retires it."
             yield Consequence("supersedes", text, old)
         else:
-            text = f"Releasing it to all runs retires {old.key}, which {standing(old)}.{_losses(version, old)}"
-            yield Consequence("retires", text, old, is_grave=old.id != version.id or bool(_losses(version, old)))
+            is_grave = old.id != version.id or any(losses(old, version))
+            yield Consequence("retires", replacement(old, version, version.percent).text, old, is_grave)
     for id in version.patch.supersedes:
         if id != version.id and all(old.id != id for old in (*displaced, *replaced)):
             now = ", which is not approved, so there is nothing to retire" if is_ahead else ""
             yield Consequence("supersedes", f"It supersedes {id}{now}.")
-
-
-def _losses(new: Version, old: Version) -> str:
-    kept = new.patch.rule
-    lost = [f"`{tool}`" for tool in old.patch.rule.tools if not kept.covers("tool", tool)]
-    said = f" This patch does not cover {counted(len(lost), 'tool')} that it does: {listed(lost)}." if lost else ""
-    if old.patch.essential and not new.patch.essential:
-        said += " That one stays in force in a pause, and this one does not."
-    return said
 
 
 def _ties(version: Version, others: Sequence[Version]) -> Iterator[Consequence]:
@@ -83,8 +77,7 @@ def _ties(version: Version, others: Sequence[Version]) -> Iterator[Consequence]:
 def _treatment(version: Version) -> Iterator[Consequence]:
     patch = version.patch
     if patch.essential:
-        text = "It is essential: once released, it stays in force in a pause, and no tripwire rolls it back."
-        yield Consequence("essential", text, is_grave=True)
+        yield Consequence("essential", spared_in_a_pause(version), is_grave=True)
     if patch.priority:
         outcome = "wins over those of a lower" if patch.priority > 0 else "yields to those of a higher"
         text = f"Its priority is {patch.priority:,}, and not 0: among patches of its kind, it {outcome} one."

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from anneal.model.english import sentence
 from anneal.model.findings import Finding
 from anneal.model.version_diff import ChangedField, changed_fields
-from anneal.model.versions import APPROVED, ENFORCED, RELEASED, PatchStatus, Version
+from anneal.model.versions import APPROVED, ENFORCED, RELEASED, PatchStatus, Version, standing
 from anneal.services.bundles import essential
 from anneal.services.reach import Reaches, beside
 from anneal.services.rollouts import rollout_status
@@ -55,21 +55,21 @@ class SideEffect(NamedTuple):
 
 
 def of_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: float) -> list[SideEffect]:
-    standing, reaches = patches.having(tx, APPROVED), Reaches(tx)
+    approved, reaches = patches.having(tx, APPROVED), Reaches(tx)
     by_id: dict[str, list[Version]] = {}
-    for version in standing:
+    for version in approved:
         by_id.setdefault(version.id, []).append(version)
     found = []
     for version in versions:
         ids = dict.fromkeys((version.id, *version.patch.supersedes))
         replaced = [old for id in ids for old in by_id.get(id, ()) if version.replaces(old)]
-        found += [_replacement(old, version, percent) for old in replaced]
+        found += [replacement(old, version, percent) for old in replaced]
         if percent and replaced:
-            found += _dependants(standing, replaced, version)
+            found += _dependants(approved, replaced, version)
         if percent and (reach := beside(percent, version, reaches.successors(version))).cause:
             found.append(SideEffect("reach", version, version, f"{version.key} is overridden. {reach.sentence}"))
     gone = {each.version.key for each in found if each.kind == "retired"} | {version.key for version in versions}
-    before = [version for version in standing if version.status in RELEASED]
+    before = [version for version in approved if version.status in RELEASED]
     after = [*(v for v in before if v.key not in gone), *(replace(v, percent=percent) for v in versions)]
     return [*found, *_in_a_pause(tx, before, after, versions, versions[0])]
 
@@ -119,28 +119,39 @@ def trial_warnings(tx: WorkspaceTransaction, versions: Sequence[Version], percen
             yield Finding("uneven", "warning", (version.id,), message)
 
 
-def _replacement(old: Version, version: Version, percent: float) -> SideEffect:
+def replacement(old: Version, version: Version, percent: float) -> SideEffect:
+    """What befalls `old` with `version` at this share of runs."""
     relation = "replaces" if old.id == version.id else "supersedes"
     if percent == 100:
         fate = "which is retired"
     elif percent and old.status in ENFORCED:
         fate = f"which is off in the runs that get {version.key}, and is retired when that reaches 100%"
     else:
-        fate = f"which stays as it is for now, and is retired when {version.key} reaches 100%"
-    text = f"{version.key} {relation} {old.key}, {fate}."
-    if tools := version.patch.rule.tools:
-        if not old.patch.rule.tools:
-            text += f" {version.key} covers only {listed(tools)}."
-        elif uncovered := [tool for tool in old.patch.rule.tools if tool not in tools]:
-            text += f" {version.key} does not cover {listed(uncovered, 'or')}."
-    if old.patch.essential and not version.patch.essential:
-        text += f" {old.key} is essential, and {version.key} is not."
+        fate = f"which {standing(old)}. It is retired when {version.key} reaches 100%"
+    text = " ".join([f"{version.key} {relation} {old.key}, {fate}.", *losses(old, version)])
     return SideEffect("retired" if percent == 100 else "replaced", old, version, text)
 
 
-def _dependants(standing: Sequence[Version], replaced: Sequence[Version], version: Version) -> Iterator[SideEffect]:
+def losses(old: Version, version: Version) -> Iterator[str]:
+    """What `old` does and its successor does not."""
+    kept = version.patch.rule
+    if kept.tools and not old.patch.rule.tools:
+        yield f"{version.key} covers only {listed(kept.tools)}."
+    elif uncovered := [tool for tool in old.patch.rule.tools if not kept.covers("tool", tool)]:
+        yield f"{version.key} does not cover {listed(uncovered, 'or')}."
+    if old.patch.essential and not version.patch.essential:
+        yield f"{old.key} is essential, and {version.key} is not."
+
+
+def spared_in_a_pause(version: Version) -> str:
+    if version.patch.essential:
+        return f"{version.key} is essential: a pause does not turn it off, and no tripwire rolls it back."
+    return f"{version.key} is required by an essential patch: a pause does not turn it off."
+
+
+def _dependants(approved: Sequence[Version], replaced: Sequence[Version], version: Version) -> Iterator[SideEffect]:
     ids = {old.id for old in replaced}
-    for other in (other for other in standing if other not in replaced and other.id != version.id):
+    for other in (other for other in approved if other not in replaced and other.id != version.id):
         for id in (id for id in other.patch.requires if id in ids):
             fate = f"will rely on {version.key}" if id == version.id else "will be without it"
             yield SideEffect("dependant", other, version, f"{other.key} requires {id}, and {fate}.")
@@ -159,8 +170,7 @@ def _in_a_pause(
     for version in after:
         key, why = version.key, new.get(version.key, cause)
         if key in exempt_after and (key in new or key not in exempt_before):
-            ground = "is essential" if version.patch.essential else "is required by an essential patch"
-            yield SideEffect("essential", version, why, f"{key} {ground}: a pause does not turn it off.")
+            yield SideEffect("essential", version, why, spared_in_a_pause(version))
         elif key in exempt_before and key not in exempt_after:
             text = f"No essential patch will require {key} any more: a pause turns it off."
             yield SideEffect("essential", version, why, text)

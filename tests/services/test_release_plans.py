@@ -19,7 +19,7 @@ def test_the_command_names_what_is_replaced_and_who_relies_on_it(anneal):
     anneal.release(MAIL)
     anneal.propose(CAP | {"do": {"block": "new"}, "essential": True})
     anneal("approve", "cap")
-    assert "cap@2 replaces cap@1, which stays as it is for now" in anneal("rollout", "cap", "--shadow").stdout
+    assert "cap@2 replaces cap@1, which is in force for all runs. It is" in anneal("rollout", "cap", "--shadow").stdout
     named = anneal.json("rollout", "cap", "--percent", 100)["side_effects"]
     assert [(each["kind"], each["patch"]) for each in named] == [
         ("retired", "cap@1"),

@@ -78,15 +78,15 @@ def test_a_page_names_all_that_a_decision_changes(tickets, page):
     )
     page.goto("/patches/vip@2")
     changes = page.locator("#consequences")
-    for words in ("retires login@1, which is in force for all runs", "1 tool that it does: get_ticket", "Log in first"):
+    for words in ("supersedes login@1, which is in force for all runs", "does not cover get_ticket", "Log in first"):
         expect(changes).to_contain_text(words)
-    expect(changes).to_contain_text("stays in force in a pause")
+    expect(changes).to_contain_text("a pause does not turn it off")
     expect(changes).to_contain_text("priority is 3")
     expect(decision(page)).to_contain_text("its release retires login@1; it is essential")
     condition = page.locator("#difference tr", has_text="Condition")
     expect(condition.locator("del")).to_have_text("VIP")
     expect(condition.locator("ins")).to_have_text("basic")
-    assert "retires login@1" in tickets("show", "vip").stdout
+    assert "It is retired when vip@2 reaches 100%" in tickets("show", "vip").stdout
 
 
 def test_a_decision_on_a_stale_page_is_shown_again(tickets, page):
