@@ -30,7 +30,8 @@ def patches(
     statuses = [name.lower() for name in status or (PatchStatus if every else ())]
     with options.reading() as tx:
         versions = catalog.search(tx, statuses, words=search, tool=tool, effect=effect, source=source)
-        if options.as_json and options.printed(catalog.listing(tx, versions)):
+        if options.as_json:
+            options.printed(catalog.listing(tx, versions))
             return
         flags = CorrectionLinks(tx).flags(versions)
         reaches = list(map(Reaches(tx).of, versions))

@@ -49,8 +49,13 @@ def local_user() -> str:
 
 
 class Workspace:
-    def __init__(self, folder: Path, *, create: bool = False, private: bool = False) -> None:
-        """A `private` workspace keeps to its own SQLite file, even where a shared database is configured."""
+    def __init__(
+        self, folder: Path, *, create: bool = False, private: bool = False, process: str | None = None
+    ) -> None:
+        """A `private` workspace keeps to its own SQLite file, even where a shared database is configured.
+
+        With `create`, a `process` is made and becomes the default.
+        """
         shared = None if private else os.environ.get("ANNEAL_DATABASE_URL")
         if not (create or shared or (folder / DATABASE).exists()):
             raise InputError("there is no workspace here", place=str(folder), hint="`anneal init` makes one")
@@ -63,8 +68,9 @@ class Workspace:
         self.settings = read_settings(folder)
         self.database = Database(url)
         if create:
-            with self.writing():
-                pass
+            with self.writing(process) as tx:
+                if process:
+                    processes.make_default(tx.db, process)
         self._publish()
 
     def __enter__(self) -> Self:

@@ -22,7 +22,7 @@ def test_the_server_says_which_workspace_it_serves_and_leads_to_the_demos(bare, 
     empty = bare("serve", "--port", 0).stdout
     assert f"Workspace: {Path('.anneal').absolute()}" in empty and "anneal serve --workspace anneal-demo" in empty
     demos = bare("serve", "--port", 0, "--workspace", "anneal-demo").stdout
-    assert f"Workspace: {Path('anneal-demo').absolute()}" in demos and "support" in demos.splitlines()[1]
+    assert f"Workspace: {Path('anneal-demo').absolute()}" in demos and demos.splitlines()[1] == "Processes: support"
     assert "/login#anneal_" in demos
 
 

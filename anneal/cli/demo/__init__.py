@@ -27,6 +27,7 @@ from anneal.services.workspace import Workspace
 
 app = new_app()
 FOLDER = Path("anneal-demo")
+PROCESS = "support"  # as the example graph names it
 MARKER = "made-by-anneal-demo"
 
 
@@ -49,7 +50,7 @@ def demo(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).write_text("The next `anneal demo` replaces this folder.\n")
     with (
-        Workspace(folder, create=True, private=True) as workspace,
+        Workspace(folder, create=True, private=True, process=PROCESS) as workspace,
         redirect_stdout(StringIO()) if options.as_json else nullcontext(),
     ):
         result = live.run_demo(workspace, model, _chapters()) if model else _run_demo(workspace)
