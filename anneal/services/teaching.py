@@ -21,7 +21,8 @@ from anneal.services.episodes import trajectory
 from anneal.services.marks import OPEN
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, episodes, graphs, marks, patches, timeline
-from anneal.store.corrections import StoredCorrection, removals
+from anneal.store.corrections import StoredCorrection, every, removals
+from anneal.store.release_log import StatusChange, last_change
 
 
 class TaughtRule(NamedTuple):
@@ -32,6 +33,8 @@ class TaughtRule(NamedTuple):
     """It has been changed since, and now lets the corrected call through."""
     unused: list[str]
     """In words, the facts that were pointed at and that it does not read."""
+    borrowed: list[str]
+    """The words that it rests on which are in no note of its corrections, such as a sentence of the policy."""
 
 
 class Choice(NamedTuple):
@@ -66,8 +69,22 @@ def rules_of(tx: WorkspaceTransaction, stored: StoredCorrection, moment: Moment 
         misses = bool(version.id in verdict["lapsed"] and made and made.kind == DecisionKind.ALLOW)
         read = {part for tree in version.patch.rule.trees for part in c.walk(tree)}
         unused = [Narrator([fact]).phrase(fact) for fact in map(parse, stored.correction.facts) if fact not in read]
-        found.append(TaughtRule(version, stored.id in version.provenance.corrections, misses, unused))
+        is_own = stored.id in version.provenance.corrections
+        found.append(TaughtRule(version, is_own, misses, unused, _borrowed(tx, version) if is_own else []))
     return sorted(found, key=lambda rule: not rule.is_own)
+
+
+def _borrowed(tx: WorkspaceTransaction, version: Version) -> list[str]:
+    origin = version.provenance
+    notes = [" ".join((each.correction.note or "").split()) for each in every(tx) if each.id in origin.corrections]
+    return [quote for quote in origin.quotes if not any(" ".join(quote.split()) in note for note in notes)]
+
+
+def closed_rules(tx: WorkspaceTransaction, stored: StoredCorrection) -> list[tuple[Version, StatusChange | None]]:
+    """The patches that covered it and are closed now, each with the decision that closed it."""
+    ids = [id for id in (stored.verdict or {}).get("lapsed", ()) if not _open_version(tx, id)]
+    latest = [version for id in ids for version in patches.versions_of(tx, id)[-1:]]
+    return [(version, last_change(tx, version.key)) for version in latest]
 
 
 def _open_version(tx: WorkspaceTransaction, id: str) -> Version | None:

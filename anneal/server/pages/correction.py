@@ -56,6 +56,7 @@ def show_correction(request: PageRequest, id: str) -> Response:
             rule=rule,
             version=version,
             **review_of(request, tx, version, catalog.with_versions(tx, version.key)[1]) if version else {},
+            closed=[] if rule else teaching.closed_rules(tx, stored),
             others=[each.version for each in rules if each is not rule],
             alternatives=teaching.alternatives(rule.version, moment) if rule and rule.is_own and moment else [],
             stops=stops and stops.result,

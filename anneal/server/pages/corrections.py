@@ -129,7 +129,7 @@ def approve_rule(request: PageRequest) -> Response:
 @routes.action("/corrections/{key}/reject", role="reviewer", back=correction_page)
 def reject_rule(request: PageRequest) -> Response:
     with request.writing() as tx:
-        reviews.reject(tx, _pending_rule(request, tx), None)
+        reviews.reject(tx, _pending_rule(request, tx), request.field("reason"))
     return request.redirect(request.url("corrections", request.key), "Rejected.")
 
 

@@ -1,6 +1,7 @@
 """The templates' filters. They return plain text, which the templates escape."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -30,7 +31,8 @@ def words(name: str) -> str:
 
 
 def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    """A sentence that begins with an id, such as `to-b@1` or `get_order`, keeps its spelling."""
+    return text if re.match(r"\S*([-_@\d]|\.\w)", text) else text[:1].upper() + text[1:]
 
 
 def value(data: Any) -> str:

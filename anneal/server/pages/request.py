@@ -21,6 +21,7 @@ from anneal.services.status import overview
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 
 MAX_NUMBER = 10**9  # keeps a page number within what a database takes as an offset
+_SEEN = ("seen_status", "seal")  # the hidden fields in which a form says what its page showed
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -125,6 +126,13 @@ class PageRequest:
         """What was sent and has no field in the page any more, as when a colleague's change has removed the form."""
         shown = {"csrf", "token", *map(unescape, re.findall(r'name="([^"]*)"', html))}
         return {name: value for name, value in self.form.items() if value.strip() and name not in shown}
+
+    def is_overtaken_by(self, html: str) -> bool:
+        """Whether the page rests on other facts than did the form that was sent."""
+        shown = {unescape(text) for text in re.findall(rf'name="(?:{"|".join(_SEEN)})" value="([^"]*)"', html)}
+        concerns = " ".join(re.findall(r'name="seen_concerns" value="([^"]*)"', html)).split()
+        has_news = "seen_concerns" in self.form and set(concerns) - set(self.form["seen_concerns"].split())
+        return bool(has_news) or any(self.form[name] not in shown for name in _SEEN if self.field(name))
 
     def render(
         self, template: str, tx: WorkspaceTransaction | None = None, *, status: int = 200, **values: Any

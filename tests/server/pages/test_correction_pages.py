@@ -1,7 +1,10 @@
 """Choosing a reading, and editing and withdrawing a correction, on the pages."""
 
+import re
+
 from playwright.sync_api import expect
 
+from anneal.server.pages.filters import capital
 from tests.corrections import VIP, corrected, offer_readings, rest_on
 
 MARKUP = '<img src=x id="planted">'
@@ -67,3 +70,32 @@ def test_a_rule_that_a_colleague_has_approved_is_not_rejected_from_a_stale_page(
     answer = visitor("reviewer").submit(f"/corrections/{id}/reject", patch="to-b@1", seen_status="pending 1")
     assert answer.status_code == 409 and "has decided on to-b@1 since you looked" in answer.text
     assert tickets.statuses() == {"to-b@1": "approved"}
+
+
+def test_a_rejected_rule_is_shown_with_who_rejected_it_and_why(tickets, visitor):
+    rest_on(tickets, id := corrected(tickets))
+    visitor("reviewer").submit(f"/corrections/{id}/reject", patch="to-b@1", reason="Team B has closed")
+    client = visitor("contributor")
+    for path in (f"/corrections/{id}", "/patches/to-b@1"):
+        html = client.get(path).text
+        assert re.search(r"By reviewer, [^<]*: Team B has closed", html) and "set the group to B" in html, path
+
+
+def test_a_rule_says_which_of_its_words_are_not_the_note(tickets, visitor):
+    note, policy = "Important customers go to the senior team", "Offer a certificate to gold members."
+    rest_on(tickets, id := corrected(tickets, note=note), quotes=[note, policy])
+    html = visitor("contributor").get(f"/corrections/{id}", follow_redirects=True).text
+    assert re.findall("<blockquote>(.*?)</blockquote>", html) == [policy] and "not in your note" in html
+
+
+def test_the_status_of_a_paused_patch_says_that_it_is_off(tickets, visitor):
+    rest_on(tickets, corrected(tickets))
+    for command in (["approve", "to-b"], ["rollout", "to-b", "--percent", 100], ["pause"]):
+        tickets(*command)
+    assert "Active. It acts in no run: the process is paused." in visitor("reviewer").get("/patches/to-b@1").text
+
+
+def test_a_sentence_keeps_the_spelling_of_an_id():
+    for text in ("to-b has been rejected", "get_order is unknown", "ann2 has decided", "args.amount is missing"):
+        assert capital(text) == text
+    assert capital("choose one of the readings") == "Choose one of the readings"

@@ -63,6 +63,26 @@ def test_a_form_from_before_a_log_in_in_another_tab_comes_back(tickets, visitor)
     assert tickets.statuses() == {"vip@1": "pending"}
 
 
+@pytest.mark.parametrize(
+    ("before", "path", "action", "meanwhile", "news"),
+    [
+        ([], "/patches/vip@1", "/patches/vip@1/reject", ["approve", "vip"], "Approved, and not yet in force"),
+        (["approve", "vip"], *["/patches/vip@1/release?percent=25"] * 2, ["rollout", "vip", "--percent", 50], "lowers"),
+    ],
+)
+def test_a_form_that_comes_back_says_if_its_page_is_stale(tickets, visitor, before, path, action, meanwhile, news):
+    tickets.propose(VIP)
+    if before:
+        tickets(*before)
+    client = visitor("reviewer")
+    form = hidden_fields(client.get(path).text)
+    client.submit("/login", token=client.token)
+    assert "send it once more" in client.post(action, data=form).text
+    tickets(*meanwhile)
+    back = client.post(action, data=form).text
+    assert "things have changed since you looked" in back and news in back and "send it once more" not in back
+
+
 def test_a_lesser_role_gets_its_text_back_and_no_decision(tickets, visitor):
     tickets.propose(VIP)
     client, approve = visitor("reviewer"), "/patches/vip@1/approve"
