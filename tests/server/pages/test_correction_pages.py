@@ -5,13 +5,20 @@ import re
 from playwright.sync_api import expect
 
 from anneal.server.pages.filters import capital
-from tests.corrections import VIP, corrected, offer_readings, rest_on
+from tests.corrections import TO_B, VIP, corrected, offer_readings, rest_on
 
 MARKUP = '<img src=x id="planted">'
 
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def finished(client, path):
+    """The page once its background work is done."""
+    while "<progress" in (html := client.get(path).text):
+        pass
+    return html
 
 
 def test_from_a_note_to_a_reading_to_a_withdrawal(tickets, page):
@@ -84,7 +91,7 @@ def test_a_rejected_rule_is_shown_with_who_rejected_it_and_why(tickets, visitor)
 def test_a_rule_says_which_of_its_words_are_not_the_note(tickets, visitor):
     note, policy = "Important customers go to the senior team", "Offer a certificate to gold members."
     rest_on(tickets, id := corrected(tickets, note=note), quotes=[note, policy])
-    html = visitor("contributor").get(f"/corrections/{id}", follow_redirects=True).text
+    html = finished(visitor("contributor"), f"/corrections/{id}")
     assert re.findall("<blockquote>(.*?)</blockquote>", html) == [policy] and "not in your note" in html
 
 
@@ -99,3 +106,11 @@ def test_a_sentence_keeps_the_spelling_of_an_id():
     for text in ("to-b has been rejected", "get_order is unknown", "ann2 has decided", "args.amount is missing"):
         assert capital(text) == text
     assert capital("choose one of the readings") == "Choose one of the readings"
+
+
+def test_a_rule_in_conflict_with_a_pending_patch_leads_to_the_ways_out(tickets, visitor):
+    rest_on(tickets, id := corrected(tickets))
+    client = visitor("reviewer")
+    assert "Settle the conflict" not in finished(client, f"/corrections/{id}")
+    tickets.propose(TO_B | {"id": "to-c", "do": {"set_args": {"group": "C"}}})
+    assert 'href="/patches/to-b@1#findings">Settle the conflict' in finished(client, f"/corrections/{id}")
