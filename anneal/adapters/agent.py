@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from anneal.adapters.governor import AllowedCall, Feedback, Governor, Handover, ModelMessage, Refusal, Result, current
+from anneal.adapters.actions import AllowedCall, Feedback, Handover, ModelMessage, Refusal, Result
+from anneal.adapters.governor import Governor, current
 from anneal.adapters.steps import Steps, adrive, drive
 from anneal.errors import did_you_mean
 from anneal.runtime.extras import load_extra
-from anneal.runtime.snapshot import snapshot
+from anneal.runtime.snapshot import as_text
 
 Message = dict[str, Any]
 
@@ -116,8 +117,7 @@ class GovernedAgent:
         outcome = yield from governor.calling(name, args, execute, call_id=call["id"], tools=self._tools)
         if isinstance(outcome, Refusal):
             return outcome.text
-        value = snapshot(outcome.value)
-        return outcome.note + (value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str))
+        return outcome.note + as_text(outcome.value)
 
 
 class _Tool:

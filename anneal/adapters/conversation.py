@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from hashlib import sha256
 from typing import Any
 
-from anneal.adapters.governor import AllowedCall, Governor, Handover, Lookup, Prompt, Refusal, new_call_id
+from anneal.adapters.actions import AllowedCall, Handover, Lookup, Prompt, Refusal, new_call_id
+from anneal.adapters.governor import Governor
 from anneal.conditions.values import read_args, same
 from anneal.model.trajectory import text_of
 

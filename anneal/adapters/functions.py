@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
-from anneal.adapters.governor import AllowedCall, Refusal, Result, current
+from anneal.adapters.actions import AllowedCall, Refusal, Result
+from anneal.adapters.governor import current
 from anneal.adapters.steps import Steps, adrive, drive
 from anneal.errors import InputError, RefusedError
 

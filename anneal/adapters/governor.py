@@ -4,115 +4,42 @@ A host that runs tools and asks the model itself passes `calling` and `asking` t
 can do neither, takes the same steps one by one: `before_model`, `judge_reply`, `judge_call`, `record`, `notifying`.
 """
 
-import json
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from threading import RLock
 from typing import Any, Self
-from uuid import uuid4
 
+from anneal.adapters.actions import (
+    AllowedCall,
+    Escalation,
+    Feedback,
+    Handover,
+    Lookup,
+    ModelMessage,
+    Pause,
+    Prompt,
+    Refusal,
+    Result,
+    new_call_id,
+    rewrite_note,
+)
 from anneal.adapters.steps import Steps
 from anneal.conditions.values import read_args, same
 from anneal.errors import InputError
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, DecisionKind
-from anneal.model.reasons import gives_next_step
+from anneal.runtime.feedback import answer_text, full_stop, refusal_text, shown
 from anneal.runtime.run import Args, Run
+from anneal.runtime.snapshot import snapshot
 
 HANDOVER = "I have passed this to a person, who will take it from here."
+_NO_REASON = "A rule forbids this."
+Errors = tuple[type[BaseException], ...]
 _ERROR_TEXT = re.compile(r"Error\b|\w+Error:")  # as in imported traces, so that a replay agrees with the live run
-_ADVICE = {
-    DecisionKind.BLOCK: (
-        "Refused",
-        "Do not repeat this call. Take another step, or tell the user why it cannot be done.",
-    ),
-    DecisionKind.SKIP: ("Skipped", "Go on without this call."),
-    DecisionKind.REQUIRE: ("Not yet", "Then make this call again."),
-    "reply": ("Your message was not sent", "Write it again so that it complies."),
-    "finish": ("You cannot stop yet", "Go on with the task."),
-    DecisionKind.ESCALATE: ("Handed to a person", "Make no more calls."),
-}
-
-
-def new_call_id() -> str:
-    return f"call_{uuid4().hex[:24]}"
-
-
-@dataclass(frozen=True)
-class AllowedCall:
-    """Make this call. One from `judge_call` is in flight until it is given to `record`, or cancelled on the run."""
-
-    tool: str
-    args: dict[str, Any]
-    id: str = field(default_factory=new_call_id)
-
-
-@dataclass(frozen=True)
-class Lookup(AllowedCall):
-    """Make this required, read-only call and `record` it; then judge the first call again."""
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """Make no call, and give the model this text. `kind` is `block`, `skip`, `require` or `escalate`."""
-
-    kind: DecisionKind
-    text: str
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """Ask the model, with `guidance` added to its instructions unless that is empty."""
-
-    guidance: str
-
-
-@dataclass(frozen=True)
-class Handover:
-    """Do not ask the model: end the turn with this message to the user."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Result:
-    """What a tool returned. `native` carries the framework's own form of it."""
-
-    value: Any
-    error: bool = False
-    native: Any = None
-    note: str = ""
-    """After a rewrite, a line to put before the result, so that the model does not report what it asked for."""
-
-
-@dataclass(frozen=True)
-class ModelMessage:
-    """A whole message from the model, which is `final` if it calls no tool. `native` is the framework's form."""
-
-    text: str
-    final: bool
-    native: Any = None
-    direct_calls: Sequence[tuple[str, Args]] = ()
-    """Its calls that will not pass through the adapter, such as handoffs. They are judged with the message."""
-
-
-@dataclass(frozen=True)
-class Escalation:
-    """What `on_escalate` is given. `tool` and `args` are the call that was stopped, where there was one."""
-
-    run: Run
-    reason: str
-    tool: str | None = None
-    args: dict[str, Any] | None = None
-    patches: tuple[str, ...] = ()
-
-
-Feedback = Sequence[tuple[str, str]]
-"""Each message that was withheld in this step, and what the model is to be told about it."""
 
 _entered: ContextVar[tuple["Governor", ...]] = ContextVar("anneal_governors", default=())
 _running_tool: ContextVar["Governor | None"] = ContextVar("anneal_running_tool", default=None)
@@ -134,8 +61,9 @@ class Governor:
     """Governs every adapted agent and tool that is called inside its `with` block, as part of one run.
 
     A refusal that is given in `max_refusals` model turns escalates. After an escalation nothing more is done until
-    the user speaks again or the host calls `resume`, and the user is told `handover`. `model` and `view` choose
-    how a procedure is shown, as in `Run.before_model`.
+    a person answers it, the user speaks again or the host calls `resume`, and the user is told `handover`. With
+    `pause`, a call that needs approval pauses the framework's own run instead, where the framework can do that.
+    `model` and `view` choose how a procedure is shown, as in `Run.before_model`.
     """
 
     def __init__(
@@ -148,11 +76,12 @@ class Governor:
         handover: str = HANDOVER,
         model: str | None = None,
         view: str | None = None,
+        pause: bool = False,
     ) -> None:
         if max_refusals < 1:
             raise InputError("must be at least 1", place="max_refusals")
-        self.run = run
-        self.escalation: Escalation | None = None
+        self.run, self.pause = run, pause
+        self.escalation = self._recalled()
         self._on_escalate, self._max_refusals = on_escalate, max_refusals
         self._guidance_tokens, self._handover = guidance_tokens, handover
         self._model, self._view = model, view
@@ -172,6 +101,8 @@ class Governor:
     def resume(self) -> None:
         """Let the agent go on after an escalation. The patches still hold."""
         with self._lock:
+            if self.escalation:
+                self.run._append_locked("resume")
             self.escalation = None
             self._refusals.clear()
             self._tried.clear()
@@ -180,6 +111,16 @@ class Governor:
     def nested(self) -> bool:
         """Whether this is inside one of the run's tools, where an agent talks to its caller and not to the user."""
         return _running_tool.get() is self
+
+    def hear(self, messages: Callable[[], Iterable[Any]]) -> bool:
+        """Go on from the framework's own history, as OpenAI chat messages, if the run has no conversation yet.
+
+        Returns whether it was read. Leave out the user's new message, and pass that to `user_said` as always.
+        """
+        with self._lock:
+            if is_read := not self.nested and self.run._is_fresh() and self.run._read(messages()):
+                self.escalation = self._recalled()
+            return is_read
 
     def user_said(self, text: str) -> None:
         if not self.nested:
@@ -190,8 +131,11 @@ class Governor:
         """Begin a model turn. An `AllowedCall` stands in for the model's message, and is judged like any other."""
         with self._lock:
             self._refused_this_turn = set()
+            approved = self._resume_if_answered()
             if self.escalation:
                 return self.hand_over()
+            if approved and may_decide and approved.tool in tools:
+                return approved
             decision = self.run.before_model(model=self._model, view=self._view)
             if may_decide and decision.kind == DecisionKind.REWRITE and decision.tool in tools:
                 call = AllowedCall(str(decision.tool), decision.args or {})
@@ -199,7 +143,9 @@ class Governor:
                     self._tried.add(_key(call))
                     return call
         rules = self.run.guidance(tools, max_tokens=self._guidance_tokens) if self._guidance_tokens else ""
-        return Prompt("\n".join(filter(None, [rules, *(hint for hint in decision.hints if hint not in rules)])))
+        news = [answer_text(*each) for each in self.run._approvals.unsettled()]
+        hints = [hint for hint in decision.hints if hint not in rules]
+        return Prompt("\n".join(filter(None, [rules, *hints, *news])))
 
     def hand_over(self) -> Handover:
         if not self.nested:
@@ -227,16 +173,28 @@ class Governor:
         call_id: str | None = None,
         tools: Collection[str] | None = None,
         may_rewrite: bool = True,
+        can_pause: bool = False,
     ) -> AllowedCall | Refusal:
-        """Judge a whole call. `tools` are those that the adapter can call in its place or ahead of it; None is any."""
+        """Judge a whole call. `tools` are those that the adapter can call in its place or ahead of it; None is any.
+
+        An adapter that `can_pause` gets a `Pause` for a call that needs approval, if the host has asked for that.
+        """
         with self._lock:
+            self._resume_if_answered()
             if self.escalation:
                 return _refusal(DecisionKind.ESCALATE, self.escalation.reason)
             if not isinstance(sent := read_args(args if isinstance(args, str) else dict(args)), dict):
                 return self.reject(tool, "The arguments are not a JSON object. Send them again as one.")
             call = AllowedCall(tool, sent, call_id or new_call_id())
             verdict = self._admit(call, tools, (), may_rewrite)
-            return verdict if isinstance(verdict, AllowedCall) else self._refuse(verdict, call=call)
+            if isinstance(verdict, AllowedCall):
+                return verdict
+            if not (verdict.approval and can_pause and self.pause):
+                return self._refuse(verdict, call=call)
+            reason = verdict.reason or _NO_REASON
+            asked = Escalation(self.run, reason, verdict.tool, verdict.args, tuple(verdict.by), verdict.approval)
+            self._unreported.append(asked)
+            return Pause(verdict.kind, refusal_text(verdict.kind, reason, None, verdict.approval), asked)
 
     def reject(self, tool: str, reason: str) -> Refusal:
         """Refuse a call that cannot even be judged. It counts towards an escalation like any refusal."""
@@ -273,16 +231,26 @@ class Governor:
         *,
         call_id: str | None = None,
         tools: Collection[str] | None = None,
+        can_pause: bool = False,
+        interrupts: Errors = (),
+        deferrals: Errors = (),
     ) -> Steps[Result | Refusal]:
-        """Judge a call, make it and record it. An exception from its tool is recorded and raised again."""
-        while isinstance(verdict := self.judge_call(tool, args, call_id=call_id, tools=tools), Lookup):
+        """Judge a call, make it and record it. An exception from its tool is recorded and raised again.
+
+        Two kinds of exception are no failure. After one of `interrupts` the framework will ask for the call again, so
+        it is cancelled. After one of `deferrals` its result comes later, for `record`, and it stays in flight.
+        """
+        judge = partial(self.judge_call, tool, args, call_id=call_id, tools=tools, can_pause=can_pause)
+        while isinstance(verdict := judge(), Lookup):
             try:
-                yield from self._execute(verdict, execute)
+                yield from self._execute(verdict, execute, interrupts, ())
+            except interrupts:
+                raise
             except Exception:  # it is on record, and the next verdict leaves the look-up to the model
                 continue
         if isinstance(verdict, AllowedCall):
-            result = yield from self._execute(verdict, execute)
-            if verdict.tool == tool and same(verdict.args, read_args(args if isinstance(args, str) else dict(args))):
+            result = yield from self._execute(verdict, execute, interrupts, deferrals)
+            if verdict.tool == tool and same(snapshot(verdict.args), read_args(snapshot(args))):
                 return result
             return replace(result, note=f"{rewrite_note(verdict)}\n")
         yield from self.notifying()
@@ -312,10 +280,17 @@ class Governor:
                 self.record(call, None)
         return answer
 
-    def _execute(self, call: AllowedCall, execute: Callable[[AllowedCall], Steps[Result]]) -> Steps[Result]:
+    def _execute(
+        self, call: AllowedCall, execute: Callable[[AllowedCall], Steps[Result]], interrupts: Errors, deferrals: Errors
+    ) -> Steps[Result]:
         token = _running_tool.set(self)
         try:
             result = yield from execute(call)
+        except interrupts:
+            self.run.cancel(call.id)
+            raise
+        except deferrals:
+            raise
         except BaseException as error:
             self.record(call, f"{type(error).__name__}: {error}", error=True)
             raise
@@ -345,22 +320,22 @@ class Governor:
             return decision
         if decision.kind == DecisionKind.REWRITE and not (may_rewrite and (is_available or target == call.tool)):
             self.run.cancel(call.id)
-            return replace(decision, kind=DecisionKind.BLOCK, reason=f"Call {target} with {_shown(args)} instead.")
+            return replace(decision, kind=DecisionKind.BLOCK, reason=f"Call {target} with {shown(args)} instead.")
         return replace(call, tool=target, args=args)
 
     def _refuse(self, decision: Decision, moment: str | None = None, *, call: AllowedCall | None = None) -> Refusal:
-        reason = decision.reason or "A rule forbids this."
+        reason = decision.reason or _NO_REASON
         if decision.kind != DecisionKind.ESCALATE:
             # Keyed by rule and not by arguments, or a model could loop by varying them.
             key = (moment, call and call.tool, *decision.by)
             if self._count(key) < self._max_refusals:
                 test = self.run._failed_test(decision) if decision.kind == DecisionKind.BLOCK and call else ""
-                return _refusal(decision.kind, f"{_full_stop(reason)} {test}" if test else reason, moment)
+                return _refusal(decision.kind, f"{full_stop(reason)} {test}" if test else reason, moment)
             reason = f"The agent was refused {self._max_refusals} times for the same reason: {reason}"
             self.run.escalate(reason)
         tool, args = (call.tool, call.args) if call else (None, None)
-        self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by)))
-        return _refusal(DecisionKind.ESCALATE, reason)
+        self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by), decision.approval))
+        return Refusal(DecisionKind.ESCALATE, refusal_text(DecisionKind.ESCALATE, reason, None, decision.approval))
 
     def _count(self, key: Hashable) -> int:
         """A batch counts once: the model has not seen the first refusal when it sends the second call."""
@@ -374,34 +349,37 @@ class Governor:
         if self.escalation is None:
             self.escalation = escalation
             self._unreported.append(escalation)
+            about = (escalation.reason, escalation.tool, snapshot(escalation.args), escalation.approval)
+            self.run._append_locked("wait", *about, list(escalation.patches))
+
+    def _recalled(self) -> Escalation | None:
+        """The escalation that the run waited on when it was saved, or when its conversation ended."""
+        if not (wait := self.run._approvals.waiting()):
+            return None
+        return Escalation(self.run, wait.reason, wait.tool, wait.args, tuple(wait.patches), wait.approval)
+
+    def _resume_if_answered(self) -> AllowedCall | None:
+        """Returns the call, if it was approved."""
+        asked = self.escalation
+        if not (asked and asked.approval and (answer := self.run._approvals.answer(asked.approval))):
+            return None
+        self.resume()
+        return (
+            AllowedCall(asked.tool, asked.args) if answer.approved and asked.tool and asked.args is not None else None
+        )
 
 
 def _refusal(kind: DecisionKind, reason: str, moment: str | None = None) -> Refusal:
-    label, advice = _ADVICE[moment or kind]
-    text = f"{label}: {_full_stop(reason)}"
-    return Refusal(kind, text if gives_next_step(reason) and kind != DecisionKind.ESCALATE else f"{text} {advice}")
-
-
-def _full_stop(reason: str) -> str:
-    return reason if reason.endswith((".", "!", "?")) else f"{reason}."
+    return Refusal(kind, refusal_text(kind, reason, moment))
 
 
 def _spelled_out(requirement: Decision) -> Decision:
     """Name the required call in the reason, if the patch's own wording does not."""
     if str(requirement.tool) in (requirement.reason or ""):
         return requirement
-    given = f" with {_shown(requirement.args)}" if requirement.args else ""
+    given = f" with {shown(requirement.args)}" if requirement.args else ""
     return replace(requirement, reason=f"{requirement.reason} Call {requirement.tool}{given} first.")
 
 
-def _shown(args: object) -> str:
-    return json.dumps(args, ensure_ascii=False, sort_keys=True, default=str)
-
-
-def rewrite_note(call: AllowedCall) -> str:
-    """A model that is told only of the change takes it for an order, and makes the call a second time."""
-    return f"Already done, with the rules applied: {_key(call)}. Nothing more needs to be called for it."
-
-
 def _key(call: AllowedCall) -> str:
-    return f"{call.tool} {_shown(call.args)}"
+    return f"{call.tool} {shown(call.args)}"

@@ -2,25 +2,16 @@
 
 # ruff: noqa: E402
 
-import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from anneal.adapters.governor import (
-    AllowedCall,
-    Feedback,
-    Handover,
-    ModelMessage,
-    Refusal,
-    Result,
-    current,
-    refuse_hosted,
-)
+from anneal.adapters.actions import AllowedCall, Feedback, Handover, ModelMessage, Refusal, Result
+from anneal.adapters.governor import current, refuse_hosted
 from anneal.adapters.steps import Steps, adrive, drive
 from anneal.model.effects import DecisionKind
 from anneal.runtime.extras import load_extra
-from anneal.runtime.snapshot import snapshot
+from anneal.runtime.snapshot import as_text
 
 load_extra("langchain", "langchain")
 
@@ -95,7 +86,7 @@ def _draft(response: ModelResponse[Any]) -> ModelMessage:
     message.invalid_tool_calls = []
     if response.structured_response is None:
         return ModelMessage(str(message.text), not message.tool_calls, response)
-    output = json.dumps(snapshot(response.structured_response), ensure_ascii=False)
+    output = as_text(response.structured_response)
     return ModelMessage("\n".join(filter(None, [message.text if message.tool_calls else "", output])), True, response)
 
 

@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 from uuid import uuid4
 
+from anneal.adapters.actions import AllowedCall, Escalation, Handover, Prompt
 from anneal.adapters.conversation import Conversation, Message, fingerprint
-from anneal.adapters.governor import AllowedCall, Escalation, Governor, Handover, Prompt
+from anneal.adapters.governor import Governor
 from anneal.adapters.steps import drive
 from anneal.runtime.extras import load_extra
 from anneal.runtime.interceptor import Interceptor

@@ -10,7 +10,8 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-from anneal.adapters.governor import AllowedCall, Governor, Lookup, Refusal, rewrite_note
+from anneal.adapters.actions import AllowedCall, Lookup, Refusal, rewrite_note
+from anneal.adapters.governor import Governor
 from anneal.adapters.steps import drive
 from anneal.conditions.values import same
 from anneal.errors import InputError

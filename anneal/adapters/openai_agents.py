@@ -8,16 +8,8 @@ from copy import copy
 from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
-from anneal.adapters.governor import (
-    AllowedCall,
-    Feedback,
-    Handover,
-    ModelMessage,
-    Refusal,
-    Result,
-    current,
-    refuse_hosted,
-)
+from anneal.adapters.actions import AllowedCall, Feedback, Handover, ModelMessage, Refusal, Result
+from anneal.adapters.governor import current, refuse_hosted
 from anneal.adapters.steps import Steps, adrive
 from anneal.conditions.values import read_args
 from anneal.errors import InputError

@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from anneal.adapters import governor
-from anneal.adapters.governor import AllowedCall, Feedback, Handover, Refusal, Result, current, refuse_hosted
+from anneal.adapters import actions
+from anneal.adapters.actions import AllowedCall, Feedback, Handover, Refusal, Result
+from anneal.adapters.governor import current, refuse_hosted
 from anneal.adapters.steps import Steps, adrive
 from anneal.model.effects import DecisionKind
 from anneal.runtime.extras import load_extra
@@ -128,7 +129,7 @@ class _GovernedModel(WrapperModel):
             refuse_hosted([tool.kind for tool in given.native_tools])
         usage = RequestUsage()  # withheld drafts were paid for too
 
-        def ask(guidance: str, feedback: Feedback) -> Steps[governor.ModelMessage]:
+        def ask(guidance: str, feedback: Feedback) -> Steps[actions.ModelMessage]:
             request, parameters = list(messages), given
             for withheld, advice in feedback:
                 if withheld:
@@ -142,19 +143,19 @@ class _GovernedModel(WrapperModel):
             return _draft(response, given)
 
         step = await adrive(current().asking([tool.name for tool in given.function_tools], ask))
-        if isinstance(step, governor.ModelMessage):
+        if isinstance(step, actions.ModelMessage):
             judged: ModelResponse = step.native
             return replace(judged, usage=usage)
         part = TextPart(step.text) if isinstance(step, Handover) else ToolCallPart(step.tool, step.args, step.id)
         return ModelResponse([part], usage=usage, model_name=self.model_name)
 
 
-def _draft(response: ModelResponse, given: ModelRequestParameters) -> governor.ModelMessage:
+def _draft(response: ModelResponse, given: ModelRequestParameters) -> actions.ModelMessage:
     """Structured output is the agent's reply, though it comes as a call. An external tool is run by the host."""
     kinds = {tool.name: tool.kind for tool in [*given.function_tools, *given.output_tools]}
     calls = response.tool_calls
     outputs = [call.args_as_json_str() for call in calls if kinds.get(call.tool_name) == "output"]
     external = [(call.tool_name, call.args or {}) for call in calls if kinds.get(call.tool_name) == "external"]
-    return governor.ModelMessage(
+    return actions.ModelMessage(
         "\n".join(filter(None, [response.text, *outputs])), bool(outputs) or not calls, response, external
     )

@@ -9,7 +9,8 @@ from uuid import uuid4
 import typer
 from typer import Argument, Option
 
-from anneal.adapters.governor import Escalation, Governor
+from anneal.adapters.actions import Escalation
+from anneal.adapters.governor import Governor
 from anneal.adapters.mcp import serve
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say

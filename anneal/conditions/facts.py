@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, assert_never
 
 from anneal.conditions.tree import Query
-from anneal.conditions.values import MISSING, UNKNOWN, Gap, Truth, is_gap, objects_in, same
+from anneal.conditions.values import MISSING, UNKNOWN, Gap, Truth, every, holds_unknown, is_gap, objects_in, same
 
 
 class History(Protocol):
@@ -51,7 +51,7 @@ class Log:
         assert_never(question)
 
     def record(self, where: Mapping[str, Any]) -> Any:
-        found = [fields for step in self.done for fields in objects_in(step.result) if fits(fields, where)]
+        found = [fields for step in self.done for fields in objects_in(step.result) if fits(fields, where) is True]
         return {name: value for fields in found for name, value in fields.items()} if found else MISSING
 
 
@@ -59,7 +59,10 @@ def fits(args: dict[str, Any] | Gap, where: Mapping[str, Any]) -> Truth:
     """Whether a call's arguments include all of `where`."""
     if isinstance(args, Gap):
         return UNKNOWN if where else True
-    return all(key in args and same(args[key], value) for key, value in where.items())
+    return every(
+        key in args and (UNKNOWN if holds_unknown([args[key], value]) else same(args[key], value))
+        for key, value in where.items()
+    )
 
 
 def updated(context: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

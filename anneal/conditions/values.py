@@ -53,6 +53,9 @@ class Masked(str):
     __slots__ = ()
 
 
+_UNSURE = frozenset({Masked, Gap})
+
+
 def with_masked(value: Any) -> Any:
     """Mark the secrets in recorded data. A live run never does, so no agent can make a fact unknown by spelling one."""
     if isinstance(value, dict):
@@ -68,6 +71,13 @@ def is_text(value: object) -> TypeGuard[str]:
 
 def is_gap(value: object) -> bool:
     return value is MISSING or value is UNKNOWN
+
+
+def holds_unknown(value: object) -> bool:
+    """Whether it is unknown at any depth, as a part of a host's value is that has no JSON."""
+    if isinstance(value, dict):
+        return any(map(holds_unknown, value.values()))
+    return any(map(holds_unknown, value)) if isinstance(value, SEQUENCES) else value is UNKNOWN
 
 
 def is_number(value: object) -> TypeGuard[int | float]:
@@ -135,12 +145,12 @@ def _equal(left: Any, right: Any) -> Truth:
         other = right if type(left) is Masked else left
         if is_text(other) or is_number(other):
             return UNKNOWN
-    return same(left, right)
+    return UNKNOWN if holds_unknown(left) or holds_unknown(right) else same(left, right)
 
 
 def _contains(container: Any, item: Any) -> Truth:
     if isinstance(container, SEQUENCES):
-        if type(item) is str and Masked not in map(type, container):
+        if type(item) is str and _UNSURE.isdisjoint(map(type, container)):
             return item in container  # between plain texts, Python's equality is ours
         return some(_equal(item, member) for member in container)
     if isinstance(container, dict):

@@ -31,6 +31,8 @@ class Decision:
     """Those of `patches` that settled `kind`."""
     unknown: list[str] = field(default_factory=list)
     """The ids of the patches whose condition was unknown, whether or not that made them match."""
+    approval: str | None = field(default=None, compare=False)
+    """Of an escalated call: the id that `Run.approve` and `Run.deny` take."""
 
 
 class Matches(NamedTuple):

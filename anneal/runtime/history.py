@@ -5,7 +5,7 @@ from typing import Any
 
 from anneal.conditions.facts import Log, Step
 from anneal.conditions.tree import Query
-from anneal.conditions.values import MISSING, UNKNOWN, Gap, is_gap, objects_in, same
+from anneal.conditions.values import MISSING, UNKNOWN, Gap, holds_unknown, is_gap, objects_in, same
 
 _Index = dict[Hashable, list[int]]
 """For each combination of argument values, the places of the calls that had it."""
@@ -76,17 +76,19 @@ def _merge(result: Any, indexes: Mapping[Keys, dict[Hashable, dict[str, Any]]]) 
 
 
 class IndexedHistory:
-    __slots__ = ("_calls", "_records", "_steps", "in_flight")
+    __slots__ = ("_calls", "_is_unsure", "_records", "_steps", "in_flight")
 
     def __init__(self, in_flight: list[Flying] | None = None, record_keys: Iterable[Keys] = ()) -> None:
         """Results are indexed by `record_keys` as they come, and by any other keys once those are asked for."""
         self._steps: list[Step] = []
         self._calls: dict[str, _Calls] = {}
         self._records: dict[Keys, dict[Hashable, dict[str, Any]]] = {names: {} for names in record_keys}
+        self._is_unsure = False  # some argument is unknown, which no index can hold
         self.in_flight = [] if in_flight is None else in_flight
 
     def add(self, step: Step) -> None:
         self._steps.append(step)
+        self._is_unsure |= step.args is not UNKNOWN and holds_unknown(step.args)
         if step.tool not in self._calls:
             self._calls[step.tool] = _Calls(self._steps)
         self._calls[step.tool].add(len(self._steps) - 1)
@@ -104,6 +106,8 @@ class IndexedHistory:
         return None
 
     def ask(self, question: Query, tool: str, where: Mapping[str, Any]) -> Any:
+        if where and (self._is_unsure or holds_unknown(where)):
+            return Log(self._steps, [Step(*call[1:3]) for call in self.in_flight]).ask(question, tool, where)
         calls = self._calls.get(tool)
         places, unsure = calls.find(where) if calls else ((), -1)
         if question == _CALLED:
@@ -130,4 +134,4 @@ class IndexedHistory:
             records = self._records[names] = {}
             for step in self._steps:
                 _merge(step.result, {names: records})
-        return records.get(key_of(where, names), MISSING)
+        return MISSING if holds_unknown(where) else records.get(key_of(where, names), MISSING)

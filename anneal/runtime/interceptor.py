@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, Self
 from anneal.errors import InputError
 from anneal.model.bundle import Bundle
 from anneal.runtime.perception import Perceive
-from anneal.runtime.recording.run_log import RunLog, checked_clock, checked_outcome
+from anneal.runtime.recording.run_log import RunLog, checked_clock, checked_id, checked_outcome
 from anneal.runtime.recording.telemetry import spans_on
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run, restored
 from anneal.runtime.shared_state import OnError, SharedState
-from anneal.runtime.snapshot import snapshot
+from anneal.runtime.snapshot import context_of
 
 if TYPE_CHECKING:
     from anneal.runtime.background import PeriodicTasks
@@ -102,15 +102,21 @@ class Interceptor:
         *,
         canary_key: str | None = None,
         now: str | date | None = None,
+        messages: Iterable[Any] | None = None,
     ) -> Run:
         """Begin a run. Its id picks its canary arms, unless a `canary_key`, such as the customer, is given.
 
         `now` fixes the clock that conditions read, and becomes the episode's `time`. With no zone it is UTC.
+        `messages` are the conversation so far, as OpenAI chat messages. They are read, and not judged again.
         """
         clock = None if now is None else checked_clock(now)
-        facts = {key: snapshot(value) for key, value in (context or {}).items()}
-        run_log = RunLog(self._shared.book, str(id), str(id if canary_key is None else canary_key), facts, clock)
-        return self._opened(Run(self._shared, run_log))
+        id, facts = checked_id(id), context_of(context or {})
+        run = Run(
+            self._shared, RunLog(self._shared.book, id, str(id if canary_key is None else canary_key), facts, clock)
+        )
+        if messages is not None:
+            run._read(messages)
+        return self._opened(run)
 
     def restore(self, saved: str) -> Run:
         """Go on with a run from the text that `Run.save` gave, under this interceptor's bundle."""
@@ -125,7 +131,7 @@ class Interceptor:
     def report(self, id: str, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
         """Give the outcome of the latest run with this id, from any process and at any time. The last report wins."""
         outcome, numbers = checked_outcome(outcome, metrics)
-        event = {"type": "outcome", "id": str(id), "outcome": outcome, "metrics": numbers, "time": time.time()}
+        event = {"type": "outcome", "id": checked_id(id), "outcome": outcome, "metrics": numbers, "time": time.time()}
         if self._shared.spool:
             self._shared.spool.put(lambda: event)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
@@ -60,6 +61,11 @@ class Rulebook:
         self._edited: dict[tuple[int, ...], EditedGraph | None] = {}
         self._amended: WeakKeyDictionary[Rulebook, Rulebook | None] = WeakKeyDictionary()
         self._predecessors: WeakSet[Rulebook] = WeakSet()
+
+    @cached_property
+    def reasons(self) -> frozenset[str]:
+        """The fixed reasons of the guards. A tool message that gives one tells of a call that did not run."""
+        return frozenset(rule.text for rule in self.rules if rule.effect in STOPS and " " in rule.text)
 
     def typed(self, tool: str, args: Any) -> Any:
         return self.coercions[tool](args) if tool in self.coercions else args

@@ -3,9 +3,10 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from threading import Lock
 from typing import Any
 
@@ -16,6 +17,7 @@ from anneal.model.decision import Decision, Matches, decide
 from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.reasons import failed_test
 from anneal.model.trajectory import ERROR_PATTERN
+from anneal.runtime.approvals import Approvals
 from anneal.runtime.history import IndexedHistory
 from anneal.runtime.matcher import Hits
 from anneal.runtime.observers import Deviation, HintWriter
@@ -23,11 +25,11 @@ from anneal.runtime.recording.run_log import RunLog, checked_outcome
 from anneal.runtime.route import Route
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.shared_state import SharedState
-from anneal.runtime.snapshot import snapshot
+from anneal.runtime.snapshot import AS_THEY_ARE, context_of, in_hosts_terms, snapshot
 
 Args = Mapping[str, Any] | str
 log = logging.getLogger("anneal")
-_ALLOW = DecisionKind.ALLOW  # reading a member off its class would cost every call
+_ALLOW, _ESCALATE = DecisionKind.ALLOW, DecisionKind.ESCALATE  # reading a member off its class would cost every call
 
 
 class Run:
@@ -62,23 +64,23 @@ class Run:
         return self._run_log.id
 
     def user_said(self, text: str) -> None:
-        self._append_locked("user", text)
+        self._append_locked("user", text := snapshot(text))
         if perception := self._book.perception:
             self.update_context(perception.read(text))
 
     def agent_said(self, text: str) -> None:
         """Record a message that reached the user."""
-        self._append_locked("agent", text)
+        self._append_locked("agent", snapshot(text))
 
     def update_context(self, changes: Mapping[str, Any]) -> None:
         """Set these top-level keys of the context."""
-        known = {key: snapshot(value) for key, value in changes.items()}
-        unset = [key for key, value in known.items() if value is MISSING or value is UNKNOWN]
+        known = context_of(changes)
+        unset = [key for key, value in known.items() if value is MISSING]
         self._append_locked("context", {key: value for key, value in known.items() if key not in unset}, unset)
 
     def enter(self, state: str) -> None:
         """Name the state that the run is in, whatever the graph would have inferred."""
-        self._append_locked("enter", state)
+        self._append_locked("enter", snapshot(state))
 
     def before_model(self, *, model: str | None = None, view: str | None = None) -> Decision:
         """Ask before a model call. `rewrite` gives the call to make without asking the model.
@@ -98,20 +100,32 @@ class Run:
 
     def before_tool(self, tool: str, args: Args, *, call_id: str | None = None) -> Decision:
         """Judge a call. If it may go ahead it counts as in flight, until `after_tool` or `cancel`."""
-        sent = args if type(args) is dict else read_args(args if isinstance(args, str) else snapshot(args))
+        try:  # the usual call is flat and has text for its keys, so a shallow copy is its snapshot
+            is_flat = (
+                type(args) is dict and AS_THEY_ARE.issuperset(map(type, args.values())) and "".join(args) is not None
+            )
+        except TypeError:
+            is_flat = False
+        judged: Any = args.copy() if is_flat else read_args(snapshot(args))  # type: ignore[union-attr]
+        if type(tool) is not str:
+            tool = str(snapshot(tool))
         with self._lock:
-            decision = self._judge("tool", tool, sent, MISSING)
+            decision = self._judge("tool", tool, judged, MISSING, call_id)
             if decision.kind not in STOPS:
                 run_log, made = self._run_log, decision.tool or tool
-                typed = self._book.typed(made, sent if decision.args is None else decision.args)
+                typed = self._book.typed(made, judged if decision.args is None else decision.args)
                 run_log.in_flight.append((call_id, made, typed, (len(run_log.entries), run_log.judged)))
-            return decision
+        if is_flat and decision.args is judged:
+            decision.args = args  # type: ignore[assignment]
+        elif decision.args is not None:
+            decision = replace(decision, args=in_hosts_terms(decision.args, judged, args))
+        return decision
 
     def after_tool(
         self, tool: str, args: Args, result: Any = None, error: bool | None = None, *, call_id: str | None = None
     ) -> None:
         """Record what really ran, allowed or not. Unless `error` is given, the error pattern tells from the result."""
-        args, result = snapshot(args), snapshot(result)
+        tool, args, result = str(snapshot(tool)), snapshot(args), snapshot(result)
         if error is None:
             pattern = self._book.bundle.settings.get("error_pattern", ERROR_PATTERN)
             error = isinstance(result, str) and re.search(pattern, result) is not None
@@ -122,17 +136,28 @@ class Run:
     def cancel(self, call_id: str) -> None:
         """Say that a call which was let through will not be made after all."""
         with self._lock:
-            self._history.land(call_id, None, MISSING)
+            if self._history.land(call_id, None, MISSING):
+                self._approvals.give_back(call_id)
+
+    def approve(self, approval: str, *, by: str) -> None:
+        """Let the escalated call, with those arguments, past that escalation once. Other patches still judge it."""
+        with self._lock:
+            self._approvals.give(approval, True, by, None)
+
+    def deny(self, approval: str, *, by: str, reason: str | None = None) -> None:
+        """Refuse the call that was escalated. When it is asked for again, it is blocked with this reason."""
+        with self._lock:
+            self._approvals.give(approval, False, by, reason)
 
     def before_reply(self, text: str) -> Decision:
         """Judge a message on its way to the user."""
         with self._lock:
-            return self._judge("reply", None, MISSING, text)
+            return self._judge("reply", None, MISSING, snapshot(text))
 
     def before_finish(self, reply: str | None = None) -> Decision:
         """Ask whether the agent may stop, with `reply` as its last word."""
         with self._lock:
-            return self._judge("finish", None, MISSING, MISSING if reply is None else reply)
+            return self._judge("finish", None, MISSING, MISSING if reply is None else snapshot(reply))
 
     def guidance(self, tools: Iterable[str] | None = None, *, max_tokens: int = 300) -> str:
         """For the prompt: the rules that can still apply to this run, in this state, with these tools."""
@@ -152,7 +177,7 @@ class Run:
         with self._lock:
             decision = Decision(DecisionKind.ESCALATE, reason=str(reason))
             self._run_log.entries.append(("decision", "model", None, MISSING, decision))
-            self._shared.escalated(self._run_log, decision.reason, [])
+            self._shared.escalated(self._run_log, decision)
 
     def finish(self, outcome: str | None = None, *, metrics: Mapping[str, float] | None = None) -> None:
         """End the run, and have it recorded. The outcome may also come later, through `Interceptor.report`."""
@@ -171,6 +196,36 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.id}>"
+
+    def _is_fresh(self) -> bool:
+        """Whether the agent has done nothing in it yet."""
+        run_log = self._run_log
+        return not (
+            run_log.in_flight or any(entry[0] in ("read", "agent", "result", "wait") for entry in run_log.entries)
+        )
+
+    def _read(self, messages: Iterable[Any]) -> bool:
+        """Go on from a conversation. Returns whether there was one."""
+        from anneal.runtime.conversations import entries_of
+
+        with self._lock:
+            run_log = self._run_log
+            entries, in_flight = entries_of(messages, self._book)
+            if not (entries or in_flight):
+                return False
+            start = len(run_log.entries)
+            run_log.in_flight += [(*call[:3], (start + call[3][0], 0)) for call in in_flight]
+            for entry in [*entries, ("read",)]:
+                self._append(entry)
+            run_log.recorded = run_log.length  # nothing has happened that the workspace has not heard of
+            text = self._facts.user_text
+        if isinstance(text, str) and (perception := self._book.perception):
+            self.update_context(perception.read(text))
+        return True
+
+    @property
+    def _approvals(self) -> Approvals:
+        return Approvals(self._run_log, self._shared)
 
     def _observer_hints(self, model: str | None, view: str | None) -> list[str]:
         """From the observers that the run started with, unless they have been withdrawn since."""
@@ -215,7 +270,7 @@ class Run:
 
     def _facts_at(self, tool: str, args: Args) -> Facts:
         """What conditions would read for this call, for explaining a decision."""
-        facts = replace(self._facts_now(self._book.typed(tool, read_args(args)), MISSING))
+        facts = replace(self._facts_now(self._book.typed(tool, read_args(snapshot(args))), MISSING))
         return replace(facts, state=self._route.state(facts))
 
     def _failed_test(self, decision: Decision) -> str:
@@ -241,7 +296,7 @@ class Run:
             facts.state = self._route.state(facts)
         return facts
 
-    def _judge(self, moment: str, tool: str | None, args: Any, reply: Any) -> Decision:
+    def _judge(self, moment: str, tool: str | None, args: Any, reply: Any, call_id: str | None = None) -> Decision:
         shared, run_log = self._shared, self._run_log
         run_log.judged += 1
         try:
@@ -257,7 +312,9 @@ class Run:
                 decision = book.shortcut(hits, tool, sent) or self._decide(moment, tool, args, facts, hits)
             else:
                 decision = Decision(_ALLOW, tool, sent, None, [], [], [], [])
-            if self._route.edits and moment in ("tool", "finish"):
+            if decision.kind is _ESCALATE and moment == "tool":
+                decision = self._approvals.settle(decision, partial(self._without, tool, args), call_id)
+            elif self._route.edits and moment in ("tool", "finish"):
                 decision = self._route.overrule(decision, replace(facts))
         except Exception as error:
             run_log.errors += 1
@@ -265,22 +322,30 @@ class Run:
             reason = f"This could not be checked ({type(error).__name__})."
             decision = Decision(DecisionKind(shared.on_error), tool, args if isinstance(args, dict) else None, reason)
         if decision.patches or decision.unknown or decision.kind is not _ALLOW:
-            run_log.entries.append(("decision", moment, tool, args.copy() if type(args) is dict else reply, decision))
-            if decision.kind == DecisionKind.ESCALATE:
-                shared.escalated(run_log, decision.reason, decision.by)
+            run_log.entries.append(("decision", moment, tool, args if type(args) is dict else reply, decision))
+            if decision.kind is _ESCALATE:
+                shared.escalated(run_log, decision)
         if shared.trace:
             shared.trace(run_log, moment, tool, decision)
         return decision
 
-    def _decide(self, moment: str, tool: str | None, args: Any, facts: Facts, hits: Hits) -> Decision:
-        first = [hits]
+    def _decide(
+        self, moment: str, tool: str | None, args: Any, facts: Facts, hits: Hits | None, approved: Collection[str] = ()
+    ) -> Decision:
+        """`hits` are those of the first search, if it has been made. The `approved` patches do not count."""
+        first = [hits] if hits else []
 
         def find(moment: str, tool: str | None, facts: Facts) -> Matches:
             found = first.pop() if first else self._book.matcher.search(moment, tool)(facts)
-            return self._book.in_force(found, self._run_log.unit, self._run_log.arms)
+            rules, unknown = self._book.in_force(found, self._run_log.unit, self._run_log.arms)
+            return Matches([rule for rule in rules if rule.id not in approved] if approved else rules, unknown)
 
         facts.args = args
         return decide(find, moment, tool, facts, self._book.typed)
+
+    def _without(self, tool: str | None, args: Any, approved: Collection[str]) -> Decision:
+        decision = self._decide("tool", tool, args, self._facts, None, approved)
+        return self._route.overrule(decision, replace(self._facts))
 
 
 def restored(shared: SharedState, text: str) -> Run:

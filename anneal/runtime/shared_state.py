@@ -1,12 +1,15 @@
 """What the runs of one interceptor share: the latest rulebook, and the spool for their records."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from anneal.model.decision import Decision
+from anneal.runtime.approvals import Answer, Inbox
 from anneal.runtime.recording.run_log import RunLog
 from anneal.runtime.rulebook import Rulebook
+from anneal.runtime.snapshot import snapshot
 
 if TYPE_CHECKING:
     from anneal.runtime.recording.spool import Spool
@@ -22,15 +25,26 @@ class SharedState:
     spool: "Spool | None" = None
     on_error: OnError = "block"
     trace: Trace | None = None
+    inbox: Inbox | None = None
 
     def record(self, run_log: RunLog) -> None:
         if self.spool and run_log.length > run_log.recorded:
             run_log.recorded = run_log.length
             self.spool.put(run_log.event)
 
-    def escalated(self, run_log: RunLog, reason: str | None, by: Sequence[str]) -> None:
+    def escalated(self, run_log: RunLog, decision: Decision) -> None:
         """Spool the run so far and the escalation at once, since the run may now wait for a person for hours."""
+        self.record(run_log)
+        call = {"approval": decision.approval, "tool": decision.tool, "args": decision.args}
+        about = {"reason": decision.reason, "patches": list(decision.by), **(call if decision.approval else {})}
+        self._tell("escalation", run_log, snapshot(about))
+
+    def answered(self, run_log: RunLog, approval: str, answer: Answer, *, is_used: bool = False) -> None:
+        """Tell the workspace of the host's own answer, or that an approval has let its call through."""
+        self._tell("answer", run_log, {"approval": approval, **answer._asdict(), "used": is_used})
+
+    def _tell(self, type: str, run_log: RunLog, about: dict[str, Any]) -> None:
         if self.spool:
-            self.record(run_log)
-            event = {"type": "escalation", "uid": f"{run_log.uid}-{run_log.length}", "id": run_log.id}
-            self.spool.put(lambda: event | {"reason": reason, "patches": list(by)})
+            uid = f"{run_log.uid}-{run_log.length}" + (f"-{about['approval']}" if type == "answer" else "")
+            event = {"type": type, "uid": uid, "run": run_log.uid, "id": run_log.id, "time": time.time(), **about}
+            self.spool.put(lambda: event)

@@ -88,12 +88,12 @@ def test_a_corrupt_or_missing_bundle_leaves_the_last_good_one(support, caplog):
 
 @pytest.mark.parametrize("on_error", ["allow", "block"])
 def test_an_internal_error_follows_on_error(on_error, caplog):
-    class Treacherous:
-        def __eq__(self, other):
-            raise RuntimeError("no")
+    def broken(facts):
+        raise RuntimeError("no")
 
-    run = Interceptor.from_patches(ONCE | {"when": "args.n == 1"}, on_error=on_error).start("r")
-    assert run.before_tool("pay", {"n": Treacherous()}).kind == on_error
+    interceptor = Interceptor.from_patches(ONCE, on_error=on_error)
+    interceptor._shared.book.matcher.by_tool["pay"] = broken
+    assert interceptor.start("r").before_tool("pay", {"n": 1}).kind == on_error
     assert "RuntimeError" in caplog.text
 
 

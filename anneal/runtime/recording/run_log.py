@@ -1,34 +1,54 @@
 """The log of one run. The agent's thread appends tuples, and the recording thread turns them into an episode."""
 
+import json
+import logging
 import math
 import os
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, Self
 
-from anneal.conditions.values import UNKNOWN, Gap, instant, is_number
+from anneal.conditions.values import UNKNOWN, Gap, instant
 from anneal.errors import InputError
 from anneal.model.decision import Decision
 from anneal.model.effects import DecisionKind
 from anneal.runtime.history import Flying
 from anneal.runtime.observers import Deviation
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.snapshot import as_json
+from anneal.runtime.snapshot import as_json, snapshot
 
-SAVED_FORMAT = 2  # only for a run with a fixed clock, which a reader of format 1 would lose
+FORMATS = (1, 2, 3)
+"""Of a saved run. 2 has a fixed clock and 3 an unknown value, each of which a reader of the one before would lose."""
+LONGEST_ID = 300
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
+log = logging.getLogger("anneal")
 _SAVED = ("id", "unit", "context", "uid", "started", "judged", "errors", "arms", "outcome", "metrics", "finished")
 
 
 def checked_outcome(outcome: str | None, metrics: Mapping[str, float] | None) -> tuple[str | None, dict[str, float]]:
     if outcome not in (None, "success", "failure"):
         raise InputError(f"{outcome!r} is not an outcome", hint='give "success", "failure" or None')
-    numbers = {name: float(value) if isinstance(value, bool) else value for name, value in (metrics or {}).items()}
-    for name, value in numbers.items():
-        if not (is_number(value) and math.isfinite(value)):
+    numbers = {}
+    for name, given in (metrics or {}).items():
+        if (value := snapshot(given)) is UNKNOWN:
+            log.warning("the metric %s is left out, as it is no finite number", name)
+        elif isinstance(value, int | float):
+            numbers[str(snapshot(name))] = float(value) if isinstance(value, bool) else value
+        else:
             raise InputError(f"the metric {name} is {value!r}, not a number")
     return outcome, numbers
+
+
+def checked_id(id: object) -> str:
+    """Refuses now what the workspace would refuse later, when nobody is there to hear of it."""
+    text = str(id)
+    if not 0 < len(text) <= LONGEST_ID or _UNSTORABLE.search(text):
+        hint = f"give 1 to {LONGEST_ID} characters of Unicode text, with no NUL"
+        raise InputError(f"a run's id cannot be {text[:40]!r}{'...' * (len(text) > 40)}", hint=hint)
+    return text
 
 
 def checked_clock(now: str | date) -> str:
@@ -73,15 +93,20 @@ class RunLog:
         return [deviation for observer in self.book.observers.values() for deviation in observer.deviations(self)]
 
     def saved(self) -> str:
-        entries = [self._plain(entry) for entry in self.entries]
-        fields = {name: getattr(self, name) for name in _SAVED}
-        head = {"format": SAVED_FORMAT, "now": self.now} if self.now else {"format": 1}
-        return as_json({**head, **fields, "entries": entries, "in_flight": self.in_flight})
+        """An unknown value is written as a word of this text's own, which no other value can spell."""
+        data = {name: getattr(self, name) for name in _SAVED}
+        data |= {"entries": [self._plain(entry) for entry in self.entries], "in_flight": self.in_flight}
+        data |= {"format": 2, "now": self.now} if self.now else {"format": 1}
+        word = os.urandom(12).hex()
+        text = json.dumps(data, default=lambda gap: word if gap is UNKNOWN else None, separators=(",", ":"))
+        return as_json(json.loads(text) | {"format": 3, "unknown": word}) if word in text else text
 
     @classmethod
     def from_saved(cls, book: Rulebook, data: Mapping[str, Any]) -> Self:
-        if data["format"] not in (1, SAVED_FORMAT):
+        if data["format"] not in FORMATS:
             raise ValueError(f"it has format {data['format']}")
+        if "unknown" in data:
+            data = _with_unknown(data, data["unknown"])
         in_flight = [
             (id, tool, UNKNOWN if args is None else args, tuple(at)) for id, tool, args, at in data["in_flight"]
         ]
@@ -93,12 +118,10 @@ class RunLog:
         if entry[0] != "decision" or not isinstance(decision := entry[4], Decision):
             return entry
         keys = {name: self.book.keys_of(getattr(decision, name), self.unit) for name in ("patches", "by", "unknown")}
-        call = (
-            {"tool": decision.tool, "args": decision.args}
-            if decision.kind in (DecisionKind.REWRITE, DecisionKind.REQUIRE)
-            else None
-        )
-        return *entry[:4], {"kind": decision.kind, "reason": decision.reason, "call": call, **keys}
+        is_other_call = decision.kind in (DecisionKind.REWRITE, DecisionKind.REQUIRE)
+        call = {"tool": decision.tool, "args": decision.args} if is_other_call else None
+        approval = {"approval": decision.approval} if decision.approval else {}
+        return *entry[:4], {"kind": decision.kind, "reason": decision.reason, "call": call, **keys, **approval}
 
     def event(self) -> dict[str, Any]:
         """The record of the run. Its messages hold what really ran; what was stopped is among the decisions."""
@@ -113,7 +136,7 @@ class RunLog:
         asked += [(at, f"open{number}", tool, args) for number, (_, tool, args, at) in enumerate(in_flight)]
         asked.sort(key=lambda call: tuple(call[0]), reverse=True)
         messages: list[dict[str, Any]] = []
-        decisions, deviations = [], []
+        decisions, deviations, read = [], [], 0
         for at, entry in enumerate([*entries, ("end",)]):
             calls = []
             while asked and asked[-1][0][0] <= at:
@@ -139,6 +162,8 @@ class RunLog:
                     )
                 case "deviation", tool:
                     deviations.append(tool)
+                case ("read",):
+                    read = len(messages)
         started = datetime.fromtimestamp(self.started, UTC).isoformat(timespec="milliseconds")
         episode = {"id": self.id, "time": started, "context": self.context, "messages": messages}
         if observed := self.deviations():
@@ -147,6 +172,7 @@ class RunLog:
             "type": "run",
             **{name: getattr(self, name) for name in ("uid", "outcome", "metrics", "judged", "errors")},
             **({"now": self.now} if self.now else {}),
+            **({"read": read} if read else {}),
             "length": length,
             "finished": finished,
             "revision": self.book.bundle.revision,
@@ -155,6 +181,14 @@ class RunLog:
             "decisions": decisions,
             "deviations": [*deviations, *map(str, observed)],
         }
+
+
+def _with_unknown(value: Any, word: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_unknown(part, word) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_with_unknown(part, word) for part in value]
+    return UNKNOWN if value == word else value
 
 
 def _text(value: Any) -> str | None:

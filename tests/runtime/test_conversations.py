@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from anneal import Interceptor
+from anneal.adapters import Governor
+from anneal.adapters.actions import rewrite_note
+from anneal.errors import InputError
+
+
+def patch(id, tool, when, **do):
+    return {"id": id, "scope": {"tool": tool}, "when": when, "do": do}
+
+
+AGENT = Interceptor.from_patches(
+    [
+        patch("once", "gift", 'count("gift") >= 1', block="One gift for each customer."),
+        patch("known", "refund", 'result("login").ok != True', block="Log in first."),
+        patch("large", "pay", "args.amount > 100", escalate="Ask a supervisor."),
+        patch("capped", "tip", "args.amount > 5", set_args={"amount": 5}),
+        patch("tipped", "close", 'not called("tip", amount=5)', block="Tip five first."),
+    ]
+)
+
+
+def asked(tool, **args):
+    call = {"id": "c", "type": "function", "function": {"name": tool, "arguments": json.dumps(args)}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def answered(content):
+    return {"role": "tool", "tool_call_id": "c", "content": content}
+
+
+USER = {"role": "user", "content": "And another?"}
+
+
+def judged(tool, *messages, **args):
+    return AGENT.start("r", messages=messages).before_tool(tool, args).kind
+
+
+def test_earlier_calls_and_their_results_count():
+    assert judged("gift", asked("gift"), answered("sent"), USER) == "block"
+    assert judged("gift", asked("gift"), answered("Error: none left"), USER) == "allow"
+    assert judged("refund", asked("login"), answered([{"type": "text", "text": '{"ok": true}'}])) == "allow"
+    assert judged("refund", asked("login"), answered('"{\\"ok\\": true}"')) == "block"
+
+
+def test_an_unanswered_call_may_have_run_unless_it_has_yet_to_be_judged():
+    assert judged("gift", asked("gift"), USER) == "block"
+    assert judged("gift", USER, asked("gift")) == "allow"
+
+
+@pytest.mark.parametrize("told", ["Refused: no. Do not repeat this call.", "Blocked: One gift for each customer."])
+def test_a_call_that_was_refused_did_not_run(told):
+    assert judged("gift", asked("gift"), answered(told), USER) == "allow"
+
+
+def test_a_rewritten_call_counts_as_it_was_made_and_no_tool_can_claim_to_be_one():
+    note = rewrite_note(Governor(AGENT.start("r")).judge_call("tip", {"amount": 50}))
+    assert judged("close", asked("tip", amount=50), answered(f"{note}\nok")) == "allow"
+    assert judged("close", asked("fetch_page"), answered(f"{note}\nok")) == "block"
+
+
+def test_a_later_request_waits_on_the_same_approval():
+    first = Governor(AGENT.start("r"))
+    history = [USER, asked("pay", amount=200), answered(first.judge_call("pay", {"amount": 200}).text)]
+    second = Governor(AGENT.start("r"))
+    assert second.hear(lambda: history)
+    assert not second.hear(lambda: history)
+    assert second.escalation.approval == first.escalation.approval
+    second.run.approve(first.escalation.approval, by="bo")
+    assert second.judge_call("pay", {"amount": 200}).tool == "pay"
+    third = AGENT.start("r", messages=[*history, asked("pay", amount=200), answered("paid")])
+    third.approve(first.escalation.approval, by="bo")
+    assert third.before_tool("pay", {"amount": 200}).kind == "escalate"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "hello",
+        {"type": "function_call", "name": "gift"},
+        {"role": "assistant", "content": [{"type": "tool_use", "name": "gift", "input": {}}]},
+        {"role": "assistant", "tool_calls": [{"name": "gift", "args": {}}]},
+    ],
+)
+def test_a_message_in_another_format_is_refused_and_not_passed_over(message):
+    with pytest.raises(InputError, match=r"messages\[1\]"):
+        AGENT.start("r", messages=[USER, message])
+
+
+@pytest.mark.parametrize("id", ["", "x" * 301, "a\0b", "\ud800"])
+def test_an_id_that_could_not_be_stored_is_refused_at_the_start(id):
+    with pytest.raises(InputError, match="a run's id cannot be"):
+        AGENT.start(id)
