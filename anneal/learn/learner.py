@@ -57,7 +57,8 @@ def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
         chosen += _without_guesses(inferred, evidence, policy, outcomes)
 
     proposals = reconcile(drafts_of(chosen), given.standing, tester)
-    results = verdicts(given, evidence, proposals, tester)
+    unread = {case.correction for case, read in outcomes.items() if case.has_words and case.trusted and not read.rule}
+    results = verdicts(given, evidence, proposals, tester, unread)
     # Of several mistakes in one correction, the one that is in doubt is told of.
     told_of = {case.correction: outcomes[case] for case in sorted(outcomes, key=lambda case: not outcomes[case].rule)}
     return Lessons(

@@ -7,9 +7,10 @@ import pytest
 from anneal.conditions.printer import spell
 from anneal.learn.evidence.tools import read_only_tools
 from anneal.learn.learner import learn
-from anneal.learn.lessons import Demonstration, LearnerInput
+from anneal.learn.lessons import Demonstration, LearnerInput, Standing
 from anneal.learn.priors.note import Note
 from anneal.model.graph import Graph
+from anneal.model.patch import Patch
 from anneal.model.trajectory import trajectory_of
 from tests.learn.scenes import assign, failed, instead, last_call, pair, reassigned, run, taught, ticket
 
@@ -134,6 +135,23 @@ def test_runs_need_no_outcome():
     history = [visit(n, lambda *turns, **more: run(*turns, outcome=None, **more)) for n in range(10, 30)]
     lessons = noted("The vaccination has to be current.", history, dog={"vaccination": "lapsed"})
     assert condition(lessons) == f'{DOG}.vaccination != "current"'
+
+
+def test_a_note_that_is_untrue_of_its_call_borrows_no_rule_from_the_policy():
+    policy = "# Booking a stay\nWe book a stay for at most 14 nights."
+    lessons = noted("No stay for a dog with a weight over 45.", policy=policy, args={"nights": 30})
+    assert not (lessons.proposals or lessons.verdicts[0].covered_by)
+
+
+def test_a_guess_that_happens_to_stop_the_call_does_not_answer_its_note():
+    guess = Patch.of({"id": "guess", "scope": {"tool": "book_stay"}, "when": "args.nights > 20", "do": {"block": "No"}})
+    wrong = visit(1, failed, args={"nights": 30})
+    shown = instead(wrong, 2, note="The caller was rude, so we decline.")
+    covers = [
+        taught(shown, history=HISTORY, standing=[Standing(guess, status, True)]).verdicts[0].covered_by
+        for status in ("pending", "active")
+    ]
+    assert covers == [[], ["guess"]]
 
 
 def test_the_policy_spells_out_what_a_note_only_points_at():

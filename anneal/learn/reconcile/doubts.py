@@ -25,7 +25,8 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
     gains = best.account.gains if best else {}
     loose = [figure.token.written for figure in reader.mentions.loose_figures(best.account)] if best else []
     idle = [token.written for token in reader.note.words if token.text not in gains and reader.mentions.is_idle(token)]
-    offered = [] if outcome.rule else [_reading(each, readings, reader) for each in readings if each.said]
+    worthy = [each for each in readings if each.said and not outcome.rule and _is_in_the_words(each, reader)]
+    offered = [_reading(each, worthy, reader) for each in worthy]
     return CorrectionResult(
         result.correction,
         result.covered_by,
@@ -35,6 +36,11 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
         [*loose, *idle][:MOST_WORDS],
         [] if result.covered_by else offered,
     )
+
+
+def _is_in_the_words(reading: Interpretation, reader: Reader) -> bool:
+    """A reading that adds more than the note names is there only for want of a better one."""
+    return not reader.has_words or reading.account.score > sum(part.cost for part in reading.said)
 
 
 def _understood(reading: Interpretation) -> list[str]:

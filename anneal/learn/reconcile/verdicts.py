@@ -1,7 +1,7 @@
 """How each correction ended: covered by patches, or not explained for a reason."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from anneal.conditions.values import same
@@ -17,8 +17,11 @@ RELEASED = ("shadow", "canary", "active")
 
 
 def verdicts(
-    given: LearnerInput, evidence: Evidence, proposals: Sequence[Proposal], tester: PatchTester
+    given: LearnerInput, evidence: Evidence, proposals: Sequence[Proposal], tester: PatchTester, unread: Set[str | None]
 ) -> list[CorrectionResult]:
+    """The words of the `unread` corrections gave no rule. A guess that happens to stop their call is no answer."""
+    guesses = {each.patch.id: each.corrections for each in given.standing if each.learned and each.status == "pending"}
+    guesses |= {each.patch.id: each.corrections for each in proposals}
     patches = {each.patch.id: each.patch for each in given.standing if each.status in LIVE}
     patches |= {each.patch.id: each.patch for each in proposals}
     gone = {name for patch in patches.values() for name in patch.supersedes}
@@ -33,7 +36,9 @@ def verdicts(
         covered = [
             name
             for name, patch in sorted(patches.items())
-            if name not in gone and any(tester.handles(patch, case) for case in mine)
+            if name not in gone
+            and (shown.id not in unread or shown.id in guesses.get(name, [shown.id]))
+            and any(tester.handles(patch, case) for case in mine)
         ]
         # Each thing that a person pointed at must be met, and not just one of them.
         if not all(any(tester.handles(patches[name], case) for name in covered) for case in mine if case.trusted):

@@ -268,6 +268,17 @@ class Reader:
                 return part
         return None
 
+    def stretches_a_limit(self, reading: Interpretation) -> bool:
+        """Whether it holds a sum against a limit that the note sets on one of its parts, and that the call keeps."""
+        for part in reading.said:
+            if not ((mine := part.predicate) and mine.figure and isinstance(mine.terms[0].expr, c.Arith)):
+                continue
+            for plain, account, cost in self.named:
+                is_plainer = plain.terms[0] in mine.terms[0].parts and account.score - cost > part.score
+                if is_plainer and (plain.figure, plain.op) == (mine.figure, mine.op):
+                    return any(holds(plain.expr, moment.facts) is False for moment in self.wrong)
+        return False
+
     def rows(self, parts: Sequence[Part]) -> tuple[int, int]:
         """Where all of them are true, and where one is false."""
         true, false = self.table.everything, 0

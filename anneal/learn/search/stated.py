@@ -58,6 +58,8 @@ def read(case: Case, evidence: Evidence, policy: Policy) -> Outcome:
         unaided = _read(case, list(case.moments), evidence, "")  # such as "wrong team", which states no rule
         if unaided.rule:
             return unaided
+    if _states_a_rule(outcome.reader):
+        return outcome  # it may be untrue of its call, and some sentence of a long policy fits any call
     # The note may only point at a rule that the policy spells out.
     [moment] = outcome.reader.table.at(outcome.reader.wanted)
     said = {token.text for token in outcome.reader.note.words}
@@ -76,6 +78,13 @@ def read(case: Case, evidence: Evidence, policy: Policy) -> Outcome:
     assert best.rule
     best.rule.quotes = [*filter(None, [case.note]), sentence]
     return best
+
+
+def _states_a_rule(reader: Reader) -> bool:
+    """Whether the note gives a limit, or the very name of a field."""
+    fields = {leaf.key for predicate, _, _ in reader.named for leaf in predicate.leaves}
+    words = {word.text for word in reader.note.words if not reader.note.is_anecdote(word)}
+    return any(figure.is_limit for figure in reader.note.figures) or bool(fields & words)
 
 
 def _agrees(with_policy: Outcome, alone: Outcome) -> bool:
@@ -237,6 +246,8 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
         return "no condition accounts for the note"
     if any(figure.is_limit for figure in reader.mentions.loose_figures(best.account)):
         return "no condition accounts for the number in the note"
+    if reader.stretches_a_limit(best):
+        return "the call keeps the limit in the note"
     if reader.unmet_exception(best):
         return "no condition accounts for the exception in the note"
     if reader.has_words and any(
