@@ -15,7 +15,7 @@ from anneal.learn.terms.in_sight import FactInSight, facts_in_sight
 from anneal.model.decision import decide, scan
 from anneal.model.effects import DecisionKind
 from anneal.model.episode import Correction
-from anneal.model.versions import Version
+from anneal.model.versions import WITHDRAWN, PatchStatus, Version
 from anneal.services import corrections
 from anneal.services.episodes import trajectory
 from anneal.services.marks import OPEN
@@ -82,7 +82,9 @@ def _borrowed(tx: WorkspaceTransaction, version: Version) -> list[str]:
 
 def closed_rules(tx: WorkspaceTransaction, stored: StoredCorrection) -> list[tuple[Version, StatusChange | None]]:
     """The patches that covered it and are closed now, each with the decision that closed it."""
-    ids = [id for id in (stored.verdict or {}).get("lapsed", ()) if not _open_version(tx, id)]
+    closed = patches.having(tx, (PatchStatus.REJECTED, *WITHDRAWN))
+    own = [version.id for version in closed if stored.id in version.provenance.corrections]
+    ids = [id for id in dict.fromkeys([*(stored.verdict or {}).get("lapsed", ()), *own]) if not _open_version(tx, id)]
     latest = [version for id in ids for version in patches.versions_of(tx, id)[-1:]]
     return [(version, last_change(tx, version.key)) for version in latest]
 

@@ -86,6 +86,8 @@ def test_a_rejected_rule_is_shown_with_who_rejected_it_and_why(tickets, visitor)
     for path in (f"/corrections/{id}", "/patches/to-b@1"):
         html = client.get(path).text
         assert re.search(r"By reviewer, [^<]*: Team B has closed", html) and "set the group to B" in html, path
+    offer_readings(tickets, id)  # as after learning from it again
+    assert "Team B has closed" in client.get(f"/corrections/{id}").text
 
 
 def test_a_rule_says_which_of_its_words_are_not_the_note(tickets, visitor):
