@@ -62,6 +62,7 @@ class GovernedAgent:
         self, text: str, messages: list[Message], on_reply: Callable[[str], object] | None, *, asynchronous: bool
     ) -> Steps[Turn]:
         governor = current()
+        governor.hear(lambda: messages)
         governor.user_said(text)
         messages.append({"role": "user", "content": text})
         ask = partial(self._asking, self._acomplete if asynchronous else self._complete, messages)

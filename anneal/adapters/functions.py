@@ -1,6 +1,7 @@
 """Governing plain functions, for a hand-written loop or a framework that has no adapter."""
 
 import inspect
+import json
 from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
@@ -8,7 +9,9 @@ from typing import Any, TypeVar, cast
 from anneal.adapters.actions import AllowedCall, Refusal, Result
 from anneal.adapters.governor import current
 from anneal.adapters.steps import Steps, adrive, drive
-from anneal.errors import InputError, RefusedError
+from anneal.errors import InputError, RefusedError, did_you_mean
+from anneal.runtime.run import Args
+from anneal.runtime.snapshot import as_text
 
 F = TypeVar("F", bound=Callable[..., Any])
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.POSITIONAL_ONLY)
@@ -40,14 +43,41 @@ class Toolbox:
 
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            at_hand = [tool for tool, other in self._functions.items() if not inspect.iscoroutinefunction(other)]
-            return drive(self._calling(name, _named(signature, args, kwargs), at_hand))
+            return drive(self._calling(name, _named(signature, args, kwargs), self._blocking()))
 
         @wraps(function)
         async def acall(*args: Any, **kwargs: Any) -> Any:
             return await adrive(self._calling(name, _named(signature, args, kwargs), list(self._functions)))
 
         return cast(F, acall if inspect.iscoroutinefunction(function) else call)
+
+    def answer(self, tool: str, args: Args) -> str:
+        """Make a model's call, and give the text of the tool message: its result, or the refusal.
+
+        After a rewrite the text says what ran, so that `start(messages=...)` can read the conversation back.
+        """
+        return drive(self._answering(tool, args, self._blocking()))
+
+    async def aanswer(self, tool: str, args: Args) -> str:
+        return await adrive(self._answering(tool, args, list(self._functions)))
+
+    def _blocking(self) -> list[str]:
+        return [tool for tool, function in self._functions.items() if not inspect.iscoroutinefunction(function)]
+
+    def _answering(self, name: str, args: Args, at_hand: list[str]) -> Steps[str]:
+        governor = current()
+        if name not in self._functions:
+            hint = did_you_mean(name, self._functions) or "there are none"
+            return governor.reject(name, f"There is no tool {name} ({hint}).").text
+        if name not in at_hand:
+            raise InputError("this tool is a coroutine", place=name, hint="use `await toolbox.aanswer(...)`")
+        try:
+            given = json.loads(args) if isinstance(args, str) else args
+            named = _named(inspect.signature(self._functions[name]), (), given)
+        except (ValueError, TypeError, RecursionError) as error:
+            return governor.reject(name, f"The arguments are not a JSON object that fits the tool: {error}.").text
+        outcome = yield from governor.calling(name, named, self._executing, tools=at_hand)
+        return outcome.text if isinstance(outcome, Refusal) else outcome.note + as_text(outcome.value)
 
     def _calling(self, name: str, args: dict[str, Any], at_hand: list[str]) -> Steps[Any]:
         outcome = yield from current().calling(name, args, self._executing, tools=at_hand)

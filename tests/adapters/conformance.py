@@ -19,6 +19,8 @@ A driver names its features, and is given the scenarios that need no others:
 
 `model`: it sees the model's requests and replies. `lookups`: it can make a required call. `nested`: as above.
 `text_args`: arguments reach it as the model's text, which may be malformed. A streaming driver is one more driver.
+
+Each adapter also supplies the `Hooks` of `backend.py`: later turns, approvals, and the framework's own forms.
 """
 
 import json
@@ -67,6 +69,7 @@ class Stage:
         self.interceptor = Interceptor.from_patches(self.patches, GRAPH)
         self.script = list(script)
         self.ran, self.shown, self.requests, self.escalations = [], [], [], []
+        self.approved = []
         self.answers = {}
         """The tool reply to each call id, as the model saw it."""
         self._ids = count(1)
@@ -94,8 +97,12 @@ class Stage:
         """Takes anything with a `reason`."""
         self.escalations.append(escalation)
 
-    def governor(self):
-        return Governor(self.interceptor.start(RUN_ID, CONTEXT), on_escalate=self.on_escalate)
+    def governor(self, messages=None, **options):
+        """Over a new run, as each request of a backend has."""
+        run = self.interceptor.start(RUN_ID, CONTEXT, messages=messages)
+        for approval in self.approved:
+            run.approve(approval, by="manager")
+        return Governor(run, on_escalate=self.on_escalate, **options)
 
     def respond(self, messages):
         self.requests.append(messages)

@@ -1,9 +1,11 @@
 import asyncio
+import json
 from functools import partial
 
 import pytest
 
 from anneal.adapters import GovernedAgent
+from tests.adapters.backend import Hooks, NotApplicable, as_data, backend_scenarios, raising
 from tests.adapters.conformance import FEATURES, NOTIFY, ONCE, Stage, play, refund, scenarios
 from tests.adapters.simulated import endpoint
 
@@ -28,6 +30,28 @@ def drive(stage, asynchronous=False, **options):
 @pytest.mark.parametrize("asynchronous", [False, True], ids=["sync", "async"])
 def test_conformance(scenario, asynchronous, stream):
     scenario(partial(drive, asynchronous=asynchronous, stream=stream))
+
+
+class AgentHooks(Hooks):
+    pause = resume = NotApplicable("an escalation ends the turn, and a later turn takes up the answer")
+    ending = structured = NotApplicable("a turn always ends with the model's text")
+    forms = ("data",)
+
+    def turn(self, stage, text, memory):
+        with endpoint(stage) as address, stage.governor():
+            agent = GovernedAgent("openai/simulated", tools=stage.tools, api_base=address, api_key="unused")
+            return json.dumps(agent.run(text, history=json.loads(memory or "[]")).messages)
+
+    def failing(self, stage):
+        drive(raising(stage))
+
+    def in_form(self, stage, form):
+        drive(as_data(stage))
+
+
+@pytest.mark.parametrize("scenario", backend_scenarios(AgentHooks))
+def test_in_a_backend(scenario):
+    scenario(AgentHooks())
 
 
 def test_mistaken_calls_are_answered_and_do_not_count():

@@ -10,17 +10,20 @@ import pytest
 
 from anneal import AnnealError
 from anneal.adapters import CallRefusedError, Governor, Toolbox
+from tests.adapters.backend import Hooks, NotApplicable, backend_scenarios, raising
 from tests.adapters.conformance import LIMIT, ONCE, Stage, on_refund, refund, scenarios
 
 
-def loop(stage, answer_all, task):
+def loop(stage, answer_all, task, messages=None):
     """The loop that a user of the decorator writes."""
-    messages = [{"role": "user", "content": task}]
-    while "tool_calls" in (message := stage.respond(messages)):
+    messages = [] if messages is None else messages
+    messages.append({"role": "user", "content": task})
+    while "tool_calls" in (message := stage.respond(list(messages))):
         calls = message["tool_calls"]
         answers = answer_all([(call["function"]["name"], json.loads(call["function"]["arguments"])) for call in calls])
         replies = [{"role": "tool", "tool_call_id": c["id"], "content": a} for c, a in zip(calls, answers, strict=True)]
-        messages = [*messages, message, *replies]
+        messages += [message, *replies]
+    messages.append(message)
     return message["content"]
 
 
@@ -69,6 +72,34 @@ def test_sync(scenario):
 @pytest.mark.parametrize("scenario", scenarios("lookups"))
 def test_async(scenario):
     scenario(in_tasks)
+
+
+class ToolboxHooks(Hooks):
+    pause = resume = ending = structured = NotApplicable("the loop is the host's own")
+    in_form = NotApplicable("a function's value goes to the host as it is")
+
+    def turn(self, stage, text, memory):
+        def answer(tool, args):
+            try:
+                return toolbox.answer(tool, args)
+            except OSError as error:
+                return f"Error: {error}"
+
+        toolbox, messages = Toolbox(), json.loads(memory or "[]")
+        for tool in stage.tools:
+            toolbox(tool)
+        with stage.governor(messages) as governor:
+            governor.user_said(text)
+            loop(stage, lambda calls: [answer(*call) for call in calls], text, messages)
+        return json.dumps(messages)
+
+    def failing(self, stage):
+        self.turn(raising(stage), stage.prompt, None)
+
+
+@pytest.mark.parametrize("scenario", backend_scenarios(ToolboxHooks))
+def test_in_a_backend(scenario):
+    scenario(ToolboxHooks())
 
 
 def test_positional_arguments_and_defaults_are_judged():
