@@ -241,6 +241,18 @@ class Governor:
         it is cancelled. After one of `deferrals` its result comes later, for `record`, and it stays in flight.
         """
         judge = partial(self.judge_call, tool, args, call_id=call_id, tools=tools, can_pause=can_pause)
+        if isinstance(verdict := (yield from self.admitting(judge, execute, interrupts)), Refusal):
+            yield from self.notifying()
+            return verdict
+        return (yield from self.making(tool, args, verdict, execute, interrupts, deferrals))
+
+    def admitting(
+        self,
+        judge: Callable[[], AllowedCall | Refusal],
+        execute: Callable[[AllowedCall], Steps[Result]],
+        interrupts: Errors = (),
+    ) -> Steps[AllowedCall | Refusal]:
+        """The first half of `calling`: make the required look-ups, until `judge` gives its verdict on the call."""
         while isinstance(verdict := judge(), Lookup):
             try:
                 yield from self._execute(verdict, execute, interrupts, ())
@@ -248,13 +260,22 @@ class Governor:
                 raise
             except Exception:  # it is on record, and the next verdict leaves the look-up to the model
                 continue
-        if isinstance(verdict, AllowedCall):
-            result = yield from self._execute(verdict, execute, interrupts, deferrals)
-            if verdict.tool == tool and same(snapshot(verdict.args), read_args(snapshot(args))):
-                return result
-            return replace(result, note=f"{rewrite_note(verdict)}\n")
-        yield from self.notifying()
         return verdict
+
+    def making(
+        self,
+        tool: str,
+        args: Args,
+        call: AllowedCall,
+        execute: Callable[[AllowedCall], Steps[Result]],
+        interrupts: Errors = (),
+        deferrals: Errors = (),
+    ) -> Steps[Result]:
+        """The second half of `calling`: make and record `call`, which was allowed for `tool` and `args`."""
+        result = yield from self._execute(call, execute, interrupts, deferrals)
+        if call.tool == tool and same(snapshot(call.args), read_args(snapshot(args))):
+            return result
+        return replace(result, note=f"{rewrite_note(call)}\n")
 
     def asking(
         self, tools: Collection[str], ask: Callable[[str, Feedback], Steps[ModelMessage]], *, may_decide: bool = True
