@@ -2,7 +2,7 @@ import os
 import re
 import shutil
 import socket
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import Thread
 
@@ -17,6 +17,20 @@ from anneal.services.workspace import Workspace
 
 ROOT = Path(__file__).parents[3]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Chromium draws its own address bar with two more renderers for each window. This list replaces Playwright's.
+UNUSED_FEATURES = [
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "PreloadTopChromeWebUI", "InitialWebUI"),
+    *(
+        "AimEnabled",
+        "LensOverlay",
+        "MediaRouter",
+        "NetworkTimeServiceQuerying",
+        "OptimizationHints",
+        "PreconnectToSearch",
+    ),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),
+]
 
 
 def token_for(workspace, role):
@@ -24,11 +38,15 @@ def token_for(workspace, role):
         return create_token(tx, role, role)
 
 
+def csrf_in(html):
+    return re.search(r'name="csrf" value="(\w+)"', html)[1]
+
+
 class Visitor(TestClient):
     """A browser with cookies, but no engine."""
 
     def csrf(self):
-        return re.search(r'name="csrf" value="(\w+)"', self.get("/login").text)[1]
+        return csrf_in(self.get("/login").text)
 
     def submit(self, path, **fields):
         return self.post(path, data={"csrf": self.csrf()} | fields)
@@ -64,12 +82,37 @@ def chromium():
     return path
 
 
-@pytest.fixture(scope="module")
+class SharedBrowser(ExitStack):
+    """One Chromium for a row of this folder's tests. Each test has a context of its own in it."""
+
+    running = None
+
+    def get(self, path):
+        if not self.running:
+            expect.set_options(timeout=30_000)  # as long as an action waits
+            args = [*QUIET, f"--disable-features={','.join(UNUSED_FEATURES)}"]
+            launcher = self.enter_context(sync_playwright()).chromium
+            self.running = self.enter_context(launcher.launch(executable_path=path, args=args))
+            self.callback(setattr, self, "running", None)
+        return self.running
+
+
+SHARED_BROWSER = SharedBrowser()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Playwright keeps an event loop running in this thread, which the tests of other folders cannot bear."""
+    try:
+        return (yield)
+    finally:
+        if not nextitem or nextitem.path.parent != item.path.parent:
+            SHARED_BROWSER.close()
+
+
+@pytest.fixture
 def browser(chromium):
-    # Playwright keeps an event loop running in this thread, so it must not outlive the module that uses it.
-    expect.set_options(timeout=30_000)  # as long as an action waits
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser:
-        yield browser
+    return SHARED_BROWSER.get(chromium)
 
 
 @contextmanager
@@ -87,15 +130,13 @@ def serving(workspace):
 
 @pytest.fixture
 def page(browser, anneal):
-    """Chromium, logged in as a reviewer. A script error or a breach of the security policy fails the test."""
+    """A blank page, logged in as a reviewer. A script error or a breach of the security policy fails the test."""
     faults = []
     with Workspace(anneal.workspace) as workspace, serving(workspace) as url, browser.new_context(base_url=url) as tab:
         page = tab.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        page.goto(f"/login#{token_for(workspace, 'reviewer')}")
-        expect(page.locator("#token")).to_have_value(re.compile("anneal_"))
-        page.locator("#token").press("Enter")
-        page.wait_for_url(f"{url}/")
+        form = {"csrf": csrf_in(tab.request.get("/login").text()), "token": token_for(workspace, "reviewer")}
+        assert tab.request.post("/login", form=form, max_redirects=0).status == 303
         yield page
     assert not faults

@@ -52,6 +52,10 @@ def follow(page, name):
 
 
 def test_review_a_learned_patch_by_keyboard(bank, page):
+    page.context.clear_cookies()
+    page.goto(f"/login#{bank.json('token', 'create', 'lead', '--role', 'reviewer')['token']}")
+    expect(page.get_by_label("Token")).to_be_focused()
+    page.keyboard.press("Enter")
     passing = page.locator("article", has_text="Passes the checks").filter(has_text="Learned from corrections")
     passing.first.get_by_role("link").press("Enter")
     expect(page.locator(".diff .wrong, .diff .right").first).to_be_visible()
@@ -62,7 +66,7 @@ def test_review_a_learned_patch_by_keyboard(bank, page):
     expect(page.locator(".step:target")).to_be_visible()
     page.goto(f"/patches/{key}")
     page.get_by_role("button", name="Try it").press("Enter")
-    expect(page.locator(".answer")).to_contain_text(f"{key.partition('@')[0]} matches")
+    expect(page.locator(".answer")).to_contain_text(f"Decided by {key.partition('@')[0]}")
 
     page.goto(f"/patches/{key}")
     for stroke in ("Tab", "Enter", "Tab"):  # past the menu by the skip link, and into the decision
@@ -75,6 +79,7 @@ def test_review_a_learned_patch_by_keyboard(bank, page):
 
 
 def test_find_label_and_correct_an_episode(bank, page):
+    page.goto("/")
     follow(page, "Episodes")
     page.get_by_role("searchbox").fill("transfer_funds")
     press(page, "Find")
@@ -128,6 +133,7 @@ def test_leave_a_conflict_edit_and_reject(bank, page):
 def test_release_watch_promote_and_roll_back(bank, page):
     bank.propose(CAP)
     bank("approve", "cap")
+    page.goto("/")
     follow(page, "Rollouts")
     page.get_by_label("Share of runs").select_option("50")
     press(page, "Release")

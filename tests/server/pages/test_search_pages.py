@@ -48,6 +48,7 @@ def test_any_script_is_found_and_marked_and_text_stays_text(page, anneal):
 
 def test_a_patch_is_found_by_its_wording_and_a_waiting_run_by_its_id_from_another_process(page, anneal):
     anneal.release(CREDIT)
+    page.goto("/")
     find(page, "credit score")
     expect(page.locator(".matches")).to_have_text("1 patch matches “credit score”.")
     expect(page.locator("article mark")).to_have_text(["credit", "score"])
