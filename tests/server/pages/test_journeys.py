@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from anneal import Interceptor
+from anneal.model.trajectory import trajectory_of
 from anneal.services import corrections, episodes, graphs, lessons
 from anneal.services.workspace import Workspace
 
@@ -84,7 +85,13 @@ def test_find_label_and_correct_an_episode(bank, page):
     page.get_by_role("searchbox").fill("transfer_funds")
     press(page, "Find")
     follow(page, "Succeeded")
-    page.locator("tbody a").first.click()
+    # The search also finds runs that only speak of transferring funds.
+    runs = map(trajectory_of, map(json.loads, (BANK / "train.jsonl").read_text().splitlines()))
+    transfers = {run.id for run in runs if any(call.tool == "transfer_funds" for call in run.calls)}
+    page.wait_for_url(re.compile("outcome=success"))
+    links = page.locator("tbody .id a")
+    links.first.wait_for()
+    next(link for link in links.all() if link.inner_text() in transfers).click()
     press(page, "It failed")
     expect(page.get_by_role("button", name="It failed")).to_have_attribute("aria-pressed", "true")
 
