@@ -83,7 +83,8 @@ def test_the_index_lists_every_page():
 
 
 def test_no_block_escapes_the_tests_through_its_language():
-    assert {block.language for block in BLOCKS} <= {*SHELL, "python", "yaml", "json", "cypher", "text"}
+    # tests/server/pages/test_https.py runs the block for nginx.
+    assert {block.language for block in BLOCKS} <= {*SHELL, "python", "yaml", "json", "cypher", "nginx", "text"}
 
 
 @pytest.mark.parametrize("page", PAGES.values(), ids=str)
