@@ -1,5 +1,4 @@
 import asyncio
-from dataclasses import dataclass
 from functools import partial
 
 import pytest
@@ -13,7 +12,9 @@ from langgraph.graph import MessagesState, StateGraph
 
 from anneal import AnnealError
 from anneal.adapters.langchain import Governed
+from tests.adapters.backend import backend_scenarios
 from tests.adapters.conformance import FEATURES, LIMIT, NO_PROMISES, Stage, play, refund, scenarios
+from tests.adapters.langchain_hooks import AsyncSubgraph, Checkpointed, Letter
 from tests.adapters.simulated import langchain_model
 
 
@@ -36,6 +37,12 @@ def drive(stage, mode="sync"):
 @pytest.mark.parametrize("mode", ["sync", "async-streamed"])
 def test_conformance(scenario, mode):
     scenario(partial(drive, mode=mode))
+
+
+@pytest.mark.parametrize("scenario", backend_scenarios(Checkpointed))
+@pytest.mark.parametrize("hooks", [Checkpointed, AsyncSubgraph])
+def test_in_a_backend(scenario, hooks):
+    scenario(hooks())
 
 
 def test_a_lone_malformed_call_does_not_end_the_run():
@@ -62,10 +69,6 @@ def test_an_agent_is_governed_as_a_node_of_a_graph():
 
 
 def test_structured_output_is_judged_as_a_reply():
-    @dataclass
-    class Letter:
-        text: str
-
     stage = Stage([NO_PROMISES], [[("Letter", {"text": text})] for text in ("I guarantee it.", "I will try.")])
     agent = create_agent(langchain_model(stage), response_format=ToolStrategy(Letter), middleware=[Governed()])
     with stage.governor():
