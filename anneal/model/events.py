@@ -10,6 +10,7 @@ from anneal.model.episode import Episode, Id, Moment, Outcome, Recorded
 from anneal.model.formats import Name, validate
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
+ApprovalId = Annotated[str, Field(pattern=r"^ap-[0-9a-f]{24}$")]
 Metrics = Annotated[dict[Name, FiniteFloat], Field(max_length=100)]
 Time = Annotated[float, Field(ge=0, lt=1e11, description="Seconds since 1970.")]
 
@@ -59,11 +60,34 @@ class OutcomeEvent(Recorded):
 
 
 class EscalationEvent(Recorded):
+    """A hand-over. With `approval`, `tool` and `time` it is a call that waits for an answer."""
+
     type: Literal["escalation"]
     uid: Name
     id: Id
     reason: str | None = None
     patches: list[Name] = []
+    versions: list[Name] = Field(default=[], description="The same patches, as `id@version`.")
+    run: Name | None = Field(default=None, description="The `uid` of the run's record.")
+    time: Time | None = None
+    approval: ApprovalId | None = None
+    tool: Name | None = None
+    args: Any = None
+
+
+class AnswerEvent(Recorded):
+    """The host's own answer to an escalated call; or with `used`, that an approval has let its call through."""
+
+    type: Literal["answer"]
+    id: Id
+    run: Name
+    time: Time
+    approval: ApprovalId
+    approved: bool
+    by: Name
+    reason: str | None = None
+    expires: Time
+    used: bool = False
 
 
 class StatusEvent(Recorded):
@@ -76,11 +100,12 @@ class StatusEvent(Recorded):
     format: Count = Field(default=1, description="The newest bundle format that it reads.")
 
 
-Event = RunEvent | OutcomeEvent | EscalationEvent | StatusEvent
+Event = RunEvent | OutcomeEvent | EscalationEvent | AnswerEvent | StatusEvent
 _TYPES: dict[str, type[Event]] = {
     "run": RunEvent,
     "outcome": OutcomeEvent,
     "escalation": EscalationEvent,
+    "answer": AnswerEvent,
     "status": StatusEvent,
 }
 

@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
+from anneal.conditions.values import holds_unknown
 from anneal.model.decision import Decision
 from anneal.runtime.approvals import Answer, Inbox
 from anneal.runtime.recording.run_log import RunLog
@@ -35,8 +37,10 @@ class SharedState:
     def escalated(self, run_log: RunLog, decision: Decision) -> None:
         """Spool the run so far and the escalation at once, since the run may now wait for a person for hours."""
         self.record(run_log)
-        call = {"approval": decision.approval, "tool": decision.tool, "args": decision.args}
-        about = {"reason": decision.reason, "patches": list(decision.by), **(call if decision.approval else {})}
+        about: dict[str, Any] = {"reason": decision.reason, "patches": list(decision.by)}
+        if decision.approval and decision.args is not None and not holds_unknown(decision.args):
+            about |= {"approval": decision.approval, "tool": decision.tool, "args": decision.args}
+            about["versions"] = run_log.book.keys_of(decision.by, run_log.unit)
         self._tell("escalation", run_log, snapshot(about))
 
     def answered(self, run_log: RunLog, approval: str, answer: Answer, *, is_used: bool = False) -> None:
@@ -47,4 +51,11 @@ class SharedState:
         if self.spool:
             uid = f"{run_log.uid}-{run_log.length}" + (f"-{about['approval']}" if type == "answer" else "")
             event = {"type": type, "uid": uid, "run": run_log.uid, "id": run_log.id, "time": time.time(), **about}
-            self.spool.put(lambda: event)
+            self.spool.put(partial(_masked, event, run_log, self.spool) if "args" in event else lambda: event)
+
+
+def _masked(event: dict[str, Any], run_log: RunLog, spool: "Spool") -> dict[str, Any]:
+    """An argument may repeat what only the rest of the run shows to be a secret."""
+    if not (masker := spool.masker):
+        return event
+    return event | {"args": masker.masked({"args": event["args"], "run": run_log.event()})["args"]}

@@ -32,6 +32,7 @@ def feed_for(
 def start_sync(shared: SharedState, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> PeriodicTasks:
     """The tasks hold `shared` weakly, and stop when its interceptor and runs are gone, or at exit."""
     spool = shared.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
+    shared.inbox = feed.inbox
     shared_ref = weakref.ref(shared)
 
     def adopt(book: Rulebook) -> None:

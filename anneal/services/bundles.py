@@ -58,6 +58,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
         "settings": {
             "error_pattern": settings.error_pattern,
             "returns": settings.chat.returns,
+            "approval_seconds": settings.approval_seconds,
             "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
         },
         "withdrawn": withdrawn,

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from anneal.errors import InputError
-from anneal.model.events import EscalationEvent, Event, OutcomeEvent, RunEvent, StatusEvent, event_from
+from anneal.model.events import AnswerEvent, EscalationEvent, Event, OutcomeEvent, RunEvent, StatusEvent, event_from
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundles.paths import spool_path
+from anneal.services import answer_files, approval_events
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import episodes, fleet, runs
 from anneal.store.runs import RunRows
@@ -31,7 +32,11 @@ def prepared(event: Event) -> Event | RunRows:
 
 
 def store_events(
-    tx: WorkspaceTransaction, events: Sequence[Event | RunRows], tally: Collected | None = None
+    tx: WorkspaceTransaction,
+    events: Sequence[Event | RunRows],
+    tally: Collected | None = None,
+    *,
+    is_spooled: bool = False,
 ) -> Collected:
     tally = tally or Collected()
     events = [event if isinstance(event, RunRows) else prepared(event) for event in events]
@@ -41,9 +46,8 @@ def store_events(
     for event in events:
         if isinstance(event, StatusEvent):
             fleet.note_status(tx, event)
-        elif isinstance(event, EscalationEvent):
-            detail = {"run": event.id, "reason": event.reason, "patches": event.patches}
-            fleet.raise_alert(tx, f"escalation {event.uid}", "escalation", detail)
+    handovers = [event for event in events if isinstance(event, EscalationEvent | AnswerEvent)]
+    approval_events.store(tx, handovers, is_spooled=is_spooled)
     tally.runs += len(stored)
     tally.outcomes += len(outcomes)
     return tally
@@ -90,10 +94,11 @@ def collect(workspace: Workspace, process: str | None = None, progress: Progress
         progress("Collecting runs", done, len(segments))
         events = [prepared(event) for segment in group for event in _events(segment, tally)]
         with workspace.writing(process) as tx:
-            store_events(tx, events, tally)
+            store_events(tx, events, tally, is_spooled=True)
         for segment in group:
             segment.unlink(missing_ok=True)
         done += len(group)
+    answer_files.publish(workspace, process)
     return tally
 
 

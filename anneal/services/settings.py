@@ -14,6 +14,7 @@ from anneal.govern.upkeep.usage import UpkeepSettings
 from anneal.model.documents import Document
 from anneal.model.formats import Format, Name, validate
 from anneal.model.trajectory import ERROR_PATTERN
+from anneal.runtime.approvals import LASTS_SECONDS
 from anneal.runtime.files import read_text
 from anneal.runtime.recording.masker import DEFAULT_FIELDS
 
@@ -75,6 +76,12 @@ class Settings(Format):
     tripwire: Tripwire = Field(default_factory=Tripwire, description="When a rate counts as sudden.")
     tidy: UpkeepSettings = Field(default_factory=UpkeepSettings, description="What `anneal tidy` takes as evidence.")
     chat: ChatSettings = Field(default_factory=ChatSettings, description="How corrections in chat apply to an agent.")
+    approval_seconds: float = Field(
+        default=LASTS_SECONDS,
+        gt=0,
+        le=365 * 86400,
+        description="How long an escalated call waits for an answer, and an answer for its use.",
+    )
     webhook: Webhook | None = Field(default=None, description="Where the monitor posts alerts.")
     self_approval: bool = Field(default=True, description="Whether the author of a version may approve it.")
     server: ServerLimits = Field(default_factory=ServerLimits)

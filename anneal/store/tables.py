@@ -199,6 +199,34 @@ alerts = Table(
     Index("alerts_by_key", "process", "key", unique=True),
 )
 
+approvals = Table(  # store/approvals.py says what the columns hold
+    "approvals",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    Column("process", Text, ForeignKey("processes.name"), nullable=False),
+    Column("id", Text, nullable=False),
+    Column("run", Text, nullable=False),
+    Column("run_uid", Text, nullable=False),
+    Column("stored_at", Text, nullable=False),
+    Column("patch", Text),  # id@version
+    Column("body", Text),  # the tool, its arguments, and the patch's reason
+    Column("folder", Text),
+    Column("use_key", Text),
+    Column("asked", Float, nullable=False),
+    Column("last_asked", Float, nullable=False),
+    Column("expires", Float, nullable=False),
+    Column("answered", Float),
+    Column("used", Float),
+    Column("approved", Boolean),
+    Column("answered_by", Text),
+    Column("answer_reason", Text),
+    Column("by_host", Boolean, nullable=False),
+    Column("is_overruled", Boolean, nullable=False),
+    Index("approvals_by_id", "process", "id"),
+    Index("approvals_by_expiry", "process", "expires"),
+    Index("approvals_by_patch", "process", "patch"),
+)
+
 tokens = Table(
     "tokens",
     metadata,

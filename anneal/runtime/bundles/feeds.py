@@ -6,14 +6,17 @@ from urllib.parse import unquote
 
 from anneal.errors import InputError, did_you_mean
 from anneal.model.bundle import Bundle, read_bundle
-from anneal.runtime.bundles.paths import bundle_path, default_pointer, spool_path
+from anneal.runtime.approvals import Inbox
+from anneal.runtime.bundles.paths import answers_path, bundle_path, default_pointer, spool_path
 from anneal.runtime.files import read_text, reading
+from anneal.runtime.inbox import FolderInbox
 
 
 class Feed(Protocol):
     interval: float
     """Seconds between polls."""
     spool_folder: Path | None
+    inbox: Inbox | None
 
     def first(self) -> Bundle: ...
 
@@ -32,6 +35,7 @@ class FileFeed:
 
     def __init__(self, source: Path, process: str | None) -> None:
         self.spool_folder: Path | None = None
+        self.inbox: Inbox | None = None
         self._path, self._stamp = source, (0, 0, 0)
         if not source.is_file():
             process = _published(source, process)
@@ -39,6 +43,7 @@ class FileFeed:
                 bundle_path(source, process).absolute(),
                 spool_path(source, process).absolute(),
             )
+            self.inbox = FolderInbox(answers_path(source, process).absolute())
 
     def first(self) -> Bundle:
         bundle = self.fresh()

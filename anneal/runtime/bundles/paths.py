@@ -1,4 +1,4 @@
-"""Where a workspace keeps its published bundles and its spools."""
+"""Where a workspace keeps its published bundles, its spools, and its answers to escalated calls."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,10 @@ def bundle_path(workspace: Path, process: str) -> Path:
 
 def spool_path(workspace: Path, process: str) -> Path:
     return workspace / "spool" / bundle_path(workspace, process).stem.replace(".", "%2E")
+
+
+def answers_path(workspace: Path, process: str) -> Path:
+    return workspace / "answers" / spool_path(workspace, process).name
 
 
 def default_pointer(workspace: Path) -> Path:

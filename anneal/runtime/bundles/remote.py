@@ -15,9 +15,11 @@ from platformdirs import user_cache_path
 
 from anneal.errors import AnnealError, InputError
 from anneal.model.bundle import Bundle, read_bundle
+from anneal.runtime.approvals import Inbox
 from anneal.runtime.bundles import signatures
 from anneal.runtime.files import MAX_BYTES, write_atomically
 from anneal.runtime.http import HttpClient, HttpResponse
+from anneal.runtime.server_inbox import ServerInbox
 
 TIMEOUT_SECONDS = 5
 BATCH_BYTES = 2**20
@@ -57,6 +59,8 @@ class RemoteFeed:
         name = sha256(f"{url.rstrip('/')}\n{public_key}\n{self._asked}".encode()).hexdigest()[:16]
         self._folder = (cache or _default_cache()).absolute() / name
         self.spool_folder: Path | None = self._folder / "spool"
+        self._inbox = ServerInbox(url, token, self._verifier, self._asked)
+        self.inbox: Inbox | None = self._inbox
         self._etag = ""
         self._offered: SignedBundle | None = None
 
@@ -102,6 +106,7 @@ class RemoteFeed:
         self._verify(signed.nonce, signed.signature, signatures.etag_of(signed.body))
         bundle = read_bundle(signed.body, self._url)
         self._offered, self._process = signed, bundle.process
+        self._inbox.process = bundle.process
         return bundle
 
     def _verify(self, nonce: str, signature: str, etag: str) -> None:

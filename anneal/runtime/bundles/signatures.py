@@ -32,6 +32,11 @@ def statement(process: str, nonce: str, etag: str) -> bytes:
     return f"anneal bundle\n{nonce}\n{etag}\n{process}".encode()
 
 
+def answer_statement(process: str, nonce: str, route: str, body: bytes) -> bytes:
+    """What is signed about an escalated call. The route names the call, and whether it is read or used."""
+    return f"anneal answer\n{nonce}\n{etag_of(body)}\n{route}\n{process}".encode()
+
+
 class Signer:
     def __init__(self, seed: str) -> None:
         self._key = Ed25519PrivateKey.from_private_bytes(bytes.fromhex(seed))

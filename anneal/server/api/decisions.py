@@ -111,6 +111,7 @@ class _Outbox(Spool):
 
     def __init__(self) -> None:
         self.events: list[Callable[[], dict[str, Any]]] = []
+        self.masker = None
 
     def put(self, make_event: Callable[[], dict[str, Any]]) -> None:
         self.events.append(make_event)
