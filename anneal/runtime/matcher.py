@@ -8,7 +8,7 @@ missing its term is unknown, so all rules filed under it are tried, and can at b
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ Search = Callable[[Facts], Hits]
 Row = tuple[Any, ...]
 """A rule as `_row` lays it out. With thousands of rules most of the time goes to fetching objects from memory, so it is
 one flat tuple, read by index: unpacking it would touch every object in it."""
+
+_ROOTS: dict[Path, str] = {(): "facts_by_name(f)"} | {(name,): f"f.{name}" for name in c.FACTS}
 
 
 class _Test(NamedTuple):
@@ -111,79 +113,116 @@ def _fact(expr: c.Expr) -> tuple[Path, str] | None:
     return tuple(holder), intern(key)
 
 
+_SEARCH = """
+def make(unfiled, {constants}):
+    def search(f):
+        rows = [*unfiled]
+{gathering}
+        hits = []
+        if rows:
+            holders = ({holders})
+            for row in rows:
+                if type(t := holders[row[0]].get(row[1])) is str:
+                    if t not in row[2]:
+                        continue
+                    settled = row[3]
+                else:
+                    settled = row[3] and not row[1]
+                if row[4]:
+                    if type(t := holders[row[5]].get(row[6])) is not int:  # a float might be NaN
+                        settled = False
+                    elif not row[4](t, row[7]):
+                        continue
+                if (answer := settled or row[9](f)) is not False:
+                    hits.append((row[8], answer))
+        return hits
+    return search
+"""
+
+
 @lru_cache(maxsize=1024)
-def _fetcher(holder: Path) -> Compiled:
-    if holder:
-        return compiled(c.at(c.Fact(holder[0]), *holder[1:]))
-    return lambda facts: {name: getattr(facts, name) for name in c.FACTS}
+def _maker(source: str) -> Callable[..., Search]:
+    names: dict[str, Any] = {"M": MISSING, "NONE": {}, "odd": _odd_rows, "facts_by_name": _facts_by_name}
+    exec(compile(source, "<anneal>", "exec"), names)
+    maker: Callable[..., Search] = names["make"]
+    return maker
 
 
 def _search(entries: list[_Entry]) -> Search:
+    """Written out as one function, from fixed fragments. Keys and tables are bound by reference, as in `codegen`."""
+    if not entries:
+        return lambda facts: []
     slots: dict[Path, int] = {}
-    filed: dict[Path, dict[str, list[_Entry]]] = {}
+    bound: list[Any] = []
+    lines: list[str] = []
+
+    def bind(value: Any) -> str:
+        bound.append(value)
+        return f"c{len(bound) - 1}"
+
+    def slot(path: Path) -> int:
+        if path not in slots:
+            source = f"h{slot(path[:-1])}.get({bind(intern(path[-1]))})" if path[1:] else _ROOTS[path]
+            slots[path] = len(slots)
+            lines.append(f"if not isinstance(h{slots[path]} := {source}, dict): h{slots[path]} = NONE")
+        return slots[path]
+
+    filed: dict[tuple[Path, str], list[_Entry]] = {}
+    slot(("args",))  # a row with no second choice reads slot 0, and finds nothing there
     for entry in entries:
         for test in filter(None, (entry.first, entry.second, entry.bound)):
-            slots.setdefault(test.holder, len(slots))
+            slot(test.holder)
         if entry.first:
-            filed.setdefault(entry.first.holder, {}).setdefault(entry.first.key, []).append(entry)
-    unfiled = [_row(entry, slots) for entry in entries if not entry.first]
-    groups = [
-        (_fetcher(path), [(key, _table(column, slots)) for key, column in filed.get(path, {}).items()])
-        for path in slots
-    ]
+            filed.setdefault(entry.first[:2], []).append(entry)
+    for (path, key), column in filed.items():
+        table = bind(_table(column, slots))
+        lines.append(f"if type(t := h{slots[path]}.get({bind(key)}, M)) is not str: rows += odd({table}, t)")
+        lines.append(f"elif t in {table}: rows += {table}[t]")
+    source = _SEARCH.format(
+        constants=", ".join(f"c{number}" for number in range(len(bound))),
+        gathering="\n".join(f"        {line}" for line in lines),
+        holders="".join(f"h{number}, " for number in slots.values()),
+    )
+    return _maker(source)(tuple(_row(entry, slots) for entry in entries if not entry.first), *bound)
 
-    def search(facts: Facts) -> Hits:
-        rows, holders, hits = [*unfiled], [], []
-        doubtful: tuple[Row, ...] = ()
-        for fetch, columns in groups:
-            if not isinstance(holder := fetch(facts), dict):
-                holder = {}
-            holders.append(holder)
-            for key, table in columns:
-                if type(value := holder.get(key, MISSING)) is str:
-                    if value in table:
-                        rows += table[value]
-                elif is_gap(value) or type(value) is Masked:
-                    doubtful += table[UNKNOWN]
-                elif isinstance(value, str):  # such as a member of a string enum
-                    rows += table.get(str.__str__(value), ())
-        for row in rows:
-            settled = row[0]
-            if row[1]:
-                if type(value := holders[row[2]].get(row[3])) is not str:
-                    settled = False
-                elif value not in row[1]:
-                    continue
-            if row[4]:
-                if type(value := holders[row[5]].get(row[6])) is not int:  # a float might be NaN
-                    settled = False
-                elif not row[4](value, row[7]):
-                    continue
-            if (answer := settled or row[9](facts)) is not False:
-                hits.append((row[8], answer))
-        if doubtful:
-            hits += [(row[8], UNKNOWN) for row in doubtful if row[9](facts) is not False]
-        return hits
 
-    return search if entries else lambda facts: []
+def _facts_by_name(facts: Facts) -> dict[str, Any]:
+    return {name: getattr(facts, name) for name in c.FACTS}
+
+
+def _odd_rows(table: dict[Any, Any], value: Any) -> Sequence[Row]:
+    """The rows to try where a fact is not plain text. If it is missing, each can at best be unknown."""
+    if is_gap(value) or type(value) is Masked:
+        return [(*row[:3], False, *row[4:9], partial(_at_best_unknown, row[9])) for row in table[None]]
+    return table.get(str.__str__(value), ()) if isinstance(value, str) else ()
+
+
+def _at_best_unknown(rest: Compiled, facts: Facts) -> Any:
+    return rest(facts) is not False and UNKNOWN
 
 
 def _row(entry: _Entry, slots: dict[Path, int]) -> Row:
     second, bound = entry.second, entry.bound
     return (
+        *((slots[second.holder], second.key, second.against) if second else (0, None, None)),
         entry.is_all,
-        *((second.against, slots[second.holder], second.key) if second else (None,) * 3),
-        *((bound.order, slots[bound.holder], bound.key, bound.against) if bound else (None,) * 4),
+        *((bound.order, slots[bound.holder], bound.key, _limit(bound.against)) if bound else (None,) * 4),
         entry.position,
         entry.rest,
     )
 
 
+@lru_cache(maxsize=4096, typed=True)
+def _limit(number: float) -> float:
+    """One object for equal limits."""
+    return number
+
+
 def _table(column: list[_Entry], slots: dict[Path, int]) -> dict[Any, tuple[Row, ...]]:
-    """The rules filed under each text of one fact, and under UNKNOWN all of them."""
+    """The rules filed under each text of one fact, and under None all of them."""
     table: dict[Any, list[Row]] = {}
     for entry in column:
         row = _row(entry, slots)
-        for text in (UNKNOWN, *(entry.first.against if entry.first else ())):
+        for text in (None, *(entry.first.against if entry.first else ())):
             table.setdefault(text, []).append(row)
     return {text: tuple(rows) for text, rows in table.items()}

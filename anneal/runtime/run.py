@@ -14,7 +14,7 @@ from anneal.conditions.facts import Facts, Step, updated
 from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result
 from anneal.errors import InputError
 from anneal.model.decision import Decision, Matches, decide
-from anneal.model.effects import STOPS, DecisionKind
+from anneal.model.effects import DecisionKind
 from anneal.model.reasons import failed_test
 from anneal.model.trajectory import ERROR_PATTERN
 from anneal.runtime.approvals import Approvals
@@ -29,7 +29,8 @@ from anneal.runtime.snapshot import AS_THEY_ARE, context_of, in_hosts_terms, sna
 
 Args = Mapping[str, Any] | str
 log = logging.getLogger("anneal")
-_ALLOW, _ESCALATE = DecisionKind.ALLOW, DecisionKind.ESCALATE  # reading a member off its class would cost every call
+# Reading a member off its class would cost every call.
+_ALLOW, _REWRITE, _ESCALATE = DecisionKind.ALLOW, DecisionKind.REWRITE, DecisionKind.ESCALATE
 
 
 class Run:
@@ -101,19 +102,20 @@ class Run:
     def before_tool(self, tool: str, args: Args, *, call_id: str | None = None) -> Decision:
         """Judge a call. If it may go ahead it counts as in flight, until `after_tool` or `cancel`."""
         try:  # the usual call is flat and has text for its keys, so a shallow copy is its snapshot
-            is_flat = (
-                type(args) is dict and AS_THEY_ARE.issuperset(map(type, args.values())) and "".join(args) is not None
-            )
+            judged: Any = dict(**args) if type(args) is dict else None
         except TypeError:
-            is_flat = False
-        judged: Any = args.copy() if is_flat else read_args(snapshot(args))  # type: ignore[union-attr]
+            judged = None
+        if not (is_flat := judged is not None and AS_THEY_ARE.issuperset(map(type, judged.values()))):
+            judged = read_args(snapshot(args))
         if type(tool) is not str:
             tool = str(snapshot(tool))
         with self._lock:
             decision = self._judge("tool", tool, judged, MISSING, call_id)
-            if decision.kind not in STOPS:
+            if (kind := decision.kind) is _ALLOW or kind is _REWRITE:
                 run_log, made = self._run_log, decision.tool or tool
-                typed = self._book.typed(made, judged if decision.args is None else decision.args)
+                typed = judged if decision.args is None else decision.args
+                if self._book.coercions:
+                    typed = self._book.typed(made, typed)
                 run_log.in_flight.append((call_id, made, typed, (len(run_log.entries), run_log.judged)))
         if is_flat and decision.args is judged:
             decision.args = args  # type: ignore[assignment]
