@@ -205,7 +205,7 @@ class Governor:
     def record(self, call: AllowedCall, result: Any, error: bool = False) -> None:
         error = error or (isinstance(result, str) and _ERROR_TEXT.match(result) is not None)
         with self._lock:
-            self.run.after_tool(call.tool, call.args, result, error, call_id=call.id)
+            self.run.after_tool(call.tool, call.args, result, error or None, call_id=call.id)
             if isinstance(call, Lookup):
                 self._tried.add(_key(call))
 

@@ -70,7 +70,7 @@ def answer_text(wait: Wait, answer: Answer) -> str:
 
 def recognised(text: str) -> Stopped | Rewritten | None:
     """What a tool message says of its call, if it is one of these texts."""
-    if refusal := _REFUSAL.fullmatch(text):
+    if (refusal := _REFUSAL.fullmatch(text)) and _is_advised(_LABELS[refusal[1]], text):
         return Stopped(_LABELS[refusal[1]], refusal[2], refusal[3])
     note, _, result = text.partition("\n")
     if note.startswith(_NOTE_OPENS) and note.endswith(_NOTE_ENDS):
@@ -78,3 +78,8 @@ def recognised(text: str) -> Stopped | Rewritten | None:
         with suppress(ValueError, RecursionError):
             return Rewritten(tool, json.loads("{" + args), result.lstrip("\n"))
     return None
+
+
+def _is_advised(kind: DecisionKind, text: str) -> bool:
+    """A tool that did run may begin its result with "Skipped: " too, but does not go on as a refusal does."""
+    return _ADVICE[kind][1].partition(". ")[0] in text or (kind != DecisionKind.ESCALATE and gives_next_step(text))

@@ -103,7 +103,7 @@ def _plainer(value: Any) -> Any:
         return {each.name: getattr(value, each.name) for each in getattr(kind, "__attrs_attrs__", ()) or fields(kind)}
     if isinstance(value, Number):
         whole, number = isinstance(value, int), float(value)  # type: ignore[arg-type]
-        return int(value) if whole or (number.is_integer() and not isinstance(value, float)) else number  # type: ignore[call-overload]
+        return round(value) if whole or (number.is_integer() and not isinstance(value, float)) else number  # type: ignore[call-overload]
     is_spelled = any(base.__module__.partition(".")[0] in _SPELLED for base in kind.__mro__)
     return str(value) if is_spelled and not hasattr(kind, "get_secret_value") else UNKNOWN
 

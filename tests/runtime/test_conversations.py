@@ -56,6 +56,18 @@ def test_a_call_that_was_refused_did_not_run(told):
     assert judged("gift", asked("gift"), answered(told), USER) == "allow"
 
 
+@pytest.mark.parametrize("told", ["Skipped: the card, and sent the gift.", "Not yet: it is sent tomorrow."])
+def test_a_result_that_only_begins_like_a_refusal_counts(told):
+    assert judged("gift", asked("gift"), answered(told), USER) == "block"
+
+
+def test_a_governed_call_fails_by_the_workspaces_pattern_as_it_does_when_read(monkeypatch):
+    monkeypatch.setitem(AGENT._shared.book.bundle.settings, "error_pattern", "^FAILED")
+    governor = Governor(AGENT.start("r"))
+    governor.record(governor.judge_call("tip", {"amount": 5}), "FAILED")
+    assert governor.run.before_tool("close", {}).kind == "block"
+
+
 def test_a_rewritten_call_counts_as_it_was_made_and_no_tool_can_claim_to_be_one():
     note = rewrite_note(Governor(AGENT.start("r")).judge_call("tip", {"amount": 50}))
     assert judged("close", asked("tip", amount=50), answered(f"{note}\nok")) == "allow"

@@ -39,6 +39,7 @@ LEAVES = [
     *((value, "prod") for value in (Env.PROD, Word.PROD, np.str_("prod"), PurePosixPath("prod"), b"prod")),
     *((value, 5) for value in (Env.FIVE, Decimal(5), np.int8(5), np.float32(5))),
     (Decimal("9.5"), 9.5),
+    (Decimal("4.99999999999999999999"), 5),
     (np.True_, True),
     (ID, str(ID)),
     (date(2026, 1, 5), "2026-01-05"),
