@@ -5,7 +5,7 @@ import os
 import random
 import sys
 from collections.abc import Callable
-from threading import Event, Thread
+from threading import TIMEOUT_MAX, Event, Thread
 from weakref import WeakSet
 
 MAX_BACKOFF_SECONDS = 4.0  # a server that comes back must be noticed within the 5 s that a rollback may take
@@ -44,6 +44,26 @@ class PeriodicTasks:
         self._stopped.set()
         _live.discard(self)
         self._at_end()
+
+
+def done_within(seconds: float, job: Callable[[], bool]) -> bool:
+    """Whether the job succeeded in time. It has a thread of its own, which goes on if it is late. Errors are logged."""
+    results: list[bool] = []
+
+    def work() -> None:
+        try:
+            results.append(job())
+        except Exception as error:
+            log.warning("%s", error)
+
+    thread = Thread(target=work, name="anneal", daemon=True)
+    try:
+        thread.start()
+    except RuntimeError as error:  # the interpreter is ending, or has no thread to spare
+        log.warning("%s", error)
+        return False
+    thread.join(min(seconds, TIMEOUT_MAX))
+    return results == [True]
 
 
 def _in_forked_child() -> None:
