@@ -119,7 +119,7 @@ def test_the_whole_patch_can_be_edited_as_text(tickets, visitor):
     client = visitor("contributor")
     text = "id: vip\nscope: {tool: assign_ticket}\ndo: {blok: Not today}"
     refused = client.submit("/patches/vip@1/edit", yaml=text)
-    assert "Patch:3" in refused.text and text in refused.text
+    assert "Line 3: " in refused.text and text in refused.text
     assert client.submit("/patches/vip@1/edit", yaml=text.replace("blok", "block")).url.path == "/patches/vip@2"
 
 
@@ -177,4 +177,4 @@ def test_every_kind_of_patch_has_a_page(support, visitor):
     client = visitor("reviewer")
     for key in support.statuses():
         assert "<svg" in client.get(f"/patches/{key}").text
-        assert client.submit(f"/patches/{key}/try").status_code == (400 if key in ("edit@1", "reply@1") else 200)
+        assert client.submit(f"/patches/{key}/try").status_code == (400 if key == "reply@1" else 200)
