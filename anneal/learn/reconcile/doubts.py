@@ -25,7 +25,8 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
     gains = best.account.gains if best else {}
     loose = [figure.token.written for figure in reader.mentions.loose_figures(best.account)] if best else []
     idle = [token.written for token in reader.note.words if token.text not in gains and reader.mentions.is_idle(token)]
-    worthy = [each for each in readings if each.said and not outcome.rule and _is_in_the_words(each, reader)]
+    possible = [each for each in readings if each.said and not outcome.rule]
+    worthy = [each for each in possible if _is_in_the_words(each, reader)] or possible
     offered = [_reading(each, worthy, reader) for each in worthy]
     return CorrectionResult(
         result.correction,
