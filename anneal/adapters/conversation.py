@@ -8,6 +8,7 @@ from typing import Any
 from anneal.adapters.actions import AllowedCall, Handover, Lookup, Prompt, Refusal, new_call_id
 from anneal.adapters.governor import Governor
 from anneal.conditions.values import read_args, same
+from anneal.errors import InputError
 from anneal.model.trajectory import text_of
 
 Message = dict[str, Any]
@@ -38,15 +39,34 @@ class Conversation:
         self._out: dict[str, AllowedCall] = {}
         self._unsent: list[str] = []  # text that passed, and is on record as said, beside calls that did not
 
+    def recall(self, messages: Sequence[Message]) -> None:
+        """Begin with a conversation that another run may have seen. Its user's last messages are new."""
+        known = max((at + 1 for at, m in enumerate(messages) if m.get("role") in ("assistant", "tool")), default=0)
+        waiting: set[str] = set()
+        for message in messages:
+            if message.get("role") == "assistant":
+                waiting = {call["id"] for call in message.get("tool_calls") or ()}
+            waiting -= {message.get("tool_call_id")}
+        if waiting:  # the client has these calls, so they may have run; they count only if something follows them
+            if messages[-1].get("role") != "user":
+                raise InputError("the conversation ends with a call that has no result", hint="send each call's result")
+            known = len(messages)
+        self.governor.hear(lambda: map(_as_history, messages[:known]))
+        self._transcript += messages[:known]
+        self.hear(messages[known:])
+
     def hear(self, messages: Sequence[Message]) -> None:
         """Take in the client's messages that are new to this run."""
+        if list(map(_uncached, messages)) != list(messages):
+            # A client moves its cache marks on with each request, and a provider takes only a few.
+            self._transcript = [m if m.get("role") == "system" else _uncached(m) for m in self._transcript]
         self._transcript += messages
         for message in messages:
             role, text = message.get("role"), text_of(message.get("content"))
             if role == "user":
                 self.governor.user_said(text)
             elif role == "tool" and (made := self._out.pop(message.get("tool_call_id", ""), None)):
-                self.governor.record(made, text)
+                self.governor.record(made, text, bool(message.get("is_error")))
             elif role == "assistant":
                 if text:
                     self.governor.run.agent_said(text)
@@ -125,6 +145,22 @@ class Conversation:
         if text:
             self._unsent.append(text)
         return None
+
+
+def _as_history(message: Message) -> Message:
+    kept = {key: message[key] for key in ("role", "content", "tool_calls", "tool_call_id") if key in message}
+    if message.get("role") == "tool":
+        kept["content"] = text_of(message.get("content"))
+    return kept | {"is_error": True} if message.get("is_error") else kept
+
+
+def _uncached(part: Message) -> Message:
+    """Without `cache_control`, here or in the parts that it lists."""
+    return {
+        key: [_uncached(each) if isinstance(each, dict) else each for each in value] if type(value) is list else value
+        for key, value in part.items()
+        if key != "cache_control"
+    }
 
 
 def _asked(call: Message) -> tuple[str, Any]:
