@@ -34,9 +34,9 @@ def test_the_try_box_offers_the_calls_that_a_record_was_read_from(anneal, visito
         return client.submit("/patches/pending@1/try", tried="1", earlier0="on", **fields).text
 
     pending = {"earlier0-gave.result.found.0.status": "pending", "run.agent_text": "So sorry"}
-    assert "pending matches" in tried()
-    assert "pending does not match" in tried(**pending)
-    assert "pending matches" in tried(**pending, **{"run.now": "1 May 2031"})
+    assert "Decided by" in tried()
+    assert "Decided by" not in tried(**pending)
+    assert "Decided by" in tried(**pending, **{"run.now": "1 May 2031"})
     assert "is not a time" in tried(**{"run.now": "soon"})
 
 
