@@ -148,7 +148,7 @@ class Conversation:
 
 
 def _as_history(message: Message) -> Message:
-    kept = {key: message[key] for key in ("role", "content", "tool_calls", "tool_call_id") if key in message}
+    kept: Message = {key: message[key] for key in ("role", "content", "tool_calls", "tool_call_id") if key in message}
     if message.get("role") == "tool":
         kept["content"] = text_of(message.get("content"))
     return kept | {"is_error": True} if message.get("is_error") else kept

@@ -104,8 +104,9 @@ class Guardrail(CustomGuardrail):
         with _reading_request():
             tools, told = form.api.tools(data), _told(data, form)
             messages, mark = unmarked(form.api.read(data))
-            owner = (user_api_key_dict.api_key, told.get("run"), call_type)
-            conversation = self._resume(owner, messages, told, mark, data.get("litellm_session_id"))
+            session = None if told.get("run") else data.get("litellm_session_id")
+            owner = (user_api_key_dict.api_key, told.get("run"), session, call_type)
+            conversation = self._resume(owner, messages, told, mark, session)
             opening, request = conversation.governor.before_model(tools), _repeatable(data, form)
             stream = bool(data.get("stream"))
             if isinstance(opening, Prompt):
@@ -172,7 +173,8 @@ class Guardrail(CustomGuardrail):
         """The run that gave the last assistant message here, or else a new one that reads the whole conversation."""
         heard = max((at + 1 for at, message in enumerate(messages) if message.get("role") == "assistant"), default=0)
         # Taken out while in use, so that two requests which branch from one message never share a run.
-        if conversation := self._resting.pop(fingerprint(owner, messages[:heard]), None):
+        conversation = self._resting.pop(fingerprint(owner, messages[:heard]), None)
+        if conversation and (told.get("run") or mark in (None, conversation.governor.run.id)):
             if told.get("context"):
                 conversation.governor.run.update_context(told["context"])
             conversation.hear(messages[heard:])
@@ -181,7 +183,8 @@ class Guardrail(CustomGuardrail):
         id = told.get("run") or escalation.get("run") or mark or derived_id(owner, session, messages)
         conversation = Conversation(Governor(self.interceptor.start(id, told.get("context")), on_escalate=_announce))
         at = heard - 1 if heard else len(messages)
-        conversation.recall([*messages[:at], *stopped_call(escalation), *messages[at:]])
+        has_gone_on = heard and messages[at].get("tool_calls")  # a client may keep sending an escalation that is over
+        conversation.recall([*messages[:at], *([] if has_gone_on else stopped_call(escalation)), *messages[at:]])
         return conversation
 
     async def _settle(self, turn: PendingRequest, answer: Body) -> Body:

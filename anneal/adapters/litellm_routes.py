@@ -17,17 +17,20 @@ _HARMLESS = (
     rf"POST {_V}/(moderations|rerank|audio/(speech|transcriptions)|messages/count_tokens|responses/input_tokens)",
     r"POST /utils/(token_counter|transform_request)",
     rf"(GET|HEAD) {_V}/(models(/.+)?|utils/\w+|[\w.-]+\.(json|txt|ico)|)",
-    r"\w+ (/[\w-]+|/toolset/[\w-]+)?/mcp/?",  # tools, and no model
+    r"\w+ (/[\w-]+|/toolset/[\w-]+)?/(mcp|authorize|register|token)",  # tools, and no model
+    r"GET /policy/.+",
+    r"\w+ /prompts(?!/test)(/.*)?",
 )
 # The first part of each path by which the proxy is run: its keys, settings, accounts, logs and pages.
 _MANAGEMENT = """
-    .well-known _next access_group active adaptive_router add alerting api audit authorize budget cache callback
-    callbacks cloudzero compliance config config_overrides coordination_redis cost cost_optimization credentials
-    customer debug delete docs email end_user fallback gateway get get_favicon get_image get_logo_url global guardrails
-    health introspect invitation jwt key lazy litellm litellm-asset-prefix login management mcp mcp-rest metrics model
-    model-insights model_group model_hub oauth onboarding organization policies project provider public redoc register
-    reload revoke router routes schedule scim session settings spend sso swagger tag team telemetry test token tool ui
-    unified_access_group update upload user vantage
+    .well-known _next access_group active adaptive_router add agent agents alerting api apply_guardrail audit
+    authorize auto_router budget cache callback callbacks claude-code cloudzero compliance config config_overrides
+    coordination_redis cost cost_optimization credentials customer debug delete docs email end_user fallback gateway
+    get get_favicon get_image get_logo_url global guardrails health introspect invitation jwt key lazy litellm
+    litellm-asset-prefix login logs management mcp mcp-rest memory metrics model model-insights model_group model_hub
+    oauth onboarding organization otel-spans policies project provider public redoc register reload revoke router
+    routes schedule scim search_tools session settings spend sso swagger tag team telemetry test token tool traces ui
+    unified_access_group update upload user vantage vector_store workflows
 """
 _OPEN = re.compile(
     "|".join([_GOVERNED, *_HARMLESS, rf"\w+ {_V}/({'|'.join(map(re.escape, _MANAGEMENT.split()))})(/.*)?"])
@@ -67,7 +70,9 @@ class RouteGate:
 
 def is_known(method: str, path: str) -> bool:
     """Whether the route is governed, or returns nothing that a model says to an agent."""
-    return bool(_OPEN.fullmatch(f"{method} {path.rstrip('/') or '/'}")) and not _ANY_PROVIDER.match(path)
+    if not path.startswith("/openai/"):  # there, a slash at the end leads to the pass-through route
+        path = path.rstrip("/") or "/"
+    return bool(_OPEN.fullmatch(f"{method} {path}")) and not _ANY_PROVIDER.match(path)
 
 
 def is_left_open(path: str | None, open_routes: Sequence[str]) -> bool:

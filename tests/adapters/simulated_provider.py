@@ -29,6 +29,7 @@ def responses(request, respond):
     usage = {"input_tokens": 3, "output_tokens": 2, "total_tokens": 5}
     answer = {"id": "resp_1", "object": "response", "created_at": 1, "model": "m", "status": "completed"}
     answer |= {"output": output, "usage": usage, "tools": [], "tool_choice": "auto", "parallel_tool_calls": True}
+    answer["output_text"] = message["content"] or ""
     events = [{"type": "response.created", "response": answer | {"output": [], "status": "in_progress"}}]
     for index, item in enumerate(output):
         place = {"output_index": index, "item_id": item["id"]}

@@ -265,8 +265,8 @@ def test_an_escalation_that_is_sent_back_waits_and_then_yields_the_approved_call
     assert agent.ask(memory, ["refund"])[2] == []
     stage.approved = [agent.news["approval"]]
     proxy.set(stage, forgetful=True)
-    assert [call[1:] for call in agent.ask(memory, ["refund"])[2]] == [refund()]
-    assert len(stage.requests) == 1
+    agent.turn(stage, None, memory)
+    assert (stage.ran, len(stage.requests), stage.shown[-1]) == ([refund()], 2, "Done.")
 
 
 def test_a_client_that_parses_gets_a_refusal(proxy):
@@ -313,6 +313,8 @@ UNANSWERED = {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name
         ("/v1beta/models/m:generateContent", {"contents": []}, "cannot govern POST"),
         ("/openai/v1/chat/completions", CHAT, "cannot govern POST"),
         ("/anthropic/v1/messages", MESSAGES, "cannot govern POST"),
+        ("/openai/v1/responses/", {"input": "Hi."}, "cannot govern POST"),
+        ("/prompts/test", {}, "cannot govern POST"),
         ("/own", CHAT, "cannot govern POST"),
         ("/team/own", CHAT, "cannot govern POST"),
     ],
@@ -322,6 +324,23 @@ def test_what_cannot_be_judged_is_refused_before_a_model_is_asked(proxy, path, b
     with pytest.raises(openai.BadRequestError, match=complaint):
         proxy.post(path, body)
     assert proxy.received == []
+
+
+@whole_and_streamed
+@pytest.mark.parametrize(
+    "path", ["/openai/deployments/m/chat/completions", "/engines/m/chat/completions", "/openai/v1/responses"]
+)
+def test_nothing_withheld_is_anywhere_in_the_answer_of_any_open_route(proxy, path, stream):
+    proxy.set(Stage([NO_PROMISES, LIMIT], ["I guarantee it.", [refund(987654321)], "I will try."]))
+    body = {"model": "m", "stream": stream} | (CHAT if "chat" in path else {"input": "Hi."})
+    text = proxy.root.post(path, body=body, cast_to=str)
+    assert "I will try." in text
+    assert not re.search("guarantee it|987654321", text)
+
+
+def test_a_worker_keeps_the_refusals_of_a_conversation_that_names_no_run(proxy):
+    stage = play(ChatClient(proxy, run=None), [LIMIT], [refund(1000), NOTIFY])
+    assert "Refunds stop at 100." in stage.answers["call_1"]
 
 
 def test_a_history_that_the_provider_holds_is_refused(proxy):
@@ -366,7 +385,8 @@ def test_of_all_the_routes_to_a_model_only_these_are_open():
     posted = {
         re.sub(r"^(/openai)?(/v\d|/engines/x|/deployments/x)", "", path) for path in paths if is_known("POST", path)
     }
-    assert {path for path in posted if not re.match("/(mcp|model|guardrails|introspect|token)", path)} == {
+    no_model = "/(mcp|model|guardrails|introspect|token|agents|claude-code|traces|logs|vector_store/)"
+    assert {path for path in posted if not re.match(no_model, path)} == {
         *("/chat/completions", "/responses", "/messages"),
         *("/embeddings", "/moderations", "/rerank", "/audio/speech", "/audio/transcriptions"),
         *("/images/generations", "/images/edits", "/messages/count_tokens", "/responses/input_tokens"),

@@ -41,11 +41,13 @@ class ResponsesApi(ModelApi):
     def answer(self, last: Body, message: Message, escalation: Body | None) -> Body:
         ending = {key: last.get(key) for key in ("status", "incomplete_details")}
         output = [_as_output(item) for item in _items(message)]
+        if "output_text" in last:  # some providers repeat the text here
+            ending["output_text"] = _text(output)
         return ending | {"output": output} | ({ESCALATION: escalation} if escalation else {})
 
     def events(self, answer: Body) -> Iterator[Body]:
-        begun = answer | {"status": "in_progress", "output": [], "usage": None}
-        events = [{"type": f"response.{stage}", "response": begun} for stage in ("created", "in_progress")]
+        begun: Body = answer | {"status": "in_progress", "output": [], "usage": None}
+        events: list[Body] = [{"type": f"response.{stage}", "response": begun} for stage in ("created", "in_progress")]
         for index, item in enumerate(answer["output"]):
             events += [event | {"output_index": index} for event in _item_events(item)]
         ending = "incomplete" if answer.get("status") == "incomplete" else "completed"
@@ -114,8 +116,8 @@ def _as_output(item: Body) -> Body:
 
 def _item_events(item: Body) -> Iterator[Body]:
     about = {"item_id": item.get("id")}
-    empty = {"message": {"content": []}, "function_call": {"arguments": ""}}.get(item["type"], {})
-    yield {"type": "response.output_item.added", "item": item | empty}
+    empty: dict[str, Body] = {"message": {"content": []}, "function_call": {"arguments": ""}}
+    yield {"type": "response.output_item.added", "item": item | empty.get(item["type"], {})}
     if item["type"] == "function_call":
         yield about | {"type": "response.function_call_arguments.delta", "delta": item["arguments"]}
         yield about | {"type": "response.function_call_arguments.done"} | {k: item[k] for k in ("name", "arguments")}
