@@ -58,6 +58,7 @@ SECTIONS = {
         CommandEntry("mcp", "cli.mcp_proxy", "Enforce the released patches in front of a stdio MCP server."),
         CommandEntry("monitor", "cli.operations", "Collect outcomes, advance or roll back canaries, send alerts."),
         CommandEntry("status", "cli.operations", "Show pauses, blocks, rollouts, interceptors, rollbacks and alerts."),
+        CommandEntry("approvals", "cli.approvals", "List the calls that wait for a person, and approve or deny one."),
         CommandEntry("runs", "cli.runs", "List the live runs, newest first."),
         CommandEntry("why", "cli.runs", "Explain which patches acted in a run, and on which facts."),
         CommandEntry("audit", "cli.checks", "Show the log of who changed what, or verify it."),

@@ -71,6 +71,8 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     views.wording(version)
     if details.flag:
         say(("flagged: ", "yellow"), details.flag.text)
+    if details.answers and details.answers.flag:
+        say(("flagged: ", "yellow"), details.answers.flag)
     source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
     if origin.note:
         source.append(origin.note)
@@ -91,6 +93,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         "Conditions that fit as well": origin.alternatives,
         "Replay": details.assessment.impact.summary(),
         "Scorecard": [*details.assessment.scorecard.summary(), *details.assessment.next_steps],
+        "What people answered": [details.answers.summary] if details.answers else [],
         "Evaluation": details.evaluation.summary() if details.evaluation else [],
         "Boundary cases, since there is little history": [views.example(case) for case in details.boundary_cases],
         "History": [views.audit_line(entry) for entry in details.history],

@@ -46,6 +46,7 @@ def _propose(options: Options) -> None:
         "archived": [version.key for version in found.outdated],
         "retirements": [finding.to_data() | {"new": finding in new.retirements} for finding in found.retirements],
         "flags": [finding.to_data() for finding in found.flags],
+        "answers": {key: evidence.to_data() for key, evidence in found.answers.items()},
     }
     if options.printed(data):
         return
@@ -55,7 +56,11 @@ def _propose(options: Options) -> None:
         views.assessment(merge)
         say((views.brief(merge.version.provenance.note, 200), "dim"), indent=2)
     _show_findings("retire?", found.retirements)
-    _show_findings("unknown", found.flags)
+    for flag in found.flags:
+        _show_findings(flag.kind.replace("_", " "), [flag])
+    for key, evidence in found.answers.items():
+        if not evidence.flag:
+            say((key, "bold"), f"  {evidence.summary}")
     proposed = f"{counted(len(new.merges), 'new merge')} and {counted(len(new.retirements), 'new retirement')}"
     say(f"Looked at {counted(found.active, 'active patch')}, and proposed {proposed}.")
     if new.pending:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from anneal.server import pages
-from anneal.server.api import corrections, fleet, insights, marks, operations, review, search
+from anneal.server.api import approvals, corrections, fleet, insights, marks, operations, review, search
 from anneal.server.api.intake import Intake
 from anneal.server.cache import ExpiringCache
 from anneal.server.failures import API, ErrorBody, Json, add_error_handlers
@@ -56,7 +56,7 @@ def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
     api.state.identities = ExpiringCache(partial(identify, workspace))
     api.state.bundles = ExpiringCache(BundleCache(workspace).current)
     api.state.intake = intake
-    for part in (fleet, corrections, insights, review, search, marks, operations):
+    for part in (fleet, approvals, corrections, insights, review, search, marks, operations):
         api.include_router(part.routes)
     add_error_handlers(api)
     return api

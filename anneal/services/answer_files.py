@@ -20,7 +20,7 @@ def inbox_of(tx: WorkspaceTransaction) -> FolderInbox:
 
 def folder_id(tx: WorkspaceTransaction, *, create: bool = False) -> str | None:
     """Folders that share a database cannot see each other's files, so only one of them may hold an approval."""
-    path = tx.folder / "answers" / "folder.id"
+    path = answers_path(tx.folder, tx.process).with_name("folder.id")
     if create and not path.exists():
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, secrets.token_hex(12).encode())
@@ -48,6 +48,16 @@ def publish(workspace: Workspace, process: str | None) -> None:
         for call in _due(tx):
             if answer := call.open_answer:
                 inbox.offer(call.id, answer)
+
+
+def take(tx: WorkspaceTransaction, call: EscalatedCall) -> bool:
+    """Use an approval for a server's agent. Where it is a file too, the rename decides, as for any other agent."""
+    if call.folder is None:
+        return True
+    if call.folder != folder_id(tx) or not (answer := call.open_answer):
+        return False
+    (inbox := inbox_of(tx)).offer(call.id, answer)
+    return inbox.use(call.id)
 
 
 def withdraw_stale(tx: WorkspaceTransaction) -> None:

@@ -101,7 +101,7 @@ def _store_hosts_answer(tx: WorkspaceTransaction, event: AnswerEvent, calls: lis
     if asked.approved is not None or asked.last_asked > at:
         about = {name: getattr(asked, name) for name in ("patch", "tool", "args", "reason")}
         asked = replace(blank, **about)
-    answer = {"answered_by": event.by, "answer_reason": event.reason and event.reason.replace("\0", "")}
+    answer = {"answered_by": event.by, "answer_reason": event.reason}
     return note_answer(
         tx, replace(asked, approved=event.approved, answered=at, expires=event.expires, by_host=True, **answer)
     )

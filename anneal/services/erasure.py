@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from anneal.conditions.values import get
 from anneal.errors import InputError
 from anneal.runtime.llm import AnswerCache
-from anneal.services import quotes
+from anneal.services import answer_files, quotes
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import audit, episodes, erasure, graphs, patches, search
+from anneal.store import approvals, audit, episodes, erasure, graphs, patches, runs, search
+from anneal.store.approvals import EscalatedCall
 from anneal.store.database import encode
 
 EXPIRED = "expired"
@@ -46,7 +47,15 @@ def mentioning(tx: WorkspaceTransaction, text: str) -> list[str]:
         )
     found = (json.loads(body) for body in episodes.bodies(tx))
     ids = [episode["id"] for episode in found if _mentions(episode, text)]
-    return list(dict.fromkeys([*ids, *erasure.stopped_calls(tx, encode(text))]))
+    asking = filter(None, (approvals.episode_of(tx, call) for call in _calls_mentioning(tx, text)))
+    return list(dict.fromkeys([*ids, *erasure.stopped_calls(tx, encode(text)), *asking]))
+
+
+def _calls_mentioning(tx: WorkspaceTransaction, text: str) -> list[EscalatedCall]:
+    calls = approvals.every(tx)
+    return [
+        call for call in calls if _mentions([call.run, call.args, call.reason or "", call.answer_reason or ""], text)
+    ]
 
 
 def _mentions(value: Any, text: str) -> bool:
@@ -58,9 +67,12 @@ def _mentions(value: Any, text: str) -> bool:
 
 
 def expired(tx: WorkspaceTransaction) -> list[str]:
-    if (days := tx.settings.keep_episodes_days) is None:
-        return []
-    return erasure.stored_before(tx, (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds"))
+    return erasure.stored_before(tx, since) if (since := _kept_since(tx)) else []
+
+
+def _kept_since(tx: WorkspaceTransaction) -> str | None:
+    days = tx.settings.keep_episodes_days
+    return None if days is None else (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds")
 
 
 def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> ErasureResult:
@@ -68,6 +80,7 @@ def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str 
     _erase_quotes(tx, ids, text)
     day = erasure.oldest_day(tx)
     corrections = erasure.erase(tx, ids)
+    _erase_calls(tx, reason, text)
     # Episodes expire all day long, so for them the index is written anew only when the last of a day's have gone.
     if reason != EXPIRED or erasure.oldest_day(tx) != day:
         search.purge(tx.db)
@@ -82,6 +95,16 @@ def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str 
         versions = (graphs.get(tx, number) for number in range(1, latest.version + 1 if latest else 0))
         still_in += [f"graph version {v.version}" for v in versions if v and _mentions(v.graph.to_data(), text)]
     return ErasureResult(len(ids), corrections, still_in)
+
+
+def _erase_calls(tx: WorkspaceTransaction, reason: str, text: str | None) -> None:
+    """Escalated calls go with their runs. These are the ones whose run's record never came."""
+    if reason == EXPIRED and (since := _kept_since(tx)):
+        approvals.erase_before(tx, since)
+    if calls := _calls_mentioning(tx, text) if text else []:
+        ids = {call.run for call in calls}
+        erasure.erase(tx, ids - {*runs.latest_by_id(tx, ids), *episodes.known(tx, ids)})
+    answer_files.withdraw_stale(tx)
 
 
 def _erase_quotes(tx: WorkspaceTransaction, ids: Sequence[str], text: str | None) -> None:

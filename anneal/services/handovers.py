@@ -1,15 +1,15 @@
 """Runs that were handed to a person, and the other attempts at the same case."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
 from anneal.model.effects import DecisionKind
 from anneal.model.events import Decided
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import attempts, episodes, patches, runs
+from anneal.store import approvals, attempts, episodes, patches, runs
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,18 @@ def waiting(tx: WorkspaceTransaction, *, patch: str | None = None, limit: int, s
     return list(islice(found, skip, skip + limit))
 
 
-def _waiting(tx: WorkspaceTransaction) -> Iterator[WaitingRun]:
-    for run in attempts.unfinished_escalations(tx):
+def not_in_inbox(tx: WorkspaceTransaction, *, limit: int, skip: int = 0) -> list[WaitingRun]:
+    """Newest first, those whose hand-over is not a call that can be answered, or has been."""
+
+    def is_in_inbox(run: Any) -> bool:
+        id = (_last_escalation(run) or {}).get("approval")
+        return isinstance(id, str) and any(call.status != "expired" for call in approvals.with_id(tx, id))
+
+    return list(islice(_waiting(tx, is_in_inbox), skip, skip + limit))
+
+
+def _waiting(tx: WorkspaceTransaction, leave_out: Callable[[Any], bool] = lambda run: False) -> Iterator[WaitingRun]:
+    for run in filterfalse(leave_out, attempts.unfinished_escalations(tx)):
         is_kept = episodes.known(tx, [run.episode])
         if is_kept and (last := _last_escalation(run)) and waits(run, episodes.get(tx, run.episode)):
             yield WaitingRun(run.id, run.episode, run.started, last.get("reason"), last.get("by", []))

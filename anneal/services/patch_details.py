@@ -7,7 +7,8 @@ from anneal.govern.evaluation import Evaluation
 from anneal.model.patch import Example
 from anneal.model.version_diff import ChangedField, changed_fields, predecessor
 from anneal.model.versions import Version
-from anneal.services import audit_log
+from anneal.services import answer_evidence, audit_log
+from anneal.services.answer_evidence import AnswerEvidence
 from anneal.services.assessments import Assessment, assess, evaluation_of
 from anneal.services.consequences import Consequence, consequences_of
 from anneal.services.correction_links import CorrectionLinks, Flag
@@ -26,6 +27,7 @@ class PatchDetails(NamedTuple):
     earlier: Version | None
     """The version that `changes` are from."""
     changes: list[ChangedField]
+    answers: AnswerEvidence | None
 
     def to_data(self) -> dict[str, Any]:
         return self.assessment.to_data() | {
@@ -34,6 +36,7 @@ class PatchDetails(NamedTuple):
             "history": self.history,
             "evaluation": self.evaluation and self.evaluation.to_data(),
             "flag": self.flag and self.flag.to_data(),
+            "answers": self.answers and self.answers.to_data(),
             "consequences": [each.to_data() for each in self.consequences],
             "changes": self.earlier and {"from": self.earlier.key, "fields": [each.to_data() for each in self.changes]},
         }
@@ -46,4 +49,5 @@ def patch_details(tx: WorkspaceTransaction, name: str) -> PatchDetails:
     history, evaluation = audit_log.entries(tx, version), evaluation_of(tx, version)
     earlier = predecessor(version, patches.versions_of(tx, version.id))
     changes = changed_fields(earlier.patch, version.patch) if earlier else []
-    return PatchDetails(assessment, cases, history, evaluation, flag, consequences_of(tx, version), earlier, changes)
+    consequences, answers = consequences_of(tx, version), answer_evidence.of_version(tx, version)
+    return PatchDetails(assessment, cases, history, evaluation, flag, consequences, earlier, changes, answers)

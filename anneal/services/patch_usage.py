@@ -23,7 +23,7 @@ GraphHistory = Sequence[tuple[str, Mapping[str, Any]]]
 class UsageFinding(NamedTuple):
     version: Version
     kind: str
-    """`idle`, `unevaluated`, `unneeded` or `subsumed` for a retirement, and `unknown` for a flag."""
+    """`idle`, `unevaluated`, `unneeded` or `subsumed` for a retirement; `unknown` or `always_approved` for a flag."""
     reason: str
 
     def to_data(self) -> dict[str, str]:

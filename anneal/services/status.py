@@ -12,7 +12,7 @@ from anneal.services.older_interceptors import current_warnings, needed_format, 
 from anneal.services.reach import Reaches
 from anneal.services.rollouts import in_progress
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import fleet, patches, processes, release_log
+from anneal.store import approvals, fleet, patches, processes, release_log
 from anneal.store.release_log import StatusChange
 
 HEARD_WITHIN_SECONDS = 90  # three heartbeats
@@ -26,6 +26,7 @@ class ProcessOverview(NamedTuple):
     paused: bool
     tally: dict[PatchStatus, int]
     reaches: Reaches
+    waiting_calls: int
 
 
 class ProcessReadings(NamedTuple):
@@ -37,7 +38,8 @@ class ProcessReadings(NamedTuple):
 
 
 def overview(tx: WorkspaceTransaction) -> ProcessOverview:
-    return ProcessOverview(tx.process, processes.names(tx.db), processes.is_paused(tx), patches.tally(tx), Reaches(tx))
+    names, paused = processes.names(tx.db), processes.is_paused(tx)
+    return ProcessOverview(tx.process, names, paused, patches.tally(tx), Reaches(tx), approvals.waiting_count(tx))
 
 
 def readings(tx: WorkspaceTransaction) -> Iterator[ProcessReadings]:
@@ -85,6 +87,7 @@ def process_status(tx: WorkspaceTransaction) -> dict[str, Any]:
             | {"too_old": row["format"] < format}
             for row in fleet.statuses(tx)
         ],
+        "waiting_calls": approvals.waiting_count(tx),
         "webhook": tx.settings.webhook is not None,
         "rollbacks": [rollback.to_data() for rollback in rollbacks(tx)],
         "alerts": latest_alerts(tx),

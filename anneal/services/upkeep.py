@@ -8,7 +8,8 @@ from anneal.govern.checks import check_removal
 from anneal.govern.upkeep.merges import SOURCE, Merge, merges, subsumed
 from anneal.govern.upkeep.proof import Prover
 from anneal.model.versions import APPROVED, RELEASED, UNDECIDED, EmergencyBlock, PatchStatus, Provenance, Version
-from anneal.services import patch_usage
+from anneal.services import answer_evidence, patch_usage
+from anneal.services.answer_evidence import AnswerEvidence
 from anneal.services.assessments import Assessment, approved_patches, effective, errors
 from anneal.services.patch_usage import UsageFinding
 from anneal.services.proposals import propose
@@ -27,6 +28,8 @@ class UpkeepReport(NamedTuple):
     """Earlier merges that still wait for review, and whose proof no longer holds."""
     retirements: list[UsageFinding]
     flags: list[UsageFinding]
+    answers: dict[str, AnswerEvidence]
+    """For each active version that has put calls to a person."""
 
 
 class UpkeepProposals(NamedTuple):
@@ -61,7 +64,10 @@ def survey(tx: WorkspaceTransaction) -> UpkeepReport:
     found = merges([version.patch for version in candidates.free if version.id not in excluded], prover, tx.progress)
     merged = {part.id for merge in found for part in merge.parts}
     rest = _ActivePatches(*([version for version in versions if version.id not in merged] for versions in candidates))
-    return UpkeepReport(len(active), found, outdated, unused + _subsumed(tx, rest, unused, prover), flags)
+    flags += answer_evidence.always_approved(tx, active)
+    evidence = answer_evidence.by_version(tx)
+    answers = {version.key: evidence[version.key] for version in active if version.key in evidence}
+    return UpkeepReport(len(active), found, outdated, unused + _subsumed(tx, rest, unused, prover), flags, answers)
 
 
 def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> UpkeepProposals:

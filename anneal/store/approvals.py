@@ -119,6 +119,8 @@ def put(tx: Transaction, call: EscalatedCall) -> EscalatedCall:
     """Add the call, or if it has a `seq`, overwrite it."""
     values = dict(vars(call))
     values["body"] = encode({name: values.pop(name) for name in _IN_BODY})
+    if reason := call.answer_reason:  # a database takes neither NUL nor half a surrogate pair
+        values["answer_reason"] = reason.replace("\0", "").encode(errors="replace").decode()
     if values.pop("seq"):
         tx.db.execute(approvals.update().where(approvals.c.seq == call.seq).values(values))
         return call
@@ -129,6 +131,12 @@ def put(tx: Transaction, call: EscalatedCall) -> EscalatedCall:
 def remove(tx: Transaction, seqs: Collection[int]) -> None:
     for test in among(approvals.c.seq, seqs):
         tx.db.execute(approvals.delete().where(test))
+
+
+def episode_of(tx: Transaction, call: EscalatedCall) -> str | None:
+    """That of the run which asked, or if its record has not come or has been replaced, the latest with its id."""
+    query = select(runs.c.episode).where(runs.c.process == tx.process, runs.c.id == call.run)
+    return tx.db.scalar(query.order_by(runs.c.uid != call.run_uid, runs.c.started.desc(), runs.c.seq.desc()).limit(1))
 
 
 def erase_of_runs(tx: Transaction, uids: Collection[str], ids: Collection[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
-from anneal.store import marks
+from anneal.store import approvals, marks
 from anneal.store.corrections import drop_recorded_calls
 from anneal.store.database import Transaction, chunks
 from anneal.store.runs import remove
@@ -32,14 +32,16 @@ def stopped_calls(tx: Transaction, containing: str) -> list[str]:
 
 def erase(tx: Transaction, ids: Collection[str]) -> int:
     """Returns how many corrections went with the episodes."""
-    episode_ids, run_ids = set(ids), set(ids)
+    episode_ids, run_ids, uids = set(ids), set(ids), set[str]()
     for part in chunks(ids):
-        query = select(runs.c.seq, runs.c.id).where(runs.c.process == tx.process)
+        query = select(runs.c.seq, runs.c.id, runs.c.uid).where(runs.c.process == tx.process)
         found = tx.db.execute(query.where(runs.c.episode.in_(part))).all()
         remove(tx, [row.seq for row in found])
         run_ids |= {row.id for row in found}
+        uids |= {row.uid for row in found}
         tx.db.execute(episodes.delete().where(episodes.c.process == tx.process, episodes.c.id.in_(part)))
     marks.erase(tx, ids)
+    approvals.erase_of_runs(tx, uids, run_ids)
     removed = {}
     for table, keys, names in (
         (corrections, ("wrong", "right"), episode_ids),

@@ -17,6 +17,7 @@ class UpkeepSettings(Format):
 
     idle_days: float = Field(default=90, gt=0, le=36500, description="A patch is idle after this long without a match.")
     min_runs: int = Field(default=100, ge=1, description="Runs in that time, without which silence says nothing.")
+    min_answers: int = Field(default=10, ge=1, description="A rule is flagged after this many approvals and no denial.")
     holdout_percent: float = Field(
         default=0, ge=0, le=25, description="Each active patch is off for this share of runs."
     )

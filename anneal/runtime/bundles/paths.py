@@ -14,7 +14,7 @@ def spool_path(workspace: Path, process: str) -> Path:
 
 
 def answers_path(workspace: Path, process: str) -> Path:
-    return workspace / "answers" / spool_path(workspace, process).name
+    return workspace / "inbox" / spool_path(workspace, process).name
 
 
 def default_pointer(workspace: Path) -> Path:

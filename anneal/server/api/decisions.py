@@ -14,6 +14,8 @@ from anneal.model.decision import Decision
 from anneal.model.episode import Id, Outcome
 from anneal.model.events import Metrics
 from anneal.model.formats import Name
+from anneal.runtime.approvals import Inbox
+from anneal.runtime.recording.masker import Masker
 from anneal.runtime.recording.run_log import RunLog, checked_clock
 from anneal.runtime.recording.spool import Spool
 from anneal.runtime.rulebook import Rulebook
@@ -63,6 +65,19 @@ class Cancel(Body):
     call_id: str
 
 
+class Approve(Body):
+    method: Literal["approve"]
+    approval: str
+    by: Name
+
+
+class Deny(Body):
+    method: Literal["deny"]
+    approval: str
+    by: Name
+    reason: str | None = None
+
+
 class BeforeFinish(Body):
     method: Literal["before_finish"]
     reply: str | None = None
@@ -74,7 +89,19 @@ class Finish(Body):
     metrics: Metrics = {}
 
 
-AnyStep = Text | UpdateContext | Enter | BeforeModel | BeforeTool | AfterTool | Cancel | BeforeFinish | Finish
+AnyStep = (
+    Text
+    | UpdateContext
+    | Enter
+    | BeforeModel
+    | BeforeTool
+    | AfterTool
+    | Cancel
+    | Approve
+    | Deny
+    | BeforeFinish
+    | Finish
+)
 
 
 class Start(Body):
@@ -109,17 +136,17 @@ class StepResponse:
 class _Outbox(Spool):
     """Keeps a run's events in memory, for the request to commit before it answers."""
 
-    def __init__(self) -> None:
+    def __init__(self, book: Rulebook) -> None:
         self.events: list[Callable[[], dict[str, Any]]] = []
-        self.masker = None
+        self.masker = Masker(**mask) if (mask := book.bundle.settings.get("mask")) else None
 
     def put(self, make_event: Callable[[], dict[str, Any]]) -> None:
         self.events.append(make_event)
 
 
-def apply_steps(book: Rulebook, step_request: StepRequest) -> tuple[StepResponse, bytes]:
+def apply_steps(book: Rulebook, step_request: StepRequest, inbox: Inbox) -> tuple[StepResponse, bytes]:
     """Apply the steps. Also returns the events to record as JSON Lines: escalations, and the finished run."""
-    shared = SharedState(book, outbox := _Outbox())
+    shared = SharedState(book, outbox := _Outbox(book), inbox=inbox)
     if start := step_request.start:
         unit = start.canary_key or start.id
         run = Run(shared, RunLog(book, start.id, unit, dict(start.context), start.now, arms=book.edit_arms(unit)))

@@ -10,6 +10,7 @@ from anneal.runtime.bundles import signatures
 from anneal.server.api.callers import AsAgent
 from anneal.server.api.decisions import StepRequest, StepResponse, apply_steps
 from anneal.server.failures import Json
+from anneal.services.approvals import StoreInbox
 from anneal.services.event_batches import Receipt
 
 routes = APIRouter(tags=["fleet"])
@@ -35,7 +36,7 @@ async def bundle(
 
 @routes.post("/events", response_model=Receipt, openapi_extra=_LINES)
 async def events(request: Request, caller: AsAgent) -> Response:
-    """Report runs, outcomes, escalations and statuses, one JSON object a line. Sending one again changes nothing."""
+    """Report runs, outcomes, escalations, answers and statuses, one JSON object a line. A repeat changes nothing."""
     return Json(asdict(await request.app.state.intake.take(caller.process, await request.body())))
 
 
@@ -44,7 +45,8 @@ async def decide(request: Request, caller: AsAgent, step_request: StepRequest) -
     """Tell a run what has happened, and ask about what comes next."""
     state = request.app.state
     served = await state.bundles.refresh(caller.process)
-    response, lines = await run_in_threadpool(lambda: apply_steps(served.book, step_request))
+    inbox = StoreInbox(caller.workspace, caller.process)
+    response, lines = await run_in_threadpool(lambda: apply_steps(served.book, step_request, inbox))
     if lines:
         await state.intake.take(caller.process, lines)
     return Json(asdict(response))

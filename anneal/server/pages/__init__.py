@@ -12,6 +12,7 @@ from anneal.server.pages import (
     decisions,
     episode,
     episodes,
+    inbox,
     insights,
     login,
     long_actions,
@@ -30,6 +31,6 @@ def install(app: FastAPI) -> None:
     app.state.cookies = Cookies(cookie_secret(app.state.workspace))
     compile_templates()
     teaching = (insights, episodes, episode, correct, correction, corrections, marks)
-    for module in (login, queue, patch, decisions, rollouts, long_actions, *teaching):
+    for module in (login, queue, patch, decisions, rollouts, long_actions, inbox, *teaching):
         app.include_router(module.routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))

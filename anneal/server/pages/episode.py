@@ -10,7 +10,6 @@ from anneal.services import catalog, corrections, episodes, explanations, handov
 from anneal.services.workspace import WorkspaceTransaction
 
 routes = PageRouter()
-WAITING_SHOWN = 40
 
 
 @routes.page("/episode")
@@ -41,13 +40,3 @@ def label(request: PageRequest) -> Response:
         outcome = episodes.label(tx, request.query("id"), request.form.get("outcome", ""))
     notice = f"Labelled as a {outcome}." if outcome else "The label is taken off."
     return request.redirect(request.url("episode", id=request.query("id")), notice)
-
-
-@routes.page("/waiting")
-def waiting_page(request: PageRequest) -> Response:
-    page = request.number("page", 1) or 1
-    with request.reading() as tx:
-        found = handovers.waiting(tx, limit=WAITING_SHOWN + 1, skip=(page - 1) * WAITING_SHOWN)
-        return request.render(
-            "waiting.html", tx, runs=found[:WAITING_SHOWN], page=page, more=len(found) > WAITING_SHOWN
-        )

@@ -19,7 +19,7 @@ from anneal.server.pages.patch_review import checked, review_of
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import READER, PageRouter
 from anneal.server.pages.try_box import as_typed, box_for
-from anneal.services import audit_log, catalog, explanations, renewal
+from anneal.services import answer_evidence, audit_log, catalog, explanations, renewal
 from anneal.services.assessments import evaluation_of
 from anneal.services.correction_diffs import compare, corrections_behind
 from anneal.services.correction_links import CorrectionLinks
@@ -65,6 +65,7 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             version=version,
             versions=versions,
             flag=CorrectionLinks(tx).flag(version),
+            answers=answer_evidence.of_version(tx, version),
             checks=checks,
             **review_of(request, tx, version, versions),
             **_origin(tx, version, request.number("correction", 1)),
