@@ -106,6 +106,8 @@ def status(options: Options) -> None:
         say(
             ("BLOCKED ", "bold red"), f"{found['tool']}{where} for another {left} ({found['patch']}): {found['reason']}"
         )
+    if data["waiting_calls"]:
+        say(f"Waiting for a person: {counted(data['waiting_calls'], 'call')}. `anneal approvals` lists them.")
     views.findings([Finding(**finding) for finding in data["findings"]])
     for rollout in data["rollouts"]:
         _show_rollout(rollout)

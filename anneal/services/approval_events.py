@@ -101,7 +101,5 @@ def _store_hosts_answer(tx: WorkspaceTransaction, event: AnswerEvent, calls: lis
     if asked.approved is not None or asked.last_asked > at:
         about = {name: getattr(asked, name) for name in ("patch", "tool", "args", "reason")}
         asked = replace(blank, **about)
-    answer = {"answered_by": event.by, "answer_reason": event.reason}
-    return note_answer(
-        tx, replace(asked, approved=event.approved, answered=at, expires=event.expires, by_host=True, **answer)
-    )
+    asked = replace(asked, approved=event.approved, answered=at, expires=event.expires, by_host=True)
+    return note_answer(tx, replace(asked, answered_by=event.by, answer_reason=event.reason))

@@ -136,7 +136,8 @@ def remove(tx: Transaction, seqs: Collection[int]) -> None:
 def episode_of(tx: Transaction, call: EscalatedCall) -> str | None:
     """That of the run which asked, or if its record has not come or has been replaced, the latest with its id."""
     query = select(runs.c.episode).where(runs.c.process == tx.process, runs.c.id == call.run)
-    return tx.db.scalar(query.order_by(runs.c.uid != call.run_uid, runs.c.started.desc(), runs.c.seq.desc()).limit(1))
+    query = query.order_by(runs.c.uid != call.run_uid, runs.c.started.desc(), runs.c.seq.desc())
+    return next(iter(tx.db.scalars(query.limit(1)).all()), None)
 
 
 def erase_of_runs(tx: Transaction, uids: Collection[str], ids: Collection[str]) -> None:

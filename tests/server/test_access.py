@@ -8,11 +8,23 @@ from anneal.services.access import ROLES
 from tests.server.harness import RIVAL, VIP, api_of, eventually
 
 LEAST_ROLE = {
-    "agent": {"bundle", "events", "decide", "metrics"},
-    "contributor": {"patches", "correct", "corrections", "insights", "label", "learn", "propose", "search", "status"},
+    "agent": {"answers", "bundle", "events", "decide", "metrics"},
+    "contributor": {
+        "approvals",
+        "patches",
+        "correct",
+        "corrections",
+        "insights",
+        "label",
+        "learn",
+        "propose",
+        "search",
+        "status",
+    },
     "reviewer": {"approve", "mark", "reject", "rollout", "rollback", "retire", "pause", "resume", "block"},
     "admin": {"tokens"},
 }
+ANSWERING = {"/approvals/{id}/approve", "/approvals/{id}/deny"}
 
 
 @pytest.fixture
@@ -27,6 +39,7 @@ def test_every_route_but_health_needs_its_role(api):
     assert api.client.get("/v1/health").json() == {"ok": True}
     for path in paths.keys() - {"/health"}:
         [least] = [role for role, names in LEAST_ROLE.items() if path.split("/")[1] in names]
+        least = "reviewer" if path in ANSWERING else least
         for method in paths[path]:
             assert api.client.request(method, f"/v1{path}").status_code == 401
             statuses = [api.send(method, path[1:], role).status_code for role in ROLES]

@@ -14,7 +14,9 @@ from anneal.runtime.http import HttpClient, HttpResponse
 from anneal.runtime.server_inbox import ServerInbox
 from anneal.services import alerts
 from anneal.services.settings import Webhook
-from tests.server.harness import api_of, server_process
+from anneal.services.workspace import Workspace
+from tests.server.harness import api_of
+from tests.server.pages.conftest import serving
 from tests.server.test_two_servers import receiver  # noqa: F401
 from tests.services.test_inbox import LARGE, REFUND, ask
 
@@ -102,8 +104,8 @@ def test_of_many_processes_on_servers_and_the_folder_one_uses_the_approval(bare,
     monkeypatch.setenv("ANNEAL_CACHE", str(bare.folder / "cache"))
     folders = ["one", "two"] if database == "postgres" else [bare.workspace]
     with ExitStack() as stack:
-        servers = [server_process(options=("--no-monitor", "--workspace", folder)) for folder in folders]
-        sources = [stack.enter_context(server)[1]["url"] for server in servers]
+        workspaces = [stack.enter_context(Workspace(bare.folder / folder)) for folder in folders]
+        sources = [stack.enter_context(serving(workspace)) for workspace in workspaces]
         sources += [] if database == "postgres" else [str(bare.workspace)]
         with Interceptor.load(sources[1]) as first:
             id = ask(first).approval

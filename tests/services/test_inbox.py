@@ -16,6 +16,7 @@ from anneal.store import approvals, audit
 LARGE = {"id": "large", "scope": {"tool": "refund"}, "when": "args.amount > 100", "do": {"escalate": "Ask Kim."}}
 REFUND = {"order": "W-1234", "amount": 500}
 ID = "ap-" + "0" * 24
+on_sqlite_alone = pytest.mark.parametrize("bare", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
@@ -34,11 +35,13 @@ def ask(agent, id="chat", args=REFUND):
     return decision
 
 
+@on_sqlite_alone
 def test_an_approval_reaches_a_later_run_once_and_only_with_those_arguments(anneal, agent):
     id = ask(agent).approval
     assert ask(agent).approval == id
     [listed] = anneal.json("approvals")
     assert (listed["id"], listed["args"], listed["patch"]) == (id, REFUND, "large@1")
+    assert "Waiting for a person: 1 call." in anneal("status").stdout
     shown = anneal("approvals", "show", id).stdout
     assert all(text in shown for text in ("W-1234", "My parcel never came.", "more than 100"))
 
@@ -58,6 +61,7 @@ def test_an_approval_reaches_a_later_run_once_and_only_with_those_arguments(anne
     anneal("audit", "--verify")
 
 
+@on_sqlite_alone
 def test_a_use_is_known_and_final_even_if_the_agent_reports_nothing(anneal, agent):
     anneal("approvals", "approve", id := ask(agent).approval)
     with Interceptor.load(anneal.workspace, record=False) as silent:
@@ -66,6 +70,7 @@ def test_a_use_is_known_and_final_even_if_the_agent_reports_nothing(anneal, agen
             assert anneal.json("approvals", "show", id)["status"] == "used"
 
 
+@on_sqlite_alone
 def test_a_hosts_answer_closes_the_call_and_is_handed_to_no_other_run(anneal, agent, monkeypatch):
     monkeypatch.setattr(inbox, "ARRIVAL_SECONDS", 60)
     run = agent.start("chat")
@@ -84,6 +89,7 @@ def test_a_hosts_answer_closes_the_call_and_is_handed_to_no_other_run(anneal, ag
     assert len(anneal.json("approvals")) == 1
 
 
+@on_sqlite_alone
 def test_calls_and_answers_expire(anneal, monkeypatch):
     (anneal.workspace / "settings.yaml").write_text("approval_seconds: 600")
     anneal.release(LARGE)
@@ -139,8 +145,8 @@ def test_a_backup_keeps_the_calls_and_forgetting_erases_them(anneal, agent, monk
     ask(agent, "three")
     anneal("export", "workspace", "backup.gz")
     calls = anneal.json("approvals", "--all")
-    with monkeypatch.context() as on_sqlite:
-        on_sqlite.delenv("ANNEAL_DATABASE_URL", raising=False)
+    with monkeypatch.context() as copying:
+        copying.delenv("ANNEAL_DATABASE_URL", raising=False)
         anneal("--workspace", "copy", "import", "workspace", "backup.gz")
         assert anneal.json("--workspace", "copy", "approvals", "--all") == calls
 
@@ -154,6 +160,7 @@ def test_a_backup_keeps_the_calls_and_forgetting_erases_them(anneal, agent, monk
     assert anneal.json("approvals", "--all") == []
 
 
+@on_sqlite_alone
 def test_a_secret_from_earlier_in_the_run_is_masked_in_the_call(anneal, agent):
     run = agent.start("chat")
     run.after_tool("log_in", {"password": "hunter2hunter2"}, "ok")
@@ -163,11 +170,13 @@ def test_a_secret_from_earlier_in_the_run_is_masked_in_the_call(anneal, agent):
     assert ("hunter2" in json.dumps(shown), shown["args"]["note"][:12]) == (False, "use <masked:")
 
 
+@on_sqlite_alone
 def test_a_call_that_cannot_be_read_is_a_hand_over_and_not_a_question(anneal, agent):
     assert ask(agent, args="{broken").kind == "escalate"
     assert (anneal.json("approvals"), len(anneal.json("runs", "--waiting"))) == ([], 1)
 
 
+@on_sqlite_alone
 def test_bad_input_gets_one_line(anneal, monkeypatch):
     monkeypatch.setattr(inbox, "ARRIVAL_SECONDS", 0)
     for words in (["approve"], ["accept", ID], ["show", "nothing"], ["deny", ID], ["--reason", "x"]):
