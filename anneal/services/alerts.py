@@ -28,8 +28,6 @@ class DeliveryError(AnnealError):
 
 def message(alert: Mapping[str, Any]) -> str:
     body = alert["body"]
-    if alert["kind"] == "escalation" and "approval" in body:
-        return f"Run {body['run']} needs a person: {body['reason']} (approval {body['approval']})"
     if alert["kind"] == "escalation":
         return f"Run {body['run']} needs a person: {body['reason']}"
     return str(body.get("text", alert["key"]))

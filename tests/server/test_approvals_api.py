@@ -1,6 +1,7 @@
 """Approvals through a server: who may do what, what a webhook hears, and one use among many processes."""
 
 import json
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -9,6 +10,7 @@ import httpx
 import pytest
 
 from anneal import Interceptor
+from anneal.runtime import server_inbox
 from anneal.runtime.bundles.signatures import HEADER, Verifier
 from anneal.runtime.http import HttpClient, HttpResponse
 from anneal.runtime.server_inbox import ServerInbox
@@ -81,6 +83,17 @@ def test_an_answer_that_is_changed_or_played_back_is_refused(api, monkeypatch):
     for tamper in (lambda seen: seen[0], lambda seen: seen[-1]._replace(body=seen[-1].body.replace(b"false", b"true"))):  # noqa: B007
         with pytest.raises(ValueError, match="signature"):
             inbox.answer(id)
+
+
+def test_a_server_that_does_not_reply_is_waited_for_once(api, monkeypatch):
+    monkeypatch.setattr(server_inbox, "READ_SECONDS", 0.05)
+    monkeypatch.setattr(server_inbox, "REST_SECONDS", 600)
+    token, id = api.token("agent"), decide(api)["approval"]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        inbox = ServerInbox(f"http://127.0.0.1:{silent.getsockname()[1]}", token, Verifier(token.split(".")[1]), "")
+        for fault in ("timed out", "too slow a moment ago"):
+            with pytest.raises(ValueError, match=fault):
+                inbox.answer(id)
 
 
 def test_the_webhook_hears_once_of_the_call_the_conversation_and_the_rule(api, receiver):  # noqa: F811
