@@ -65,6 +65,8 @@ def ingest(
         tally = episodes.ingest(tx, files, choices, skip_invalid=skip_invalid, default_time=default_time)
     for problem in tally.problems:
         say(("skipped: ", "yellow"), problem, error=True)
+    for part in tally.unread:
+        say(("not understood: ", "yellow"), f"{part.kind} ({part.count:,}, first at {part.place})", error=True)
     if tally.unknown_arguments:
         calls = counted(tally.unknown_arguments, "tool call")
         advice = "turn on content capture in the tracer to learn from them"
@@ -80,6 +82,8 @@ def ingest(
             "skipped": tally.invalid,
         }
         rest = "".join(f"; {count:,} {what}" for what, count in extras.items() if count)
+        if unread := sum(part.count for part in tally.unread):
+            rest += f"; {counted(unread, 'part')} not understood"
         say(f"Stored {counted(tally.episodes, 'episode')} with {counted(tally.tool_calls, 'tool call')}{rest}.")
 
 

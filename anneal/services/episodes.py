@@ -12,11 +12,13 @@ from anneal.model.episode import Episode
 from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import attempts, episodes, runs
+from anneal.traces import unread
 from anneal.traces.builder import present
 from anneal.traces.continuation import extends
 from anneal.traces.outcomes import Label
 from anneal.traces.reader import ReadOptions, contents
 from anneal.traces.records import Record
+from anneal.traces.unread import Unread, UnreadKind
 
 BATCH = 200
 BATCH_BYTES = 8 * 2**20
@@ -38,6 +40,8 @@ class Ingested:
     invalid: int = 0
     problems: list[str] = field(default_factory=list)
     """The first few of the invalid ones."""
+    unread: list[UnreadKind] = field(default_factory=list)
+    """The parts that were not understood, and so left out of their episodes."""
 
 
 class _Incoming(NamedTuple):
@@ -75,6 +79,9 @@ def ingest(
             tally.problems.append(str(error))
 
     for place, value in contents(paths, choices or ReadOptions(), tx.progress):
+        if isinstance(value, Unread):
+            unread.count(tally.unread, value, place)
+            continue
         if isinstance(value, Label):
             labels[value.id] = Record(place, value.outcome)
             continue

@@ -12,7 +12,7 @@ from typing import Any
 
 from anneal.errors import InputError
 from anneal.model.progress import Progress, quiet
-from anneal.traces import detection, outcomes, sources
+from anneal.traces import detection, outcomes, sources, unread
 from anneal.traces.builder import Imported
 from anneal.traces.cells import CellParser, DateOrder, DecimalMark
 from anneal.traces.detection import RecordSource
@@ -22,6 +22,7 @@ from anneal.traces.metadata import Mapper
 from anneal.traces.outcomes import Label, Score
 from anneal.traces.records import Item, Record, items
 from anneal.traces.tables import Table
+from anneal.traces.unread import Unread, UnreadKind
 
 _JSON_FORMATS = {reader.name: reader for reader in detection.JSON_FORMATS}
 _JSON_FORMATS["openinference"] = _JSON_FORMATS[
@@ -48,20 +49,29 @@ class ReadOptions:
 
 
 def episodes_in(
-    paths: Iterable[Path], *, format: str | None = None, progress: Progress = quiet, **choices: Any
+    paths: Iterable[Path],
+    *,
+    format: str | None = None,
+    progress: Progress = quiet,
+    left_out: list[UnreadKind] | None = None,
+    **choices: Any,
 ) -> Iterator[Record]:
     """Each episode as plain data, not yet validated, or the `InputError` that stands in its place.
 
     `choices` are the other fields of `ReadOptions`. A file that cannot be opened, and a wrong choice, raise.
+    The parts that were not understood are counted in `left_out`.
     """
     for place, value in contents(paths, ReadOptions(format=format, **choices), progress):
         if isinstance(value, Label):
             raise InputError("this is a table of outcomes, not of episodes", place=place, hint="`ingest` takes it")
-        yield Record(place, value)
+        if not isinstance(value, Unread):
+            yield Record(place, value)
+        elif left_out is not None:
+            unread.count(left_out, value, place)
 
 
 def contents(paths: Iterable[Path], choices: ReadOptions, progress: Progress = quiet) -> Iterator[Record]:
-    """As `episodes_in`, with a `Label` for each row of a table of outcomes."""
+    """As `episodes_in`, with a `Label` for each row of a table of outcomes, and an `Unread` for each part left out."""
     if choices.format not in (None, *FORMATS):
         raise InputError(f"there is no format {choices.format!r}", hint=_KNOWN)
     mapper = Mapper(choices.context, Score.of(choices.score) if choices.score else None)
@@ -169,7 +179,7 @@ def _json(found: Iterator[Item], name: str, format: str | None, groups: Groups) 
             yield Record(place, InputError("a record must be a JSON object", place=place))
         else:
             for piece in _converted(partial(reader.pieces, record, RecordSource(name, envelope)), reader.name, place):
-                if isinstance(piece, Imported | InputError):
+                if isinstance(piece, Imported | InputError | Unread):
                     yield Record(place, piece)
                 else:
                     groups.add(f"{reader.name} {piece[0]}", place, (reader.name, piece[1]))
@@ -178,7 +188,8 @@ def _json(found: Iterator[Item], name: str, format: str | None, groups: Groups) 
 def _converted(convert: Callable[[], Iterable[Any]], format: str, place: str) -> list[Any]:
     """Readers are written for well-formed records. This is the one place where the others become errors."""
     try:
-        return list(convert())
+        with unread.collecting() as noted:
+            return [*convert(), *noted]
     except InputError as error:
         return [InputError(error.message, place=place, hint=error.hint)]
     except KeyError as error:
