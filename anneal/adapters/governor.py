@@ -118,8 +118,12 @@ class Governor:
         Returns whether it was read. Leave out the user's new message, and pass that to `user_said` as always.
         """
         with self._lock:
-            if is_read := not self.nested and self.run._is_fresh() and self.run._read(messages()):
+            if self.nested or not self.run._is_fresh():
+                return False
+            if is_read := self.run._read(messages()):
                 self.escalation = self._recalled()
+            else:  # from here on the history holds what the run has seen for itself
+                self.run._append_locked("read", "anew")
             return is_read
 
     def user_said(self, text: str) -> None:

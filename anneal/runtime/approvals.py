@@ -125,11 +125,6 @@ class Approvals:
             self._shared.answered(self._run_log, approval, answer, is_used=True)
         return None
 
-    def give_back(self, call_id: str) -> None:
-        """A call that was cancelled has not used its approvals."""
-        if any(entry[0] == "used" and entry[2] == call_id for entry in self._run_log.entries):
-            self._run_log.entries.append(("cancelled", call_id))
-
     def waiting(self) -> Wait | None:
         """The first stop since the user last spoke, or the agent was let go on."""
         found = None

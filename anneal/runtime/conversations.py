@@ -10,6 +10,7 @@ from anneal.model.effects import REWRITES, DecisionKind
 from anneal.model.trajectory import ERROR_PATTERN, Attempt, trajectory_of
 from anneal.runtime.feedback import Rewritten, Stopped, recognised
 from anneal.runtime.history import Flying
+from anneal.runtime.recording.run_log import RunLog
 from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import as_json, snapshot
 
@@ -19,12 +20,28 @@ LONGEST_PREFIX = 40  # of what a host may write before a patch's reason, such as
 _HINT = "give OpenAI chat messages, each with a role"
 
 
-def entries_of(messages: Iterable[Any], book: Rulebook) -> tuple[list[Entry], list[Flying]]:
+def put_in(run_log: RunLog, messages: Iterable[Any], book: Rulebook, *, ahead: bool) -> list[Entry] | None:
+    """The entries to add to the log for a conversation, if there is one. Its calls in flight are added here.
+
+    Where it comes `ahead` of all that the log holds, the log is emptied, and its entries follow the conversation's.
+    """
+    checked = [_checked(message, at) for at, message in enumerate(messages)]
+    entries, in_flight = _entries_of(checked, book)
+    if not (entries or in_flight):
+        return None
+    # The user's first message alone goes on from no earlier run. A call that has yet to be judged does.
+    entries.append(("read",) if any(message["role"] == "assistant" for message in checked) else ("read", "anew"))
+    own = run_log.entries[:] if ahead else []
+    del run_log.entries[: len(own)]
+    run_log.in_flight += [(*call[:3], (len(run_log.entries) + call[3][0], 0)) for call in in_flight]
+    return entries + [(*entry[:5], None) if entry[0] == "result" else entry for entry in own if entry[0] != "deviation"]
+
+
+def _entries_of(checked: list[dict[str, Any]], book: Rulebook) -> tuple[list[Entry], list[Flying]]:
     """What happened, and the calls that were never answered and so may have run.
 
     Unanswered calls at the very end are neither: they have yet to be judged.
     """
-    checked = [_checked(message, at) for at, message in enumerate(messages)]
     pattern = book.bundle.settings.get("error_pattern", ERROR_PATTERN)
     events = trajectory_of({"id": "", "messages": checked}, pattern).events
     entries: list[Entry] = []

@@ -51,13 +51,18 @@ class Run:
 
     def __init__(self, shared: SharedState, run_log: RunLog) -> None:
         self._shared, self._run_log = shared, run_log
-        self._book = self._seen = book = run_log.book
+        self._book = self._seen = run_log.book
         self._lock = Lock()
+        self._start_over()
+
+    def _start_over(self) -> None:
+        """Work out the facts from the log."""
+        run_log, book = self._run_log, self._book
         self._hint_writers: dict[str, HintWriter] = {}
         self._history = IndexedHistory(run_log.in_flight, book.record_keys)
         self._facts = Facts(context=run_log.context, history=self._history, classes=book.classes, similar=book.similar)
         self._route = Route(book.machine, book.edited_graph(run_log.unit) if book.edits else None)
-        for entry in run_log.entries:  # there are some only in a run that is being restored
+        for entry in run_log.entries:  # there are none in a new run
             self._apply(entry)
 
     @property
@@ -139,7 +144,7 @@ class Run:
         """Say that a call which was let through will not be made after all."""
         with self._lock:
             if self._history.land(call_id, None, MISSING):
-                self._approvals.give_back(call_id)
+                self._run_log.entries.append(("cancelled", call_id))  # so it has not used its approvals
 
     def approve(self, approval: str, *, by: str) -> None:
         """Let the escalated call, with those arguments, past that escalation once. Other patches still judge it."""
@@ -200,26 +205,23 @@ class Run:
         return f"<Run {self.id}>"
 
     def _is_fresh(self) -> bool:
-        """Whether the agent has done nothing in it yet."""
-        run_log = self._run_log
-        return not (
-            run_log.in_flight or any(entry[0] in ("read", "agent", "result", "wait") for entry in run_log.entries)
-        )
+        """Whether it holds no conversation yet. What the host did ahead of the user's message is none."""
+        kinds = [entry[0] for entry in self._run_log.entries]
+        said = kinds[kinds.index("user") :] if "user" in kinds else []
+        return not (self._run_log.in_flight or {"read", "wait"} & set(kinds) or {"agent", "result"} & set(said))
 
     def _read(self, messages: Iterable[Any]) -> bool:
         """Go on from a conversation. Returns whether there was one."""
-        from anneal.runtime.conversations import entries_of
+        from anneal.runtime.conversations import put_in
 
         with self._lock:
-            run_log = self._run_log
-            entries, in_flight = entries_of(messages, self._book)
-            if not (entries or in_flight):
+            if (entries := put_in(self._run_log, messages, self._book, ahead=self._is_fresh())) is None:
                 return False
-            start = len(run_log.entries)
-            run_log.in_flight += [(*call[:3], (start + call[3][0], 0)) for call in in_flight]
-            for entry in [*entries, ("read",)]:
+            self._start_over()
+            for entry in entries:
                 self._append(entry)
-            run_log.recorded = run_log.length  # nothing has happened that the workspace has not heard of
+            if entries[-1][0] == "read" and not self._run_log.judged:
+                self._run_log.recorded = self._run_log.length  # the workspace has heard of all that
             text = self._facts.user_text
         if isinstance(text, str) and (perception := self._book.perception):
             self.update_context(perception.read(text))

@@ -74,6 +74,23 @@ def test_a_rewritten_call_counts_as_it_was_made_and_no_tool_can_claim_to_be_one(
     assert judged("close", asked("fetch_page"), answered(f"{note}\nok")) == "block"
 
 
+def test_what_the_host_did_first_does_not_hide_the_history_and_comes_after_it():
+    governor = Governor(AGENT.start("r"))
+    governor.run.after_tool("login", {}, {"ok": False})
+    governor.run.user_said("New")
+    assert governor.hear(lambda: [USER, asked("gift"), answered("sent"), asked("login"), answered('{"ok": true}')])
+    for run in (governor.run, AGENT.restore(governor.run.save())):
+        assert [run.before_tool(tool, {}).kind for tool in ("gift", "refund")] == ["block", "block"]
+        assert (run._facts.user_text, run._run_log.event()["read"]) == ("New", 5)
+
+
+def test_a_history_of_what_the_run_has_seen_is_not_read():
+    governor = Governor(AGENT.start("r"))
+    assert not governor.hear(list)
+    governor.record(governor.judge_call("gift", {}), "sent")
+    assert not governor.hear(lambda: [asked("gift"), answered("sent")])
+
+
 def test_a_later_request_waits_on_the_same_approval():
     first = Governor(AGENT.start("r"))
     history = [USER, asked("pay", amount=200), answered(first.judge_call("pay", {"amount": 200}).text)]
