@@ -15,7 +15,7 @@ class Freshness:
     """Goes by the wall clock, since the monotonic one may stand still while a machine is suspended."""
 
     def __init__(self, refresh: Callable[[], None]) -> None:
-        self._refresh = refresh
+        self._refresh, self._is_stopped = refresh, False
         self._good_until, self._noticed = time.time() + STALE_SECONDS, 0.0
         self.reset()
 
@@ -23,13 +23,17 @@ class Freshness:
         """Also called in a forked child, where the thread that held the lock is gone."""
         self._lock = Lock()
 
+    def stop(self) -> None:
+        """A closed interceptor keeps the bundle that it has."""
+        self._is_stopped = True
+
     def poll(self) -> None:
         with self._lock:
             self._poll()
 
     def ensure(self) -> None:
         """If polls have been missed, wait briefly for one. The runs that start meanwhile share that wait."""
-        if (now := time.time()) <= self._good_until:
+        if (now := time.time()) <= self._good_until or self._is_stopped:
             return
         if now - self._noticed > STALE_AFTER_FAILURE_SECONDS or self._noticed <= self._good_until:
             self._noticed = now

@@ -20,7 +20,7 @@ from anneal.runtime.shared_state import OnError, SharedState
 from anneal.runtime.snapshot import context_of
 
 if TYPE_CHECKING:
-    from anneal.runtime.background import PeriodicTasks
+    from anneal.runtime.sync import Sync
 
 PathLike = str | os.PathLike[str]
 
@@ -35,7 +35,7 @@ class Interceptor:
             raise InputError(f"on_error cannot be {on_error!r}", hint='give "allow" or "block"')
         self._shared = SharedState(Rulebook(bundle, perceive), None, on_error, spans_on(tracer) if tracer else None)
         self._open: weakref.WeakSet[Run] = weakref.WeakSet()
-        self._tasks: PeriodicTasks | None = None
+        self._sync: Sync | None = None
 
     @classmethod
     def load(
@@ -60,13 +60,13 @@ class Interceptor:
         `on_error` decides a step whose check fails inside ANNEAL. `perceive` fills the graph's perceived facts.
         `tracer` is an OpenTelemetry tracer, which gets a span for each decision.
         """
-        from anneal.runtime.sync import feed_for, start_sync
+        from anneal.runtime.sync import Sync, feed_for
 
         source = source or os.environ.get("ANNEAL_URL") or ".anneal"
         feed = feed_for(source, process, token, public_key, cache)
         interceptor = cls(feed.first(), on_error=on_error, perceive=perceive, tracer=tracer)
         feed.keep()
-        interceptor._tasks = start_sync(interceptor._shared, interceptor._open, feed, record)
+        interceptor._sync = Sync(interceptor._shared, interceptor._open, feed, record)
         return interceptor
 
     @classmethod
@@ -111,6 +111,8 @@ class Interceptor:
         """
         clock = None if now is None else checked_clock(now)
         id, facts = checked_id(id), context_of(context or {})
+        if self._sync:
+            self._sync.freshness.ensure()
         run = Run(
             self._shared, RunLog(self._shared.book, id, str(id if canary_key is None else canary_key), facts, clock)
         )
@@ -120,6 +122,8 @@ class Interceptor:
 
     def restore(self, saved: str) -> Run:
         """Go on with a run from the text that `Run.save` gave, under this interceptor's bundle."""
+        if self._sync:
+            self._sync.freshness.ensure()
         return self._opened(restored(self._shared, saved))
 
     def _opened(self, run: Run) -> Run:
@@ -135,10 +139,18 @@ class Interceptor:
         if self._shared.spool:
             self._shared.spool.put(lambda: event)
 
+    def flush(self, timeout: float = 5.0) -> bool:
+        """Record the open runs as they stand, and get all records to the workspace or the server.
+
+        It waits `timeout` seconds at most and never raises. False means that some still wait, or that some have been
+        dropped since the last flush.
+        """
+        return self._sync.flush(timeout) if self._sync else True
+
     def close(self) -> None:
         """Stop following the bundle, and write out all that is recorded, the runs that are still open included."""
-        if self._tasks:
-            self._tasks.stop()
+        if self._sync:
+            self._sync.stop()
 
     def __enter__(self) -> Self:
         return self

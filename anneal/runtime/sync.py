@@ -2,11 +2,13 @@
 
 import logging
 import os
+import time
 import weakref
 from pathlib import Path
 
-from anneal.runtime.background import PeriodicTasks
+from anneal.runtime.background import PeriodicTasks, done_within
 from anneal.runtime.bundles.feeds import Feed, FileFeed
+from anneal.runtime.freshness import Freshness
 from anneal.runtime.recording.masker import Masker
 from anneal.runtime.recording.spool import Spool
 from anneal.runtime.rulebook import Rulebook
@@ -14,7 +16,8 @@ from anneal.runtime.run import Run
 from anneal.runtime.shared_state import SharedState
 
 PathLike = str | os.PathLike[str]
-FLUSH_SECONDS = 1.0
+WRITE_SECONDS = 0.05  # a process that a signal ends loses what has yet to be written
+SHIP_EVERY_SECONDS = 1.0
 
 log = logging.getLogger("anneal")
 
@@ -29,40 +32,74 @@ def feed_for(
     return FileFeed(Path(source), process)
 
 
-def start_sync(shared: SharedState, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> PeriodicTasks:
-    """The tasks hold `shared` weakly, and stop when its interceptor and runs are gone, or at exit."""
-    spool = shared.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
-    shared.inbox = feed.inbox
-    shared_ref = weakref.ref(shared)
+class Sync:
+    """It holds `shared` weakly, and stops when its interceptor and runs are gone, or at exit."""
 
-    def adopt(book: Rulebook) -> None:
-        if spool:
+    def __init__(self, shared: SharedState, open_runs: weakref.WeakSet[Run], feed: Feed, record: bool) -> None:
+        self._spool = shared.spool = Spool(feed.spool_folder) if record and feed.spool_folder else None
+        shared.inbox = feed.inbox
+        self._shared, self._open, self._feed = weakref.ref(shared), open_runs, feed
+        self._lost = 0
+        self._adopt(shared.book)
+        self.freshness = Freshness(self._refresh)
+        jobs = [(self.freshness.poll, feed.interval)]
+        jobs += [(self._spool.flush, WRITE_SECONDS), (self._ship, SHIP_EVERY_SECONDS)] if self._spool else []
+        self._tasks = PeriodicTasks(jobs, self._at_fork, self._end)
+        weakref.finalize(shared, self.stop)
+
+    def stop(self) -> None:
+        self.freshness.stop()
+        self._tasks.stop()
+
+    def flush(self, seconds: float) -> bool:
+        """Whether all that was recorded since the last flush has reached the workspace or the server in time."""
+        if not (spool := self._spool):
+            return True
+        deadline = time.monotonic() + seconds
+
+        def deliver() -> bool:
+            self._record_open_runs()
+            spool.flush()
+            while not self._feed.ship():
+                if time.monotonic() > deadline:
+                    return False
+            return True
+
+        if not done_within(seconds, deliver):
+            return False
+        before, self._lost = self._lost, spool.dropped + self._feed.refused
+        return self._lost == before
+
+    def _adopt(self, book: Rulebook) -> None:
+        if spool := self._spool:
             mask = book.bundle.settings.get("mask")
             spool.masker, spool.revision = Masker(**mask) if mask else None, book.bundle.revision
 
-    def refresh() -> None:
-        if (bundle := feed.fresh()) and (live := shared_ref()):
-            adopt(book := live.book.succeeded_by(bundle))
+    def _refresh(self) -> None:
+        if (bundle := self._feed.fresh()) and (live := self._shared()):
+            self._adopt(book := live.book.succeeded_by(bundle))
             live.book = book
-            feed.keep()
+            self._feed.keep()
 
-    def flush(closing: bool = False) -> None:
-        if spool:
-            spool.flush(closing)
-            feed.ship()
+    def _ship(self) -> None:
+        self._feed.ship()
 
-    def end() -> None:
-        for run in [ref() for ref in list(open_runs.data)]:  # type: ignore[attr-defined]
+    def _record_open_runs(self) -> None:
+        for run in [ref() for ref in list(self._open.data)]:  # type: ignore[attr-defined]
             if run:
                 run._shared.record(run._run_log)
+
+    def _at_fork(self) -> None:
+        self.freshness.reset()
+        self._lost = self._feed.refused
+        if self._spool:
+            self._spool.reset()
+
+    def _end(self) -> None:
+        self._record_open_runs()
         try:
-            flush(closing=True)
+            if self._spool:
+                self._spool.flush(closing=True)
+                self._feed.ship()
         except (OSError, ValueError) as error:
             log.warning("some events wait in the spool for the next start: %s", error)
-
-    adopt(shared.book)
-    tasks = PeriodicTasks(
-        [(refresh, feed.interval), (flush, FLUSH_SECONDS)], spool.reset if spool else lambda: None, end
-    )
-    weakref.finalize(shared, tasks.stop)
-    return tasks

@@ -16,6 +16,8 @@ class Feed(Protocol):
     interval: float
     """Seconds between polls."""
     spool_folder: Path | None
+    refused: int
+    """How many events were uploaded and not taken."""
     inbox: Inbox | None
 
     def first(self) -> Bundle: ...
@@ -26,12 +28,13 @@ class Feed(Protocol):
     def keep(self) -> None:
         """Called once the latest bundle has compiled and is in force."""
 
-    def ship(self) -> None:
-        """Upload the spooled events."""
+    def ship(self) -> bool:
+        """Upload spooled events for a while, and say whether that was all of them."""
 
 
 class FileFeed:
     interval = 0.2
+    refused = 0
 
     def __init__(self, source: Path, process: str | None) -> None:
         self.spool_folder: Path | None = None
@@ -61,8 +64,9 @@ class FileFeed:
     def keep(self) -> None:
         """It is on disk already."""
 
-    def ship(self) -> None:
+    def ship(self) -> bool:
         """The workspace collects its spool itself."""
+        return True
 
 
 def _published(workspace: Path, process: str | None) -> str:

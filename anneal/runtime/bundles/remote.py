@@ -61,7 +61,7 @@ class RemoteFeed:
         self.spool_folder: Path | None = self._folder / "spool"
         self._inbox = ServerInbox(url, token, self._verifier, self._asked)
         self.inbox: Inbox | None = self._inbox
-        self._etag = ""
+        self._etag, self.refused = "", 0
         self._offered: SignedBundle | None = None
 
     def first(self) -> Bundle:
@@ -114,7 +114,7 @@ class RemoteFeed:
             hint = "the key is another workspace's, or the answer was changed or played back"
             raise InputError("the bundle's signature does not verify", place=self._url, hint=hint)
 
-    def ship(self) -> None:
+    def ship(self) -> bool:
         """A segment is deleted only when the server has committed it. Sending one twice does no harm."""
         segments = sorted((self._folder / "spool").glob("*.jsonl"), reverse=True)
         deadline = time.monotonic() + SHIP_SECONDS
@@ -127,6 +127,7 @@ class RemoteFeed:
             self._send(content.splitlines())
             for segment in batch:
                 segment.unlink(missing_ok=True)
+        return not segments
 
     def _send(self, lines: list[bytes]) -> None:
         headers = {"content-type": "application/jsonl"}
@@ -134,11 +135,13 @@ class RemoteFeed:
         if answer.status != 413:
             receipt = json.loads(self._body_of(answer))
             if receipt["rejected"]:
+                self.refused += receipt["rejected"]
                 log.warning("the server rejected %d events; the first: %s", receipt["rejected"], receipt["errors"][0])
         elif half := len(lines) // 2:  # a proxy may allow less than the server does
             self._send(lines[:half])
             self._send(lines[half:])
         else:
+            self.refused += 1
             log.warning("dropped an event of %d bytes, which is more than the server takes", sum(map(len, lines)))
 
     def _request(
