@@ -37,6 +37,7 @@ class RunEvent(Recorded):
     uid: Name
     length: Count
     episode: Episode
+    read: Count = Field(default=0, description="How many messages it read. If any, it goes on from an earlier run.")
     now: Moment | None = Field(default=None, description="A fixed clock. It is stored as the episode's `time`.")
     finished: bool = False
     outcome: Outcome | None = None

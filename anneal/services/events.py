@@ -1,7 +1,8 @@
 """Storing the events that interceptors report. Storing one twice has no effect, so senders can safely retry."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,9 @@ from anneal.model.events import AnswerEvent, EscalationEvent, Event, OutcomeEven
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundles.paths import spool_path
 from anneal.services import answer_files, approval_events
+from anneal.services.continuations import store_legs
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import episodes, fleet, runs
+from anneal.store import episodes, fleet, legs, runs
 from anneal.store.runs import RunRows
 from anneal.traces.records import records
 
@@ -48,6 +50,7 @@ def store_events(
             fleet.note_status(tx, event)
     handovers = [event for event in events if isinstance(event, EscalationEvent | AnswerEvent)]
     approval_events.store(tx, handovers, is_spooled=is_spooled)
+    legs.gather_approvals(tx, {*stored, *(event.id for event in handovers)})
     tally.runs += len(stored)
     tally.outcomes += len(outcomes)
     return tally
@@ -56,6 +59,18 @@ def store_events(
 def _store_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]:
     """Returns the ids of the runs that were new or longer than before."""
     longest = {each.event.uid: each for each in sorted(batch, key=lambda each: each.event.length)}
+    continued = {each.run["id"] for each in longest.values() if each.event.read}
+    continued |= legs.continued(tx, {each.run["id"] for each in longest.values()})
+    conversations = defaultdict[str, list[RunEvent]](list)
+    for each in longest.values():
+        if each.run["id"] in continued:
+            conversations[each.run["id"]].append(each.event)
+    stored = _store_whole(tx, {uid: each for uid, each in longest.items() if each.run["id"] not in continued})
+    return stored + [id for id, events in conversations.items() if store_legs(tx, id, events)]
+
+
+def _store_whole(tx: WorkspaceTransaction, longest: Mapping[str, RunRows]) -> list[str]:
+    """Store runs that are each a whole conversation, by their uids."""
     known = runs.by_uid(tx, longest)
     fresh = [each for uid, each in longest.items() if uid not in known or each.event.length > known[uid].length]
     fresh.sort(key=lambda each: each.run["started"])
@@ -63,9 +78,8 @@ def _store_runs(tx: WorkspaceTransaction, batch: Sequence[RunRows]) -> list[str]
     names = {row.uid: row.episode for row in outdated}
     taken = set(episodes.known(tx, {each.run["id"] for each in fresh}))
     for at, (event, *_) in enumerate(fresh):
-        # A run whose id is in use, such as a ticket's second attempt, is kept under another.
         id = event.episode.id
-        taken.add(name := names.get(event.uid) or (f"{id[:280]}~{event.uid[:12]}" if id in taken else id))
+        taken.add(name := names.get(event.uid) or (runs.spare_name(id, event.uid) if id in taken else id))
         if name != id:
             fresh[at] = runs.rows_of(event, name)
     runs.remove(tx, [row.seq for row in outdated])

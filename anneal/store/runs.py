@@ -28,6 +28,11 @@ def of_episode(tx: Transaction, episode: str) -> Row[Any] | None:
     return tx.db.execute(select(runs).where(runs.c.process == tx.process, runs.c.episode == episode)).first()
 
 
+def spare_name(id: str, uid: str) -> str:
+    """For the episode of a run whose id is in use, such as a ticket's second attempt."""
+    return f"{id[:280]}~{uid[:12]}"
+
+
 class RunRows(NamedTuple):
     """A run's rows, without the process and row numbers. Building them is most of the work, and needs no lock."""
 

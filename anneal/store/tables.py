@@ -142,6 +142,7 @@ runs = Table(
     Column("errors", Integer, nullable=False),
     Column("deviations", Integer, nullable=False),
     Column("decisions", Text, nullable=False),
+    Column("legs", Text),  # each request's own record, where the conversation has spanned requests
     Index("runs_by_uid", "process", "uid", unique=True),
     Index("runs_by_id", "process", "id"),
     Index("runs_by_episode", "process", "episode"),
