@@ -154,3 +154,14 @@ def test_neither_a_bad_event_nor_one_too_large_blocks_the_spool(wire):
     (feed.spool_folder / "1.jsonl").write_text(lines(events))
     feed.ship()
     assert (count(wire), list(feed.spool_folder.iterdir())) == (2, [])
+
+
+def test_a_flush_says_whether_the_server_has_the_runs(wire):
+    with Interceptor.load() as interceptor:
+        run = interceptor.start("open", CONTEXT)
+        run.user_said("Hello")
+        wire.relay = down
+        assert not interceptor.flush(60)
+        wire.relay = wire.honest
+        assert interceptor.flush(60)
+        assert count(wire) == 1
