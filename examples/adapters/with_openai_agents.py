@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agents import Agent, OpenAIChatCompletionsModel, Runner, function_tool, set_tracing_disabled
+from agents import Agent, OpenAIChatCompletionsModel, Runner, SQLiteSession, function_tool, set_tracing_disabled
 from openai import AsyncOpenAI
 
 from anneal import Interceptor
@@ -21,8 +21,19 @@ def refund(order: str, amount: int) -> str:
 
 agent = govern(Agent("clerk", model=OpenAIChatCompletionsModel("gpt-4o-mini", AsyncOpenAI()), tools=[refund]))
 
-with Interceptor.from_patches(Path(__file__).with_name("refunds.yaml")) as interceptor:
-    run = interceptor.start("ticket-42", context={"tier": "basic"})
+
+def answer(interceptor: Interceptor, ticket: str, text: str) -> str:
+    """One turn. Its run is new, and goes on from the ticket's earlier turns, which the session holds."""
+    run = interceptor.start(ticket, context={"tier": "basic"})
     with Governor(run, on_escalate=lambda escalation: print("For a person:", escalation.reason)):
-        print(Runner.run_sync(agent, "Refund 250 on order 7, or as much of it as you may.").final_output)
-    run.finish(outcome="success")
+        result = Runner.run_sync(agent, text, session=sessions[ticket])
+    run.finish()
+    return result.final_output
+
+
+sessions = {"ticket-42": SQLiteSession("ticket-42")}  # in memory; a real backend gives it a database
+
+with Interceptor.from_patches(Path(__file__).with_name("refunds.yaml")) as interceptor:
+    print(answer(interceptor, "ticket-42", "Refund 250 on order 7, or as much of it as you may."))
+    interceptor.report("ticket-42", "success")
+sessions["ticket-42"].close()
