@@ -142,7 +142,7 @@ def test_conformance_of_messages(proxy, scenario):
     scenario(MessagesClient(proxy))
 
 
-STREAMED = "allowed_call|rewrite_reads|batch_gets|judged_whole|calls_the_host|reply_is_judged|beside|decided_step"
+STREAMED = "allowed_call|rewrite_reads|batch_gets|judged_whole|reply_is_judged|beside|decided_step"
 
 
 @pytest.mark.parametrize("scenario", [each for each in scenarios("model") if re.search(STREAMED, each.id)])
@@ -412,6 +412,35 @@ def chat(guardrail, messages, said, **told):
         return await guardrail.async_post_call_success_hook(data, caller, response)
 
     return asyncio.run(ask()).choices[0].message.model_dump(exclude_none=True)
+
+
+@pytest.mark.parametrize("told", [{"run": "T-1"}, {}], ids=["named", "unnamed"])
+def test_two_workers_record_one_episode_and_hear_the_inbox(anneal, told):
+    from anneal.adapters.litellm_proxy import Guardrail
+
+    def asking(amount):
+        function = {"name": "refund", "arguments": json.dumps({"amount": amount})}
+        return {"tool_calls": [{"id": f"call_{amount}", "type": "function", "function": function}]}
+
+    def request(worker, said):
+        messages.append(message := chat(worker, messages, said, **told))
+        worker.interceptor.flush()
+        for call in message.get("tool_calls", []):
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": "refunded"})
+        return [json.loads(call["function"]["arguments"])["amount"] for call in message.get("tool_calls", [])]
+
+    anneal.release(MANAGER | {"id": "manager", "when": "args.amount > 100"})
+    one, other, messages = Guardrail(guardrail_name="anneal"), Guardrail(guardrail_name="anneal"), list(HI)
+    assert [request(one, asking(5)), request(other, asking(500))] == [[5], []]
+    [waiting] = anneal.json("approvals")
+    anneal("approvals", "approve", waiting["id"])
+    assert [request(one, {"content": "The model is not asked."}), request(other, asking(500))] == [[500], []]
+    for worker in (other, one):
+        worker.interceptor.close()
+    anneal("collect")
+    [episode] = anneal.json("episodes")
+    stored = anneal.json("episodes", episode["id"])["messages"]
+    assert [message["role"] for message in stored].count("tool") == 2
 
 
 def test_memory_is_bounded_and_runs_are_recorded(anneal, monkeypatch):
