@@ -45,6 +45,9 @@ def ingest(
         str | None,
         Option("--time", metavar="TIME", help="The time of episodes that have none; replay reads it as now."),
     ] = None,
+    time_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="How a CSV log writes its times, as in '%d-%m-%Y:%H.%M'.")
+    ] = None,
     dates: Annotated[DateOrder | None, Option(help="How a CSV log or --time means 01/02/2024.")] = None,
     decimal: Annotated[DecimalMark | None, Option(help="A CSV log's decimal mark, which settles 1,234.")] = None,
     prefix: Annotated[str, Option(help="Put this before every id, where sources share ids.")] = "",
@@ -56,6 +59,7 @@ def ingest(
         context=_pairs(context),
         score=score,
         columns=_pairs(column),
+        time_format=time_format,
         dates=dates,
         decimal=decimal,
         prefix=prefix,
@@ -66,7 +70,7 @@ def ingest(
     for problem in tally.problems:
         say(("skipped: ", "yellow"), problem, error=True)
     for part in tally.unread:
-        say(("not understood: ", "yellow"), f"{part.kind} ({part.count:,}, first at {part.place})", error=True)
+        say(("not understood: ", "yellow"), str(part), error=True)
     if tally.unknown_arguments:
         calls = counted(tally.unknown_arguments, "tool call")
         advice = "turn on content capture in the tracer to learn from them"
@@ -78,6 +82,7 @@ def ingest(
             "known already": tally.known,
             "extended": tally.extended,
             "given a new outcome": tally.relabelled,
+            "kept the label given earlier": tally.kept_label,
             "kept the time stored earlier": tally.kept_time,
             "skipped": tally.invalid,
         }

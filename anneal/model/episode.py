@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, date, datetime
+from hashlib import sha256
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
@@ -18,10 +19,20 @@ def _zoned(moment: datetime) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+_MAX_NAME, _NAME_KEPT = 300, 80
+
 Label = Annotated[str, Field(pattern=r"^[^\x00]*$"), BeforeValidator(_as_text)]
 Id = Annotated[Name, BeforeValidator(_as_text)]
 Moment = Annotated[datetime, AfterValidator(_zoned)]
 Outcome = Annotated[Literal["success", "failure"], AnyCase]
+
+
+def as_tool_name(text: Any) -> Any:
+    """Text that is empty, too long or holds a NUL becomes its beginning and a hash. Anything else stays as it is."""
+    if not isinstance(text, str) or (0 < len(text) <= _MAX_NAME and "\0" not in text):
+        return text
+    digest = sha256(text.encode(errors="surrogatepass")).hexdigest()[:8]
+    return f"{text[:_NAME_KEPT].replace(chr(0), '')}~{digest}"
 
 
 class Recorded(BaseModel):
@@ -33,6 +44,14 @@ class Recorded(BaseModel):
 class CalledFunction(Recorded):
     name: Name
     arguments: Any = Field(default=None, description="JSON text or an object. Anything else counts as unknown.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_any_text(cls, data: Any) -> Any:
+        """What a model wrote as the name is data. Where it cannot be a name, it is kept under `written`."""
+        if isinstance(data, dict) and isinstance(name := data.get("name"), str) and as_tool_name(name) != name:
+            return data | {"name": as_tool_name(name), "written": name}
+        return data
 
 
 class ToolCall(Recorded):

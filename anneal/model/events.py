@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, FiniteFloat
+from pydantic import BeforeValidator, Field, FiniteFloat
 
 from anneal.errors import InputError
 from anneal.model.effects import DecisionKind
-from anneal.model.episode import Episode, Id, Moment, Outcome, Recorded
+from anneal.model.episode import Episode, Id, Moment, Outcome, Recorded, as_tool_name
 from anneal.model.formats import Name, validate
 
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -72,7 +72,7 @@ class EscalationEvent(Recorded):
     run: Name | None = Field(default=None, description="The `uid` of the run's record.")
     time: Time | None = None
     approval: ApprovalId | None = None
-    tool: Name | None = None
+    tool: Annotated[Name, BeforeValidator(as_tool_name)] | None = None
     args: Any = None
 
 

@@ -34,6 +34,38 @@ _WIDE_SIGNS = str.maketrans("\u2212\uff0d\uff0e\uff0c", "--.,")
 _CURRENCY = re.compile(r"(?<!\d)[$€£¥₹]\s?|\s?[$€£¥₹](?!\d)")
 _LEDGER_NEGATIVE = re.compile(r"^\((.+)\)$|^(.+)-$")
 _NO_NUMBER = re.compile(r"nan|n/?a|null|none|-|-?inf(inity)?|#[a-z/0]+[!?]?", re.IGNORECASE)
+_TIME_LIKE = re.compile(
+    r"(?<!\d)(?:(?:19|20)\d\d\D\d\d?\D\d\d?|\d\d?\W\w{1,9}\W(?:19|20)\d\d|\d\d?:\d\d)(?!\d)"
+    r"|^(?:19|20)\d\d[01]\d[0-3]\d\D?[0-2]\d[0-5]\d(?:[0-5]\d)?Z?$"
+)
+_LONGEST_TIME = 40
+_CODES = {
+    "yyyy": "%Y",
+    "YYYY": "%Y",
+    "yy": "%y",
+    "YY": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "DD": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "hh": "%I",
+    "h": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%f",
+    "SSSSSS": "%f",
+    "a": "%p",
+    "Z": "%z",
+    "X": "%z",
+    "XXX": "%z",
+    "EEE": "%a",
+    "EEEE": "%A",
+}
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _SPREADSHEET_DAYS = 20_000, 80_000  # 1954 to 2119
 _UNIX_SECONDS = 1e8, 1e11  # 1973 to 5138; anything larger counts in thousandths
@@ -42,7 +74,10 @@ _UNIX_SECONDS = 1e8, 1e11  # 1973 to 5138; anything larger counts in thousandths
 class CellParser:
     """The number and date formats of one file. Every cell goes to `note` first: one 31/01 settles every 01/02."""
 
-    def __init__(self, separator: str, dates: DateOrder | None, decimal: DecimalMark | None) -> None:
+    def __init__(
+        self, separator: str, dates: DateOrder | None, decimal: DecimalMark | None, time_format: str | None = None
+    ) -> None:
+        self.time_format = _strptime_format(time_format) if time_format else None
         self._dates, self._decimal, self._separator = dates, decimal, separator
         self._orders: set[str] = set()
         self._marks: defaultdict[int, set[str]] = defaultdict(set)
@@ -79,12 +114,26 @@ class CellParser:
         return text
 
     def time(self, text: str) -> datetime:
+        if self.time_format:
+            if moment := self.as_formatted(text):
+                return moment
+            hint = "--time-format takes strptime's codes, as in '%d-%m-%Y %H:%M'"
+            raise InputError(f"{text[:40]!r} is not a time like {self.time_format!r}", hint=hint)
         may_be_iso = text[4:5] == "-" or len(text) == len("20240131")
         if may_be_iso and (moment := instant(text)):
             return moment
         if moment := self._date(text) or _numeric_time(text):
             return moment
-        raise InputError(f"{text[:40]!r} is not a time", hint="write it like 2024-01-31 14:30:00")
+        hint = "write it like 2024-01-31 14:30:00, or give its format, as in --time-format '%d-%m-%Y %H:%M'"
+        raise InputError(f"{text[:40]!r} is not a time", hint=hint)
+
+    def as_formatted(self, text: str) -> datetime | None:
+        """The time, if the text is one in the format that was given."""
+        try:
+            moment = datetime.strptime(text, self.time_format or "")
+        except (ValueError, re.error):
+            return None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     def _date(self, text: str) -> datetime | None:
         if not (dates := _dates(text, self._dates)):
@@ -102,6 +151,18 @@ def typed_time(text: str, place: str, dates: DateOrder | None = None) -> str:
         return CellParser(",", dates, None).time(" ".join(text.split())).isoformat()
     except InputError as error:
         raise InputError(error.message, place=place, hint="write it like 2024-01-31 14:30:00") from None
+
+
+def looks_like_time(text: str) -> bool:
+    """Whether the text has a date or a time of day in it, in whatever format."""
+    return len(text) <= _LONGEST_TIME and bool(_TIME_LIKE.search(text) or _dates(text))
+
+
+def _strptime_format(given: str) -> str:
+    """Exports often name their format as Java and spreadsheets do, `dd-MM-yyyy HH:mm`, so that is taken too."""
+    if "%" in given:
+        return given
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", lambda found: found[1] or _CODES.get(found[0], found[0]), given)
 
 
 def _chosen(readings: dict[str, Any], likely: set[Any], text: str, option: str) -> Any:

@@ -42,6 +42,8 @@ class ReadOptions:
     score: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)
     """The names of a table's `case`, `activity` and `time` columns."""
+    time_format: str | None = None
+    """For that time column, as `strptime` takes it."""
     dates: DateOrder | None = None
     decimal: DecimalMark | None = None
     prefix: str = ""
@@ -134,7 +136,8 @@ def _table(table: Table, choices: ReadOptions) -> Iterator[Record]:
     if table.is_empty:
         return iter(())
     if choices.format != "outcomes" and (header := csv_log.header_of(table, choices.columns)):
-        return csv_log.read(table, header, CellParser(header.separator, choices.dates, choices.decimal))
+        parser = CellParser(header.separator, choices.dates, choices.decimal, choices.time_format)
+        return csv_log.read(table, header, parser)
     if header := table.header(outcomes.COLUMNS, "id", "outcome"):
         return outcomes.read(table, header)
     if choices.format == "outcomes":

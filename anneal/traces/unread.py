@@ -15,6 +15,7 @@ class Unread(NamedTuple):
     """Stands among a file's contents where a part was left out."""
 
     kind: str
+    hint: str | None = None
 
 
 @dataclass
@@ -23,6 +24,10 @@ class UnreadKind:
     count: int
     place: str
     """Where the first is."""
+    hint: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind} ({self.count:,}, first at {self.place})" + (f"; {self.hint}" if self.hint else "")
 
 
 _noted: ContextVar[list[Unread] | None] = ContextVar("unread", default=None)
@@ -57,5 +62,7 @@ def count(kinds: list[UnreadKind], part: Unread, place: str) -> None:
     """Add a part to a tally. Kinds past the first `MAX_KINDS` are counted together."""
     found = next((each for each in kinds if each.kind == part.kind), None)
     if not found and len(kinds) <= MAX_KINDS:
-        kinds.append(UnreadKind(part.kind if len(kinds) < MAX_KINDS else _OTHERS, 0, place))
+        kinds.append(
+            UnreadKind(part.kind, 0, place, part.hint) if len(kinds) < MAX_KINDS else UnreadKind(_OTHERS, 0, place)
+        )
     (found or kinds[-1]).count += 1

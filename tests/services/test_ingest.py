@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from anneal.model.events import event_from
 from tests.builders import episode
 
 GOOD = [episode(f"e{n}", ("get", {"n": n}), ("put", {})) for n in range(3)]
@@ -90,3 +91,22 @@ def test_mining_is_stable_and_loose(anneal):
     assert set(graph["nodes"]) == {"start", "call_get", "after_get"}
     anneal.write("g.yaml", anneal("graph", "show", "--format", "yaml").stdout)
     assert not anneal.json("graph", "load", "g.yaml")["new"]
+
+
+def test_whatever_a_model_wrote_as_a_tools_name_is_data(anneal):
+    written = ["log in and then " * 25, "log in and then " * 26, "", "a\0b"]
+    file = anneal.write("e.jsonl", [episode("e", *((name, {}) for name in written))])
+    assert anneal.json("ingest", file)["tool_calls"] == 4
+    made = [call["function"] for m in anneal.json("episodes", "e")["messages"] for call in m.get("tool_calls", ())]
+    assert [function["written"] for function in made] == written
+    assert len({function["name"] for function in made}) == 4
+    assert anneal.json("ingest", file)["known"] == 1
+    anneal("graph", "mine")
+
+
+def test_a_live_run_with_such_a_name_is_collected_with_its_escalation():
+    name = "log in and then " * 25
+    run = event_from({"type": "run", "uid": "u", "length": 1, "episode": episode("e", (name, {}))})
+    asked = event_from({"type": "escalation", "uid": "u-1", "id": "e", "tool": name})
+    assert asked.tool == run.episode.messages[1].tool_calls[0].function.name
+    assert asked.tool.startswith("log in and then")

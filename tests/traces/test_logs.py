@@ -111,3 +111,27 @@ def test_a_faulty_outcome_applies_none(anneal, row, message):
     assert f"o.csv:4: {message}" in anneal.error("ingest", file)
     assert anneal.json("episodes", "--outcome", "success") == []
     assert anneal.json("ingest", file, "--skip-invalid")["relabelled"] == 1
+
+
+ODD_TIMES = "case;when;activity;note\n1;15-03-2021:09.30;approve;at 9:30\n1;14-03-2021:16.05;submit;soon\n"
+
+
+def test_a_time_column_that_is_not_recognised_is_reported(anneal):
+    file = anneal.write("log.csv", ODD_TIMES)
+    [part] = anneal.json("ingest", file)["unread"]
+    assert (part["kind"], part["place"]) == ("time column 'when'", f"{file}:1")
+    assert "--time-format" in anneal.error("ingest", file, "--column", "time=when")
+    assert "no column has times like '%Y'" in anneal.error("ingest", file, "--time-format", "%Y")
+    assert "is not a time like" in anneal.error("ingest", file, "--column", "time=when", "--time-format", "%d%d")
+
+
+@pytest.mark.parametrize("form", ["%d-%m-%Y:%H.%M", "dd-MM-yyyy:HH.mm"])
+@pytest.mark.parametrize("columns", [{}, {"time": "when"}])
+def test_the_format_of_times_can_be_given(tmp_path, form, columns):
+    (file := tmp_path / "log.csv").write_text(ODD_TIMES)
+    [(_, case)] = episodes_in([file], time_format=form, columns=columns, left_out=(unread := []))
+    assert [call["function"]["name"] for m in case["messages"] for call in m.get("tool_calls", ())] == [
+        "submit",
+        "approve",
+    ]
+    assert (case["time"], unread) == ("2021-03-14T16:05:00+00:00", [])

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
 
 from anneal.errors import InputError, did_you_mean
 from anneal.traces.builder import Data, Imported
 from anneal.traces.cases import LogEvent, episode_of
-from anneal.traces.cells import CellParser
+from anneal.traces.cells import CellParser, looks_like_time
 from anneal.traces.groups import Groups
 from anneal.traces.records import Record
 from anneal.traces.tables import Header, Names, Table
+from anneal.traces.unread import Unread
 
 USUAL: Names = {
     "case": ("case:concept:name", "case id", "case", "case key", "case number", "case name", "trace id", "trace"),
@@ -44,6 +46,7 @@ def read(table: Table, header: Header, parser: CellParser) -> Iterator[Record]:
     if twice := next((name for name in header.names if name and header.names.count(name) > 1), None):
         raise InputError(f"two columns are called {twice!r}", place=f"{table.name}:{header.line}", hint="rename one")
     labels = header.roles["case"], header.roles["activity"]
+    timelike: dict[int, bool] = {}  # for each other column with a value, whether all its values look like times
     with closing(Groups()) as groups:
         for place, cells in table.rows(header):
             if isinstance(cells, InputError):
@@ -54,7 +57,20 @@ def read(table: Table, header: Header, parser: CellParser) -> Iterator[Record]:
                 for column, text in enumerate(cells):
                     if column not in labels:
                         parser.note(column, text)
+                        if text and "time" not in header.roles and timelike.get(column, True):
+                            timelike[column] = bool(
+                                parser.as_formatted(text) if parser.time_format else looks_like_time(text)
+                            )
                 groups.add(cells[labels[0]], place, (place, cells))
+        times = [column for column, all_are in timelike.items() if all_are and not _owner(header.names[column])[0]]
+        if parser.time_format and "time" not in header.roles:
+            if len(times) != 1:
+                problem = f"{'several columns have' if times else 'no column has'} times like {parser.time_format!r}"
+                raise InputError(problem, place=f"{table.name}:{header.line}", hint="say which with --column time=NAME")
+            header = replace(header, roles=header.roles | {"time": times.pop()})
+        for column in times:
+            hint = "events keep the order of their rows, unless you give --column time=NAME or --time-format"
+            yield Record(f"{table.name}:{header.line}", Unread(f"time column {header.names[column][:100]!r}", hint))
         for place, rows in groups.groups():
             try:
                 yield Record(place, rows if isinstance(rows, InputError) else _case(rows, header, parser))
