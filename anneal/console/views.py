@@ -170,10 +170,10 @@ def audit_line(entry: dict[str, Any]) -> str:
     what = detail.get("to", entry["action"])
     if what == PatchStatus.CANARY:
         what += f" {detail['percent']:g}%"
-    notes = [
-        f"{key}: {brief(detail[key], 200)}" for key in ("reason", "waived", "overruled", "successor") if key in detail
-    ]
-    return "  ".join([entry["at"][:19].replace("T", " "), entry["subject"], what, f"by {entry['actor']}", *notes])
+    shown = ("reason", "waived", "overruled", "successor", "outcome", "was")
+    notes = [f"{key}: {brief(detail[key], 200)}" for key in shown if key in detail]
+    subject = entry["subject"] + (f" ({entry['episode']})" if entry.get("episode") else "")
+    return "  ".join([entry["at"][:19].replace("T", " "), subject, what, f"by {entry['actor']}", *notes])
 
 
 def proposed(result: "Proposed") -> None:

@@ -1,7 +1,6 @@
 """Ingesting, labelling and reading episodes."""
 
 import json
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +9,10 @@ from typing import Any, NamedTuple
 from anneal.errors import InputError
 from anneal.model.episode import Episode
 from anneal.model.trajectory import Trajectory, trajectory_of
+from anneal.services import labels
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import attempts, episodes, runs
+from anneal.store import episodes
+from anneal.store.episodes import SET_BY
 from anneal.traces import unread
 from anneal.traces.builder import present
 from anneal.traces.continuation import extends
@@ -35,6 +36,8 @@ class Ingested:
     extended: int = 0
     """Stored ones that a later export has added to."""
     relabelled: int = 0
+    kept_label: int = 0
+    """Stored ones whose label outranks the other outcome that came."""
     kept_time: int = 0
     """Stored ones whose time differs from the default time that was given."""
     invalid: int = 0
@@ -68,7 +71,7 @@ def ingest(
     `default_time` is for episodes that have no time, either in the file or in the store.
     """
     tally, batch, batch_bytes = Ingested(), [], 0
-    labels: dict[str, Record] = {}
+    judged: dict[str, Record] = {}
 
     def on_error(error: InputError) -> None:
         if not skip_invalid:
@@ -83,7 +86,7 @@ def ingest(
             unread.count(tally.unread, value, place)
             continue
         if isinstance(value, Label):
-            labels[value.id] = Record(place, value.outcome)
+            judged[value.id] = Record(place, value.outcome)
             continue
         try:
             batch.append(_incoming(tx, place, value, default_time))
@@ -96,14 +99,17 @@ def ingest(
             batch, batch_bytes = [], 0
     _store(tx, batch, tally, on_error)
 
-    known = episodes.known(tx, labels)
-    for id, (place, outcome) in labels.items():
+    known = episodes.known(tx, judged)
+    for id, (place, outcome) in judged.items():
         if id not in known:
             hint = "ingest its trace first; --skip-invalid applies the other outcomes"
             on_error(InputError(f"there is no episode {id!r}", place=place, hint=hint))
-        elif known[id][1] != outcome:
-            label(tx, id, outcome)
-            tally.relabelled += 1
+        elif (stored := episodes.get(tx, id)).get(SET_BY) == labels.PERSON:
+            tally.kept_label += known[id][1] != outcome
+        elif (known[id][1], stored.get(SET_BY)) != (outcome, labels.TABLE):
+            labels.give(tx, stored, outcome, labels.TABLE)
+            tally.relabelled += known[id][1] != outcome
+    labels.log_ingested(tx, tally.relabelled)
     return tally
 
 
@@ -111,6 +117,7 @@ def _incoming(tx: WorkspaceTransaction, place: str, value: Any, default_time: st
     if isinstance(value, InputError):
         raise value
     episode = tx.masked(Episode.of(value, place).to_data())
+    episode.pop(SET_BY, None)  # only this workspace can say that a person gave the outcome
     has_own_time = bool(episode.get("time"))
     if default_time and not has_own_time:
         episode["time"] = default_time
@@ -145,9 +152,16 @@ def _store(tx: WorkspaceTransaction, batch: list[_Incoming], tally: Ingested, on
         elif outcome in (None, known[id][1]):
             tally.known += 1
         else:
-            episodes.set_outcome(tx, id, outcome)
-            known[id] = known[id][0], outcome
-            tally.relabelled += 1
+            _relabel(tx, episodes.get(tx, id), outcome, tally)
+            known |= episodes.known(tx, [id])
+
+
+def _relabel(tx: WorkspaceTransaction, stored: dict[str, Any], outcome: str, tally: Ingested) -> None:
+    if SET_BY in stored:
+        tally.kept_label += 1
+    else:
+        episodes.set_outcome(tx, stored["id"], outcome)
+        tally.relabelled += 1
 
 
 def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, on_error: ErrorHandler) -> None:
@@ -159,7 +173,11 @@ def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, o
         arrived["time"] = stored["time"]
         is_same = episodes.content_digest(arrived) == episodes.content_digest(stored)
     if not is_same and extends(arrived, stored):
-        episodes.overwrite(tx, arrived | present(outcome=arrived.get("outcome") or stored.get("outcome")))
+        kept = present(outcome=arrived.get("outcome") or stored.get("outcome"))
+        if SET_BY in stored:
+            kept = {"outcome": stored.get("outcome"), SET_BY: stored[SET_BY]}
+            tally.kept_label += arrived.get("outcome") not in (None, kept["outcome"])
+        episodes.overwrite(tx, arrived | kept)
         tally.extended += 1
         tally.tool_calls += incoming.row["calls"] - episodes.call_count(stored)
         tally.unknown_arguments += incoming.unknown_arguments - _unknown_arguments(stored)
@@ -167,8 +185,7 @@ def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, o
         hint = "if the sources share ids, give one a --prefix or its own --process; --skip-invalid keeps the first"
         on_error(InputError(f"another episode has the id {stored['id']!r}", place=incoming.place, hint=hint))
     elif arrived.get("outcome") not in (None, stored.get("outcome")) and arrived["messages"] == stored["messages"]:
-        episodes.set_outcome(tx, stored["id"], arrived["outcome"])
-        tally.relabelled += 1
+        _relabel(tx, stored, arrived["outcome"], tally)
     else:
         tally.known += 1
 
@@ -176,15 +193,9 @@ def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, o
 def label(tx: WorkspaceTransaction, id: str, outcome: str | None) -> str | None:
     """Set an episode's outcome, or with None or `none` take it off. Returns the outcome as stored.
 
-    A person's label counts for the rollout statistics too, where the episode is a live run.
+    It is logged, and no later ingest changes it.
     """
-    if outcome is not None and outcome.lower() not in ("success", "failure", "none"):
-        raise InputError(f"{outcome!r} is not an outcome", hint="give success, failure, or none to take the label off")
-    labelled = Episode.of(episodes.get(tx, id) | {"outcome": None if str(outcome).lower() == "none" else outcome})
-    episodes.overwrite(tx, labelled.to_data())
-    if run := runs.of_episode(tx, id):
-        attempts.label(tx, run.seq, labelled.outcome, time.time())
-    return labelled.outcome
+    return labels.by_person(tx, id, outcome)
 
 
 def add(tx: WorkspaceTransaction, new: Sequence[dict[str, Any]]) -> None:

@@ -11,10 +11,13 @@ from anneal.store import search
 from anneal.store.database import Transaction, among, digest, encode, insert_rows, now
 from anneal.store.tables import episodes
 
+SET_BY = "outcome_set_by"
+"""In a stored episode: who gave the outcome, where it is not the episode's own."""
+
 
 def content_digest(episode: Mapping[str, Any]) -> str:
     """An episode stays the same episode when it gains or changes its outcome."""
-    return digest({key: value for key, value in episode.items() if key != "outcome"})
+    return digest({key: value for key, value in episode.items() if key not in ("outcome", SET_BY)})
 
 
 def call_count(episode: Mapping[str, Any]) -> int:
@@ -60,7 +63,18 @@ def overwrite(tx: Transaction, episode: Mapping[str, Any]) -> None:
 
 def set_outcome(tx: Transaction, id: str, outcome: str) -> None:
     if known(tx, [id]):  # a run outlives an episode that has been erased
-        overwrite(tx, get(tx, id) | {"outcome": outcome})
+        stored = get(tx, id)
+        stored.pop(SET_BY, None)
+        overwrite(tx, stored | {"outcome": outcome})
+
+
+def number_of(tx: Transaction, id: str) -> int | None:
+    return tx.db.scalar(select(episodes.c.seq).where(episodes.c.process == tx.process, episodes.c.id == id))
+
+
+def id_of(tx: Transaction, number: int, at: str) -> str | None:
+    """The episode that had this number at that time. SQLite gives an erased episode's number out again."""
+    return tx.db.scalar(select(episodes.c.id).where(episodes.c.seq == number, episodes.c.stored_at <= at))
 
 
 def get(tx: Transaction, id: str) -> dict[str, Any]:
