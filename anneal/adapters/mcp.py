@@ -1,4 +1,4 @@
-"""A proxy in front of a stdio MCP server. Tool calls are judged, and all else passes through byte for byte."""
+"""A proxy in front of an MCP server. Tool calls are judged, and all else passes through byte for byte."""
 
 import json
 import logging
@@ -21,6 +21,7 @@ Message = dict[str, Any]
 Send = Callable[[bytes], None]
 
 HOST_NOTIFICATION = "notifications/anneal"
+NOTE_KEY = "anneal_note"
 PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, CONNECTION_CLOSED = -32700, -32600, -32602, -32000
 GRACE_SECONDS = 2  # MCP clients wait about as long for a server before they end it
 
@@ -43,6 +44,9 @@ class Relay:
         self._tools: set[str] | None = None
         self._awaited: dict[str | int, str] = {}  # the method of each request that the client waits on
         self._pending: dict[str | int, Pending] = {}
+        self._tasks: dict[str | int, Pending] = {}  # by task id, the calls that the server answered with a task
+        self._ended_tasks: set[str | int] = set()
+        self._giving_text: set[str] = set()  # the tools whose structured result is any text, as `{"result": text}`
         self.outcome: str | None = None
 
     def from_client(self, line: bytes) -> None:
@@ -65,10 +69,55 @@ class Relay:
             if pending := self._pending.pop(id, None):
                 self._land(pending, message, line)
                 return
-            if self._awaited.pop(id, None) == "tools/list":
-                listed = _object(message, "result").get("tools") or ()
-                self._tools = (self._tools or set()) | {tool.get("name") for tool in listed}
+            method, result = self._awaited.pop(id, None), _object(message, "result")
+            if (method == "tools/list" and self._list(result)) or (method == "tasks/get" and self._follow(result)):
+                line = _line(message)
+        elif isinstance(message, dict) and str(message.get("method")).startswith("notifications/tasks"):
+            line = _line(message) if self._follow(_object(message, "params")) else line
         self._to_client(line)
+
+    def _list(self, result: Message) -> bool:
+        """Learn the tools. Returns whether a closed output schema was given room for the note of a rewrite."""
+        listed, is_changed = result.get("tools") or (), False
+        self._tools = (self._tools or set()) | {tool.get("name") for tool in listed}
+        for tool in listed:
+            schema = _object(tool, "outputSchema")
+            properties = _object(schema, "properties")
+            only = _object(properties, "result") if properties.keys() == {"result"} else {}
+            if only.get("type") == "string" and only.keys() <= {"type", "title", "description"}:
+                self._giving_text.add(tool.get("name"))
+            elif schema.get("additionalProperties", True) is not True:
+                schema["properties"], is_changed = properties | {NOTE_KEY: {"type": "string"}}, True
+        return is_changed
+
+    def _follow(self, task: Message) -> bool:
+        """Record a task's call when it has ended. Returns whether its result was given the note of a rewrite."""
+        id, status = _id(task, "taskId"), task.get("status")
+        if id is None or id not in self._tasks or status not in ("completed", "failed"):
+            return False  # one that was cancelled stays in flight, since it may have taken effect
+        pending, result = self._tasks[id], _object(task, "result")
+        if status == "completed" and not isinstance(task.get("result"), dict):
+            return False
+        if id not in self._ended_tasks:
+            self._ended_tasks.add(id)
+            value = _value(result) if status == "completed" else _object(task, "error").get("message")
+            self._governor.record(pending.call, value, error=status == "failed" or bool(result.get("isError")))
+        return self._add_note(pending, result)
+
+    def _add_note(self, pending: Pending, result: Message) -> bool:
+        """After a rewrite, say so in each form of the result, since a client shows its model only one."""
+        call, request = pending.call, pending.request
+        if call.tool == request["params"]["name"] and same(call.args, _arguments(request)):
+            return False
+        note, structured = rewrite_note(call), result.get("structuredContent")
+        if isinstance(result.get("content"), list):
+            result["content"].append({"type": "text", "text": note})
+        if isinstance(structured, dict):
+            if request["params"]["name"] in self._giving_text and isinstance(structured.get("result"), str):
+                structured["result"] = f"{note}\n{structured['result']}"
+            else:
+                structured[NOTE_KEY] = note
+        return True
 
     def server_ended(self) -> None:
         for pending in self._pending.values():
@@ -101,6 +150,13 @@ class Relay:
         self._governor.run.update_context(_object(params, "context"))
         if isinstance(text := params.get("user_text"), str):
             self._governor.user_said(text)
+        try:
+            if "approve" in params:
+                self._governor.run.approve(params["approve"], by=params.get("by", ""))
+            if "deny" in params:
+                self._governor.run.deny(params["deny"], by=params.get("by", ""), reason=params.get("reason"))
+        except InputError as error:
+            log.warning("the answer is ignored: %s", error)
         if params.get("outcome") in ("success", "failure"):
             self.outcome = params["outcome"]
         elif "outcome" in params:
@@ -124,9 +180,14 @@ class Relay:
 
     def _land(self, pending: Pending, response: Message, line: bytes) -> None:
         call, request, result = pending.call, pending.request, _object(response, "result")
-        unfinished = result.get("resultType") == "input_required"
-        if unfinished and not isinstance(call, Lookup):
-            self._governor.run.cancel(call.id)  # the client sends it again with the input, and it is judged again
+        kind = result.get("resultType") or "complete"
+        unfinished = kind != "complete"
+        if unfinished and not isinstance(call, Lookup):  # it stays in flight, unless it is to be sent again
+            if kind == "input_required":
+                self._governor.run.cancel(call.id)  # the client sends it again with the input, and it is judged again
+            elif kind == "task" and (task := _id(result, "taskId")) is not None:
+                self._tasks[task] = pending
+                self._follow(result)
         elif "error" in response:
             self._governor.record(call, _object(response, "error").get("message"), error=True)
         else:
@@ -137,11 +198,7 @@ class Relay:
             self._judge(request)
             return
         del self._awaited[request["id"]]
-        rewritten = call.tool != request["params"]["name"] or not same(call.args, _arguments(request))
-        if rewritten and isinstance(result.get("content"), list):
-            note = {"type": "text", "text": rewrite_note(call)}
-            line = _line(response | {"result": result | {"content": [*result["content"], note]}})
-        self._to_client(line)
+        self._to_client(_line(response) if self._add_note(pending, result) else line)
 
     def _refuse(self, id: str | int, answer: Refusal) -> None:
         # A tool's error reaches the model, where an error of the protocol would stop at the client.
@@ -151,7 +208,10 @@ class Relay:
             "resultType": "complete",
         }
         if escalation := self._governor.escalation:
-            result["_meta"] = {"anneal/escalation": {"run": escalation.run.id, "reason": escalation.reason}}
+            about = {"run": escalation.run.id, "reason": escalation.reason, "approval": escalation.approval}
+            result["_meta"] = {"anneal/escalation": about}
+            if not escalation.approval:  # there is nothing to answer, and the proxy may never hear the user speak
+                self._governor.resume()
         del self._awaited[id]
         drive(self._governor.notifying())
         self._to_client(_line({"jsonrpc": "2.0", "id": id, "result": result}))

@@ -121,6 +121,7 @@ def test_the_real_client_and_server(anneal):
 
     rewritten, refused, long = asyncio.run(talk())
     assert rewritten.content[0].text == "T is with team B"
+    assert "Already done" in json.dumps(rewritten.structured_content)
     assert refused.is_error and "Team C is closed." in refused.content[0].text
     assert long.content[0].text == f"{huge} is with team D"
 
@@ -135,3 +136,48 @@ def test_a_dying_server_fails_its_calls(anneal):
 
 def test_no_command_gets_a_hint(anneal):
     assert "anneal mcp -- COMMAND" in anneal.error("mcp")
+
+
+@pytest.mark.parametrize(("is_error", "allowed"), [(False, True), (True, False)])
+def test_a_task_counts_once_its_result_is_known(is_error, allowed):
+    needs_it = {"scope": {"tool": "notify"}, "when": 'not called("refund")', "do": {"block": "Refund first."}}
+    relay, _, to_server = wired(Stage([ONCE, needs_it], []))
+    relay.from_client(call(1, *refund()))
+    relay.from_server(line(id=1, result={"resultType": "task", "taskId": "t", "status": "working"}))
+    relay.from_client(call(2, "notify", {"order": "7"}))
+    relay.from_client(call(3, *refund()))
+    assert len(to_server) == 1
+    relay.from_client(line(id=4, method="tasks/get", params={"taskId": "t"}))
+    relay.from_server(line(id=4, result={"taskId": "t", "status": "completed", "result": {"isError": is_error}}))
+    relay.from_client(call(5, "notify", {"order": "7"}))
+    assert len(to_server) == 2 + allowed
+
+
+def test_the_note_fits_a_closed_output_schema():
+    relay, to_client, _ = wired(Stage([LIMIT | {"do": {"set_args": {"amount": 60}}}], []))
+    relay.from_client(line(id=0, method="tools/list"))
+    closed = {"properties": {"paid": {}}, "additionalProperties": False}
+    relay.from_server(line(id=0, result={"tools": [{"name": "refund", "outputSchema": closed}]}))
+    relay.from_client(call(1, *refund(500)))
+    relay.from_server(line(id=1, result={"structuredContent": {"paid": 60}}))
+    listed, result = (json.loads(sent)["result"] for sent in to_client)
+    assert result["structuredContent"].keys() == listed["tools"][0]["outputSchema"]["properties"].keys()
+    assert result["structuredContent"]["anneal_note"].startswith("Already done")
+
+
+def test_repeated_refusals_lock_nothing():
+    stage = Stage([LIMIT], [])
+    relay, _, to_server = wired(stage)
+    for id, amount in enumerate([500, 500, 500, 50]):
+        relay.from_client(call(id, *refund(amount)))
+    assert (len(to_server), len(stage.escalations)) == (1, 1)
+
+
+def test_an_approved_call_goes_ahead_once_when_it_is_sent_again():
+    relay, to_client, to_server = wired(Stage([LIMIT | {"do": {"escalate": "Ask."}}], []))
+    relay.from_client(call(1, *refund(500)))
+    approval = json.loads(to_client[0])["result"]["_meta"]["anneal/escalation"]["approval"]
+    relay.from_client(line(method="notifications/anneal", params={"approve": approval, "by": "manager"}))
+    relay.from_client(call(2, *refund(500)))
+    relay.from_client(call(3, *refund(500)))
+    assert [json.loads(sent)["id"] for sent in to_server] == [2]

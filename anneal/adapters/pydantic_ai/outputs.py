@@ -1,5 +1,6 @@
 """An output function is a tool that ends the turn: its call is judged as a call, and what it returns as the reply."""
 
+import json
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from anneal.adapters.pydantic_ai.arguments import output_args
 from anneal.adapters.pydantic_ai.state import AgentRunState
 from anneal.adapters.pydantic_ai.tools import plain_call
 from anneal.adapters.steps import Steps, adrive
-from anneal.conditions.values import read_args, same
+from anneal.conditions.values import same
 from anneal.runtime.snapshot import as_text
 
 _DEFAULT_NAME = re.compile(r"final_result(_\w+)?")
@@ -42,7 +43,7 @@ class OutputCall:
         if about.tool_call and not _DEFAULT_NAME.fullmatch(about.tool_call.tool_name):
             self._tool = about.tool_call.tool_name
         elif not self._tool:  # one of several in a union, which the model names
-            chosen = read_args(re.sub(r"^[^{]*|[^}]*$", "", as_text(state.envelope)))["result"]
+            chosen = json.loads(re.sub(r"^[^{]*|[^}]*$", "", as_text(state.envelope)))["result"]
             self._tool, self._schema = chosen["kind"], {"properties": dict.fromkeys(chosen["data"], {})}  # noqa: RUF024
         self._id = about.tool_call.tool_call_id if about.tool_call else new_call_id()
         self._judged, self._is_settled = given, False
