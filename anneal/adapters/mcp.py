@@ -45,6 +45,7 @@ class Relay:
         self._awaited: dict[str | int, str] = {}  # the method of each request that the client waits on
         self._pending: dict[str | int, Pending] = {}
         self._tasks: dict[str | int, Pending] = {}  # by task id, the calls that the server answered with a task
+        self._reported: set[tuple[str | None, tuple[str, ...]]] = set()  # a person hears of each loop once
         self._ended_tasks: set[str | int] = set()
         self._giving_text: set[str] = set()  # the tools whose structured result is any text, as `{"result": text}`
         self.outcome: str | None = None
@@ -188,6 +189,8 @@ class Relay:
             elif kind == "task" and (task := _id(result, "taskId")) is not None:
                 self._tasks[task] = pending
                 self._follow(result)
+        elif _object(response, "error").get("code") == CONNECTION_CLOSED and not isinstance(call, Lookup):
+            log.warning("%s got no answer, and stays in flight since it may have taken effect", call.tool)
         elif "error" in response:
             self._governor.record(call, _object(response, "error").get("message"), error=True)
         else:
@@ -212,6 +215,9 @@ class Relay:
             result["_meta"] = {"anneal/escalation": about}
             if not escalation.approval:  # there is nothing to answer, and the proxy may never hear the user speak
                 self._governor.resume()
+                if (cause := (escalation.tool, escalation.patches)) in self._reported:
+                    self._governor._unreported.clear()
+                self._reported.add(cause)
         del self._awaited[id]
         drive(self._governor.notifying())
         self._to_client(_line({"jsonrpc": "2.0", "id": id, "result": result}))

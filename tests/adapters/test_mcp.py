@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from anneal.adapters.mcp import Relay
+from tests.adapters.backend import Hooks, NotApplicable, backend_scenarios
 from tests.adapters.conformance import LIMIT, ONCE, READ_FIRST, Stage, refund, scenarios
 
 ANNEAL = [sys.executable, "-m", "anneal", "mcp"]
@@ -26,7 +27,7 @@ def wired(stage):
     return Relay(stage.governor(), to_client.append, to_server.append), to_client, to_server
 
 
-def drive(stage):
+def drive(stage, form=lambda text: {"content": [{"type": "text", "text": text}]}):
     """A simulated client and server. All calls of a turn are sent before any is answered."""
     relay, to_client, to_server = wired(stage)
     tools = {tool.__name__: tool for tool in stage.tools}
@@ -39,18 +40,38 @@ def drive(stage):
             relay.from_client(call(asked["id"], asked["function"]["name"], json.loads(asked["function"]["arguments"])))
         for request in map(json.loads, to_server):
             text = tools[request["params"]["name"]](**request["params"]["arguments"])
-            relay.from_server(line(id=request["id"], result={"content": [{"type": "text", "text": text}]}))
+            relay.from_server(line(id=request["id"], result=form(text)))
         messages.append(message)
         for reply in map(json.loads, to_client):
-            messages.append(
-                {"role": "tool", "tool_call_id": reply["id"], "content": reply["result"]["content"][0]["text"]}
-            )
+            result = reply["result"]
+            text = "\n".join(block["text"] for block in result.get("content", []))
+            text = text or json.dumps(result["structuredContent"])
+            messages.append({"role": "tool", "tool_call_id": reply["id"], "content": text})
     stage.shown.append(message["content"])
 
 
 @pytest.mark.parametrize("scenario", scenarios("lookups"))
 def test_conformance(scenario):
     scenario(drive)
+
+
+class McpHooks(Hooks):
+    turn = pause = resume = ending = structured = NotApplicable("the proxy sees calls, and no turns")
+    forms = ("blocks", "structured")
+
+    def failing(self, stage):
+        drive(stage, lambda text: {"content": [{"type": "text", "text": text}], "isError": True})
+
+    def in_form(self, stage, form):
+        def structured(text):
+            return {"structuredContent": json.loads(text) if text.startswith("{") else {"result": text}}
+
+        return drive(stage) if form == "blocks" else drive(stage, structured)
+
+
+@pytest.mark.parametrize("scenario", backend_scenarios(McpHooks))
+def test_in_a_backend(scenario):
+    scenario(McpHooks())
 
 
 def test_all_else_passes_byte_for_byte_but_for_stray_output():
