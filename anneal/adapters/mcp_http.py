@@ -125,15 +125,16 @@ class _McpHandler(BaseHTTPRequestHandler):
             return self._refuse(413, f"A message needs a Content-Length of at most {MOST_BYTES}.")
         if not isinstance(message := _read(self.rfile.read(int(length))), dict):
             return self._refuse(400, "Send one JSON-RPC message.")
-        sessions, key = self.server.sessions, self.headers[SESSION_HEADER]
+        sessions, key = self.server.sessions, self.headers.get(SESSION_HEADER, "")
         id = _id(message) if message.get("method") else None
-        if key is None:
+        if not key:
             if message.get("method") != "initialize" or id is None:
                 return self._refuse(400, "Rules need a session's history. Begin one with `initialize`.")
             if len(sessions) >= MOST_SESSIONS and (oldest := sessions.pop(next(iter(sessions)), None)):
                 oldest.relay.end()
+            key = token_hex(16)
             try:
-                sessions[key] = McpSession(self.server.start(key := token_hex(16)), self.server.connect)
+                sessions[key] = McpSession(self.server.start(key), self.server.connect)
             except InputError as error:
                 return self._refuse(502, str(error))
         if not (session := sessions.get(key)) or not session.relay.thread.is_alive():
