@@ -359,6 +359,8 @@ class Governor:
             reason = f"The agent was refused {self._max_refusals} times for the same reason: {reason}"
             self.run.escalate(reason)
         tool, args = (call.tool, call.args) if call else (None, None)
+        if decision.approval:  # a person must see the call that they approve, which may be a rewrite or a look-up
+            tool, args = decision.tool, decision.args
         self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by), decision.approval))
         return Refusal(DecisionKind.ESCALATE, refusal_text(DecisionKind.ESCALATE, reason, None, decision.approval))
 

@@ -67,6 +67,16 @@ class Rulebook:
         """The fixed reasons of the guards. A tool message that gives one tells of a call that did not run."""
         return frozenset(rule.text for rule in self.rules if rule.effect in STOPS and " " in rule.text)
 
+    @cached_property
+    def reads_history(self) -> bool:
+        """Whether any decision can depend on earlier turns."""
+        parts = (part for rule in self.rules for tree in rule.trees for part in c.walk(tree))
+        return (
+            self.reads_state
+            or any(rule.effect in (EffectKind.REQUIRE, EffectKind.EDIT_GRAPH) for rule in self.rules)
+            or any(isinstance(part, c.Lookup) or part == c.Fact("agent_text") for part in parts)
+        )
+
     def typed(self, tool: str, args: Any) -> Any:
         return self.coercions[tool](args) if tool in self.coercions else args
 

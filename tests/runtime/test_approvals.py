@@ -53,6 +53,12 @@ def test_an_approval_is_for_the_call_as_rewritten():
     assert kinds(run, {"amount": 5}, {"amount": 5}) == ["rewrite", "escalate"]
 
 
+def test_the_host_is_shown_the_call_that_the_approval_is_for():
+    governor = Governor(Interceptor.from_patches([LARGE, guard("fee", "True", set_args={"amount": 500})]).start("r"))
+    governor.judge_call("pay", {"amount": 5})
+    assert governor.escalation.args == {"amount": 500}
+
+
 def test_a_denial_blocks_with_its_reason():
     agent = Interceptor.from_patches([LARGE])
     (run := agent.start("r")).deny(run.before_tool("pay", CALL).approval, by="bo", reason="Not this week.")

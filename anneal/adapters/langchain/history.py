@@ -17,7 +17,6 @@ from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from anneal.adapters.governor import Governor
 from anneal.adapters.langchain.messages import chat_call, chat_message
 from anneal.adapters.steps import Steps
-from anneal.conditions import tree
 from anneal.errors import InputError
 from anneal.model.effects import DecisionKind
 from anneal.runtime.feedback import refusal_text
@@ -65,7 +64,7 @@ def going_on_in_batch(governor: Governor, state: Mapping[str, Any], is_async: bo
 
 
 def _history(run: Run, record: str | None, messages: Sequence[BaseMessage], is_over: bool) -> list[dict[str, Any]]:
-    if record is None and _is_cut(messages) and _looks_back(run):
+    if record is None and _is_cut(messages) and run._book.reads_history:
         raise InputError(
             "the conversation has been summarised or trimmed, so the rules cannot tell which calls were made",
             hint="give the agent a checkpointer, or keep the run with `run.save()` and `interceptor.restore`",
@@ -113,17 +112,6 @@ def _is_cut(messages: Sequence[BaseMessage]) -> bool:
         message for message in messages if isinstance(message, ToolMessage) and message.tool_call_id not in asked
     ]
     return bool(orphans) or any(map(_is_summary, messages))
-
-
-def _looks_back(run: Run) -> bool:
-    """Whether any decision can depend on earlier calls."""
-    book = run._book
-    todo = [condition for rule in book.rules for condition in rule.trees]
-    while todo:
-        if isinstance(term := todo.pop(), tree.Lookup):
-            return True
-        todo += tree.parts(term)
-    return book.reads_state or bool(book.edits) or any(rule.effect == "require" for rule in book.rules)
 
 
 def _happened(run: Run) -> Iterator[dict[str, Any]]:

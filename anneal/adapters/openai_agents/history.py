@@ -10,12 +10,9 @@ from openai import OpenAIError
 from anneal.adapters.governor import current
 from anneal.adapters.openai_agents.outputs import FAILURE, read_back
 from anneal.adapters.openai_agents.scratch import scratch
-from anneal.conditions.tree import Fact, Past, Record, walk
 from anneal.errors import InputError
-from anneal.model.effects import EffectKind
 from anneal.model.trajectory import text_of
 from anneal.runtime.feedback import Rewritten, recognised
-from anneal.runtime.rulebook import Rulebook
 
 Item = dict[str, Any]
 MOST_RESPONSES = 200  # each costs two requests
@@ -67,7 +64,7 @@ async def _kept(model: Model, conversation: str | None, response: str | None) ->
         except OpenAIError as error:
             why = type(error).__name__
     problem = InputError(f"the history that the provider keeps cannot be read: {why}", place=place, hint=_HINT)
-    if _reads_history(current().run._book):
+    if current().run._book.reads_history:
         raise problem
     log.warning("the run %s is recorded without its earlier turns. %s", current().run.id, problem)
     return []
@@ -87,12 +84,3 @@ async def _chain(client: Any, last: str | None) -> list[Item] | None:
 
 def _call_key(item: Item) -> tuple[str, str] | None:
     return (item["type"], item["call_id"]) if item.get("call_id") else None
-
-
-def _reads_history(book: Rulebook) -> bool:
-    nodes = (node for rule in book.rules for tree in rule.trees for node in walk(tree))
-    return (
-        book.reads_state
-        or any(rule.effect in (EffectKind.REQUIRE, EffectKind.EDIT_GRAPH) for rule in book.rules)
-        or any(isinstance(node, Past | Record) or node == Fact("agent_text") for node in nodes)
-    )
