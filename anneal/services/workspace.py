@@ -80,9 +80,12 @@ class Workspace:
         self.database.engine.dispose()
 
     @contextmanager
-    def reading(self, process: str | None = None, *, progress: Progress = quiet) -> Iterator[WorkspaceTransaction]:
+    def reading(
+        self, process: str | None = None, *, progress: Progress = quiet, may_be_new: bool = False
+    ) -> Iterator[WorkspaceTransaction]:
+        """A snapshot. With `may_be_new`, a process that a later write would start is read as an empty one."""
         with self.database.transaction(write=False) as db:
-            if process and process not in (known := processes.names(db)):
+            if process and not may_be_new and process not in (known := processes.names(db)):
                 raise InputError(f"there is no process {process!r}", hint=did_you_mean(process, known))
             yield WorkspaceTransaction(db, process or processes.default(db), "", self.folder, self.settings, progress)
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
@@ -31,7 +32,9 @@ from anneal.runtime.extras import load_extra
 
 T = TypeVar("T")
 MIGRATIONS = Path(__file__).with_name("migrations")
-WAIT_SECONDS = 120  # for another writer, such as a long ingest
+WAIT_SECONDS = 120  # for another writer
+QUEUE_SECONDS = 2  # for the place next in line, which a suspended process may hold for ever
+SCRUB_MILLISECONDS = 100  # that one attempt to empty SQLite's log may keep writers out
 CONNECT_SECONDS = 5
 ROWS_PER_INSERT = 100  # a fixed size lets the driver use a prepared statement again
 MAX_CONNECTIONS = 45  # a server has 40 threads, and its monitor holds two
@@ -113,6 +116,7 @@ class Database:
             self.name = f"{url.host or 'localhost'}/{url.database}"  # never the password
             timeout = {"connect_timeout": CONNECT_SECONDS}
             self.engine = create_engine(url, connect_args=timeout, max_overflow=MAX_CONNECTIONS, pool_pre_ping=True)
+            event.listen(self.engine, "connect", _prepare_postgres)
         self._upgrade()
 
     @contextmanager
@@ -129,8 +133,11 @@ class Database:
     def transaction(self, *, write: bool) -> Iterator[Connection]:
         """A reader sees one snapshot. Writers take turns, so what one has checked still holds when it commits."""
         with self._as_store_errors(), self.engine.begin() as db:
-            if self.is_sqlite:
-                db.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            if self.is_sqlite and write:
+                with self._next_in_line():
+                    db.exec_driver_sql("BEGIN IMMEDIATE")
+            elif self.is_sqlite:
+                db.exec_driver_sql("BEGIN")
             elif write:
                 db.exec_driver_sql(f"SET LOCAL lock_timeout = '{WAIT_SECONDS}s'")
                 db.execute(select(func.pg_advisory_xact_lock(_lock_id("write"))))
@@ -139,11 +146,28 @@ class Database:
             yield db
 
     @contextmanager
+    def _next_in_line(self) -> Iterator[None]:
+        """SQLite's waiters only poll, so a writer that commits and begins again would keep them out for good.
+
+        A writer therefore holds this second lock while it waits for the first, and nobody overtakes it. Those that have
+        waited longer ask for it more often. PostgreSQL has a queue of its own.
+        """
+        start = time.monotonic()
+        while (waited := time.monotonic() - start) < QUEUE_SECONDS:
+            with self.exclusively("queue") as is_next:
+                if is_next:
+                    yield
+                    return
+            time.sleep(0.01 if waited < 0.1 else 0.002)
+        yield
+
+    @contextmanager
     def exclusively(self, job: str) -> Iterator[bool]:
         """Yields whether the job's lock was taken. It goes with the connection, so a holder that dies frees it."""
         if self.is_sqlite:
             with closing(sqlite3.connect(f"{self.name}.{job}-lock", timeout=0, isolation_level=None)) as lock:
                 with suppress(sqlite3.OperationalError):
+                    lock.execute("PRAGMA journal_mode=OFF")
                     lock.execute("BEGIN IMMEDIATE")
                 yield lock.in_transaction
         else:
@@ -162,11 +186,25 @@ class Database:
         with self.transaction(write=True) as db:
             migrate(db, "head")
 
-    def scrub(self) -> None:
-        """Take what was deleted out of SQLite's log as well. In PostgreSQL, vacuum does this later."""
-        if self.is_sqlite:
-            with self._as_store_errors(), self.engine.connect() as db:
-                db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self) -> bool:
+        """Take what was deleted out of SQLite's log as well. In PostgreSQL, vacuum does this later.
+
+        That must wait for readers, and keeps writers out meanwhile, so it is tried briefly and often. Returns whether
+        it was done before the wait ran out.
+        """
+        if not self.is_sqlite:
+            return True
+        deadline = time.monotonic() + WAIT_SECONDS
+        with self._as_store_errors(), self.engine.connect() as db:
+            db.detach()  # its short timeout must not go back into the pool
+            db.exec_driver_sql(f"PRAGMA busy_timeout={SCRUB_MILLISECONDS}")
+            while time.monotonic() < deadline:
+                db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()  # the copying, which needs no lock
+                with self._next_in_line():
+                    if not db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                        return True
+                time.sleep(2 * SCRUB_MILLISECONDS / 1000)
+        return False
 
 
 def known_revisions() -> list[str]:
@@ -188,3 +226,14 @@ def _prepare_sqlite(connection: Any, _: object) -> None:
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA secure_delete=ON")  # so that what is forgotten is gone from the file
+
+
+def _prepare_postgres(connection: Any, _: object) -> None:
+    """Behind a pooler the next transaction may run on another backend, which lacks this one's prepared statements.
+
+    A pooler shows itself by greeting its client with a process id of its own making.
+    """
+    (backend,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    if backend != connection.info.backend_pid:
+        connection.prepare_threshold = None
+    connection.rollback()
