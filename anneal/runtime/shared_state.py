@@ -11,7 +11,7 @@ from anneal.model.decision import Decision
 from anneal.runtime.approvals import Answer, Inbox
 from anneal.runtime.recording.run_log import RunLog
 from anneal.runtime.rulebook import Rulebook
-from anneal.runtime.snapshot import snapshot
+from anneal.runtime.snapshot import as_json, snapshot
 
 if TYPE_CHECKING:
     from anneal.runtime.recording.spool import Spool
@@ -51,11 +51,12 @@ class SharedState:
         if self.spool:
             uid = f"{run_log.uid}-{run_log.length}" + (f"-{about['approval']}" if type == "answer" else "")
             event = {"type": type, "uid": uid, "run": run_log.uid, "id": run_log.id, "time": time.time(), **about}
-            self.spool.put(partial(_masked, event, run_log, self.spool) if "args" in event else lambda: event)
+            self.spool.put(partial(_masked, event, run_log, self.spool))
 
 
 def _masked(event: dict[str, Any], run_log: RunLog, spool: "Spool") -> dict[str, Any]:
-    """An argument may repeat what only the rest of the run shows to be a secret."""
-    if not (masker := spool.masker):
+    """An argument or a reason may repeat what only the rest of the run shows to be a secret."""
+    if not (masker := spool.masker) or not (event.get("args") or event.get("reason")):
         return event
-    return event | {"args": masker.masked({"args": event["args"], "run": run_log.event()})["args"]}
+    run = run_log.event()
+    return masker.masked(event, beside=run) if masker.may_concern(as_json(run)) else event

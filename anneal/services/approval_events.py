@@ -8,7 +8,7 @@ from dataclasses import replace
 from anneal.errors import InputError
 from anneal.model.events import AnswerEvent, EscalationEvent
 from anneal.model.versions import RELEASED
-from anneal.services import answer_files
+from anneal.services import answer_files, run_secrets
 from anneal.services.approval_log import note_answer, note_use
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import approvals, fleet, patches
@@ -20,13 +20,18 @@ def store(tx: WorkspaceTransaction, events: Iterable[EscalationEvent | AnswerEve
     if not (ordered := sorted(events, key=lambda event: event.time or 0)):
         return
     answer_files.note_uses(tx)
-    for event in ordered:
+    for event in (_without_secrets(tx, each) for each in ordered):
         if isinstance(event, AnswerEvent):
             _store_answer(tx, event)
         elif not (event.approval and event.tool and event.time is not None):
             _alert(tx, event)
         else:
             _store_ask(tx, event, event.approval, event.time, is_spooled)
+
+
+def _without_secrets(tx: WorkspaceTransaction, event: EscalationEvent | AnswerEvent) -> EscalationEvent | AnswerEvent:
+    said = {name: value for name in ("reason", "args") if (value := getattr(event, name, None))}
+    return event.model_copy(update=run_secrets.hidden(tx, event.id, said))
 
 
 def _alert(tx: WorkspaceTransaction, event: EscalationEvent, **call: object) -> None:

@@ -9,7 +9,7 @@ from anneal.model.english import sentence
 from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.model.versions import Version
 from anneal.runtime.approvals import Answer
-from anneal.services import answer_files
+from anneal.services import answer_files, run_secrets
 from anneal.services.approval_log import note_answer, note_use
 from anneal.services.events import collect
 from anneal.services.workspace import Workspace, WorkspaceTransaction
@@ -109,7 +109,7 @@ def give_answer(
             approved=approved,
             answered=now,
             answered_by=tx.actor,
-            answer_reason=tx.masked({"reason": reason or None})["reason"],
+            answer_reason=run_secrets.hidden(tx, item.call.run, tx.masked({"reason": reason or None}))["reason"],
             expires=now + tx.settings.approval_seconds,
         )
         item = replace(item, call=note_answer(tx, call))

@@ -1,6 +1,10 @@
+import html
 import json
+from urllib.parse import quote, quote_plus
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from anneal import Interceptor
 from anneal.conditions.evaluator import holds
@@ -9,6 +13,8 @@ from anneal.conditions.values import UNKNOWN
 from anneal.model.trajectory import trajectory_of
 from anneal.runtime.codegen import compiled
 from anneal.runtime.recording.masker import DEFAULT_FIELDS, Masker
+from anneal.services.event_batches import receive
+from anneal.services.workspace import Workspace
 from tests.builders import episode
 
 SECRET = 'hunter"2é!'
@@ -79,3 +85,88 @@ def test_cursors_and_tiny_secrets_do_not_spread_but_the_task_is_masked():
         key: MASKER.token(args[key]) for key in ("password", "secret")
     }
     assert masked["task"] == f"use {MASKER.token('swordfish')}"
+
+
+ESCAPES = [
+    str,
+    lambda text: json.dumps(text)[1:-1],
+    lambda text: json.dumps(text, ensure_ascii=False)[1:-1].replace("/", "\\/"),
+    lambda text: repr(text.encode())[2:-1],
+    quote,
+    quote_plus,
+    html.escape,
+]
+
+
+@settings(max_examples=150)
+@given(
+    st.text("aZ9 é😀\"'\\/%+&<\n", max_size=8),
+    st.sampled_from(ESCAPES),
+    st.sampled_from(ESCAPES),
+    st.sampled_from([0, 40]),
+)
+def test_an_echo_is_masked_through_two_layers_of_escapes(middle, inner, outer, others):
+    secret = f"head{middle}tail"
+    record = {"password": secret, "secret": [f"{number:04}-other" for number in range(others)]}
+    masked = MASKER.masked(record | {"said": f"Error: %41 [{outer(inner(secret))}] is wrong"})
+    assert masked["said"] == f"Error: %41 [{MASKER.token(secret)}] is wrong"
+    assert MASKER.masked(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"command": "curl -H 'Authorization: Bearer s3cr3t-v4lue' host"},
+        {"command": "curl -H 'authorization: basic s3cr3t-v4lue' host"},
+        {"command": "curl -H 'X-Api-Key: s3cr3t-v4lue' host"},
+        {"command": 'curl -d "{\\"password\\": \\"s3cr3t-v4lue\\"}" host'},
+        {"note": "Use bearer s3cr3t-v4lue."},
+        {"headers": [["Authorization", "Bearer s3cr3t-v4lue"]]},
+        {"authorization": "Token s3cr3t-v4lue"},
+        {"dsn": "postgresql://ann:s3cr3t-v4lue@db/x"},
+        {"dsn": "redis://:s3cr3t%2Dv4lue@db"},
+        {"privateKey": "s3cr3t-v4lue"},
+        {"file": "-----BEGIN RSA PRIVATE KEY-----\ns3cr3t-v4lue\n-----END RSA PRIVATE KEY-----"},
+        {"AWS_SECRET_ACCESS_KEY": "s3cr3t-v4lue"},
+        {"file": "aws_secret_access_key = s3cr3t-v4lue\nregion = x"},
+    ],
+)
+def test_a_credential_is_known_by_its_form_or_field_also_with_the_fields_of_an_older_bundle(args):
+    record = episode("e", ("t", args, "Error: s3cr3t-v4lue is refused"))
+    older = Masker("key", DEFAULT_FIELDS[:8])
+    assert older.may_concern(json.dumps(record))
+    masked = older.masked(record)
+    assert "v4lue" not in json.dumps(masked)
+    assert older.masked(masked) == masked
+    assert not Masker("key", []).may_concern(json.dumps(record))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The bearer of bearer bonds uses Bearer authentication.",
+        "See https://example.com:8080/a@b and http://example.com:80?to=ann@example.com",
+        "ssh://git@example.com:22/x",
+        "password: incorrect",
+        "token = sha256(text)",
+    ],
+)
+def test_what_only_resembles_a_credential_stays(text):
+    assert MASKER.masked({"said": text}) == {"said": text}
+
+
+def test_no_escalation_answer_or_reason_stores_a_secret(anneal):
+    anneal.release({"id": "ask", "scope": {"tool": "send"}, "when": "args.text != 'x'", "do": {"escalate": "Ask."}})
+    with Interceptor.load(anneal.workspace) as interceptor:
+        run = interceptor.start("r")
+        run.after_tool("login", {"password": SECRET, "token": "tiger99"}, "ok")
+        run.escalate(f"{SECRET!r} failed")
+        run.deny(run.before_tool("send", {"text": quote(SECRET)}).approval, by="ann", reason=f"It holds {SECRET}.")
+        waiting = run.before_tool("send", {"text": SECRET}).approval
+    assert b"hunter" not in stored_bytes(anneal)
+    anneal("approvals", "deny", waiting, "--reason", "Never send (tiger99).")
+    unmasked = {"type": "escalation", "uid": "u", "id": "r", "reason": "key=tiger99 failed"}
+    with Workspace(anneal.workspace) as workspace:
+        assert receive(workspace, None, [json.dumps(unmasked).encode()])[0].accepted == 1
+    assert b"Never send (<masked:" in stored_bytes(anneal)
+    assert not any(part in stored_bytes(anneal) for part in (b"hunter", b"tiger99"))
