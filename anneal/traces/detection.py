@@ -9,6 +9,7 @@ from anneal.traces.formats import (
     anthropic,
     claude_code,
     langfuse,
+    langsmith,
     openai_chat,
     openai_responses,
     otlp,
@@ -56,6 +57,7 @@ JSON_FORMATS = (
     JsonFormat("tau-bench", tau_bench.fits, lambda record, _: [tau_bench.read(record)]),
     JsonFormat("tau2-bench", tau_bench.fits_tau2, lambda record, at: [tau_bench.read_tau2(record, at.envelope)]),
     JsonFormat("swe-agent", swe_agent.fits, lambda record, at: [swe_agent.read(record, at.file)]),
+    JsonFormat("langsmith", langsmith.fits, lambda record, _: langsmith.parts_of(record), langsmith.read),
     JsonFormat("otel", otlp.fits, lambda record, at: otlp.parts_of(record, at.envelope), otlp.read),
     JsonFormat("langfuse", langfuse.fits, lambda record, _: langfuse.parts_of(record), langfuse.read),
     JsonFormat("claude-code", claude_code.fits, lambda record, _: claude_code.parts_of(record), claude_code.read),
@@ -64,11 +66,15 @@ JSON_FORMATS = (
     _api("openai-chat", openai_chat.fits, openai_chat.conversation, openai_chat.read),
 )
 
-_LISTS = ("simulations", "resourceSpans", "resource_spans", "batches", "spans", "traces", "episodes", "data", "results")
+_OTLP = ("resourceSpans", "resource_spans", "batches", "resourceLogs", "resource_logs")
+_LISTS = ("simulations", *_OTLP, "spans", "traces", "runs", "episodes", "data", "results")
+_BESIDE = {**dict.fromkeys(_OTLP, _OTLP), "traces": ("observations", "scores"), "spans": ("logs",)}
 
 
-def wraps(members: Mapping[str, Any], key: str) -> bool:
-    """Whether the object is only an envelope for the list of records under `key`."""
+def wraps(members: Mapping[str, Any], key: str, opened: str | None) -> bool:
+    """Whether the object is only an envelope for the list of records under `key`, as for that under `opened`."""
+    if opened:
+        return key in _BESIDE.get(opened, ())
     return key in _LISTS and not any(own in members for own in ("messages", "traj", "trajectory", "observations"))
 
 

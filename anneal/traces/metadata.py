@@ -1,5 +1,6 @@
 """Filling an episode's context and outcome from the metadata of its trace."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -55,10 +56,11 @@ class Mapper:
 
 
 def _at(data: Any, path: str) -> Any:
-    """Follow a dotted path, through keys that have dots of their own and through JSON kept as text."""
+    """Follow a dotted path, through keys that have dots of their own, JSON kept as text and `key:value` tags."""
     data = read_result(data)
     if isinstance(data, list):
-        data = {str(number): item for number, item in enumerate(data)}
+        tags = (re.fullmatch(r"([^:=]+)[:=] ?(.+)", item) for item in data if isinstance(item, str))
+        data = {tag[1]: tag[2] for tag in tags if tag} | {str(number): item for number, item in enumerate(data)}
     if not isinstance(data, dict):
         return None
     if path in data:

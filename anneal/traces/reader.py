@@ -25,9 +25,8 @@ from anneal.traces.tables import Table
 from anneal.traces.unread import Unread, UnreadKind
 
 _JSON_FORMATS = {reader.name: reader for reader in detection.JSON_FORMATS}
-_JSON_FORMATS["openinference"] = _JSON_FORMATS[
-    "otel"
-]  # a trace may mix the two, so each span is read by its own conventions
+# A trace may mix conventions, so each span is read by its own.
+_JSON_FORMATS |= dict.fromkeys(["openinference", "jaeger"], _JSON_FORMATS["otel"])
 FORMATS = (*sorted(_JSON_FORMATS), "xes", "csv", "outcomes")
 _KNOWN = f"known formats: {', '.join(FORMATS)}"
 
@@ -128,7 +127,7 @@ def _file(stream: io.BufferedReader, path: Path, choices: ReadOptions, groups: G
     text = io.TextIOWrapper(stream, encoding="utf-8-sig")
     is_json = suffix in sources.JSON_SUFFIXES or (opening in (b"{", b"[") and suffix not in sources.TABLE_SUFFIXES)
     if format in _JSON_FORMATS or (not format and is_json):
-        return _json(_conversations(items(text, name, detection.wraps)), name, format, groups)
+        return _json(_conversations(_pages(items(text, name, detection.wraps))), name, format, groups)
     return _table(Table(text, name), choices)
 
 
@@ -146,6 +145,19 @@ def _table(table: Table, choices: ReadOptions) -> Iterator[Record]:
         raise csv_log.missing_column(table, choices.columns)
     hint = f"{_KNOWN}; outcomes need the header id,outcome, and a log's columns can be named with --column"
     raise InputError("the format is not known", place=table.name, hint=hint)
+
+
+def _pages(found: Iterator[Item]) -> Iterator[Item]:
+    """Open the envelopes in a list, such as the pages of an API's answer that were saved together."""
+    for item in found:
+        members = item.value if isinstance(item.value, dict) and item.line else {}
+        lists = {key: value for key, value in members.items() if isinstance(value, list)}
+        key = next((key for key in lists if detection.wraps(members, key, None)), None)
+        if not key or detection.is_message(members) or any(each.fits(members) for each in detection.JSON_FORMATS):
+            yield item
+            continue
+        values = (each for name in lists if name == key or detection.wraps(members, name, key) for each in lists[name])
+        yield from (Item(f"{item.place}.{number}", value, members, item.line) for number, value in enumerate(values, 1))
 
 
 def _conversations(found: Iterator[Item]) -> Iterator[Item]:

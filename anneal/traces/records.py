@@ -29,8 +29,8 @@ _SYNTAX_HINTS = {
 }
 _decode = json.JSONDecoder().raw_decode
 
-Wraps = Callable[[Mapping[str, Any], str], bool]
-"""Whether an object with these members is only an envelope for the list under this key."""
+Wraps = Callable[[Mapping[str, Any], str, str | None], bool]
+"""Whether an object with these members is only an envelope for the list under this key, given the first such key."""
 
 
 class Record(NamedTuple):
@@ -54,7 +54,7 @@ def records(path: Path) -> Iterator[Record]:
             yield Record(item.place, item.value)
 
 
-def items(file: TextIO, name: str, wraps: Wraps = lambda members, key: False) -> Iterator[Item]:
+def items(file: TextIO, name: str, wraps: Wraps = lambda *_: False) -> Iterator[Item]:
     """After a broken line reading goes on with the next. After a fault in a longer document it cannot."""
     text = _Text(file, name)
     while text.peek():
@@ -176,8 +176,11 @@ def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
             raise
     else:
         members = whole if isinstance(whole, dict) else {}
-        if key := next((key for key, part in members.items() if isinstance(part, list) and wraps(members, key)), None):
-            yield from items_of(members.pop(key), members)
+        lists = [key for key, part in members.items() if isinstance(part, list)]
+        if opened := next((key for key in lists if wraps(members, key, None)), None):
+            keys = [key for key in lists if key == opened or wraps(members, key, opened)]
+            for values in [members.pop(key) for key in keys]:
+                yield from items_of(values, members)
         elif isinstance(whole, list):
             yield from items_of(whole, {})
         else:
@@ -187,12 +190,12 @@ def _document(text: _Text, wraps: Wraps) -> Iterator[Item]:
     if opening == "[":
         yield from items_of(streamed(), {})
         return
-    members, held, opened = {}, 0, False
+    members, held, opened = {}, 0, None
     for _ in text.parts("{}"):
         start, key = text.passed, str(text.value())
         text.take(":")
-        if text.peek() == "[" and not opened and wraps(members, key):
-            opened = True
+        if text.peek() == "[" and wraps(members, key, opened):
+            opened = opened or key
             yield from items_of(streamed(), members)
             continue
         members[key] = text.value()

@@ -24,7 +24,7 @@ WINDOWS = st.integers(64, 200)
 def read(text, window):
     """A small window puts its edge inside every kind of token."""
     with patch.object(records, "WINDOW", window):
-        return list(records.items(io.StringIO(text), "f", lambda _, key: key == "data"))
+        return list(records.items(io.StringIO(text), "f", lambda _, key, opened: key == "data" and not opened))
 
 
 @FEW
