@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from anneal.conditions.values import MAX_NESTING
@@ -19,11 +19,30 @@ from anneal.model.formats import Keys, validate
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 
-MAX_VALUES = 5_000_000  # counted with aliases opened, since a few lines of them can stand for billions
+MAX_VALUES = 5_000_000
+MAX_REPEATED = 1_000_000  # a few lines of aliases can stand for billions
 
 
 class _JsonLike(SafeConstructor):
-    """Leaves dates as text, as JSON would."""
+    """Leaves dates as text, as JSON would, and measures a document before it opens any alias."""
+
+    repeated = 0
+
+    def construct_document(self, node: Node) -> Any:
+        written: dict[int, int] = {}
+        self.repeated += _size(node, written) - len(written)
+        if self.repeated > MAX_REPEATED:
+            raise OverflowError
+        return super().construct_document(node)
+
+
+def _size(node: Node, known: dict[int, int]) -> int:
+    """The values in a node with its aliases and merges opened. Each node is visited once."""
+    if id(node) not in known:
+        parts = [] if isinstance(node, ScalarNode) else node.value
+        parts = [part for pair in parts for part in pair] if isinstance(node, MappingNode) else parts
+        known[id(node)] = 1 + sum(_size(part, known) for part in parts)
+    return known[id(node)]
 
 
 _JsonLike.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
@@ -73,6 +92,9 @@ class Document:
             roots = self._load()
         except RecursionError:
             raise InputError(f"values may nest {MAX_NESTING} deep", place=self.name) from None
+        except OverflowError:
+            problem = f"a file's aliases and merges may repeat {MAX_REPEATED:,} values"
+            raise InputError(problem, place=self.name, hint="nest fewer of them in one another") from None
         level, count = roots, 0
         for _ in range(MAX_NESTING):
             groups = [v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)]

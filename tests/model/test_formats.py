@@ -38,7 +38,11 @@ def patch_from(text):
         ("a: &a [*a]", "may nest"),
         (
             "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(f"{b}: &{b} [{f'*{a},' * 99}]\n" for a, b in ("ab", "bc", "cd")),
-            "hold",
+            "may repeat",
+        ),
+        (
+            "m0: &m0 {a: 1}\n" + "".join(f"m{n + 1}: &m{n + 1} {{<<: [{f'*m{n},' * 9}]}}\n" for n in range(10)),
+            "may repeat",
         ),
         ("# nothing", "holds no patch"),
     ],
