@@ -1,15 +1,16 @@
 """The server, and the tokens that open it."""
 
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from anneal.cli import demo
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
-from anneal.services import access, episodes
+from anneal.services import access, episodes, signing_keys
 from anneal.services.status import overview
 from anneal.services.workspace import Workspace
 from anneal.text import listed
@@ -81,12 +82,18 @@ def create(
 def list_(options: Options) -> None:
     """List the tokens, and the public key that bundles are signed with."""
     with options.reading() as tx:
-        every, key = listing = access.token_list(tx)
+        every, key, older = listing = access.token_list(tx)
     if options.printed(listing.to_data()):
         return
     if every:
         table(["id", "name", "role", "made", "revoked"], ([cell or "" for cell in token] for token in every))
     say(f"Public key: {key}" if key else "There is no token. Next: anneal token create NAME --role ROLE")
+    _say_older(older)
+
+
+def _say_older(tokens: Sequence[Any]) -> None:
+    if tokens:
+        say(f"Still on an earlier key: {listed((f'{token.name} ({token.id})' for token in tokens), limit=20)}.")
 
 
 @command(token_app)
@@ -99,3 +106,26 @@ def revoke(
     if not options.printed({"revoked": [token._asdict() for token in revoked]}):
         for token in revoked:
             say(f"Revoked {token.id}, the {token.role} token of {token.name}.")
+
+
+@command(token_app, "rotate-key")
+def rotate_key(options: Options) -> None:
+    """Make a new signing key for new tokens. Older tokens keep theirs until `retire-keys`."""
+    with options.writing() as tx:
+        change = signing_keys.rotate(tx)
+    if not options.printed({"public_key": change.public_key, "earlier_keys": change.earlier_keys}):
+        say(f"Public key: {change.public_key}")
+        _say_older(change.older_tokens)
+        say("Next: give each agent a new token, revoke its old one, and run `anneal token retire-keys`.")
+
+
+@command(token_app, "retire-keys")
+def retire_keys(
+    options: Options,
+    force: Annotated[bool, Option("--force", help="Even if an agent's token still ends with one.")] = False,
+) -> None:
+    """Delete the signing keys from before the last rotation."""
+    with options.writing() as tx:
+        change = signing_keys.retire(tx, force=force)
+    if not options.printed({"public_key": change.public_key, "retired": change.earlier_keys}):
+        say(f"Retired {listed(change.earlier_keys)}." if change.earlier_keys else "There is no earlier key.")

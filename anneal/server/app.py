@@ -18,6 +18,7 @@ from anneal.server.monitor import watching
 from anneal.services.access import identify
 from anneal.services.jobs import Jobs
 from anneal.services.served_bundles import BundleCache
+from anneal.services.signing_keys import signer_for
 from anneal.services.workspace import Workspace
 
 
@@ -54,6 +55,7 @@ def _api(workspace: Workspace, counters: Counters, intake: Intake) -> FastAPI:
     )
     api.state.workspace, api.state.counters = workspace, counters
     api.state.identities = ExpiringCache(partial(identify, workspace))
+    api.state.signers = ExpiringCache(partial(signer_for, workspace))
     api.state.bundles = ExpiringCache(BundleCache(workspace).current)
     api.state.intake = intake
     for part in (fleet, approvals, corrections, insights, review, search, marks, operations):

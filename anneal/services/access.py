@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from anneal.errors import InputError, did_you_mean
-from anneal.runtime.bundles.signatures import Signer
+from anneal.services.signing_keys import signer, standing
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, keys, tokens
 from anneal.store.tokens import Token
@@ -23,11 +23,6 @@ class Identity:
 
     def may(self, role: str) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
-
-
-def signer(tx: WorkspaceTransaction) -> Signer:
-    """The signer of bundles. Its key is made with the first token, after which a reading transaction is enough."""
-    return Signer(keys.secret(tx.db, "signing"))
 
 
 def create_token(tx: WorkspaceTransaction, name: str, role: str) -> str:
@@ -54,14 +49,18 @@ class TokenList(NamedTuple):
     tokens: list[Token]
     public_key: str | None
     """Of the key that signs bundles. It is made with the first token."""
+    on_earlier_key: list[Token]
 
     def to_data(self) -> dict[str, Any]:
-        return {"tokens": [token._asdict() for token in self.tokens], "public_key": self.public_key}
+        rows = [token._asdict() | {"earlier_key": token in self.on_earlier_key} for token in self.tokens]
+        return {"tokens": rows, "public_key": self.public_key}
 
 
 def token_list(tx: WorkspaceTransaction) -> TokenList:
-    every = tokens.every(tx.db)
-    return TokenList(every, signer(tx).public_key if every else None)
+    if not (every := tokens.every(tx.db)):
+        return TokenList([], None, [])
+    key, _, older = standing(tx)
+    return TokenList(every, key, older)
 
 
 def revoke(tx: WorkspaceTransaction, name_or_id: str) -> list[Token]:

@@ -5,9 +5,8 @@ from functools import cached_property
 from threading import Lock
 
 from anneal.model.bundle import read_bundle
-from anneal.runtime.bundles.signatures import Signer, etag_of
+from anneal.runtime.bundles.signatures import etag_of
 from anneal.runtime.rulebook import Rulebook
-from anneal.services import access
 from anneal.services.bundles import bundle_data
 from anneal.services.workspace import Workspace
 from anneal.store import processes
@@ -18,7 +17,6 @@ from anneal.store.database import encode
 class ServedBundle:
     revision: int
     body: bytes
-    signer: Signer
 
     @cached_property
     def etag(self) -> str:
@@ -41,5 +39,5 @@ class BundleCache:
                 served = self._by_process.get(tx.process)
                 if served is None or served.revision != revision:
                     body = encode(bundle_data(tx, tx.settings)).encode()
-                    served = self._by_process[tx.process] = ServedBundle(revision, body, access.signer(tx))
+                    served = self._by_process[tx.process] = ServedBundle(revision, body)
         return served

@@ -165,3 +165,28 @@ def test_a_flush_says_whether_the_server_has_the_runs(wire):
         wire.relay = wire.honest
         assert interceptor.flush(60)
         assert count(wire) == 1
+
+
+def test_a_rotation_of_the_key_leaves_no_agent_without_releases(support, wire):
+    old_key = support.json("token", "list")["public_key"]
+    with Interceptor.load() as running:
+        new_key = support.json("token", "rotate-key")["public_key"]
+        token = support.json("token", "create", "renewed", "--role", "agent")["token"]
+        assert token.endswith(f".{new_key}")
+        assert new_key != old_key
+        assert "agents with these tokens" in support.error("token", "retire-keys", exit=1)
+        support("rollback", "vip")
+        eventually(lambda: kind(running.start("t", CONTEXT)) == "allow")
+        wire.relay = down
+        running.start("left-behind").finish()
+
+    with Interceptor.load(token=token, public_key=f"{new_key},{old_key}") as restarted:
+        assert kind(restarted.start("u", CONTEXT)) == "allow"
+        wire.relay = wire.honest
+        eventually(lambda: "left-behind" in [run["id"] for run in support.json("runs")])
+
+    support("token", "revoke", "agent")
+    assert support.json("token", "retire-keys")["retired"] == [old_key]
+    Interceptor.load(token=token).close()
+    with pytest.raises(AnnealError, match="does not verify"):
+        RemoteFeed(wire.url, None, token, old_key, None).fresh()

@@ -54,10 +54,12 @@ class RemoteFeed:
             self._client = HttpClient(url, timeout=TIMEOUT_SECONDS, max_bytes=MAX_BYTES)
         except ValueError as error:
             raise InputError(f"not a server's URL: {error}", hint="give one like http://127.0.0.1:8700") from None
-        self._url, self._token, self._verifier = url, token, signatures.Verifier(public_key)
+        keys = [key.strip() for key in public_key.split(",")]
+        self._url, self._token, self._verifier = url, token, signatures.Verifier(*keys)
         self._asked = self._process = process or ""
-        name = sha256(f"{url.rstrip('/')}\n{public_key}\n{self._asked}".encode()).hexdigest()[:16]
-        self._folder = (cache or _default_cache()).absolute() / name
+        names = [sha256(f"{url.rstrip('/')}\n{key}\n{self._asked}".encode()).hexdigest()[:16] for key in keys]
+        self._folders = [(cache or _default_cache()).absolute() / name for name in names]
+        self._folder = self._folders[0]  # the others hold what an agent left before its key was rotated
         self.spool_folder: Path | None = self._folder / "spool"
         self._inbox = ServerInbox(url, token, self._verifier, self._asked)
         self.inbox: Inbox | None = self._inbox
@@ -73,7 +75,8 @@ class RemoteFeed:
             raise
         except AnnealError as error:
             try:
-                nonce, signature, body = (self._folder / "bundle").read_bytes().split(b"\n", 2)
+                kept = [path for folder in self._folders if (path := folder / "bundle").exists()]
+                nonce, signature, body = max(kept, key=os.path.getmtime).read_bytes().split(b"\n", 2)
                 bundle = self._read_verified(SignedBundle(nonce.decode(), signature.decode(), body))
             except (OSError, ValueError):
                 hint = error.hint or "there is no good bundle on disk from an earlier start"
@@ -111,12 +114,12 @@ class RemoteFeed:
 
     def _verify(self, nonce: str, signature: str, etag: str) -> None:
         if not self._verifier.accepts(signature, signatures.statement(self._asked, nonce, etag)):
-            hint = "the key is another workspace's, or the answer was changed or played back"
+            hint = "the key is another workspace's or has been retired, or the answer was changed or played back"
             raise InputError("the bundle's signature does not verify", place=self._url, hint=hint)
 
     def ship(self) -> bool:
         """A segment is deleted only when the server has committed it. Sending one twice does no harm."""
-        segments = sorted((self._folder / "spool").glob("*.jsonl"), reverse=True)
+        segments = sorted((path for folder in self._folders for path in folder.glob("spool/*.jsonl")), reverse=True)
         deadline = time.monotonic() + SHIP_SECONDS
         while segments and time.monotonic() < deadline:
             batch, content = [], b""

@@ -5,6 +5,7 @@ nonce that the asker chose. So neither an older bundle nor another process's can
 """
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from contextlib import suppress
 from hashlib import sha256
 
 from cryptography.exceptions import InvalidSignature
@@ -47,16 +48,17 @@ class Signer:
 
 
 class Verifier:
-    def __init__(self, public_key: str) -> None:
+    def __init__(self, *public_keys: str) -> None:
+        """Several, while a fleet moves from one key to the next."""
         try:
-            self._key = Ed25519PublicKey.from_public_bytes(_raw(public_key))
+            self._keys = [Ed25519PublicKey.from_public_bytes(_raw(key)) for key in public_keys]
         except ValueError:
             hint = "give the whole token, or the public key that `anneal token list` prints"
             raise InputError("there is no valid key to verify bundles with", hint=hint) from None
 
     def accepts(self, signature: str, message: bytes) -> bool:
-        try:
-            self._key.verify(_raw(signature), message)
-        except (InvalidSignature, ValueError):
-            return False
-        return True
+        for key in self._keys:
+            with suppress(InvalidSignature, ValueError):
+                key.verify(_raw(signature), message)
+                return True
+        return False

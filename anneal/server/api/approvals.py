@@ -10,9 +10,9 @@ from anneal.runtime.approvals import APPROVAL_ID
 from anneal.runtime.bundles import signatures
 from anneal.server.api.bodies import Body
 from anneal.server.api.callers import AsAgent, AsContributor, AsReviewer, Caller
-from anneal.server.api.fleet import Nonce
+from anneal.server.api.fleet import Nonce, Signing
 from anneal.server.failures import Json
-from anneal.services import access, approvals
+from anneal.services import approvals
 from anneal.services.events import collect
 
 routes = APIRouter(tags=["approvals"])
@@ -68,22 +68,24 @@ def _answer(caller: Caller, id: str, approved: bool, given: CallAnswer) -> Data:
 
 
 @routes.get("/answers/{id}")
-def read_answer(caller: AsAgent, id: Approval, nonce: Nonce = "") -> Response:
+def read_answer(caller: AsAgent, signer: Signing, id: Approval, nonce: Nonce = "") -> Response:
     """The `answer` that a reviewer has given and that still holds, or null. It has an `Anneal-Signature`."""
     answer = approvals.StoreInbox(caller.workspace, caller.process).answer(id)
-    return _signed(caller, nonce, f"answers/{id}", {"answer": answer and answer._asdict()})
+    return _signed(caller, signer, nonce, f"answers/{id}", {"answer": answer and answer._asdict()})
 
 
 @routes.post("/answers/{id}/use")
-def use_answer(caller: AsAgent, id: Approval, nonce: Nonce = "", given: ApprovalUse | None = None) -> Response:
+def use_answer(
+    caller: AsAgent, signer: Signing, id: Approval, nonce: Nonce = "", given: ApprovalUse | None = None
+) -> Response:
     """Use up an approval. Of all that try, one gets `used`: true, and gets it again if it repeats its nonce."""
     inbox = approvals.StoreInbox(caller.workspace, caller.process)
-    return _signed(caller, nonce, f"answers/{id}/use", {"used": inbox.use(id, given.time if given else None, nonce)})
+    used = inbox.use(id, given.time if given else None, nonce)
+    return _signed(caller, signer, nonce, f"answers/{id}/use", {"used": used})
 
 
-def _signed(caller: Caller, nonce: str, route: str, data: Data) -> Response:
+def _signed(caller: Caller, signer: signatures.Signer, nonce: str, route: str, data: Data) -> Response:
     response = Json(data, headers={"cache-control": "no-store"})
     statement = signatures.answer_statement(caller.process or "", nonce, route, bytes(response.body))
-    with caller.reading() as tx:
-        response.headers[signatures.HEADER] = access.signer(tx).sign(statement)
+    response.headers[signatures.HEADER] = signer.sign(statement)
     return response

@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from anneal.runtime.bundles import signatures
-from anneal.server.api.callers import AsAgent
+from anneal.server.api.callers import AsAgent, Bearer
 from anneal.server.api.decisions import StepRequest, StepResponse, apply_steps
 from anneal.server.failures import Json
 from anneal.services.approvals import StoreInbox
@@ -18,16 +18,26 @@ Nonce = Annotated[str, Query(pattern=r"^[0-9A-Za-z_-]{0,64}$", description="Any 
 _LINES = {"requestBody": {"required": True, "content": {"application/jsonl": {"schema": {"type": "string"}}}}}
 
 
+async def _signer(request: Request, caller: AsAgent, bearer: Bearer) -> signatures.Signer:
+    """The one whose key the caller's token ends with."""
+    assert bearer
+    signer: signatures.Signer = await request.app.state.signers.get(bearer.credentials.partition(".")[2])
+    return signer
+
+
+Signing = Annotated[signatures.Signer, Depends(_signer)]
+
+
 @routes.get("/bundle", responses={304: {"description": "The bundle still has the ETag that was given."}})
 async def bundle(
-    request: Request, caller: AsAgent, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
+    request: Request, caller: AsAgent, signer: Signing, nonce: Nonce = "", if_none_match: Annotated[str, Header()] = ""
 ) -> Response:
     """The released patches, with an `ETag` and an `Anneal-Signature`."""
     bundles = request.app.state.bundles
     served = await bundles.get(caller.process)
     if served.etag not in if_none_match:  # the caller may have had a newer one from another server
         served = await bundles.refresh(caller.process)
-    signature = served.signer.sign(signatures.statement(caller.process or "", nonce, served.etag))
+    signature = signer.sign(signatures.statement(caller.process or "", nonce, served.etag))
     headers = {"etag": served.etag, signatures.HEADER: signature}
     if served.etag in if_none_match:
         return Response(status_code=304, headers=headers)
