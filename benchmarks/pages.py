@@ -32,7 +32,8 @@ from anneal.services.episodes import ingest
 from anneal.services.event_batches import receive
 from anneal.services.graphs import mine_graph
 from anneal.services.proposals import propose
-from anneal.services.workspace import Workspace
+from anneal.services.unlocked import JobTransactions
+from anneal.services.workspace import Workspace, local_user
 from anneal.store import episodes, search
 from anneal.store.database import chunks
 
@@ -57,13 +58,16 @@ def patch(number: int) -> Patch:
 
 
 def fill(folder: Path, patch_count: int, episode_count: int) -> None:
-    with Workspace(folder, create=True) as workspace, workspace.writing() as tx:
-        episodes.add(tx, [episode(number) for number in range(min(ASSESSED_ON, episode_count))])
-        mine_graph(tx)
+    with Workspace(folder, create=True) as workspace:
+        db = JobTransactions(workspace, None, local_user())
+        with db.writing() as tx:
+            episodes.add(tx, [episode(number) for number in range(min(ASSESSED_ON, episode_count))])
+        mine_graph(db)
         for numbers in chunks(range(patch_count), PROPOSED_TOGETHER):
-            propose(tx, [(patch(number), Provenance()) for number in numbers])
-        for numbers in chunks(range(ASSESSED_ON, episode_count)):
-            episodes.add(tx, [episode(number) for number in numbers])
+            propose(db, [(patch(number), Provenance()) for number in numbers])
+        with db.writing() as tx:
+            for numbers in chunks(range(ASSESSED_ON, episode_count)):
+                episodes.add(tx, [episode(number) for number in numbers])
 
 
 def milliseconds(client: httpx.Client, path: str) -> float:

@@ -11,6 +11,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+from tests import write_lock
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
@@ -55,6 +57,21 @@ class Shell:
 
     def statuses(self):
         return {f"{row['id']}@{row['version']}": row["status"] for row in self.json("patches", "--all")}
+
+
+@pytest.fixture(scope="session")
+def lock_breaches():
+    with pytest.MonkeyPatch.context() as patched:
+        yield write_lock.watch(patched)
+
+
+@pytest.fixture(autouse=True)
+def no_slow_work_under_the_write_lock(lock_breaches):
+    """An emergency block or a rollback would wait for it. `services/unlocked.py` has the way round."""
+    yield
+    found, lock_breaches[:] = lock_breaches[:1], []
+    if found:
+        pytest.fail(found[0], pytrace=False)
 
 
 @pytest.fixture

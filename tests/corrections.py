@@ -6,7 +6,7 @@ from pathlib import Path
 from anneal.learn.lessons import CorrectionResult, Reading, RecordedCall
 from anneal.model.patch import Patch
 from anneal.model.versions import Provenance
-from anneal.services.proposals import propose
+from anneal.services.proposals import submit
 from anneal.services.workspace import Workspace
 from anneal.store.corrections import set_verdict
 
@@ -30,7 +30,7 @@ def rest_on(shell, *ids, patch=TO_B, quotes=()):
     with Workspace(shell.workspace) as workspace, workspace.writing() as tx:
         for id in ids:
             set_verdict(tx, id, asdict(CorrectionResult(id, [patch["id"]])))
-        propose(tx, [(Patch.of(patch), Provenance("correction", ids, ["T-41"], quotes=quotes))])
+        submit(tx, [(Patch.of(patch), Provenance("correction", ids, ["T-41"], quotes=quotes))])
 
 
 def offer_readings(shell, id, text="`assign_ticket` to group A, for a basic customer"):

@@ -91,8 +91,7 @@ def _store_and_report(
     options: Options, plan: evaluations.EvaluationPlan, outcome: evaluations.EvaluationResult, plot_to: Path
 ) -> None:
     if stored := [version.key for version in plan.subjects]:
-        with options.writing() as tx:
-            evaluations.save(tx, plan.subjects, outcome.evaluation)
+        evaluations.save(options, plan.subjects, outcome.evaluation)
     lines = [f"The agent {kind}: {example}" for kind, example in outcome.exceptions.items()]
     if outcome.resumed:
         lines.append(f"Resumed, with {counted(outcome.resumed, 'trial')} done before.")

@@ -58,8 +58,7 @@ def mine(
     replace: Annotated[bool, Option("--replace", help="Take the place of a written graph.")] = False,
 ) -> None:
     """Infer states, actions, judgments, schemas and keys from the stored episodes."""
-    with options.writing() as tx:
-        loaded, (graph, left_out, fit) = graphs.mine_graph(tx, replace_written=replace, noise=noise)
+    loaded, (graph, left_out, fit) = graphs.mine_graph(options, replace_written=replace, noise=noise)
     judgments = {name: node.when for name, node in graph.nodes.items() if node.when}
     more: dict[str, Any] = {
         "judgments": judgments,
@@ -67,7 +66,7 @@ def mine(
         "held_back": asdict(fit) if fit else None,
     }
     more["keys"] = list(graph.keys)
-    report(options, tx.process, loaded, more)
+    report(options, loaded.process, loaded, more)
     if options.as_json:
         return
     for name, when in judgments.items():
@@ -87,8 +86,8 @@ def load(options: Options, file: Path) -> None:
     """Store a written graph as the next version, and check the approved patches against it."""
     graph = read_graph(file)
     with options.writing(graph.process) as tx:
-        loaded = graphs.load_graph(tx, graph)
-    report(options, tx.process, loaded)
+        added = graphs.add_graph(tx, graph)
+    report(options, tx.process, graphs.checked(options.within(tx), added))
 
 
 @command(app)
@@ -101,9 +100,8 @@ def tools(
     if output:
         _write_draft(options, starter(read_tools(file)), expect_new_file(output))
         return
-    with options.writing() as tx:
-        loaded = graphs.load_tools(tx, read_tools(file))
-    report(options, tx.process, loaded)
+    loaded = graphs.load_tools(options, read_tools(file))
+    report(options, loaded.process, loaded)
 
 
 @command(app)

@@ -22,9 +22,9 @@ def patches(options: Options, paths: Annotated[list[Path], Argument(help="Patch 
     """Put exported patches up for review, with their provenance. They arrive pending."""
     given = [located.patch for located in read_patches(transfer.patch_files(paths))]
     with options.writing(proposals.process_named_in(given)) as tx:
-        proposed = transfer.import_patches(tx, given)
-        rules.import_checks(tx, given, proposed)
-    report(options, proposed)
+        submitted = transfer.import_patches(tx, given)
+        rules.import_checks(tx, given, submitted)
+    report(options, proposals.assessed(options.within(tx), submitted))
 
 
 @command(app)

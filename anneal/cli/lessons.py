@@ -36,13 +36,11 @@ def learn(
     """Learn patches from corrections, tool errors and failures. They are put up for review."""
     text = "\n\n".join(map(read_text, policy or ()))
     options.collect()
-    with options.reading() as tx, gc_paused():
-        found, suggestions = lessons.run_learner(
-            tx, drafting_model(model, max_tokens, tx.folder) if model else None, policy=text, everything=everything
-        )
-    with options.writing() as tx, gc_paused():
-        proposed, verdicts = learned = lessons.propose_lessons(tx, found)
-    if found.corrections_only:
+    drafter = drafting_model(model, max_tokens, options.folder) if model else None
+    with gc_paused():
+        learned = lessons.learn_patches(options, model=drafter, policy=text, everything=everything)
+    proposed, verdicts, suggestions, corrections_only = learned
+    if corrections_only:
         say("Learned from the new corrections alone. `anneal learn --all` searches the whole history.", error=True)
     for failure in suggestions.failures:
         say(("model: ", "yellow"), failure, error=True)
@@ -79,9 +77,7 @@ def ask(
     if answer is not None:
         if not (id and queue):
             raise InputError("there is no question to answer", hint="`anneal ask` lists them, each with its patch's id")
-        with options.writing() as tx:
-            proposed = questions.answer(tx, queue[0], answer)
-        report(options, proposed)
+        report(options, questions.answer(options, queue[0], answer))
     elif options.printed([{"id": v.id, "question": q.text, "case": q.case} for v, q in queue]):
         return
     elif not queue:
@@ -100,7 +96,7 @@ def _interview(options: Options, queue: list[questions.OpenQuestion]) -> None:
         say((asked.version.id, "bold"), f": {asked.question.text}")
         reply = typer.prompt("yes, no or skip", default="skip").strip().lower()
         if reply in ("y", "yes", "n", "no"):
-            with options.writing() as tx:
-                proposed = questions.answer(tx, asked, reply.startswith("y"))
+            proposed = questions.answer(options, asked, reply.startswith("y"))
+            with options.reading() as tx:
                 queue[:0] = questions.questions(tx, [asked.version.id])
             report(options, proposed)

@@ -40,6 +40,5 @@ def pull(options: Options, uri: Uri) -> None:
     """Read back the graph, with any edits made there, as a new version."""
     with options.reading() as tx, _session(uri) as session:
         graph = neo4j.pulled(session, tx.process)
-    with options.writing() as tx:
-        loaded = graphs.load_graph(tx, graph)
-    report(options, tx.process, loaded)
+    loaded = graphs.load_graph(options, graph)
+    report(options, loaded.process, loaded)

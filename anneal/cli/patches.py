@@ -38,7 +38,8 @@ def propose(
     located = read_patches(files)
     with options.writing(proposals.process_named_in([item.patch for item in located])) as tx:
         given = [(item.patch, Provenance(note=f"from {Path(item.document.name).name}")) for item in located]
-        new, unchanged = proposals.propose(tx, given, draft=draft)
+        submitted = proposals.submit(tx, given, draft=draft)
+    new, unchanged = proposals.assessed(options.within(tx), submitted)
     report(options, proposals.Proposed([replace(a, findings=with_places(a.findings, located)) for a in new], unchanged))
 
 
@@ -55,8 +56,8 @@ def resolve(
     if [narrow, priority, supersede].count(True) != 1:
         raise InputError("choose one way out", hint="--narrow, --priority or --supersede")
     with options.writing() as tx:
-        proposed = proposals.resolve(tx, id, other, "narrow" if narrow else "priority" if priority else "supersede")
-    report(options, proposed)
+        submitted = proposals.resolve(tx, id, other, "narrow" if narrow else "priority" if priority else "supersede")
+    report(options, proposals.assessed(options, submitted))
 
 
 @command(app)

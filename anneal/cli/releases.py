@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import typer
@@ -12,13 +13,14 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.model.versions import PatchStatus
-from anneal.services import releases, reviews
-from anneal.services.releases import ReleasePlan
+from anneal.services import releases, reviews, withdrawals
+from anneal.services.releases import Confirm, PlanChangedError, ReleasePlan, ReleaseResult
+from anneal.services.withdrawals import Withdrawn
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.text import counted
 
 app = new_app()
-Done = TypeVar("Done")
+Done = TypeVar("Done", ReleaseResult, Withdrawn)
 Ids = Annotated[list[str] | None, Argument(metavar="[ID]...", help="ID, or ID@VERSION.")]
 Reason = Annotated[str | None, Option(help="Why; it goes into the audit log.")]
 Dependants = Annotated[bool, Option("--with-dependants", help="Also take out the patches that require it.")]
@@ -38,7 +40,7 @@ def _asks(options: Options, yes: bool) -> bool:
     return sys.stdin.isatty() and not (yes or options.as_json)
 
 
-def _show_plan(plan: ReleasePlan) -> None:
+def _show_plan(plan: ReleasePlan | ReleaseResult | Withdrawn) -> None:
     views.findings(plan.warnings)
     for each in plan.side_effects:
         say(("note ", "yellow"), each.text)
@@ -52,10 +54,10 @@ def _carry_out(
     options: Options,
     yes: bool,
     planner: Callable[[WorkspaceTransaction], ReleasePlan],
-    act: Callable[[WorkspaceTransaction, ReleasePlan], Done],
+    act: Callable[[Confirm], Done],
 ) -> Done:
     """Ask between two transactions, so that no lock is held meanwhile. A plan that has moved is put again."""
-    seen = None
+    seen: str | None = None
     while _asks(options, yes):
         with options.reading() as tx:
             plan = planner(tx)
@@ -67,13 +69,11 @@ def _carry_out(
         if seen or plan.warnings or any(each.shows_rule for each in plan.side_effects):
             typer.confirm("Go on?", abort=True)
         seen = plan.digest
-        with options.writing() as tx:
-            if (plan := planner(tx)).digest == seen:
-                return act(tx, plan)
-    with options.writing() as tx:
-        done = act(tx, plan := planner(tx))
+        with suppress(PlanChangedError):
+            return act(lambda _, now: now.confirmed(seen))  # noqa: B023
+    done = act(lambda *_: None)
     if not options.as_json:
-        _show_plan(plan)
+        _show_plan(done)
     return done
 
 
@@ -89,8 +89,7 @@ def approve(
     _either(ids, all_passing, "patch ids or --all-passing")
     if waive and all_passing:
         raise InputError("a waiver is for patches that you name", hint="give their ids")
-    with options.writing() as tx:
-        review = reviews.approve(tx, ids, waive=waive, note=reason) if ids else reviews.approve_passing(tx)
+    review = reviews.approve(options, ids, waive=waive, note=reason) if ids else reviews.approve_passing(options)
     if not options.printed(
         {"approved": [each.to_data() for each in review.approved], "pending": [each.to_data() for each in review.left]}
     ):
@@ -132,7 +131,7 @@ def rollout(
         options,
         yes,
         lambda tx: releases.plan_rollout(tx, ids or None, percent or 0),
-        lambda tx, plan: releases.carry_out(tx, plan, percent or 0),
+        lambda confirm: releases.release(options, ids or None, percent or 0, confirm=confirm),
     )
     if not options.printed(released.to_data()):
         for version in released.versions:
@@ -144,11 +143,12 @@ def rollout(
 def _withdraw(
     options: Options, id: str, status: PatchStatus, reason: str | None, with_dependants: bool, yes: bool
 ) -> None:
+    take_out = withdrawals.roll_back if status == PatchStatus.ROLLED_BACK else withdrawals.retire
     withdrawn = _carry_out(
         options,
         yes,
-        lambda tx: releases.plan_withdrawal(tx, id, status, with_dependants=with_dependants),
-        lambda tx, plan: releases.withdraw(tx, plan, status, reason=reason),
+        lambda tx: withdrawals.plan_withdrawal(tx, id, status, with_dependants=with_dependants),
+        lambda confirm: take_out(options, id, with_dependants=with_dependants, confirm=confirm, reason=reason),
     )
     if not options.printed(withdrawn.to_data()):
         for version in (*withdrawn.versions, *withdrawn.restored):

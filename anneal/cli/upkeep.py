@@ -35,10 +35,7 @@ def tidy(
 
 
 def _propose(options: Options) -> None:
-    with options.reading() as tx:
-        found = upkeep.survey(tx)
-    with options.writing() as tx:
-        new = upkeep.propose_all(tx, found)
+    found, new = upkeep.tidy(options)
     data = {
         "active": found.active,
         "proposed": [each.to_data() for each in new.merges],
@@ -70,8 +67,7 @@ def _propose(options: Options) -> None:
 
 
 def _retire(options: Options) -> None:
-    with options.writing() as tx:
-        retired, left = upkeep.retire_proposed(tx)
+    retired, left = upkeep.retire_proposed(options)
     if not options.printed({"retired": [finding.to_data() for finding in retired], "left": left}):
         _show_findings("retired", retired)
         advice = "" if retired else " `anneal tidy` proposes what could go."

@@ -4,7 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from anneal.console.terminal import emit, progress_bar, say
 from anneal.errors import AnnealError, RefusedError
 from anneal.model.findings import FindingsError
 from anneal.services.events import Collected, collect
-from anneal.services.workspace import Workspace, WorkspaceTransaction
+from anneal.services.workspace import Workspace, WorkspaceTransaction, local_user
 
 SAYS_NO, BAD_INPUT = 1, 2
 
@@ -41,6 +41,10 @@ class Options:
     def folder(self) -> Path:
         return self.workspace or Path(os.environ.get("ANNEAL_WORKSPACE") or ".anneal")
 
+    @property
+    def actor(self) -> str:
+        return local_user()
+
     @contextmanager
     def reading(self) -> Iterator[WorkspaceTransaction]:
         with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
@@ -52,6 +56,10 @@ class Options:
         with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
             with workspace.writing(self.process, named_in_file=named_in_file, progress=progress) as tx:
                 yield tx
+
+    def within(self, tx: WorkspaceTransaction) -> "Options":
+        """For what follows a transaction whose process a file may have named."""
+        return replace(self, process=tx.process)
 
     def collect(self) -> Collected:
         with Workspace(self.folder) as workspace, progress_bar() as progress:

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from anneal.model.adjustments import adjusted
+from anneal.services.assessments import assess_and_store
 from anneal.services.catalog import editable
 from anneal.services.proposals import EDITED, Proposed, without_old_numbers
-from anneal.services.unlocked import Transactions, assess_unlocked
+from anneal.services.unlocked import Transactions
 from anneal.store import patches
 
 
@@ -18,4 +19,4 @@ def adjust(db: Transactions, key: str, typed: Mapping[str, str]) -> Proposed:
             return Proposed([], [version])
         origin = replace(version.provenance, alternatives=(), note=f"{EDITED} {version.version}")
         added = patches.add(tx, without_old_numbers(version.patch, changed), origin)
-    return Proposed(assess_unlocked(db, [added]), [])
+    return Proposed(assess_and_store(db, [added]), [])

@@ -35,12 +35,14 @@ from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock,
 from anneal.services.correction_links import NO_SUPPORT, CorrectionLinks, Flag
 from anneal.services.corrections import demonstrations
 from anneal.services.grounds import Grounds, GroundsReader, is_self_contained
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, evaluations, graphs, marks, patches, recent
-from anneal.store.database import now
+from anneal.store.database import chunks, now
 
 MIN_EPISODES_FOR_WORKERS = 5000  # with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
+STORED_TOGETHER = 100  # assessments in one turn at the write lock
 EPISODES_FOR_LOOK_UPS = 300  # enough to see how the tools behave
 
 
@@ -96,8 +98,13 @@ def effective(versions: Sequence[Version]) -> list[Patch]:
     return [version.patch for version in versions if latest[version.id] is version and version.id not in superseded]
 
 
+def lasting(versions: Sequence[Version]) -> list[Version]:
+    """All but the emergency blocks. Nothing is judged beside one, since what it hid would show when it ended."""
+    return [version for version in versions if not isinstance(version, EmergencyBlock)]
+
+
 def approved_patches(tx: WorkspaceTransaction) -> list[Patch]:
-    return effective(patches.having(tx, APPROVED))
+    return effective(lasting(patches.having(tx, APPROVED)))
 
 
 def active_patches(tx: WorkspaceTransaction) -> list[Patch]:
@@ -233,7 +240,6 @@ class History(NamedTuple):
 
 def history_for(tx: WorkspaceTransaction, versions: Sequence[Version], also: Sequence[str] = ()) -> History:
     """Of the newest episodes, those that are cited, corrected or marked, and those in `also`."""
-    # Approval holds the write lock, for which a rollback may be waiting, so it cannot replay a history of any size.
     cited = {id for version in versions for id in version.provenance.episodes}
     cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
     marked = marks.by_patch(tx)
@@ -293,6 +299,23 @@ def _as_merge(assessment: Assessment, prover: Prover) -> Assessment:
     return replace(assessment, scorecard=replace(assessment.scorecard, objections=objections))
 
 
-def save_assessments(tx: WorkspaceTransaction, assessments: Sequence[Assessment]) -> None:
-    for assessment in assessments:
-        patches.set_assessment(tx, assessment.version, assessment.stored())
+def store_assessments(db: Transactions, results: Sequence[tuple[Version, dict[str, Any]]]) -> None:
+    """Each, unless another has been stored since its version was read. One that is outdated by now shows as that."""
+    for some in chunks(results, STORED_TOGETHER):
+        with db.writing() as tx:
+            for version, assessment in some:
+                if patches.find(tx, version.key).assessment == version.assessment:
+                    patches.set_assessment(tx, version, assessment)
+
+
+def assess_and_store(
+    db: Transactions, versions: Sequence[Version], history: History | None = None, *, together: bool = True
+) -> list[Assessment]:
+    """As `assess`, on a snapshot. Nothing is decided on a stored assessment, so it need not be current to be kept."""
+    if not versions:
+        return []
+    with db.reading() as tx:
+        read = [patches.find(tx, version.key) for version in versions]
+        assessments = assess(tx, read, history, together=together)
+    store_assessments(db, [(each.version, each.stored()) for each in assessments])
+    return assessments

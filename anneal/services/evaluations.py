@@ -18,9 +18,10 @@ from anneal.model.versions import UNDECIDED, Version
 from anneal.runtime.bundles.sources import bundle_of
 from anneal.runtime.interceptor import Interceptor
 from anneal.services.agent_runner import Agent, Trial, run_trials
-from anneal.services.assessments import assess, effective, enforced, save_assessments
+from anneal.services.assessments import assess_and_store, effective, enforced
 from anneal.services.catalog import select
 from anneal.services.task_sets import TaskSet
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import evaluations, graphs, patches
 from anneal.store.database import digest
@@ -160,10 +161,11 @@ def _interceptor(plan: EvaluationPlan, arm: Sequence[Patch]) -> Interceptor:
     return Interceptor(Bundle(bundle.releases, bundle.graph, settings={"error_pattern": plan.error_pattern}))
 
 
-def save(tx: WorkspaceTransaction, subjects: Sequence[Version], evaluation: Evaluation) -> None:
+def save(db: Transactions, subjects: Sequence[Version], evaluation: Evaluation) -> None:
     """Store the result with each version, and bring up to date what the review queue says of it."""
     verdict = f"{evaluation.headline}: {'; '.join(evaluation.losses()) or 'no worse'}"
-    for version in subjects:
-        evaluations.add(tx, version, asdict(evaluation), verdict)
-    current = [patches.find(tx, version.key) for version in subjects]
-    save_assessments(tx, assess(tx, [version for version in current if version.status in UNDECIDED]))
+    with db.writing() as tx:
+        for version in subjects:
+            evaluations.add(tx, version, asdict(evaluation), verdict)
+        current = [patches.find(tx, version.key) for version in subjects]
+    assess_and_store(db, [version for version in current if version.status in UNDECIDED])

@@ -1,5 +1,6 @@
 """What an assessment rests on, so that a stored one can be told from a current one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from anneal.govern.upkeep.merges import SOURCE
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import grounds, marks
+from anneal.store import grounds, marks, processes
 from anneal.store.database import digest
 
 Part = Literal["findings", "evidence", "episodes"]
@@ -45,6 +46,16 @@ class GroundsReader:
     def of(self, version: Version) -> Grounds:
         return Grounds(*self.decided(version), self._episodes)
 
+    def of_approval(self, versions: Sequence[Version]) -> object:
+        """What a decision on these rests on. Other pending patches and new episodes are no part of it."""
+        approved, _, _ = self._serials
+        undecided = set(grounds.stages(self.tx, UNDECIDED))
+        own = [
+            ((v.seq, v.status, v.percent) in undecided, self._marks[v.id], self._evaluations.get(v.seq))
+            for v in versions
+        ]
+        return self._shared, approved, own
+
     def decided(self, version: Version) -> tuple[str, str]:
         """The two digests that only a decision changes. A version's own move changes neither, if it has no rival."""
         approved, editors, pending = ([seq for seq in seqs if seq != version.seq] for seqs in self._serials)
@@ -81,3 +92,8 @@ class GroundsReader:
     @cached_property
     def _episodes(self) -> str:
         return grounds.episodes_digest(self.tx, self.tx.settings.scorecard_episodes)
+
+
+def release_grounds(tx: WorkspaceTransaction, _: object = None) -> object:
+    """What a plan to release or retire rests on."""
+    return grounds.graph_version(tx), grounds.stages(tx, APPROVED), processes.is_paused(tx)

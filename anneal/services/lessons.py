@@ -5,39 +5,45 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
-from anneal.errors import RefusedError
 from anneal.learn.learner import learn
 from anneal.learn.lessons import CorrectionResult, Demonstration, LearnerInput, Lessons, Proposal, Standing
 from anneal.learn.model import Suggestions, suggest
 from anneal.model.trajectory import trajectory_of
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.runtime.llm import Model
-from anneal.services.assessments import Assessment
+from anneal.services.assessments import Assessment, assess_and_store, lasting
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.corrections import demonstrations, find
 from anneal.services.episodes import trajectories
-from anneal.services.proposals import EDITED, propose
-from anneal.services.unlocked import Transactions, assess_unlocked
+from anneal.services.proposals import EDITED, submit
+from anneal.services.unlocked import Transactions, from_snapshot
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import corrections, episodes, graphs, patches
+from anneal.store import corrections, episodes, graphs, grounds, patches
 
 LARGE_HISTORY = 1000  # episodes
 FEW_CORRECTIONS = 10
 EPISODES_FOR_A_TOOL = 120
-ATTEMPTS = 3
 
 
 class Learned(NamedTuple):
     proposed: list[Assessment]
     verdicts: list[CorrectionResult]
+    suggestions: Suggestions
+    corrections_only: bool
 
     def to_data(self) -> dict[str, Any]:
         return {"proposed": [each.to_data() for each in self.proposed], "corrections": list(map(asdict, self.verdicts))}
 
 
+class _LearnerOutput(NamedTuple):
+    lessons: Lessons
+    suggestions: Suggestions
+    outdated: list[Version]
+
+
 def _standing(tx: WorkspaceTransaction) -> list[Standing]:
     found, origins = [], dict[str, Version]()
-    for version in patches.having(tx):
+    for version in lasting(patches.having(tx)):
         origin, editor = version.provenance, None
         if origin.learned and not (origin.note or "").startswith(EDITED):
             origins[version.id] = version
@@ -89,50 +95,53 @@ def _corrected_tools(shown: Demonstration) -> set[str]:
     return {call.tool for call in calls or shown.wrong.calls}
 
 
-def propose_lessons(tx: WorkspaceTransaction, lessons: Lessons) -> Learned:
-    proposed = propose(tx, [(each.patch, _provenance(each)) for each in lessons.proposals]).new
-    _keep_verdicts(tx, lessons)
-    return Learned(proposed, list(lessons.verdicts))
-
-
 def _provenance(p: Proposal) -> Provenance:
     return Provenance(
         p.source, p.corrections, p.episodes, p.alternatives, p.note, p.quotes, not p.is_stated, p.search_size
     )
 
 
-def _keep_verdicts(tx: WorkspaceTransaction, lessons: Lessons) -> None:
-    for verdict in lessons.verdicts:
-        corrections.set_verdict(tx, verdict.correction, asdict(verdict))
-
-
-def learn_unlocked(db: Transactions, correction: str | None = None) -> Learned:
+def learn_patches(
+    db: Transactions,
+    correction: str | None = None,
+    *,
+    model: Model | None = None,
+    policy: str = "",
+    everything: bool = False,
+) -> Learned:
     """Learn from all that is stored, or from one correction and the others of its tools, and propose the patches.
 
     A pending patch that rests only on an earlier wording of that correction gives way to what is learned now.
     """
-    for _ in range(ATTEMPTS):
-        with db.reading() as tx:
-            tx.progress("Reading episodes", 0, None)
-            grounds, outdated = _grounds(tx), _outdated(tx, correction) if correction else []
-            found = _learn_one(tx, correction, outdated) if correction else run_learner(tx)[0]
-        with db.writing() as tx:
-            if _grounds(tx) == grounds:
-                added = [patches.add(tx, each.patch, _provenance(each)) for each in found.proposals]
-                for old in outdated:
-                    if patches.find(tx, old.key).status == PatchStatus.PENDING:
-                        patches.move(tx, old, PatchStatus.ARCHIVED, reason="the correction behind it was changed")
-                _keep_verdicts(tx, found)
-                break
-    else:
-        raise RefusedError("the patches or corrections kept changing while it was learning", hint="try again")
-    return Learned(assess_unlocked(db, added), list(found.verdicts))
+
+    def work(tx: WorkspaceTransaction) -> _LearnerOutput:
+        tx.progress("Reading episodes", 0, None)
+        if not correction:
+            return _LearnerOutput(*run_learner(tx, model, policy=policy, everything=everything), [])
+        outdated = _outdated(tx, correction)
+        return _LearnerOutput(_learn_one(tx, correction, outdated), Suggestions(), outdated)
+
+    added, found = from_snapshot(db, work, lambda tx, found: (_store(tx, found), found), rests_on=_grounds)
+    proposed = assess_and_store(db, added, together=not correction)
+    return Learned(proposed, list(found.lessons.verdicts), found.suggestions, found.lessons.corrections_only)
 
 
-def _grounds(tx: WorkspaceTransaction) -> object:
+def _store(tx: WorkspaceTransaction, found: _LearnerOutput) -> list[Version]:
+    given = [(each.patch, _provenance(each)) for each in found.lessons.proposals]
+    # One that is learned again in the same words now rests on the new correction, so it needs a new version.
+    added = [patches.add(tx, *each) for each in given] if found.outdated else submit(tx, given).new
+    for old in found.outdated:
+        if patches.find(tx, old.key).status == PatchStatus.PENDING:
+            patches.move(tx, old, PatchStatus.ARCHIVED, reason="the correction behind it was changed")
+    for verdict in found.lessons.verdicts:
+        corrections.set_verdict(tx, verdict.correction, asdict(verdict))
+    return added
+
+
+def _grounds(tx: WorkspaceTransaction, _: _LearnerOutput) -> object:
     """If these change while the learner runs, its patches may undo an edit, or rest on what has been withdrawn."""
-    versions = [(version.key, version.status in (*UNDECIDED, *APPROVED)) for version in patches.having(tx)]
-    return versions, [stored.id for stored in corrections.every(tx)]
+    versions = [(version.key, version.status in (*UNDECIDED, *APPROVED)) for version in lasting(patches.having(tx))]
+    return versions, grounds.correction_ids(tx)
 
 
 def _outdated(tx: WorkspaceTransaction, correction: str) -> list[Version]:

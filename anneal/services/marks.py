@@ -14,10 +14,10 @@ from anneal.learn.reconcile.narrowing import narrowings
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, Version
-from anneal.services.assessments import Assessment, History, history_for
+from anneal.services.assessments import Assessment, History, assess_and_store, history_for
 from anneal.services.episodes import trajectory
 from anneal.services.proposals import without_old_numbers
-from anneal.services.unlocked import Transactions, assess_unlocked
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes, graphs, marks, patches
 from anneal.text import counted
@@ -83,7 +83,7 @@ def mark(db: Transactions, name: str, given: Mapping[str, bool | None]) -> Marke
             if before.get((episode, step)) != right:
                 episodes.get(tx, episode)  # it may have been erased since the replay
                 marks.put(tx, version, episode, step, right)
-    [assessment] = assess_unlocked(db, [version], history)
+    [assessment] = assess_and_store(db, [version], history)
     narrowed, message = _narrow(db, version, history)
     with db.reading() as tx:
         current = replace(assessment, version=patches.find(tx, version.key))
@@ -136,7 +136,7 @@ def _narrow(db: Transactions, version: Version, history: History) -> tuple[Asses
                 if marks.by_patch(tx)[version.id] != marked:
                     return None, "It is not narrowed, since its marks have changed meanwhile."
                 added = patches.add(tx, kept, origin)
-            [new] = assess_unlocked(db, [added])
+            [new] = assess_and_store(db, [added])
             return new, f"{new.version.key} spares {counted(len(wrong), 'wrong stop')}, and is up for review."
     if not any(stop.mark or (stop.mark is None and stop.helps) for stop in stops):
         return None, "It cannot be narrowed until some stop is marked right. If none is, reject it."

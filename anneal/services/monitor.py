@@ -1,7 +1,7 @@
 """The monitor: one pass looks at every rollout, and advances, holds or rolls back each.
 
-Evidence is weighed in a reading transaction. A move is made in a writing one, and only if the patch's status is
-unchanged, so two monitors at once make each move once.
+Evidence is weighed, and checks run, in a reading transaction. A move is made in a writing one, and only if the patch's
+status is unchanged, so two monitors at once make each move once. Every rollback comes before the first check.
 """
 
 import logging
@@ -11,12 +11,14 @@ from typing import Any, Literal
 
 from anneal.errors import AnnealError, RefusedError
 from anneal.model.versions import PatchStatus, Version
-from anneal.services import emergencies, erasure, releases
+from anneal.services import emergencies, erasure, releases, withdrawals
 from anneal.services.alerts import deliver
 from anneal.services.assessments import errors
 from anneal.services.events import collect
+from anneal.services.grounds import release_grounds
 from anneal.services.rollouts import RolloutStatus, rollout_status
 from anneal.services.tripwires import TripwireAlert, tripped
+from anneal.services.unlocked import JobTransactions, from_snapshot
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, fleet, patches, processes
 
@@ -44,10 +46,18 @@ def watch(workspace: Workspace) -> list[MonitorAction]:
     """One pass over every process. A step that fails is reported as a `fault`, and the other steps go on."""
     with workspace.reading() as tx:
         names = processes.names(tx.db)
-    steps = [(step, name) for name in names for step in (collect, _expire_blocks, _expire_episodes, _review_rollouts)]
     moves: list[MonitorAction] = []
-    for step, process in [*steps, *((deliver, name) for name in names)]:
-        moves += _catching_faults(step, workspace, process)
+    safe: dict[str, list[RolloutStatus]] = {name: [] for name in names}
+    for process in names:
+        moves += _catching_faults(collect, workspace, process)
+        moves += _catching_faults(_expire_blocks, workspace, process)
+        moves += _catching_faults(_expire_episodes, workspace, process)
+        moves += _catching_faults(_review_rollouts, workspace, process, safe[process])
+    for process in names:
+        for rollout in safe[process]:
+            moves += _catching_faults(_advance, workspace, process, rollout)
+    for process in names:
+        moves += _catching_faults(deliver, workspace, process)
     return moves
 
 
@@ -86,17 +96,21 @@ def _expire_episodes(workspace: Workspace, process: str) -> Iterator[MonitorActi
         yield MonitorAction(process, "expired", None, f"{len(ids):,} episodes have expired, and were erased.")
 
 
-def _review_rollouts(workspace: Workspace, process: str) -> Iterator[MonitorAction]:
+def _review_rollouts(workspace: Workspace, process: str, safe: list[RolloutStatus]) -> Iterator[MonitorAction]:
+    """The canaries that may advance are added to `safe`."""
     with workspace.reading(process) as tx:
         trips, canaries = list(tripped(tx)), patches.having(tx, [PatchStatus.CANARY])
     for trip in trips:
         yield from _catching_faults(_act, workspace, process, trip.version, _handle_tripwire, trip)
     alarmed = {trip.version and trip.version.key for trip in trips}
     for version in canaries:
-        yield from _catching_faults(_review_canary, workspace, process, version, not alarmed & {version.key, None})
+        may_advance = not alarmed & {version.key, None}
+        yield from _catching_faults(_review_canary, workspace, process, version, may_advance, safe)
 
 
-def _review_canary(workspace: Workspace, process: str, version: Version, may_advance: bool) -> Iterator[MonitorAction]:
+def _review_canary(
+    workspace: Workspace, process: str, version: Version, may_advance: bool, safe: list[RolloutStatus]
+) -> Iterator[MonitorAction]:
     with workspace.reading(process) as tx:
         rollout = rollout_status(tx, version)
     verdict = rollout.comparison.verdict
@@ -105,7 +119,7 @@ def _review_canary(workspace: Workspace, process: str, version: Version, may_adv
     elif verdict == "uneven":
         yield from _act(workspace, process, version, _hold_uneven, rollout)
     elif verdict == "safe" and may_advance and rollout.reach.percent and not rollout.seconds_to_stay:
-        yield from _act(workspace, process, version, _advance, rollout)
+        safe.append(rollout)
 
 
 def _act(
@@ -117,11 +131,16 @@ def _act(
 ) -> Iterator[MonitorAction]:
     """Carry out `action` in a writing transaction, unless the version has moved since it was `seen`."""
     with workspace.writing(process, actor=ACTOR) as tx:
-        if seen and ((now := patches.find(tx, seen.key)).status, now.percent) != (seen.status, seen.percent):
+        if seen and _has_moved(tx, seen):
             return
         move = action(tx, cause)
     if move:
         yield move
+
+
+def _has_moved(tx: WorkspaceTransaction, seen: Version) -> bool:
+    now = patches.find(tx, seen.key)
+    return (now.status, now.percent) != (seen.status, seen.percent)
 
 
 def _retire(tx: WorkspaceTransaction, version: Version) -> MonitorAction:
@@ -147,20 +166,36 @@ def _handle_harm(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAct
 
 
 def _roll_back(tx: WorkspaceTransaction, version: Version, reason: str, numbers: dict[str, Any]) -> MonitorAction:
-    plan = releases.plan_withdrawal(tx, version.key, PatchStatus.ROLLED_BACK, with_dependants=True)
-    withdrawn = releases.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason=reason, numbers=numbers)
+    plan, _ = withdrawals.unchecked_plan(tx, version.key, PatchStatus.ROLLED_BACK, with_dependants=True)
+    withdrawn = withdrawals.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason=reason, numbers=numbers)
     return MonitorAction(tx.process, "rolled_back", version.key, withdrawn.rollback_message(reason))
 
 
-def _advance(tx: WorkspaceTransaction, rollout: RolloutStatus) -> MonitorAction | None:
+def _advance(workspace: Workspace, process: str, rollout: RolloutStatus) -> Iterator[MonitorAction]:
+    if (percent := rollout.policy.stage_after(rollout.version.percent)) is None:
+        return
+
+    def work(tx: WorkspaceTransaction) -> releases.ReleasePlan | RefusedError | None:
+        if _has_moved(tx, rollout.version) or processes.is_paused(tx):
+            return None
+        try:
+            return releases.plan_rollout(tx, [rollout.version.key], percent)
+        except RefusedError as refusal:
+            return refusal
+
+    def commit(tx: WorkspaceTransaction, plan: releases.ReleasePlan | RefusedError | None) -> MonitorAction | None:
+        if isinstance(plan, RefusedError):
+            return _hold(tx, rollout, "refused", f"{plan}.")
+        return _move_on(tx, rollout, plan, percent) if plan else None
+
+    if move := from_snapshot(JobTransactions(workspace, process, ACTOR), work, commit, rests_on=release_grounds):
+        yield move
+
+
+def _move_on(
+    tx: WorkspaceTransaction, rollout: RolloutStatus, plan: releases.ReleasePlan, percent: float
+) -> MonitorAction | None:
     version = rollout.version
-    percent = rollout.policy.stage_after(version.percent)
-    if percent is None or processes.is_paused(tx):
-        return None
-    try:
-        plan = releases.plan_rollout(tx, [version.key], percent)
-    except RefusedError as refusal:
-        return _hold(tx, rollout, "refused", f"{refusal}.")
     if faults := errors(plan.warnings):
         return _hold(tx, rollout, "findings", faults[0].message)
     reason = f"Harm beyond the margin is ruled out: {rollout.effect()}."

@@ -13,7 +13,8 @@ from anneal.model.patch import Patch
 from anneal.model.reasons import numbers_in
 from anneal.model.rule import WHY, Rule
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
-from anneal.services.assessments import Assessment, assess, save_assessments
+from anneal.services.assessments import Assessment, assess_and_store
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 
@@ -30,7 +31,25 @@ class Proposed(NamedTuple):
         return {"proposed": [new.to_data() for new in self.new], "unchanged": [old.to_data() for old in self.unchanged]}
 
 
-def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]], *, draft: bool = False) -> Proposed:
+class Submitted(NamedTuple):
+    """What is stored, and has yet to be `assessed`."""
+
+    new: list[Version]
+    unchanged: list[Version]
+
+
+def propose(db: Transactions, given: Sequence[tuple[Patch, Provenance]], *, draft: bool = False) -> Proposed:
+    with db.writing() as tx:
+        submitted = submit(tx, given, draft=draft)
+    return assessed(db, submitted)
+
+
+def assessed(db: Transactions, submitted: Submitted) -> Proposed:
+    """Check and replay the new versions, once the transaction that stored them has ended."""
+    return Proposed(assess_and_store(db, submitted.new), submitted.unchanged)
+
+
+def submit(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]], *, draft: bool = False) -> Submitted:
     """Store each patch as its next version, unless its latest version is the same and has not been closed."""
     added, unchanged = [], []
     for patch, provenance in given:
@@ -41,8 +60,7 @@ def propose(tx: WorkspaceTransaction, given: Sequence[tuple[Patch, Provenance]],
             added.append(patches.move(tx, latest, PatchStatus.PENDING))
         else:
             unchanged.append(latest)
-    save_assessments(tx, assessments := assess(tx, added))
-    return Proposed(assessments, unchanged)
+    return Submitted(added, unchanged)
 
 
 def process_named_in(given: Sequence[Patch]) -> str | None:
@@ -52,10 +70,10 @@ def process_named_in(given: Sequence[Patch]) -> str | None:
     return next(iter(names), None)
 
 
-def revise(tx: WorkspaceTransaction, version: Version, changed: Patch) -> Proposed:
+def revise(tx: WorkspaceTransaction, version: Version, changed: Patch) -> Submitted:
     """Propose a person's edit of a version, with that version's evidence."""
     origin = replace(version.provenance, alternatives=(), note=f"{EDITED} {version.version}")
-    return propose(tx, [(changed, origin)])
+    return submit(tx, [(changed, origin)])
 
 
 def resolutions(tx: WorkspaceTransaction, version: Version, other_name: str) -> list[Resolution]:
@@ -69,7 +87,7 @@ def resolutions(tx: WorkspaceTransaction, version: Version, other_name: str) -> 
     return [way for way in applies if applies[way]]
 
 
-def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Resolution) -> Proposed:
+def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Resolution) -> Submitted:
     """Propose a version of the first patch that yields to the second (`narrow`), or that wins over it."""
     version, other = patches.find(tx, name), patches.find(tx, other_name).patch
     patch = version.patch
@@ -81,7 +99,7 @@ def resolve(tx: WorkspaceTransaction, name: str, other_name: str, way: Resolutio
         changed = patch.changed(priority=max(patch.priority, other.priority + 1))
     else:
         changed = patch.changed(supersedes=sorted({*patch.supersedes, other.id}))
-    return propose(tx, [(changed, replace(version.provenance, note=f"resolves a conflict with {other.id}: {way}"))])
+    return submit(tx, [(changed, replace(version.provenance, note=f"resolves a conflict with {other.id}: {way}"))])
 
 
 def _clear_of(rule: Rule, other: Rule) -> c.Expr:

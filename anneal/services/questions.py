@@ -8,7 +8,8 @@ from anneal.errors import RefusedError
 from anneal.learn.reconcile.questions import Question, answered, next_question
 from anneal.model.versions import PatchStatus, Version
 from anneal.services.episodes import trajectories
-from anneal.services.proposals import Proposed, propose
+from anneal.services.proposals import Proposed, assessed, submit
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
 from anneal.store.database import digest
@@ -35,10 +36,12 @@ def questions(tx: WorkspaceTransaction, names: Sequence[str] = ()) -> Iterator[O
             yield OpenQuestion(version, question)
 
 
-def answer(tx: WorkspaceTransaction, asked: OpenQuestion, yes: bool) -> Proposed:
+def answer(db: Transactions, asked: OpenQuestion, yes: bool) -> Proposed:
     """Propose the version that fits the answer, and keeps it as an example."""
-    if patches.find(tx, asked.version.id).key != asked.version.key:
-        raise RefusedError(f"{asked.version.id} has changed since the question was put", hint="ask again")
-    patch, alternatives = answered(asked.question, yes, graphs.current(tx))
-    origin = replace(asked.version.provenance, alternatives=alternatives, note=patch.examples[-1].name)
-    return propose(tx, [(patch, origin)])
+    with db.writing() as tx:
+        if patches.find(tx, asked.version.id).key != asked.version.key:
+            raise RefusedError(f"{asked.version.id} has changed since the question was put", hint="ask again")
+        patch, alternatives = answered(asked.question, yes, graphs.current(tx))
+        origin = replace(asked.version.provenance, alternatives=alternatives, note=patch.examples[-1].name)
+        submitted = submit(tx, [(patch, origin)])
+    return assessed(db, submitted)

@@ -1,22 +1,26 @@
-"""Putting approved patches in force, and taking them out again."""
+"""Putting approved patches in force."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from anneal.errors import InputError, RefusedError
-from anneal.govern.checks import check, check_removal
+from anneal.govern.checks import check
 from anneal.govern.upkeep.merges import SOURCE
-from anneal.model.findings import Finding, FindingsError
+from anneal.model.findings import Finding
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
-from anneal.services.assessments import effective, errors
-from anneal.services.bundles import published
+from anneal.services.assessments import effective, lasting
+from anneal.services.grounds import release_grounds
 from anneal.services.older_interceptors import plan_warnings
-from anneal.services.side_effects import SideEffect, of_rollout, of_withdrawal, trial_warnings
+from anneal.services.side_effects import SideEffect, of_rollout, trial_warnings
+from anneal.services.unlocked import Transactions, from_snapshot
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import fleet, graphs, patches, processes
+from anneal.store import graphs, patches, processes
 from anneal.store.database import digest
 from anneal.text import figure
+
+
+class PlanChangedError(RefusedError):
+    """The plan is no longer the one that a person saw."""
 
 
 class ReleasePlan(NamedTuple):
@@ -26,6 +30,8 @@ class ReleasePlan(NamedTuple):
     warnings: list[Finding]
     side_effects: Sequence[SideEffect] = ()
     paused: bool = False
+    is_urgent: bool = False
+    """Whether it goes ahead whatever the checks say, so that their warnings are no part of what is confirmed."""
 
     @property
     def digest(self) -> str:
@@ -37,7 +43,7 @@ class ReleasePlan(NamedTuple):
         return digest(
             [
                 [[version.key, version.status, version.percent] for version in touched],
-                sorted([warning.check, *warning.patches] for warning in self.warnings),
+                sorted([warning.check, *warning.patches] for warning in self.warnings if not self.is_urgent),
                 [each.text for each in self.side_effects],
                 self.paused,
             ]
@@ -46,8 +52,12 @@ class ReleasePlan(NamedTuple):
     def confirmed(self, seen: str | None) -> "ReleasePlan":
         """This plan, if `seen` is its digest."""
         if self.digest != seen:
-            raise RefusedError("the plan has changed since you saw it, so nothing was done", hint="read it again")
+            raise PlanChangedError("the plan has changed since you saw it, so nothing was done", hint="read it again")
         return self
+
+
+Confirm = Callable[[WorkspaceTransaction, ReleasePlan], object]
+"""May refuse a plan, in the transaction that would carry it out."""
 
 
 class ReleaseResult(NamedTuple):
@@ -60,28 +70,6 @@ class ReleaseResult(NamedTuple):
             "released": [version.to_data() for version in self.versions],
             "findings": [finding.to_data() for finding in self.warnings],
             "side_effects": [each.to_data() for each in self.side_effects],
-        }
-
-
-class Withdrawn(NamedTuple):
-    status: PatchStatus
-    versions: list[Version]
-    restored: list[Version]
-    warnings: list[Finding]
-    side_effects: Sequence[SideEffect] = ()
-
-    def rollback_message(self, reason: str | None) -> str:
-        first, *dependants = (version.key for version in self.versions)
-        also = f" So was what requires it: {', '.join(dependants)}." if dependants else ""
-        back = f" Back in force: {', '.join(version.key for version in self.restored)}." if self.restored else ""
-        return f"{first} was rolled back.{also}{back} {reason or ''}".rstrip()
-
-    def to_data(self) -> dict[str, Any]:
-        return {
-            self.status: [version.to_data() for version in self.versions],
-            "restored": [version.to_data() for version in self.restored],
-            "side_effects": [each.to_data() for each in self.side_effects],
-            "findings": [finding.to_data() for finding in self.warnings],
         }
 
 
@@ -116,7 +104,7 @@ def _check_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percen
     if percent == 0:
         return unreadable
     _expect_unchanged_parts(tx, [version for version in versions if version.provenance.source == SOURCE])
-    enforced = patches.having(tx, ENFORCED)
+    enforced = lasting(patches.having(tx, ENFORCED))
     everywhere = {patch.id for patch in effective([*(v for v in enforced if v.percent == 100), *versions])}
     if percent < 100:
         everywhere &= {version.id for version in enforced if version.percent == 100}
@@ -152,68 +140,21 @@ def rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: floa
     return moved
 
 
-def release(tx: WorkspaceTransaction, names: Sequence[str] | None, percent: float, **why: Any) -> ReleaseResult:
-    """Plan a rollout and carry it out."""
-    return carry_out(tx, plan_rollout(tx, names, percent), percent, **why)
+def release(
+    db: Transactions,
+    names: Sequence[str] | None,
+    percent: float,
+    *,
+    confirm: Confirm = lambda *_: None,
+    **why: Any,
+) -> ReleaseResult:
+    """Plan a rollout on a snapshot, and carry it out."""
 
+    def commit(tx: WorkspaceTransaction, plan: ReleasePlan) -> ReleaseResult:
+        confirm(tx, plan)
+        return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings, plan.side_effects)
 
-def carry_out(tx: WorkspaceTransaction, plan: ReleasePlan, percent: float, **why: Any) -> ReleaseResult:
-    return ReleaseResult(rollout(tx, plan.versions, percent, **why), plan.warnings, plan.side_effects)
-
-
-def plan_withdrawal(
-    tx: WorkspaceTransaction, name: str, status: PatchStatus, *, with_dependants: bool = False
-) -> ReleasePlan:
-    """`status` is `rolled_back` or `retired`."""
-    versions = [patches.find(tx, name, prefer=RELEASED)]
-    patches.expect_move(versions[0], status)
-    released = patches.having(tx, RELEASED)
-    restored = [key for key, *_ in versions[0].displaced] if status == PatchStatus.ROLLED_BACK else []
-    while True:
-        staying = [version for version in released if version not in versions]
-        lasting = {v.id for v in staying if v.percent == 100} | {key.partition("@")[0] for key in restored}
-        gone = {version.id for version in versions} - lasting
-        dependants = [version for version in staying if gone.intersection(version.patch.requires)]
-        if not (dependants and with_dependants):
-            break
-        versions += dependants
-    in_force = effective([version for version in released if version.percent or version in dependants])
-    findings = check_removal(sorted(gone), in_force, graphs.current(tx)) if gone else []
-    if dependants:
-        message = f"{', '.join(version.id for version in dependants)} would be left without {versions[0].id}"
-        raise FindingsError(message, errors(findings), hint="--with-dependants takes them out too")
-    # What comes back was approved beside other patches than those that stand now.
-    returning = [patches.find(tx, key) for key in restored]
-    if back := effective(returning):
-        findings += errors(check(back, effective(staying), graphs.current(tx)))
-    findings += plan_warnings(tx, published(tx, [*staying, *returning]))
-    side_effects = of_withdrawal(tx, versions, status, _returning(tx, versions, status))
-    return ReleasePlan(versions, findings, side_effects, processes.is_paused(tx))
-
-
-def _returning(tx: WorkspaceTransaction, versions: Sequence[Version], status: PatchStatus) -> list[Version]:
-    """What a rollback of these restores, each as it will stand."""
-    displaced = [each for version in versions for each in version.displaced if status == PatchStatus.ROLLED_BACK]
-    return [
-        replace(old, status=PatchStatus(was), percent=percent)
-        for key, was, percent in displaced
-        if (old := patches.find(tx, key)).status == PatchStatus.RETIRED
-    ]
-
-
-def withdraw(tx: WorkspaceTransaction, plan: ReleasePlan, status: PatchStatus, **why: Any) -> Withdrawn:
-    """A rollback restores exactly what stood before, a superseded version included. Retiring restores nothing."""
-    moved = [patches.move(tx, version, status, **why) for version in plan.versions]
-    restored = [old for version in moved if status == PatchStatus.ROLLED_BACK for old in patches.restore(tx, version)]
-    withdrawn = Withdrawn(status, moved, restored, plan.warnings, plan.side_effects)
-    if moved and status == PatchStatus.ROLLED_BACK:
-        detail = {
-            "text": withdrawn.rollback_message(why.get("reason")),
-            "patches": [v.key for v in moved],
-            "by": tx.actor,
-        }
-        fleet.raise_alert(tx, f"rollback {moved[0].key}", "rollback", why | detail)
-    return withdrawn
+    return from_snapshot(db, lambda tx: plan_rollout(tx, names, percent), commit, rests_on=release_grounds)
 
 
 def republish(tx: WorkspaceTransaction) -> int:

@@ -7,9 +7,10 @@ from typing import Any
 
 from anneal.model.progress import Progress, quiet
 from anneal.model.versions import PatchStatus, Version
-from anneal.services.assessments import assess, errors, findings_alone
+from anneal.services.assessments import assess, errors, findings_alone, store_assessments
 from anneal.services.grounds import GroundsReader, is_self_contained
-from anneal.services.workspace import Workspace, WorkspaceTransaction
+from anneal.services.unlocked import JobTransactions
+from anneal.services.workspace import Workspace, WorkspaceTransaction, local_user
 from anneal.store import patches, processes
 
 BATCH = 25
@@ -58,16 +59,7 @@ def renew(
         results = list(_rechecked(tx, rechecked, reader))
         for batch in _batches(replayed):
             results += [(each.version, each.stored()) for each in assess(tx, batch, together=False)]
-    store(workspace, process, results)
-
-
-def store(workspace: Workspace, process: str, results: Sequence[tuple[Version, dict[str, Any]]]) -> None:
-    """Each, unless another has been stored since its version was read. One that is outdated by now shows as that."""
-    if results:
-        with workspace.writing(process) as tx:
-            for version, assessment in results:
-                if patches.find(tx, version.key).assessment == version.assessment:
-                    patches.set_assessment(tx, version, assessment)
+    store_assessments(JobTransactions(workspace, process, local_user()), results)
 
 
 def _rechecked(

@@ -1,28 +1,27 @@
 """Approving and rejecting patches. Approval checks again, against what is approved by the time that it commits."""
 
+from bisect import insort
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from anneal.errors import RefusedError
 from anneal.model.findings import FindingsError
-from anneal.model.progress import Progress, quiet
-from anneal.model.versions import UNDECIDED, PatchStatus, Version
-from anneal.services import renewal
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.services.assessments import (
     Assessment,
-    approved_patches,
     assess,
+    effective,
     errors,
     evaluation_objections,
     findings_for,
-    save_assessments,
+    lasting,
+    store_assessments,
 )
 from anneal.services.grounds import GroundsReader
-from anneal.services.workspace import Workspace, WorkspaceTransaction
+from anneal.services.unlocked import Transactions, from_snapshot
+from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
-
-ATTEMPTS = 5
 
 
 class Review(NamedTuple):
@@ -35,47 +34,41 @@ def may_approve(tx: WorkspaceTransaction, version: Version) -> bool:
 
 
 def approve(
-    tx: WorkspaceTransaction, names: Sequence[str], *, waive: str | None = None, note: str | None = None
+    db: Transactions,
+    names: Sequence[str],
+    *,
+    waive: str | None = None,
+    note: str | None = None,
+    confirm: Callable[[WorkspaceTransaction, Assessment], None] = lambda *_: None,
 ) -> Review:
     """Approve all of these or none. A person may overrule the gate, which is logged, but never an error finding.
 
     Nor can a demand for an evaluation be overruled. `waive` is the reason for accepting what the solver left undecided.
+    `confirm` may refuse a version in the writing transaction.
     """
-    _expect_sound(assessments := assess(tx, _approvable(tx, names)), waive)
-    return Review([_approve(tx, assessment, waive, note) for assessment in assessments], [])
+    results: list[tuple[Version, dict[str, Any]]] = []
+
+    def work(tx: WorkspaceTransaction) -> Review:
+        # A second attempt keeps to the versions of the first, since nobody has read a later one.
+        assessments = assess(tx, _approvable(tx, [version.key for version, _ in results] or names))
+        results[:] = [(each.version, each.stored()) for each in assessments]
+        _expect_sound(assessments, waive)
+        return Review(assessments, [])
+
+    def commit(tx: WorkspaceTransaction, review: Review) -> Review:
+        for assessment in review.approved:
+            confirm(tx, assessment)
+        return _commit(tx, review, waive, note)
+
+    try:
+        return from_snapshot(db, work, commit, rests_on=_grounds)
+    except RefusedError:
+        store_assessments(db, results)  # so that the queue shows why
+        raise
 
 
-def approve_from_snapshot(
-    workspace: Workspace,
-    process: str | None,
-    names: Sequence[str],
-    *,
-    actor: str,
-    waive: str | None = None,
-    note: str | None = None,
-    progress: Progress = quiet,
-    confirm: Callable[[WorkspaceTransaction, Assessment], None] = lambda *_: None,
-) -> Review:
-    """As `approve`, but checks and replays without the write lock, and again if a decision comes in between.
-
-    Episodes that arrive meanwhile do not start it over. `confirm` may refuse a version in the writing transaction.
-    """
-    for _ in range(ATTEMPTS):
-        with workspace.reading(process, progress=progress) as tx:
-            process, versions = tx.process, _approvable(replace(tx, actor=actor), names)
-            assessments, grounds = assess(tx, versions), list(map(GroundsReader(tx).decided, versions))
-        try:
-            with workspace.writing(process, actor=actor) as tx:
-                same = [version.key for version in _approvable(tx, names)] == [version.key for version in versions]
-                if same and grounds == list(map(GroundsReader(tx).decided, versions)):
-                    _expect_sound(assessments, waive)
-                    for assessment in assessments:
-                        confirm(tx, assessment)
-                    return Review([_approve(tx, assessment, waive, note) for assessment in assessments], [])
-        except RefusedError:
-            renewal.store(workspace, process, [(each.version, each.stored()) for each in assessments])
-            raise
-    raise RefusedError("other decisions kept coming in while this was checked", hint="nothing was approved; try again")
+def _grounds(tx: WorkspaceTransaction, review: Review) -> object:
+    return GroundsReader(tx).of_approval([each.version for each in review.approved])
 
 
 def _approvable(tx: WorkspaceTransaction, names: Sequence[str]) -> list[Version]:
@@ -98,44 +91,52 @@ def _expect_sound(assessments: Sequence[Assessment], waive: str | None) -> None:
         raise FindingsError("a patch with an error finding cannot be approved", blocking, hint)
 
 
-def approve_passing(tx: WorkspaceTransaction) -> Review:
+def approve_passing(db: Transactions) -> Review:
     """Approve, oldest first, each pending patch that has no error finding and meets the gate."""
-    pending = patches.having(tx, [PatchStatus.PENDING])
-    review = _approve_passing(tx, [version for version in pending if may_approve(tx, version)])
-    own = assess(tx, [version for version in pending if not may_approve(tx, version)])
-    return Review(review.approved, [*review.left, *own])
+
+    def work(tx: WorkspaceTransaction) -> Review:
+        pending = patches.having(tx, [PatchStatus.PENDING])
+        review = _passing(tx, [version for version in pending if may_approve(tx, version)])
+        own = assess(tx, [version for version in pending if not may_approve(tx, version)])
+        return Review(review.approved, [*review.left, *own])
+
+    review = from_snapshot(db, work, _commit, rests_on=_grounds)
+    store_assessments(db, [(each.version, each.stored()) for each in review.left])
+    return review
 
 
-def _approve_passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Review:
+def _passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Review:
+    """Which of these can be approved together."""
     assessments = assess(tx, versions)
     if not any(assessment.objections for assessment in assessments):
-        return Review([_approve(tx, assessment) for assessment in assessments], [])
+        return Review(assessments, [])
     # Some will stay out, so the findings for the whole set do not apply. Each is checked against those before it,
     # and again after any approval, since it may require a later one.
-    graph, approved, left = graphs.current(tx), list[Assessment](), assessments
+    graph, standing = graphs.current(tx), lasting(patches.having(tx, APPROVED))
+    approved, left = list[Assessment](), assessments
     while True:
         waiting, left, count = left, [], len(approved)
-        standing = approved_patches(tx)
         for done, assessment in enumerate(waiting):
             tx.progress("Checking one by one", done, len(waiting))
             if assessment.scorecard.passes:
-                findings = findings_for([assessment.version.patch], standing, graph)
+                findings = findings_for([assessment.version.patch], effective(standing), graph)
                 assessment = replace(assessment, findings=findings, grounds=assessment.grounds._replace(findings=None))
             if assessment.objections:
                 left.append(assessment)
             else:
-                approved.append(_approve(tx, assessment))
-                standing = approved_patches(tx)
+                approved.append(assessment)
+                insort(standing, assessment.version, key=lambda version: version.seq)
         if len(approved) == count:
-            save_assessments(tx, left)
             return Review(approved, left)
 
 
-def _approve(
-    tx: WorkspaceTransaction, assessment: Assessment, waive: str | None = None, note: str | None = None
-) -> Assessment:
+def _commit(tx: WorkspaceTransaction, review: Review, waive: str | None = None, note: str | None = None) -> Review:
+    return Review([_approve(tx, assessment, waive, note) for assessment in review.approved], review.left)
+
+
+def _approve(tx: WorkspaceTransaction, assessment: Assessment, waive: str | None, note: str | None) -> Assessment:
     waived = [finding.message for finding in errors(assessment.findings)]
-    save_assessments(tx, [assessment])
+    patches.set_assessment(tx, assessment.version, assessment.stored())
     version = patches.move(
         tx,
         assessment.version,

@@ -15,7 +15,7 @@ from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, EmergencyBlock, Provenance
 from anneal.runtime.files import read_text, reading, replacing, write_atomically
 from anneal.services import settings
-from anneal.services.proposals import Proposed, propose
+from anneal.services.proposals import Submitted, submit
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, backup, patches, processes
 from anneal.store.database import Transaction, encode, known_revisions
@@ -61,8 +61,8 @@ def patch_files(paths: Sequence[Path]) -> list[Path]:
     return files
 
 
-def import_patches(tx: WorkspaceTransaction, given: Sequence[Patch]) -> Proposed:
-    return propose(tx, [(patch, _imported(patch)) for patch in given])
+def import_patches(tx: WorkspaceTransaction, given: Sequence[Patch]) -> Submitted:
+    return submit(tx, [(patch, _imported(patch)) for patch in given])
 
 
 def _imported(patch: Patch) -> Provenance:

@@ -1,18 +1,24 @@
-"""For use cases of several transactions, which do their slow parts outside the write lock."""
+"""Slow work, such as the solver's, a replay or learning, is done on a snapshot, so that no emergency waits for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
 
+from anneal.errors import RefusedError
 from anneal.model.progress import Progress, quiet
-from anneal.model.versions import Version
-from anneal.services.assessments import Assessment, History, assess, save_assessments
 from anneal.services.workspace import Workspace, WorkspaceTransaction
+
+Found = TypeVar("Found")
+Done = TypeVar("Done")
+ATTEMPTS = 5
 
 
 class Transactions(Protocol):
     """Opens them on one process, as one person. A command's options and a request both do."""
+
+    @property
+    def actor(self) -> str: ...
 
     def reading(self) -> AbstractContextManager[WorkspaceTransaction]: ...
 
@@ -22,7 +28,7 @@ class Transactions(Protocol):
 @dataclass(frozen=True)
 class JobTransactions:
     workspace: Workspace
-    process: str
+    process: str | None
     actor: str
     progress: Progress = quiet
 
@@ -33,10 +39,22 @@ class JobTransactions:
         return self.workspace.writing(self.process, actor=self.actor)
 
 
-def assess_unlocked(db: Transactions, versions: Sequence[Version], history: History | None = None) -> list[Assessment]:
-    """Assess stored versions, each as if it alone were approved, and keep the results."""
-    with db.reading() as tx:
-        assessments = assess(tx, versions, history, together=False)
-    with db.writing() as tx:
-        save_assessments(tx, assessments)
-    return assessments
+def from_snapshot(
+    db: Transactions,
+    work: Callable[[WorkspaceTransaction], Found],
+    commit: Callable[[WorkspaceTransaction, Found], Done],
+    *,
+    rests_on: Callable[[WorkspaceTransaction, Found], object],
+) -> Done:
+    """Do `work` without the write lock. Then `commit` its result if `rests_on` is unchanged, and else start over.
+
+    `commit` and `rests_on` run under the lock, and must be quick.
+    """
+    for _ in range(ATTEMPTS):
+        with db.reading() as tx:
+            found = work(snapshot := replace(tx, actor=db.actor))
+            grounds = tx.process, rests_on(snapshot, found)
+        with db.writing() as tx:
+            if (tx.process, rests_on(tx, found)) == grounds:
+                return commit(tx, found)
+    raise RefusedError("other decisions kept coming in meanwhile", hint="nothing was changed; try again")

@@ -10,10 +10,13 @@ from anneal.govern.upkeep.proof import Prover
 from anneal.model.versions import APPROVED, RELEASED, UNDECIDED, EmergencyBlock, PatchStatus, Provenance, Version
 from anneal.services import answer_evidence, patch_usage
 from anneal.services.answer_evidence import AnswerEvidence
-from anneal.services.assessments import Assessment, approved_patches, effective, errors
+from anneal.services.assessments import Assessment, approved_patches, effective, errors, lasting
+from anneal.services.grounds import release_grounds
 from anneal.services.patch_usage import UsageFinding
-from anneal.services.proposals import propose
-from anneal.services.releases import ReleasePlan, withdraw
+from anneal.services.proposals import Submitted, assessed, submit
+from anneal.services.releases import ReleasePlan
+from anneal.services.unlocked import Transactions, from_snapshot
+from anneal.services.withdrawals import withdraw
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, patches, usage
 
@@ -70,7 +73,19 @@ def survey(tx: WorkspaceTransaction) -> UpkeepReport:
     return UpkeepReport(len(active), found, outdated, unused + _subsumed(tx, rest, unused, prover), flags, answers)
 
 
-def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> UpkeepProposals:
+def tidy(db: Transactions) -> tuple[UpkeepReport, UpkeepProposals]:
+    """Survey the active patches, and propose what could be merged or retired."""
+
+    def rests_on(tx: WorkspaceTransaction, _: UpkeepReport) -> object:
+        return release_grounds(tx), [version.seq for version in _pending_merges(tx)]
+
+    found, (submitted, retirements, pending) = from_snapshot(
+        db, survey, lambda tx, found: (found, _submit_all(tx, found)), rests_on=rests_on
+    )
+    return found, UpkeepProposals(assessed(db, submitted).new, retirements, pending)
+
+
+def _submit_all(tx: WorkspaceTransaction, found: UpkeepReport) -> tuple[Submitted, list[UsageFinding], list[str]]:
     for version in found.outdated:
         patches.move(tx, version, PatchStatus.ARCHIVED, reason="it is no longer equivalent to what it would replace")
     free = {version.id: version for version in _active_patches(tx).free}
@@ -81,20 +96,33 @@ def propose_all(tx: WorkspaceTransaction, found: UpkeepReport) -> UpkeepProposal
     new = [finding for finding in found.retirements if finding.version.key not in known]
     for finding in new:
         audit.record(tx, PROPOSED, finding.version.key, reason=finding.reason)
-    return UpkeepProposals(propose(tx, given).new, new, [version.key for version in _pending_merges(tx)])
+    return submit(tx, given), new, [version.key for version in _pending_merges(tx)]
 
 
-def retire_proposed(tx: WorkspaceTransaction) -> Retired:
+def retire_proposed(db: Transactions) -> Retired:
     """Retire what was proposed earlier and would be proposed again now."""
+
+    def rests_on(tx: WorkspaceTransaction, retiring: Sequence[UsageFinding]) -> object:
+        free = {version.key for version in _active_patches(tx).free}
+        return release_grounds(tx), [finding.version.key in free for finding in retiring]
+
+    return from_snapshot(db, _still_dispensable, _retire, rests_on=rests_on)
+
+
+def _still_dispensable(tx: WorkspaceTransaction) -> list[UsageFinding]:
     candidates, known = _active_patches(tx), usage.logged(tx, PROPOSED)
     candidates = candidates._replace(free=[version for version in candidates.free if version.key in known])
     retiring = _unused(tx, candidates.free)
     retiring += _subsumed(tx, candidates, retiring, _prover(tx))
-    in_force, graph = effective([v for v in patches.having(tx, RELEASED) if v.percent]), graphs.current(tx)
+    in_force, graph = effective([v for v in lasting(patches.having(tx, RELEASED)) if v.percent]), graphs.current(tx)
     while retiring and (faults := errors(check_removal([finding.version.id for finding in retiring], in_force, graph))):
         blamed = {id for fault in faults for id in fault.patches}
         cleared = [finding for finding in retiring if finding.version.id not in blamed]
         retiring = cleared if len(cleared) < len(retiring) else []
+    return retiring
+
+
+def _retire(tx: WorkspaceTransaction, retiring: Sequence[UsageFinding]) -> Retired:
     retired = [
         finding._replace(
             version=withdraw(
@@ -103,7 +131,7 @@ def retire_proposed(tx: WorkspaceTransaction) -> Retired:
         )
         for finding in retiring
     ]
-    open_keys = known - usage.logged(tx, KEPT)
+    open_keys = usage.logged(tx, PROPOSED) - usage.logged(tx, KEPT)
     return Retired(
         retired, [version.key for version in patches.having(tx, [PatchStatus.ACTIVE]) if version.key in open_keys]
     )

@@ -11,11 +11,22 @@ from anneal.store.tables import corrections, episodes, evaluations, graphs, patc
 
 
 def serials(tx: Transaction, statuses: Collection[PatchStatus], *, graph_edits: bool = False) -> list[int]:
-    """Of the versions with these statuses; with `graph_edits`, of those among them that may edit the graph."""
-    query = select(patches.c.seq).join(standings).where(patches.c.process == tx.process)
+    """Of the versions with these statuses; with `graph_edits`, of those among them that may edit the graph.
+
+    Emergency blocks are left out, since nothing rests on them.
+    """
+    query = select(patches.c.seq).join(standings).where(patches.c.process == tx.process, standings.c.expires.is_(None))
     if graph_edits:
         query = query.where(patches.c.body.contains('"edit_graph"', autoescape=True))
     return list(tx.db.scalars(query.where(standings.c.status.in_(statuses)).order_by(patches.c.seq)))
+
+
+def stages(tx: Transaction, statuses: Collection[PatchStatus]) -> list[tuple[int, str, float]]:
+    """As `serials`, each with its status and its share of runs."""
+    query = select(patches.c.seq, standings.c.status, standings.c.percent).join(standings)
+    query = query.where(patches.c.process == tx.process, standings.c.expires.is_(None))
+    rows = tx.db.execute(query.where(standings.c.status.in_(statuses)).order_by(patches.c.seq))
+    return [(row.seq, row.status, row.percent) for row in rows]
 
 
 def graph_version(tx: Transaction) -> int:

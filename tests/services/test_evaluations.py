@@ -10,7 +10,7 @@ import pytest
 
 from anneal.model.patch import Patch
 from anneal.model.versions import Provenance
-from anneal.services.proposals import propose
+from anneal.services.proposals import submit
 from anneal.services.workspace import Workspace
 
 ROOT = Path(__file__).parents[2]
@@ -130,7 +130,7 @@ def test_strict_retention_drops_what_one_task_supports(shell):
     shell("ingest", shell.write("history.jsonl", history))
     vip = route("vip", 'context.tier == "VIP" and context.amount <= 1000', "B")
     with Workspace(shell.workspace) as workspace, workspace.writing() as tx:
-        propose(tx, [vip, route("large", "context.amount > 1000", "finance")])
+        submit(tx, [vip, route("large", "context.amount > 1000", "finance")])
     shell.write(".anneal/settings.yaml", "gate: {retention: strict}")
     arms = shell.json(*EXAMPLE, "--retention")["arms"]
     assert (arms["lenient"]["patches"], arms["strict"]["patches"]) == (["vip@1", "large@1"], ["vip@1"])

@@ -7,6 +7,7 @@ from anneal.cli import releases as commands
 from anneal.conditions.english import claim
 from anneal.conditions.parser import parse
 from anneal.services import releases
+from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
 from anneal.text import figure
 
@@ -38,8 +39,8 @@ def test_the_command_asks_again_if_the_state_moves_while_it_asks(anneal, monkeyp
         if answers:
             raise commands.typer.Abort
         answers.append(True)
-        with Workspace(anneal.workspace) as workspace, workspace.writing() as tx:
-            releases.release(tx, ["cap@2"], 50)
+        with Workspace(anneal.workspace) as workspace:
+            releases.release(JobTransactions(workspace, None, "ann"), ["cap@2"], 50)
 
     monkeypatch.setattr(commands, "_asks", lambda *_: True)
     monkeypatch.setattr(commands.typer, "confirm", confirm)

@@ -6,6 +6,7 @@ import pytest
 
 from anneal.model.findings import FindingsError
 from anneal.services import assessments, renewal, reviews
+from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
 from anneal.store import patches
 
@@ -69,6 +70,6 @@ def test_an_approval_checks_without_the_lock_and_again_after_another(anneal, mon
     monkeypatch.setattr(reviews, "assess", overtaken)
     with Workspace(anneal.workspace) as workspace:
         with pytest.raises(FindingsError):
-            reviews.approve_from_snapshot(workspace, None, ["vip"], actor="ann")
+            reviews.approve(JobTransactions(workspace, None, "ann"), ["vip"])
         assert (stored(workspace)["passes"], stored(workspace)["outdated"]) == (False, [])
     assert anneal.statuses() == {"vip@1": "pending", "large@1": "approved"}

@@ -4,7 +4,7 @@ import pytest
 
 from anneal.errors import InputError, RefusedError
 from anneal.model.adjustments import adjustables
-from anneal.services import adjusting, catalog, corrections, lessons, marks, teaching, unlocked
+from anneal.services import adjusting, assessments, catalog, corrections, lessons, marks, teaching, unlocked
 from anneal.services.workspace import Workspace
 from tests.services.test_marks import paid, start
 
@@ -28,7 +28,7 @@ def only(db):
 
 
 def learned(db):
-    lessons.learn_unlocked(db, only(db)[0].id)
+    lessons.learn_patches(db, only(db)[0].id)
     return only(db)[2][0].version
 
 
@@ -94,19 +94,19 @@ def test_a_correction_withdrawn_while_it_is_learned_leaves_no_patch(db, anneal, 
 
     monkeypatch.setattr(lessons, "learn", overtaken)
     with pytest.raises(InputError, match="was withdrawn"):
-        lessons.learn_unlocked(db, id)
+        lessons.learn_patches(db, id)
     assert anneal.statuses() == {}
 
 
 def test_marks_are_replayed_while_others_can_write(db, anneal, monkeypatch):
     start(anneal, paid("a", 120))
-    assess, written = unlocked.assess, []
+    assess, written = assessments.assess, []
 
     def beside_a_writer(*given, **options):
         with db.writing() as tx:
             written.append(len(catalog.current(tx)))
         return assess(*given, **options)
 
-    monkeypatch.setattr(unlocked, "assess", beside_a_writer)
+    monkeypatch.setattr(assessments, "assess", beside_a_writer)
     assert marks.mark(db, "large", {"a:1": False, "bad:1": True}).narrowed.version.key == "large@2"
     assert written == [1, 1]

@@ -20,9 +20,10 @@ from anneal.errors import InputError
 from anneal.model.calls import call_text
 from anneal.model.episode import Correction
 from anneal.model.findings import FindingsError
-from anneal.model.versions import PatchStatus, Provenance
+from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_graph, read_patches
-from anneal.services import corrections, episodes, graphs, lessons, proposals, releases, reviews
+from anneal.services import corrections, episodes, graphs, lessons, proposals, releases, reviews, withdrawals
+from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
 
 app = new_app()
@@ -94,7 +95,8 @@ def _run_demo(workspace: Workspace) -> dict[str, Any]:
     say("A help desk's agent routes tickets. The agent here is simulated by a script; all else is the real thing.")
     graph = read_graph(example("graph_schemas/support.yaml"))
     with workspace.writing(named_in_file=graph.process) as tx:
-        graphs.load_graph(tx, graph)
+        graphs.add_graph(tx, graph)
+    db = JobTransactions(workspace, tx.process, tx.actor)
     for ticket in past_tickets():
         _send(workspace, ticket, "success")
 
@@ -107,27 +109,24 @@ def _run_demo(workspace: Workspace) -> dict[str, Any]:
     chapter("A person corrects it, once", f"correct {wrong.id} --step 1 --instead {typed}", "learn")
     with workspace.writing() as tx:
         corrections.correct(tx, [(None, Correction.of({"wrong": wrong.id, "step": 1, "instead": [right]}))])
-        [learned] = lessons.propose_lessons(tx, lessons.run_learner(tx)[0]).proposed
+    [learned] = lessons.learn_patches(db).proposed
     views.assessment(learned, indent=3)
     for line in learned.impact.summary():
         say((line, "dim"), indent=5)
 
     id = learned.version.id
     chapter("A reviewer approves the patch, and releases it", f"approve {id}", f"rollout {id} --percent 100")
-    with workspace.writing() as tx:
-        reviews.approve(tx, [id])
-        [released] = releases.release(tx, [id], 100).versions
+    reviews.approve(db, [id])
+    [released] = releases.release(db, [id], 100).versions
     views.headline(released, indent=3)
 
     [second] = [located.patch for located in read_patches([example("patches/billing-to-finance.yaml")])]
     chapter("A second patch looks harmless, and is refused", f"propose {second.id}.yaml", f"approve {second.id}")
-    with workspace.writing() as tx:
-        [proposed] = proposals.propose(tx, [(second, Provenance())]).new
+    [proposed] = proposals.propose(db, [(second, Provenance())]).new
     views.assessment(proposed, indent=3)
     refusal = None
     try:
-        with workspace.writing() as tx:
-            reviews.approve(tx, [second.id])
+        reviews.approve(db, [second.id])
     except FindingsError as error:
         say(("refused: ", "red"), refusal := error.message, indent=3)
 
@@ -136,9 +135,7 @@ def _run_demo(workspace: Workspace) -> dict[str, Any]:
     during = _show(new, _send(workspace, new, "success"))
 
     chapter("A rollback restores the earlier behaviour at once", f"rollback {id}")
-    with workspace.writing() as tx:
-        plan = releases.plan_withdrawal(tx, id, PatchStatus.ROLLED_BACK)
-        releases.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason="to show how")
+    withdrawals.roll_back(db, id, reason="to show how")
     last = Ticket("T-43", "VIP", 95, "billing")
     after = _show(last, _send(workspace, last, "failure"))
     return {"learned": id, "refusal": refusal, "decisions": {"before": before, "released": during, "after": after}}

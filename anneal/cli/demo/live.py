@@ -15,6 +15,7 @@ from anneal.runtime.bundles.sources import read_graph
 from anneal.runtime.extras import load_extra
 from anneal.runtime.llm import ModelError
 from anneal.services import corrections, episodes, graphs, lessons, releases, reviews
+from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
 
 POLICY = "Groups: finance if the amount is over 1000, else B if the tier is VIP, else A."
@@ -96,7 +97,8 @@ def run_demo(workspace: Workspace, model: str, chapter: Callable[..., None]) -> 
     path = example("graph_schemas/support.yaml")
     graph = read_graph(path)
     with workspace.writing(named_in_file=graph.process) as tx:
-        graphs.load_graph(tx, graph)
+        graphs.add_graph(tx, graph)
+    db = JobTransactions(workspace, tx.process, tx.actor)
 
     with Interceptor.from_patches([], path) as unpatched:
         chapter(f"The model works {len(PRACTICE)} tickets")
@@ -109,14 +111,13 @@ def run_demo(workspace: Workspace, model: str, chapter: Callable[..., None]) -> 
     with workspace.writing() as tx:
         episodes.add(tx, [_episode(result, model) for result in practice])
         corrections.correct(tx, [(None, given) for given in corrected])
-        proposed = lessons.propose_lessons(tx, lessons.run_learner(tx)[0]).proposed
+    proposed = lessons.learn_patches(db).proposed
     for assessment in proposed:
         views.assessment(assessment, indent=3)
 
     chapter("What passes the checks is released", "approve --all-passing", "rollout --all-approved --percent 100")
-    with workspace.writing() as tx:
-        approved = reviews.approve_passing(tx).approved
-        released = releases.release(tx, None, 100).versions if approved else []
+    approved = reviews.approve_passing(db).approved
+    released = releases.release(db, None, 100).versions if approved else []
     for version in released:
         views.headline(version, indent=3)
 

@@ -16,7 +16,8 @@ from anneal.errors import InputError
 from anneal.features.coding import hook, hook_settings, remarks, rules, sessions, verification
 from anneal.features.coding.rules import ChatRule
 from anneal.model.english import sentence
-from anneal.services.workspace import Workspace
+from anneal.services.unlocked import JobTransactions
+from anneal.services.workspace import Workspace, local_user
 from anneal.store import processes
 from anneal.text import counted
 
@@ -67,13 +68,14 @@ def _review(workspace: Workspace, process: str | None, group: list[ChatRule], pe
         say(f"To enforce it, say it again with --yes, or run `{again}` at a terminal.")
         return
     say("Enforce it? [y]es, [n]o, any other key for later")
-    if (key := typer.getchar().lower()) in ("y", "n"):
-        with workspace.writing(process) as tx:
-            if key == "y":
-                rules.enact(tx, keys)
-            else:
-                rules.reject(tx, keys)
-        say("It is in force." if key == "y" else "Rejected.")
+    db, key = JobTransactions(workspace, process, local_user()), typer.getchar().lower()
+    if key == "y":
+        rules.enact(db, keys)
+        say("It is in force.")
+    elif key == "n":
+        with db.writing() as tx:
+            rules.reject(tx, keys)
+        say("Rejected.")
 
 
 def _has_keyboard() -> bool:

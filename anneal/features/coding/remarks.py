@@ -11,6 +11,8 @@ from anneal.features.coding.chat import compiler, detector
 from anneal.features.coding.rules import ChatRule
 from anneal.model.trajectory import text_of
 from anneal.runtime.llm import model_named
+from anneal.services.assessments import assess_and_store
+from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
 from anneal.text import figure
 from anneal.traces.reader import episodes_in
@@ -88,11 +90,14 @@ def propose(
     with workspace.writing(process) as tx:
         stated = [(rule, remark.session) for remark, each in zip(remarks, compiled, strict=True) for rule in each.rules]
         keys = {version.key for rule, session in stated if (version := rules.tell(tx, rule, session))}
-        pending = [rule.version.key for rule in rules.rules(tx) if rule.is_pending]
-        if release:
-            rules.enact(tx, [key for key in pending if key in keys])
-        if with_pending:
-            keys.update(pending)
+        pending = [rule.version for rule in rules.rules(tx) if rule.is_pending]
+    db, told = JobTransactions(workspace, tx.process, tx.actor), [version for version in pending if version.key in keys]
+    if release:
+        rules.enact(db, [version.key for version in told])
+    else:
+        assess_and_store(db, told, together=False)
+    if with_pending:
+        keys.update(version.key for version in pending)
     for remark in remarks:
         if remark.file:
             remark.file.unlink(missing_ok=True)

@@ -13,7 +13,8 @@ from anneal.model.effects import EffectKind
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
 from anneal.services import releases, reviews
-from anneal.services.proposals import Proposed, propose
+from anneal.services.proposals import Submitted, submit
+from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, patches
 
@@ -63,7 +64,7 @@ def tell(tx: WorkspaceTransaction, compiled: CompiledRule, session: str | None =
         audit.record(tx, _TOLD, same.version.key, words=check.words, session=session)
         return same.version
     origin = Provenance(SOURCE, note=check.words)
-    propose(tx, [(patch.changed(supersedes=superseded), origin)])
+    submit(tx, [(patch.changed(supersedes=superseded), origin)])
     version = patches.find(tx, check.id)
     audit.record(tx, _TOLD, version.key, words=check.words, session=session, check=asdict(check))
     return version
@@ -74,10 +75,10 @@ def exported_checks(tx: WorkspaceTransaction) -> dict[str, dict[str, Any]]:
     return {rule.version.key: asdict(rule.check) for rule in rules(tx)}
 
 
-def import_checks(tx: WorkspaceTransaction, given: Sequence[Patch], proposed: Proposed) -> None:
+def import_checks(tx: WorkspaceTransaction, given: Sequence[Patch], submitted: Submitted) -> None:
     """Record the `provenance.told` of newly imported patches, so that a later correction can still oppose them."""
     told = {patch.id: patch.provenance and patch.provenance.told for patch in given}
-    for version in (assessment.version for assessment in proposed.new if told[assessment.version.id]):
+    for version in (version for version in submitted.new if told[version.id]):
         try:
             check = TypeAdapter(ChatCheck).validate_python(told[version.id])
         except ValidationError:
@@ -108,10 +109,10 @@ def rules(tx: WorkspaceTransaction) -> list[ChatRule]:
     return _with_status(tx, (*UNDECIDED, *APPROVED))
 
 
-def enact(tx: WorkspaceTransaction, keys: Sequence[str]) -> None:
+def enact(db: Transactions, keys: Sequence[str]) -> None:
     """Approve and release at once. A person's own sessions are too few for a canary to measure anything."""
-    reviews.approve(tx, keys)
-    releases.rollout(tx, releases.plan_rollout(tx, keys, 100).versions, 100)
+    reviews.approve(db, keys)
+    releases.release(db, keys, 100)
 
 
 def reject(tx: WorkspaceTransaction, keys: Sequence[str]) -> None:

@@ -19,7 +19,7 @@ from anneal.model.documents import Document, as_yaml
 from anneal.model.graph import Tool
 from anneal.runtime.files import read_text, write_atomically
 from anneal.runtime.llm import RETRIES, model_named
-from anneal.services import policy_drafts
+from anneal.services import graphs, policy_drafts, proposals
 from anneal.text import counted
 
 app = new_app("Compile a written procedure, and choose how models see it.")
@@ -37,7 +37,9 @@ def compile_(
     """Turn a procedure into a program, a graph and pending patches."""
     procedure = procedure_in(Document(str(file), read_text(file)))
     with options.writing(procedure.process) as tx:
-        loaded, (new, unchanged), obsolete = installation.install(tx, procedure, file.name, replace_graph=replace)
+        added, submitted, obsolete = installation.install(tx, procedure, file.name, replace_graph=replace)
+    loaded = graphs.checked(options.within(tx), added)
+    new, unchanged = proposals.assessed(options.within(tx), submitted)
     data = {
         "process": tx.process,
         "version": loaded.version,
@@ -88,8 +90,7 @@ def draft(
         return
     with options.reading() as tx:
         drafted = policy_drafts.draft(tx, text, defined, drafting_model(model, max_tokens, tx.folder))
-    with options.writing() as tx:
-        proposed = policy_drafts.propose_draft(tx, drafted)
+    proposed = policy_drafts.propose_draft(options, drafted)
     if not options.printed(policy_report.to_data(drafted, proposed)):
         policy_report.show(drafted, proposed)
     for failure in drafted.failures:

@@ -10,15 +10,17 @@ from anneal.features.procedures.procedure_file import ProcedureFile
 from anneal.features.procedures.program import patch_prefix
 from anneal.model.graph import Graph
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
-from anneal.services.graphs import Loaded, load_graph
-from anneal.services.proposals import Proposed, propose
+from anneal.services.graphs import AddedGraph, add_graph
+from anneal.services.proposals import Submitted, submit
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import audit, graphs, patches
 
 
 class Installed(NamedTuple):
-    loaded: Loaded
-    proposed: Proposed
+    """The graph and the patches have yet to be checked."""
+
+    graph: AddedGraph
+    patches: Submitted
     obsolete: list[Version]
     """Approved patches of rules that are gone. They stay in force until a person retires them."""
 
@@ -36,15 +38,15 @@ def install(
     _, graph, compiled = compile_procedure(procedure, *known)
     if before and _is_same(before, _procedure_of(graph)):  # a probe's result holds only for the text it tried
         graph = _with_views(graph, dict(before.views))
-    loaded = load_graph(tx, graph)
+    added = add_graph(tx, graph)
     prefixes = tuple(patch_prefix(each.procedure) for each in (procedure, before) if each)
     current = {patch.id for patch in compiled}
     gone = [v for v in patches.having(tx, (*UNDECIDED, *APPROVED)) if v.id.startswith(prefixes) and v.id not in current]
     for version in gone:
         if version.status in UNDECIDED:
             patches.move(tx, version, PatchStatus.REJECTED, reason="its rule has left the procedure")
-    proposed = propose(tx, [(patch, Provenance(note=f"compiled from {origin}", compiled=True)) for patch in compiled])
-    return Installed(loaded, proposed, [version for version in gone if version.status in APPROVED])
+    submitted = submit(tx, [(patch, Provenance(note=f"compiled from {origin}", compiled=True)) for patch in compiled])
+    return Installed(added, submitted, [version for version in gone if version.status in APPROVED])
 
 
 def stored(tx: WorkspaceTransaction) -> CompiledProcedure:

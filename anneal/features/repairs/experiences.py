@@ -21,7 +21,7 @@ from anneal.features.repairs.steps import repair_in
 from anneal.model.versions import APPROVED, UNDECIDED, Provenance
 from anneal.runtime.files import replacing
 from anneal.services import episodes
-from anneal.services.proposals import propose
+from anneal.services.proposals import submit
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 from anneal.store.database import digest
@@ -156,8 +156,7 @@ def _propose_hints(tx: WorkspaceTransaction, ids: Iterable[str]) -> None:
         note = "learned from " + ", ".join(f"{fix.source} {fix.origin[:40]}" for fix in fixes[-MAX_EXAMPLES:])
         provenance = Provenance("repair", episodes=[fix.origin for fix in fixes if fix.source == "episode"], note=note)
         hints.append((hint_for(experience.id, fixes, patterns_in(experience), experience.pitfalls), provenance))
-    if hints:
-        propose(tx, hints)
+    submit(tx, hints)  # each is assessed when someone first looks at it
 
 
 def recall(

@@ -6,8 +6,10 @@ numbered, and strings travel as numbers.
 
 import math
 import re
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -20,6 +22,7 @@ BUDGET = 3_000_000
 """z3's resource units for one query. Unlike a timeout, it gives the same answer on a busy machine."""
 
 _TOKEN = re.compile(r"[()]|[^\s()]+")
+_deadline: ContextVar[float | None] = ContextVar("deadline", default=None)
 
 
 class OutOfBudgetError(Exception):
@@ -28,6 +31,25 @@ class OutOfBudgetError(Exception):
     def __init__(self, terms: Iterable[Expr] = ()) -> None:
         self.terms = tuple(dict.fromkeys(terms))
         """Those that left it open, where that is known."""
+
+
+class OutOfTimeError(Exception):
+    """The `time_limit` has run out. Unlike a spent budget, it ends all the checks, and not one question."""
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Limit the processor time of this thread's checks. A query that has begun is bounded by its budget alone."""
+    token = _deadline.set(time.thread_time() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def expect_time_left() -> None:
+    if (deadline := _deadline.get()) is not None and time.thread_time() > deadline:
+        raise OutOfTimeError
 
 
 class Z3Session:
@@ -67,6 +89,7 @@ class Z3Session:
         return {term: _value(row[-1]) for term, row in zip(terms, rows, strict=True)}
 
     def _ask(self, command: str) -> str:
+        expect_time_left()
         script, self._pending = "\n".join([*self._pending, command]), []
         try:
             return str(z3.Z3_eval_smtlib2_string(self._context.ref(), script))

@@ -21,11 +21,15 @@ class Caller:
     identity: Identity
     process: str | None
 
+    @property
+    def actor(self) -> str:
+        return self.identity.name
+
     def reading(self) -> AbstractContextManager[WorkspaceTransaction]:
         return self.workspace.reading(self.process)
 
     def writing(self) -> AbstractContextManager[WorkspaceTransaction]:
-        return self.workspace.writing_existing(self.process, actor=self.identity.name)
+        return self.workspace.writing_existing(self.process, actor=self.actor)
 
 
 def _with_role(role: str) -> Callable[..., Awaitable[Caller]]:

@@ -10,9 +10,10 @@ from anneal.model.formats import Name
 from anneal.model.patch import Patch
 from anneal.model.versions import PatchStatus, Provenance
 from anneal.server.api.bodies import Body, Reason
-from anneal.server.api.callers import AsContributor, AsReviewer, Caller
-from anneal.services import catalog, lessons, proposals, releases, reviews, sightings
+from anneal.server.api.callers import AsContributor, AsReviewer
+from anneal.services import catalog, lessons, proposals, releases, reviews, sightings, withdrawals
 from anneal.services.patch_details import patch_details
+from anneal.services.workspace import WorkspaceTransaction
 
 routes = APIRouter(tags=["review"])
 Data = dict[str, Any]
@@ -76,10 +77,7 @@ def show(caller: AsContributor, name: str) -> Data:
 @routes.post("/learn")
 def learn(caller: AsContributor) -> Data:
     """Learn patches from what is stored, and put them up for review."""
-    with caller.reading() as tx:
-        found, _ = lessons.run_learner(tx)
-    with caller.writing() as tx:
-        return lessons.propose_lessons(tx, found).to_data()
+    return lessons.learn_patches(caller).to_data()
 
 
 @routes.post("/propose")
@@ -90,20 +88,14 @@ def propose(caller: AsContributor, given: ProposalBody) -> Data:
     with caller.writing() as tx:
         if (named := proposals.process_named_in(given.patches)) not in (None, tx.process):
             raise InputError(f"the patches are for {named!r}, not {tx.process!r}", hint=f"add ?process={named}")
-        return proposals.propose(tx, [(patch, Provenance()) for patch in given.patches], draft=given.draft).to_data()
+        submitted = proposals.submit(tx, [(patch, Provenance()) for patch in given.patches], draft=given.draft)
+    return proposals.assessed(caller, submitted).to_data()
 
 
 @routes.post("/approve")
 def approve(caller: AsReviewer, given: Approval) -> Data:
     """Approve these exact versions, all or none, checking them against all that is approved by now."""
-    review = reviews.approve_from_snapshot(
-        caller.workspace,
-        caller.process,
-        given.patches,
-        actor=caller.identity.name,
-        waive=given.waive,
-        note=given.reason,
-    )
+    review = reviews.approve(caller, given.patches, waive=given.waive, note=given.reason)
     return {"approved": [each.to_data() for each in review.approved]}
 
 
@@ -119,24 +111,23 @@ def reject(caller: AsReviewer, given: GuardedRejection) -> Data:
 @routes.post("/rollout")
 def rollout(caller: AsReviewer, given: Rollout) -> Data:
     """Release approved patches to a share of runs."""
-    with caller.writing() as tx:
+
+    def as_expected(tx: WorkspaceTransaction, _: object = None) -> None:
         sightings.expect_stage(tx, given.patches, given.status, given.from_percent)
-        return releases.release(tx, given.patches, given.percent, reason=given.reason).to_data()
+
+    with caller.reading() as tx:
+        as_expected(tx)
+    return releases.release(caller, given.patches, given.percent, confirm=as_expected, reason=given.reason).to_data()
 
 
 @routes.post("/rollback")
 def rollback(caller: AsReviewer, given: Withdrawal) -> Data:
     """Take a patch out of force, and restore what it replaced."""
-    return _withdraw(caller, given, PatchStatus.ROLLED_BACK)
+    done = withdrawals.roll_back(caller, given.patch, with_dependants=given.with_dependants, reason=given.reason)
+    return done.to_data()
 
 
 @routes.post("/retire")
 def retire(caller: AsReviewer, given: Withdrawal) -> Data:
     """Take a patch that is no longer needed out of force."""
-    return _withdraw(caller, given, PatchStatus.RETIRED)
-
-
-def _withdraw(caller: Caller, given: Withdrawal, status: PatchStatus) -> Data:
-    with caller.writing() as tx:
-        plan = releases.plan_withdrawal(tx, given.patch, status, with_dependants=given.with_dependants)
-        return releases.withdraw(tx, plan, status, reason=given.reason).to_data()
+    return withdrawals.retire(caller, given.patch, with_dependants=given.with_dependants, reason=given.reason).to_data()

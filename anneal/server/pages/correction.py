@@ -77,6 +77,6 @@ def _learning(request: PageRequest, id: str) -> Job[Any] | None:
         jobs_of(request).discard(name)
 
     def work(progress: Progress) -> lessons.Learned:
-        return lessons.learn_unlocked(JobTransactions(request.workspace, process, stored.author, progress), id)
+        return lessons.learn_patches(JobTransactions(request.workspace, process, stored.author, progress), id)
 
     return in_background(request, name, work)

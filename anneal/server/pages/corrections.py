@@ -103,7 +103,7 @@ def learn(request: PageRequest) -> Response:
     back = request.url("corrections", id) if id else request.url("corrections")
 
     def act(db: Transactions) -> Destination:
-        if not (proposed := lessons.learn_unlocked(db, id).proposed):
+        if not (proposed := lessons.learn_patches(db, id).proposed):
             return Destination(back, "Nothing new was learned.")
         return Destination(
             back if id else request.url(), f"Learned {counted(len(proposed), 'patch')}, now up for review."

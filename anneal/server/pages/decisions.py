@@ -11,8 +11,8 @@ from anneal.server.pages.long_actions import Destination, carry_out
 from anneal.server.pages.patch import patch_page
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog, proposals, questions, renewal, reviews, sightings
-from anneal.services.assessments import Assessment, assess
+from anneal.services import catalog, proposals, questions, reviews, sightings
+from anneal.services.assessments import Assessment, assess_and_store
 from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
 
@@ -38,16 +38,7 @@ def approve_as_seen(request: PageRequest, key: str) -> None:
         if "seen_concerns" in request.form:
             sightings.expect_no_new_concern(tx, assessment, request.form["seen_concerns"])
 
-    assert request.identity
-    reviews.approve_from_snapshot(
-        request.workspace,
-        request.query("process") or None,
-        [key],
-        actor=request.identity.name,
-        waive=request.field("waive"),
-        note=request.field("reason"),
-        confirm=confirm,
-    )
+    reviews.approve(request, [key], waive=request.field("waive"), note=request.field("reason"), confirm=confirm)
 
 
 @routes.action("/patches/{key}/approve", role="reviewer", back=patch_page)
@@ -70,10 +61,9 @@ def reject(request: PageRequest) -> Response:
 
 @routes.action("/patches/{key}/check", role="contributor", back=patch_page)
 def check_again(request: PageRequest) -> Response:
-    with request.reading() as tx:  # this is slow, so it must not hold the write lock
+    with request.reading() as tx:
         version, _ = catalog.with_versions(tx, exact_key(request))
-        [assessment] = assess(tx, [version])
-    renewal.store(request.workspace, tx.process, [(version, assessment.stored())])
+    assess_and_store(request, [version])
     return request.redirect(request.url("patches", request.key), "Checked against today's patches and episodes.")
 
 
@@ -81,8 +71,8 @@ def check_again(request: PageRequest) -> Response:
 def edit(request: PageRequest) -> Response:
     with request.writing() as tx:
         version = catalog.editable(tx, as_seen(request, tx).key)
-        proposed = proposals.revise(tx, version, patch_forms.edited(version.patch, request.form))
-    return request.redirect(*_to_version(request, proposed))
+        submitted = proposals.revise(tx, version, patch_forms.edited(version.patch, request.form))
+    return request.redirect(*_to_version(request, proposals.assessed(request, submitted)))
 
 
 @routes.action("/patches/{key}/resolve", role="contributor", back=patch_page)
@@ -94,8 +84,8 @@ def resolve(request: PageRequest) -> Response:
         other, _ = catalog.with_versions(tx, request.field("other") or "")
         if other.status not in (PatchStatus.PENDING, *APPROVED):
             raise RefusedError(f"{other.key} {standing(other)} since you looked", hint=sightings.AGAIN)
-        proposed = proposals.resolve(tx, version.key, other.key, cast(proposals.Resolution, way))
-    return request.redirect(*_to_version(request, proposed))
+        submitted = proposals.resolve(tx, version.key, other.key, cast(proposals.Resolution, way))
+    return request.redirect(*_to_version(request, proposals.assessed(request, submitted)))
 
 
 @routes.action("/patches/{key}/answer", role="contributor", back=patch_page)
@@ -110,8 +100,7 @@ def answer(request: PageRequest) -> Response:
             asked = next(questions.questions(tx, [key]), None)
         if not asked or asked.token != request.field("question"):
             raise RefusedError("the question has changed since it was put", hint="read it again")
-        with db.writing() as tx:
-            return _to_version(request, questions.answer(tx, asked, reply == "yes"), ask="1", at="questions")
+        return _to_version(request, questions.answer(db, asked, reply == "yes"), ask="1", at="questions")
 
     return carry_out(request, "answer", request.url("patches", key, ask=1, at="questions"), act)
 

@@ -101,12 +101,16 @@ class PageRequest:
     def field(self, name: str) -> str | None:
         return self.form.get(name, "").strip() or None
 
+    @property
+    def actor(self) -> str:
+        assert self.identity
+        return self.identity.name
+
     def reading(self) -> AbstractContextManager[WorkspaceTransaction]:
         return self.workspace.reading(self.query("process") or None)
 
     def writing(self) -> AbstractContextManager[WorkspaceTransaction]:
-        assert self.identity
-        return self.workspace.writing_existing(self.query("process") or None, actor=self.identity.name)
+        return self.workspace.writing_existing(self.query("process") or None, actor=self.actor)
 
     def url(self, *path: str, at: str = "", **params: object) -> str:
         """A link that stays within the process."""

@@ -11,7 +11,7 @@ from anneal.server.pages.chart import chart
 from anneal.server.pages.decisions import exact_key
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog, emergencies, releases, status
+from anneal.services import catalog, emergencies, releases, status, withdrawals
 from anneal.services.older_interceptors import current_warnings
 from anneal.services.reach import Reaches
 from anneal.services.releases import ReleasePlan
@@ -55,10 +55,10 @@ def release_page(request: PageRequest) -> Response:
 @routes.action("/patches/{key}/release", role="reviewer", back=release_page)
 def release(request: PageRequest) -> Response:
     percent = _percent(request)
-    with request.writing() as tx:
-        plan = _plan_release(tx, request).confirmed(request.field("seal"))
-        if not (moved := releases.rollout(tx, plan.versions, percent)):
-            return request.redirect(request.url("rollouts"), f"{request.key} stood there already. Nothing was changed.")
+    done = releases.release(request, [exact_key(request)], percent, confirm=_as_seen(request))
+    if not (moved := done.versions):
+        return request.redirect(request.url("rollouts"), f"{request.key} stood there already. Nothing was changed.")
+    with request.reading() as tx:
         reach = Reaches(tx).of(moved[0])
     if reach.cause:
         notice = f"{moved[0].id} is released. {reach.sentence}"
@@ -66,7 +66,7 @@ def release(request: PageRequest) -> Response:
         notice = f"{moved[0].id} is in force for {figure(percent)}% of runs."
     else:
         notice = f"{moved[0].id} is in shadow, where it only logs."
-    retired = [each.version.key for each in plan.side_effects if each.kind == "retired"]
+    retired = [each.version.key for each in done.side_effects if each.kind == "retired"]
     return request.redirect(request.url("rollouts"), notice + _also("Retired", retired))
 
 
@@ -77,9 +77,9 @@ def rollback_page(request: PageRequest) -> Response:
 
 @routes.action("/patches/{key}/rollback", role="reviewer", back=rollback_page)
 def roll_back(request: PageRequest) -> Response:
-    with request.writing() as tx:
-        plan = _plan_rollback(tx, request).confirmed(request.field("seal"))
-        done = releases.withdraw(tx, plan, PatchStatus.ROLLED_BACK, reason=request.field("reason"))
+    done = withdrawals.roll_back(
+        request, exact_key(request), with_dependants=True, confirm=_as_seen(request), reason=request.field("reason")
+    )
     first, *dependants = done.versions
     also = _also("With it", [v.key for v in dependants]) + _also("Restored", [v.key for v in done.restored])
     return request.redirect(request.url("rollouts"), f"Rolled back {first.id}.{also}")
@@ -121,6 +121,10 @@ def _also(label: str, keys: Sequence[str]) -> str:
     return f" {label}: {listed(keys, limit=LISTED)}." if keys else ""
 
 
+def _as_seen(request: PageRequest) -> releases.Confirm:
+    return lambda _, plan: plan.confirmed(request.field("seal"))
+
+
 def _percent(request: PageRequest) -> float:
     try:
         return float(request.query("percent"))
@@ -134,7 +138,7 @@ def _plan_release(tx: WorkspaceTransaction, request: PageRequest) -> ReleasePlan
 
 def _plan_rollback(tx: WorkspaceTransaction, request: PageRequest) -> ReleasePlan:
     """What requires the patch cannot stay without it, and the plan lists it before anything is changed."""
-    return releases.plan_withdrawal(tx, exact_key(request), PatchStatus.ROLLED_BACK, with_dependants=True)
+    return withdrawals.plan_withdrawal(tx, exact_key(request), PatchStatus.ROLLED_BACK, with_dependants=True)
 
 
 def _confirmation(

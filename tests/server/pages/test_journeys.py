@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 from anneal import Interceptor
 from anneal.model.trajectory import trajectory_of
 from anneal.services import corrections, episodes, graphs, lessons
-from anneal.services.workspace import Workspace
+from anneal.services.unlocked import JobTransactions
+from anneal.services.workspace import Workspace, local_user
 
 BANK = Path(__file__).parents[4] / "shared/data/sop/bank"
 CAP = {
@@ -29,11 +30,14 @@ def learned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bank")
     with pytest.MonkeyPatch.context() as environment:
         environment.delenv("ANNEAL_DATABASE_URL", raising=False)
-        with Workspace(folder, create=True) as workspace, workspace.writing() as tx:
-            episodes.ingest(tx, [BANK / "train.jsonl"])
-            graphs.mine_graph(tx)
-            corrections.correct(tx, corrections.read_corrections(BANK / "corrections.jsonl"))
-            lessons.propose_lessons(tx, lessons.run_learner(tx)[0])
+        with Workspace(folder, create=True) as workspace:
+            db = JobTransactions(workspace, None, local_user())
+            with db.writing() as tx:
+                episodes.ingest(tx, [BANK / "train.jsonl"])
+            graphs.mine_graph(db)
+            with db.writing() as tx:
+                corrections.correct(tx, corrections.read_corrections(BANK / "corrections.jsonl"))
+            lessons.learn_patches(db)
     return folder
 
 
