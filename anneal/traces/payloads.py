@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any
 
 from anneal.conditions.values import read_result
 from anneal.model.trajectory import text_of
 from anneal.traces import unread
-from anneal.traces.builder import Data, call, first, said, turn
+from anneal.traces.builder import Data, call, first, present, said, turn
 from anneal.traces.dialects import arguments_in, messages_in, result_in
+from anneal.traces.formats.openai_responses import joined
 
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _OTHER_ROLES = ("human", "ai", "model", "function")
 _LINE_OF_ROLE = re.compile(rf"^({'|'.join(_ROLES)}): ", re.MULTILINE)
-_PRINTED_OBJECT = re.compile(r"role=[<'\"]")
+_PRINTED_OBJECT = re.compile(r"(?:\w*Message\()?(?:role|content)=[<'\"]")
 _OF_MESSAGES = {"role", "type", "content", "parts", "message", "messages", "choices", "candidates", "output", "error"}
 _NO_CONTENT = ("", "<elided>", "__REDACTED__")
 _NAME_PREFIX = re.compile(r"^(?:execute_tool |(?:running tool|tool|function): |ai\.toolCall )", re.IGNORECASE)
@@ -41,7 +43,7 @@ def prompt_in(value: Any) -> list[Data]:
 def reply_in(value: Any) -> list[Data]:
     """The messages that a model or an agent gave. Structured output is the text of a reply."""
     value = _unquoted(value)
-    if value == "None":
+    if value in ("None", "assistant: None"):
         return []
     given = _structured(value)
     if isinstance(given, list) and given and all(map(_is_bare_call, given)):
@@ -57,7 +59,14 @@ def reply_in(value: Any) -> list[Data]:
     if not found and isinstance(given, dict) and given and not given.keys() & _OF_MESSAGES:
         return [turn(value if isinstance(value, str) else json.dumps(given), [])]
     _pass_on(noted)
-    return found
+    return _called_by_client(given) + found
+
+
+def _called_by_client(reply: Any) -> list[Data]:
+    """Gemini's client may run the tools itself. It then lists their calls in the reply, after the prompt."""
+    history = reply.get("automatic_function_calling_history") if isinstance(reply, dict) else None
+    latest_first = _messages(history, "user")[::-1] if history else []
+    return list(takewhile(lambda message: message["role"] != "user", latest_first))[::-1]
 
 
 def fullest(*readers: Callable[[], Sequence[Data]]) -> Sequence[Data]:
@@ -90,10 +99,14 @@ def tool_fields(name: Any, given: Any, got: Any, call_id: Any = None) -> Data:
             failure = {"error": text_of(message.get("content")) or "Error"}
     if isinstance(answer, dict) and answer.keys() == {"content"} and _is_text(answer["content"]):  # from MCP
         got = text_of(answer["content"])
+    if isinstance(answer, dict) and answer.keys() >= {"tool_name", "raw_input", "raw_output"}:  # from LlamaIndex
+        got, failure = answer["raw_output"], {"error": "Error"} if answer.get("is_error") else {}
+    if isinstance(asked, dict) and asked.keys() == {"kwargs"}:
+        asked = asked["kwargs"]
     return failure | {
         "kind": "tool",
         "name": tool_name(name),
-        "call_id": None if call_id is None else str(call_id),
+        "call_id": _id(call_id),
         "arguments": arguments_in(asked),
         "result": result_in(got),
     }
@@ -182,11 +195,21 @@ def _messages(given: Any, role: str) -> list[Data]:
                 message = turn(None, calls)
             elif message["role"] != "tool" and content in _NO_CONTENT:
                 continue
-            elif content is not given and message["role"] == "user" and _PRINTED_OBJECT.match(content):
+            elif content is not given and message["role"] == role and _PRINTED_OBJECT.match(content):
                 unread.note("message printed as a Python object")
                 continue
-        found.append(message)
-    return found
+        found.append(_with_text_ids(message))
+    return joined(found)
+
+
+def _with_text_ids(message: Data) -> Data:
+    """Langfuse decodes all text that is JSON, and Microsoft's framework has ids that are."""
+    calls = [made | present(id=_id(made.get("id"))) for made in message.get("tool_calls") or ()]
+    return message | present(tool_calls=calls or None, tool_call_id=_id(message.get("tool_call_id")))
+
+
+def _id(value: Any) -> str | None:
+    return value if value is None or isinstance(value, str) else json.dumps(value)
 
 
 def _calls_as_text(content: str) -> list[Data]:

@@ -97,6 +97,9 @@ class Retelling:
                 known.asked |= is_output
                 claimed.add(known)
                 unanswered.append(known)
+            last = self.messages[-1] if self.messages else {}
+            if is_output and not new and (last.get("role"), last.get("content")) == (message["role"], text):
+                continue  # the same reply, as a second tracer saw it
             if text or new:
                 self.messages.append(
                     speaker.label({"role": message["role"], "content": text} | present(tool_calls=new or None))

@@ -157,7 +157,32 @@ FRAMEWORKS = {
         LAST_ALONE,
     ],
     "a tool as quick as the clock": [FIRST, observation(5, "TOOL", "get_order", ARGS, "paid", id="x", lasts=0), LAST],
+    "ids that are lists": [
+        generation(1, [USER], ASKS | {"tool_calls": [CALL | {"id": ["run", "c1"]}]}),
+        generation(5, [ANSWER | {"tool_call_id": ["run", "c1"]}], REPLY),
+    ],
+    "a request being built, and a result inside an object": [
+        observation(0, "GENERATION", "OpenAI._prepare_chat", {"tools": ["<Tool>"]}, {"messages": ["Hi"]}, LISTED),
+        FIRST,
+        observation(2, "TOOL", "get_order", {"kwargs": ARGS}, {"tool_name": "", "raw_input": {}, "raw_output": "paid"}),
+        LAST_ALONE,
+    ],
+    "a client that runs the tools itself": [
+        generation(
+            1,
+            {"contents": QUESTION},
+            {
+                "candidates": [{"content": gemini("model", text="Yes.")}],
+                "automatic_function_calling_history": [
+                    gemini("user", text=QUESTION),
+                    gemini("model", function_call={"name": "get_order", "args": ARGS}),
+                    gemini("user", function_response={"name": "get_order", "response": "paid"}),
+                ],
+            },
+        )
+    ],
     "two tracers": [
+        generation(5.1, None, REPLY),
         FIRST,
         generation(1.1, [USER], ASKS),
         *(observation(start, "TOOL", "get_order", ARGS, "paid", TOOL) for start in (2, 2.1)),

@@ -18,7 +18,8 @@ _TRACEBACK = "Traceback (most recent call last)"
 
 
 def fits(record: Data) -> bool:
-    return "run_type" in record and bool(record.keys() & {"inputs", "trace_id", "dotted_order", "child_runs"})
+    is_run = "run_type" in record and bool(record.keys() & {"inputs", "trace_id", "dotted_order", "child_runs"})
+    return is_run and "messages" not in record
 
 
 def parts_of(record: Data) -> Iterator[tuple[str, Part]]:
@@ -29,7 +30,7 @@ def parts_of(record: Data) -> Iterator[tuple[str, Part]]:
         runs += [(child, id) for child in run.get("child_runs") or ()]
         start = seconds(run.get("start_time"))
         error = str(run.get("error") or "Error") if run.get("error") or run.get("status") == "error" else None
-        place = {"id": id, "parent": parent, "start": start, "end": seconds(run.get("end_time")) or start}
+        place: Data = {"id": id, "parent": parent, "start": start, "end": seconds(run.get("end_time")) or start}
         reason = error and (error.partition(_TRACEBACK)[0].strip() or error)
         yield trace, (trace, Span(**place | {"error": reason} | span_fields(run)), {} if parent else _root(run))
 

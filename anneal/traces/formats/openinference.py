@@ -19,6 +19,8 @@ def span_fields(kind: str, name: str, attributes: Data) -> Data:
     attributes = {key: value for key, value in attributes.items() if value != _HIDDEN}
     given, got = attributes.get("input.value"), attributes.get("output.value")
     match kind.upper():
+        case "LLM" if "._prepare_" in name:  # LlamaIndex builds a request, and asks no model yet
+            return {"kind": "other"}
         case "LLM":
             inputs, outputs = (list_under(attributes, f"llm.{side}_messages") for side in ("input", "output"))
             return {

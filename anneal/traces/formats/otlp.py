@@ -28,10 +28,11 @@ Part = tuple[str, Span | LoggedContent, Data]
 
 
 def fits(record: Data) -> bool:
+    if "messages" in record:
+        return False
     if any(key in record for key in _SCOPES) or _resources(record) or jaeger.fits(record) or otel_logs.fits(record):
         return True
-    is_placed = any(key in record for key in (*_ID[:3], "context")) and any(key in record for key in _START)
-    return is_placed and "messages" not in record
+    return any(key in record for key in (*_ID[:3], "context")) and any(key in record for key in _START)
 
 
 def _resources(record: Data) -> list[Data]:
