@@ -34,10 +34,6 @@ class NotApplicable(NamedTuple):
     reason: str
 
 
-PENDING = object()
-"""For a hook that the adapter cannot serve yet. Its scenarios are strict expected failures."""
-
-
 class Hooks:
     def turn(self, stage, text, memory):
         """Answer the user's `text`, going on from `memory`, which is None at first. Returns the new memory."""
@@ -102,9 +98,7 @@ def backend_scenarios(hooks):
     found = []
     for check, needs in _SCENARIOS:
         given = [getattr(hooks, name) for name in needs]
-        if PENDING in given:
-            found.append(pytest.param(check, id=check.__name__, marks=pytest.mark.xfail(strict=True)))
-        elif not any(isinstance(hook, NotApplicable) for hook in given):
+        if not any(isinstance(hook, NotApplicable) for hook in given):
             found.append(pytest.param(check, id=check.__name__))
     return found
 
