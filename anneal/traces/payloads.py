@@ -36,7 +36,7 @@ def prompt_in(value: Any) -> list[Data]:
         found = _messages(_with_usual_roles(given), "user")
     if not (found or noted) and isinstance(given, dict) and any(given.values()):
         unread.note("model input without messages")
-    _pass_on(noted)
+    pass_on(noted)
     return found
 
 
@@ -58,7 +58,7 @@ def reply_in(value: Any) -> list[Data]:
         found = _messages(given, "assistant")
     if not found and isinstance(given, dict) and given and not given.keys() & _OF_MESSAGES:
         return [turn(value if isinstance(value, str) else json.dumps(given), [])]
-    _pass_on(noted)
+    pass_on(noted)
     return _called_by_client(given) + found
 
 
@@ -78,7 +78,7 @@ def fullest(*readers: Callable[[], Sequence[Data]]) -> Sequence[Data]:
     messages, noted = max(
         readings, key=lambda each: (steps_in(each[0]), _spoken(each[0]), not each[0] and len(each[1]))
     )
-    _pass_on(noted)
+    pass_on(noted)
     return messages
 
 
@@ -120,7 +120,8 @@ def _spoken(messages: Sequence[Data]) -> int:
     return sum(message["role"] != "system" for message in messages)
 
 
-def _pass_on(noted: list[unread.Unread]) -> None:
+def pass_on(noted: list[unread.Unread]) -> None:
+    """Report what was held back while it was not yet known whether its reading would be used."""
     for part in noted:
         unread.note(part.kind)
 

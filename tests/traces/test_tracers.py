@@ -230,6 +230,13 @@ def test_a_role_that_is_not_known_is_reported_and_not_the_user(read):
     assert (found["user"], sum(found["unread"].values())) == ([QUESTION], 1)
 
 
+def test_what_is_not_understood_in_an_observations_attributes_is_reported_once(read):
+    messages = json.dumps([USER, {"role": "critic", "content": "Refund it"}])
+    for given in (None, messages):
+        found = read(trace(generation(1, given, REPLY, {"gen_ai.input.messages": messages})))
+        assert found["unread"] == {"message with the role 'critic'": 1}
+
+
 def score(value, **fields):
     return {"id": "s", "projectId": "p", "name": "success", "dataType": "BOOLEAN", "value": value} | fields
 
@@ -381,6 +388,18 @@ EXPORTS = {
     ],
     "Langfuse's attributes": [
         plain("langfuse.observation.type", "generation", *(f"langfuse.observation.{side}put" for side in ("in", "out")))
+    ],
+    "MLflow's attributes": [plain("mlflow.spanType", '"CHAT_MODEL"', "mlflow.spanInputs", "mlflow.spanOutputs")],
+    "a span's events gathered into one log record": [
+        otlp(otlp_span(2, RAN), CLOSING),
+        logs(
+            log(
+                "s1",
+                1,
+                "tracer",
+                {"input": {"messages": [USER | {"content": {"content": json.dumps([{"text": QUESTION}])}}]}},
+            )
+        ),
     ],
     "LangSmith's attributes": [plain("langsmith.span.kind", "llm", "gen_ai.prompt", "gen_ai.completion")],
     "the AI SDK's attributes": [

@@ -10,7 +10,7 @@ from anneal.traces import spans, unread
 from anneal.traces.attributes import attributes_of
 from anneal.traces.builder import Data, Imported, call, first, present, turn
 from anneal.traces.formats import conventions
-from anneal.traces.payloads import fullest, prompt_in, reply_in, tool_fields
+from anneal.traces.payloads import fullest, pass_on, prompt_in, reply_in, tool_fields
 from anneal.traces.spans import Span, seconds
 
 Part = tuple[str, str, Any]
@@ -153,7 +153,7 @@ def _fields(observation: Data) -> Data:
     metadata = metadata if isinstance(metadata, dict) else {}
     kept = read_result(metadata.get("attributes"))
     attributes = attributes_of(metadata | {"attributes": kept if isinstance(kept, dict) else None})
-    with unread.collecting():  # the observation has the same content, and reports it
+    with unread.collecting() as noted:
         own = conventions.span_fields(name, present(**{"input.value": given, "output.value": got}) | attributes, [])
     if own.get("kind") == "other":
         return {"name": None}
@@ -161,12 +161,12 @@ def _fields(observation: Data) -> Data:
         fields = tool_fields(name, given, got, metadata.get("tool_call_id"))
         return fields | present(**own) if own.get("kind") == "tool" else fields
     if kind == "GENERATION" or (kind == "SPAN" and own.get("kind") == "model" and own["outputs"]):
-        return {
-            "kind": "model",
-            "name": first(observation, "model", "providedModelName") or own.get("name"),
-            "inputs": fullest(lambda: prompt_in(given), lambda: own.get("inputs", ())),
-            "outputs": fullest(lambda: reply_in(got), lambda: own.get("outputs", ()), lambda: _calls(observation)),
-        }
+        inputs = fullest(lambda: prompt_in(given), lambda: own.get("inputs", ()))
+        outputs = fullest(lambda: reply_in(got), lambda: own.get("outputs", ()), lambda: _calls(observation))
+        if inputs is own.get("inputs") or outputs is own.get("outputs"):
+            pass_on(noted)
+        model = first(observation, "model", "providedModelName") or own.get("name")
+        return {"kind": "model", "name": model, "inputs": inputs, "outputs": outputs}
     if kind == "AGENT":
         return {"kind": "agent"}
     if kind not in _WITHOUT_STEPS:

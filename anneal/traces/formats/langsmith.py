@@ -1,6 +1,7 @@
 """LangSmith runs: each a row of its own, or a tree under `child_runs`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from anneal.conditions.values import read_result
@@ -32,7 +33,8 @@ def parts_of(record: Data) -> Iterator[tuple[str, Part]]:
         error = str(run.get("error") or "Error") if run.get("error") or run.get("status") == "error" else None
         place: Data = {"id": id, "parent": parent, "start": start, "end": seconds(run.get("end_time")) or start}
         reason = error and (error.partition(_TRACEBACK)[0].strip() or error)
-        yield trace, (trace, Span(**place | {"error": reason} | span_fields(run)), {} if parent else _root(run))
+        span = replace(Span(**place, error=reason), **span_fields(run))
+        yield trace, (trace, span, {} if parent else _root(run))
 
 
 def read(parts: list[Part]) -> Iterator[Imported]:
