@@ -69,12 +69,12 @@ def set_outcome(tx: Transaction, id: str, outcome: str) -> None:
 
 
 def number_of(tx: Transaction, id: str) -> int | None:
-    return tx.db.scalar(select(episodes.c.seq).where(episodes.c.process == tx.process, episodes.c.id == id))
+    return tx.db.scalars(select(episodes.c.seq).where(episodes.c.process == tx.process, episodes.c.id == id)).first()
 
 
 def id_of(tx: Transaction, number: int, at: str) -> str | None:
     """The episode that had this number at that time. SQLite gives an erased episode's number out again."""
-    return tx.db.scalar(select(episodes.c.id).where(episodes.c.seq == number, episodes.c.stored_at <= at))
+    return tx.db.scalars(select(episodes.c.id).where(episodes.c.seq == number, episodes.c.stored_at <= at)).first()
 
 
 def get(tx: Transaction, id: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from typing import Any
 
 from anneal.errors import InputError
 from anneal.model.progress import Progress, quiet
-from anneal.traces import detection, outcomes, sources, unread
+from anneal.traces import detection, logs, outcomes, sources, unread
 from anneal.traces.builder import Imported
 from anneal.traces.cells import CellParser, DateOrder, DecimalMark
 from anneal.traces.detection import RecordSource
@@ -127,7 +127,8 @@ def _file(stream: io.BufferedReader, path: Path, choices: ReadOptions, groups: G
     text = io.TextIOWrapper(stream, encoding="utf-8-sig")
     is_json = suffix in sources.JSON_SUFFIXES or (opening in (b"{", b"[") and suffix not in sources.TABLE_SUFFIXES)
     if format in _JSON_FORMATS or (not format and is_json):
-        return _json(_conversations(_pages(items(text, name, detection.wraps))), name, format, groups)
+        found = logs.marked(_pages(items(text, name, detection.wraps)), detection.LOG_FORMATS)
+        return _json(_conversations(found), name, format, groups)
     return _table(Table(text, name), choices)
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,10 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 SUFFIXES = (*JSON_SUFFIXES, *TABLE_SUFFIXES, ".xes")
 _GZIP = b"\x1f\x8b"
 _BUFFER = 2**16
+_COMPANION = re.compile(
+    r"/[0-9a-f-]{36}/((tool-results|workflows|remote-agents)/|subagents/(?!(.*/)?agent-[^/]*\.jsonl))"
+)
+"""What Claude Code keeps beside a session's transcripts, such as long results in any shape."""
 
 
 def name_of(path: Path) -> str:
@@ -29,12 +34,13 @@ def suffix_of(path: Path) -> str:
 
 
 def files_in(paths: Iterable[Path]) -> Iterator[Path]:
-    """A folder stands for the files below it that have a known suffix and are not hidden."""
+    """A folder stands for the files below it that have a known suffix and are neither hidden nor companions."""
     for path in paths:
         if not path.is_dir():
             yield path
             continue
         visible = (p for p in path.rglob("*") if not any(part.startswith(".") for part in p.relative_to(path).parts))
+        visible = (p for p in visible if not _COMPANION.search(p.absolute().as_posix()))
         if not (found := sorted(file for file in visible if suffix_of(file) in SUFFIXES and file.is_file())):
             hint = f"looked for {', '.join(SUFFIXES)}, also as .gz"
             raise InputError("the folder holds nothing to read", place=str(path), hint=hint)

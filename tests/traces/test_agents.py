@@ -162,7 +162,10 @@ def test_a_session_that_has_grown_replaces_its_beginning(anneal, lines):
     assert (after["extended"], before["tool_calls"] + after["tool_calls"]) == (1, 2)
     assert anneal.json("ingest", begun)["known"] == 1
     anneal("ingest", whole, "--process", "fresh")
-    assert anneal.json("episodes", "s") == anneal.json("episodes", "s", "--process", "fresh") | {"outcome": "failure"}
+    assert anneal.json("episodes", "s") == anneal.json("episodes", "s", "--process", "fresh") | {
+        "outcome": "failure",
+        "outcome_set_by": "person",
+    }
 
 
 def test_growth_that_would_renumber_a_step_is_refused(anneal):

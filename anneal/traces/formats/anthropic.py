@@ -3,8 +3,14 @@
 from typing import Any
 
 from anneal.model.trajectory import text_of
-from anneal.traces.builder import Data, Imported, call, result, said, turn
+from anneal.traces.builder import Data, Imported, call, result, said
 from anneal.traces.formats import openai_chat
+from anneal.traces.parts import Part, assembled, listed
+
+_UNKEPT = (
+    *("search_result", "container_upload", "compaction", "fallback", "browser_state"),
+    *("mcp_tool_listing", "tool_reference", "tool_addition", "tool_removal"),
+)
 
 
 def fits(record: Data) -> bool:
@@ -24,8 +30,7 @@ def _kind(block: Any) -> str:
 
 
 def read(record: Data) -> Imported:
-    rest = {key: value for key, value in record.items() if key != "system"}
-    return openai_chat.read(rest | {"messages": conversation(record, {})})
+    return openai_chat.converted(record, conversation(record, {}), "system")
 
 
 def conversation(request: Data, response: Data) -> list[Data]:
@@ -37,30 +42,31 @@ def conversation(request: Data, response: Data) -> list[Data]:
 def messages_of(message: Data) -> list[Data]:
     """A server-side tool's result comes inside the assistant's message, so the message is split there."""
     role, content = message["role"], message.get("content")
+    if message.get("tool_calls") or role == "tool":  # a gateway's log may mix in OpenAI's way of calling
+        made = openai_chat.modern(message).get("tool_calls") or []
+        if role == "tool" and not has_blocks(message):
+            return [result(message.get("tool_call_id"), plain(content), message.get("is_error"))]
+        ids = [block.get("id") for block in listed(content) if isinstance(block, dict)]
+        return assembled(role, [*map(part_of, listed(content)), *(each for each in made if each.get("id") not in ids)])
     if not isinstance(content, list):
         return [said(role, content)]
-    messages: list[Data] = []
-    pending: list[Data] = []
-
-    def flush() -> None:
-        calls = [call(b.get("id"), b["name"], b.get("input")) for b in pending if _kind(b).endswith("tool_use")]
-        if (text := text_of(pending)) or calls:
-            messages.append(turn(text, calls) if role == "assistant" else said(role, text))
-        pending.clear()
-
-    for block in content:
-        if _kind(block).endswith("tool_result"):
-            flush()
-            answer = block.get("content", "")
-            error = True if _kind(answer).endswith("_error") else block.get("is_error")
-            messages.append(result(block.get("tool_use_id"), _plain(answer), error))
-        else:
-            pending.append(block)
-    flush()
-    return messages
+    return assembled(role, map(part_of, content))
 
 
-def _plain(answer: Any) -> Any:
+def part_of(block: Any) -> Part:
+    kind = _kind(block)
+    if kind.endswith("tool_use"):
+        return call(block.get("id"), block["name"], block.get("input"))
+    if kind.endswith("tool_result"):
+        answer = block.get("content", "")
+        error = True if _kind(answer).endswith("_error") else block.get("is_error")
+        return result(block.get("tool_use_id"), plain(answer), error)
+    if kind not in _UNKEPT:
+        openai_chat.check_part(block)
+    return block if isinstance(block, str) else text_of([block])
+
+
+def plain(answer: Any) -> Any:
     """A result made of text, image and document blocks is reduced to its text."""
     if isinstance(answer, list) and all(_kind(block) in ("text", "image", "document") for block in answer):
         return text_of(answer)

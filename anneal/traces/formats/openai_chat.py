@@ -1,10 +1,29 @@
 """OpenAI chat messages: ANNEAL's own episodes, fine-tuning files, and logged requests with their responses."""
 
+import re
+from collections import Counter
 from typing import Any
 
+from anneal.traces import unread
 from anneal.traces.builder import Data, Imported, call, fingerprint, first, present
 
 _TELL_APART = ("task", "trial", "model", "time", "context", "metadata")
+_PARTS = (
+    *("text", "input_text", "output_text", "refusal", "thinking", "redacted_thinking", "reasoning"),
+    *(
+        "image",
+        "image_url",
+        "input_image",
+        "audio",
+        "input_audio",
+        "video",
+        "video_url",
+        "file",
+        "input_file",
+        "document",
+    ),
+)
+_MAY_HOLD_CALLS = re.compile(r"(tool|function)[-_]?(call|use|invocation|result|response)s?|parts", re.IGNORECASE)
 
 
 def fits(record: Data) -> bool:
@@ -16,13 +35,52 @@ def read(record: Data) -> Imported:
     if not isinstance(record.get("messages"), list):
         return Imported(record, record)
     messages = [modern(message) for message in record["messages"]]
+    _check(messages)
     name = {} if "id" in record else {"id": f"chat-{fingerprint([messages, *map(record.get, _TELL_APART)])}"}
     return Imported(name | record | {"messages": messages}, record)
 
 
+def converted(record: Data, messages: list[Data], *used: str) -> Imported:
+    """Another format's record, with the messages that were read from its keys `used`. Its other keys are kept."""
+    rest = {key: value for key, value in record.items() if key not in used}
+    return Imported(read(rest | {"messages": messages}).episode, record)
+
+
+def check_part(part: Any) -> None:
+    """Report a part of a message's content that is neither text nor known to be without words and calls."""
+    if isinstance(part, dict) and part.get("type") not in _PARTS and not ("text" in part and "type" not in part):
+        unread.note("content part", part.get("type") or next(iter(part), None))
+
+
+def _check(messages: list[Any]) -> None:
+    """Report what is stored with the messages, but that no engine will see as a call or a result."""
+    waiting = Counter[str]()
+    for message in (each for each in messages if isinstance(each, dict)):
+        role, content = str(message.get("role")).lower(), message.get("content")
+        for key in message.keys() - {"role", "content", "tool_call_id", "function_call"}:
+            if key == "tool_calls" and role == "assistant" and isinstance(message[key], list):
+                waiting.update(str(made.get("id")) for made in message[key] if isinstance(made, dict))
+            elif message[key] and _MAY_HOLD_CALLS.fullmatch(key):
+                unread.note("message field", key)
+        if role != "tool":
+            for part in content if isinstance(content, list) else [content]:
+                check_part(part)
+            continue
+        id = message.get("tool_call_id")
+        candidates = (str(id), "None", *(waiting if id is None else ()))
+        if answered := next((each for each in candidates if each in waiting), None):
+            waiting[answered] -= 1
+            if not waiting[answered]:
+                del waiting[answered]
+        else:
+            unread.note("result without a call")
+
+
 def conversation(request: Data, response: Data) -> list[Data]:
     replies = [choice["message"] for choice in response.get("choices") or ()][:1]
-    return [modern(message) for message in (*request.get("messages", ()), *replies)]
+    messages = [modern(message) for message in (*request.get("messages", ()), *replies)]
+    _check(messages)
+    return messages
 
 
 def modern(message: Any) -> Any:
