@@ -27,6 +27,7 @@ from anneal.store import evaluations, graphs, patches
 from anneal.store.database import digest
 from anneal.text import counted
 from anneal.traces.reader import episodes_in
+from anneal.traces.unread import UnreadKind
 
 FOLDER = "evaluations"
 
@@ -47,7 +48,8 @@ def of_episodes(
 
 def _recorded(name: str, paths: Sequence[Path], progress: Progress, choices: Any) -> tuple[Results, list[str]]:
     results, irregular, seen, models = defaultdict[str, list[Failure]](list), Counter[str](), set(), set()
-    for place, value in episodes_in(paths, progress=progress, **choices):
+    unread: list[UnreadKind] = []
+    for place, value in episodes_in(paths, progress=progress, left_out=unread, **choices):
         if isinstance(value, InputError):
             raise value
         episode, content = Episode.of(value, place), digest(value)
@@ -64,6 +66,7 @@ def _recorded(name: str, paths: Sequence[Path], progress: Progress, choices: Any
         hint = 'give each an "outcome" of "success" or "failure", or name a score with --score'
         raise InputError("no episode has an outcome" if seen else "there is no episode in it", place=name, hint=hint)
     notes = [f"{what}: {counted(count, 'episode')}." for what, count in irregular.items() if count]
+    notes += [f"Not understood: {part}." for part in unread]
     if len(known := sorted(filter(None, models))) > 1:
         notes.append(f"The trials of several models are pooled: {', '.join(known)}.")
     return dict(results), notes
