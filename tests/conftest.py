@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -84,9 +85,24 @@ def bare(tmp_path, monkeypatch):
     return Shell(tmp_path)
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Copied for each test, since running the migrations would be much of a test's time."""
+    from sqlalchemy import URL
+
+    from anneal.store.database import Database
+
+    path = tmp_path_factory.mktemp("empty") / "anneal.db"
+    Database(URL.create("sqlite", database=str(path))).engine.dispose()
+    return path
+
+
 @pytest.fixture
-def anneal(bare):
+def anneal(bare, empty_database):
     """A shell with a new workspace."""
+    if "ANNEAL_DATABASE_URL" not in os.environ:
+        bare.workspace.mkdir()
+        shutil.copy(empty_database, bare.workspace)
     bare("init")
     return bare
 
