@@ -29,7 +29,9 @@ Names = Annotated[
 @command(app)
 def check(
     options: Options,
-    names: Names = None,
+    names: Annotated[
+        list[str] | None, Argument(metavar="[FILE|ID]...", help="By default, all that is approved or pending.")
+    ] = None,
     graph: Annotated[Path | None, Option(help="Check files against this graph alone, with no workspace.")] = None,
 ) -> None:
     """Prove that patches fit the graph and each other. Exits with 1 on an error finding."""
@@ -37,15 +39,19 @@ def check(
         written, chosen = read_graph(graph), catalog.Selection([], read_patches(names or ()))
         with progress_bar() as progress:
             found = assessments.findings_for(chosen.patches, [], written, progress)
+        count = len(chosen.patches)
+    elif names:
+        with options.reading() as tx:
+            chosen = catalog.select(tx, names)
+            count, found = len(chosen.patches), assessments.findings_beside_approved(tx, chosen.patches)
     else:
         with options.reading() as tx:
-            chosen = catalog.select(tx, names or ())
-            found = assessments.findings_beside_approved(tx, chosen.patches)
+            chosen, (count, found) = catalog.Selection([], []), assessments.findings_of_workspace(tx)
     found, errors = assessments.with_places(found, chosen.files), len(assessments.errors(found))
     if not options.printed({"ok": not errors, "findings": [finding.to_data() for finding in found]}):
         views.findings(found)
         tally = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
-        say(f"Checked {counted(len(chosen.patches), 'patch')}: {tally}.")
+        say(f"Checked {counted(count, 'patch')}: {tally}.")
     raise typer.Exit(SAYS_NO if errors else 0)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
 
-from anneal.govern.checks import Rivals, check
+from anneal.govern.checks import Rivals, check, with_predecessors
 from anneal.govern.evaluation import Evaluation
 from anneal.govern.replay import (
     CorrectedEpisode,
@@ -42,7 +42,7 @@ from anneal.store.database import chunks, now
 
 MIN_EPISODES_FOR_WORKERS = 5000  # with fewer, starting the workers takes longer than it saves
 MAX_WORKERS = 8
-STORED_TOGETHER = 100  # assessments in one turn at the write lock
+STORED_TOGETHER = 50  # assessments in one turn at the write lock
 EPISODES_FOR_LOOK_UPS = 300  # enough to see how the tools behave
 
 
@@ -107,13 +107,26 @@ def approved_patches(tx: WorkspaceTransaction) -> list[Patch]:
     return effective(lasting(patches.having(tx, APPROVED)))
 
 
+def bundles_of(versions: Sequence[Version]) -> list[list[Patch]]:
+    """What is in force with all of these; and then in runs that the latest successors have yet to reach."""
+    found = [effective(versions)]
+    while len(found[-1]) < len(versions):
+        standing = {patch.id: patch for patch in found[-1]}
+        replaced = [version for version in versions if standing.get(version.id) != version.patch]
+        coming = [v for v in versions if v.status != PatchStatus.ACTIVE and any(map(v.replaces, replaced))]
+        if not (latest := {v.seq for v in coming if not any(other.replaces(v) for other in coming)}):
+            break
+        found.append(effective(versions := [version for version in versions if version.seq not in latest]))
+    return found
+
+
 def active_patches(tx: WorkspaceTransaction) -> list[Patch]:
     return effective(patches.having(tx, [PatchStatus.ACTIVE]))
 
 
 def enforced(tx: WorkspaceTransaction) -> list[Version]:
-    """The versions that are released to some runs or to all."""
-    return [v for v in patches.having(tx, ENFORCED) if not (isinstance(v, EmergencyBlock) and v.has_expired)]
+    """The versions that are released to some runs or to all, less the emergency blocks."""
+    return lasting(patches.having(tx, ENFORCED))
 
 
 def findings_for(
@@ -124,8 +137,37 @@ def findings_for(
     return [*check(candidates, approved, graph, progress=progress), *failed_examples]
 
 
+def findings_beside(
+    candidates: Sequence[Patch], bundles: Sequence[Sequence[Patch]], graph: Graph | None, progress: Progress = quiet
+) -> list[Finding]:
+    """`bundles` is from `bundles_of`. A fault that ends with a rollout that is under way is a warning."""
+    found = findings_for(candidates, bundles[0], graph, progress)
+    # One that another candidate supersedes can still be released without it.
+    hidden = {id for p in candidates for id in p.supersedes if id != p.id}.intersection(p.id for p in candidates)
+    if len(rest := [p for p in candidates if p.id in hidden or hidden.isdisjoint(p.supersedes)]) < len(candidates):
+        more = findings_beside(rest, bundles, graph, progress)
+        found += [finding for finding in more if hidden.intersection(finding.patches) and finding not in found]
+    passing = with_predecessors(candidates, bundles, graph, found)
+    return [*found, *(replace(finding, check="unsafe_mix", severity="warning") for finding in passing)]
+
+
 def findings_beside_approved(tx: WorkspaceTransaction, candidates: Sequence[Patch]) -> list[Finding]:
-    return findings_for(candidates, approved_patches(tx), graphs.current(tx), tx.progress)
+    return findings_beside(candidates, _approved_bundles(tx), graphs.current(tx), tx.progress)
+
+
+def findings_of_workspace(tx: WorkspaceTransaction) -> tuple[int, list[Finding]]:
+    """Of a written graph, all that is approved, and all that awaits a decision; and how many patches those are."""
+    graph, approved = graphs.current(tx), approved_patches(tx)
+    waiting = [version.patch for version in patches.having(tx, UNDECIDED)]
+    found = check([], [], graph) if graph and not graph.mined else []
+    for candidates in filter(None, (approved, waiting)):
+        found += findings_beside_approved(tx, candidates)
+    distinct = {(finding.check, finding.patches, finding.message): finding for finding in found}
+    return len(approved) + len(waiting), sorted(distinct.values(), key=lambda finding: finding.severity)
+
+
+def _approved_bundles(tx: WorkspaceTransaction) -> list[list[Patch]]:
+    return bundles_of(lasting(patches.having(tx, APPROVED)))
 
 
 def findings_alone(tx: WorkspaceTransaction, versions: Sequence[Version]) -> list[list[Finding]]:
@@ -134,17 +176,21 @@ def findings_alone(tx: WorkspaceTransaction, versions: Sequence[Version]) -> lis
     return [_findings_together(tx, [version], *beside)[0] for version in versions]
 
 
-def _beside(tx: WorkspaceTransaction, ids: Collection[str]) -> tuple[list[Patch], Graph | None, Rivals]:
+def _beside(tx: WorkspaceTransaction, ids: Collection[str]) -> tuple[list[list[Patch]], Graph | None, Rivals]:
     """What candidates with these ids are checked against."""
-    approved, graph = approved_patches(tx), graphs.current(tx)
+    bundles, graph = _approved_bundles(tx), graphs.current(tx)
     pending = [version.patch for version in patches.having(tx, [PatchStatus.PENDING]) if version.id not in ids]
-    return approved, graph, Rivals(pending, approved, graph)
+    return bundles, graph, Rivals(pending, bundles[0], graph)
 
 
 def _findings_together(
-    tx: WorkspaceTransaction, versions: Sequence[Version], approved: list[Patch], graph: Graph | None, rivals: Rivals
+    tx: WorkspaceTransaction,
+    versions: Sequence[Version],
+    bundles: list[list[Patch]],
+    graph: Graph | None,
+    rivals: Rivals,
 ) -> list[list[Finding]]:
-    findings = findings_for([version.patch for version in versions], approved, graph, tx.progress)
+    findings = findings_beside([version.patch for version in versions], bundles, graph, tx.progress)
     each = [[finding for finding in findings if version.id in finding.patches] for version in versions]
     for version, own in zip(versions, each, strict=True):
         if version.status in UNDECIDED and not any(finding.check == "existence" for finding in errors(own)):
@@ -268,8 +314,19 @@ def assess(
     """Judge versions of distinct patches beside all that is approved: as if approved `together`, or each by itself."""
     if not versions:
         return []
-    graph, ids = graphs.current(tx), {version.id for version in versions}
+    ids = {version.id for version in versions}
     findings = _findings_together(tx, versions, *_beside(tx, ids)) if together else findings_alone(tx, versions)
+    weighed = weigh(tx, versions, history, together=together)
+    return [replace(assessment, findings=own) for assessment, own in zip(weighed, findings, strict=True)]
+
+
+def weigh(
+    tx: WorkspaceTransaction, versions: Sequence[Version], history: History | None = None, *, together: bool = True
+) -> list[Assessment]:
+    """As `assess`, but without the findings."""
+    if not versions:
+        return []
+    graph = graphs.current(tx)
     history, marked = history or history_for(tx, versions), marks.by_patch(tx)
     flags, reader = CorrectionLinks(tx).flags(versions), GroundsReader(tx)
     of_the_set: dict[str, Any] = {}
@@ -279,12 +336,12 @@ def assess(
     assessments = [
         Assessment(
             version,
-            own,
+            [],
             history.impacts[version.id],
             _scorecard(tx, version, history, marked[version.id], graph, flags.get(version.key)),
             reader.of(version)._replace(**of_the_set),
         )
-        for version, own in zip(versions, findings, strict=True)
+        for version in versions
     ]
     if not any(version.provenance.source == SOURCE for version in versions):
         return assessments

@@ -9,6 +9,7 @@ from anneal.model.documents import Located
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.runtime.bundles.sources import read_patches
+from anneal.services.assessments import lasting
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.reach import Reaches
 from anneal.services.search import find_patches
@@ -97,6 +98,6 @@ class Selection(NamedTuple):
 def select(tx: WorkspaceTransaction, names: Sequence[str]) -> Selection:
     """Each name is a patch file or a stored patch. With no name: all that awaits a decision, or else all approved."""
     if not names:
-        return Selection(patches.having(tx, UNDECIDED) or patches.having(tx, APPROVED), [])
+        return Selection(patches.having(tx, UNDECIDED) or lasting(patches.having(tx, APPROVED)), [])
     files = [name for name in names if Path(name).is_file() or Path(name).suffix.lower() in (".yaml", ".yml", ".json")]
     return Selection([patches.find(tx, name) for name in names if name not in files], read_patches(files))

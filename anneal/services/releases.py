@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from anneal.errors import InputError, RefusedError
-from anneal.govern.checks import check
+from anneal.govern.checks import check, with_predecessors
 from anneal.govern.upkeep.merges import SOURCE
 from anneal.model.findings import Finding
 from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
-from anneal.services.assessments import effective, lasting
+from anneal.services.assessments import bundles_of, effective, lasting
 from anneal.services.grounds import release_grounds
 from anneal.services.older_interceptors import plan_warnings
 from anneal.services.side_effects import SideEffect, of_rollout, trial_warnings
@@ -112,7 +112,9 @@ def _check_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percen
         if lacking := [id for id in version.patch.requires if id not in everywhere]:
             message = f"{version.id} requires {lacking[0]}, which would not be in force for all of its runs"
             raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
-    findings = check(effective(versions), effective(enforced), graphs.current(tx), progress=tx.progress)
+    arriving, bundles, graph = effective(versions), bundles_of(enforced), graphs.current(tx)
+    findings = check(arriving, bundles[0], graph, progress=tx.progress)
+    findings += with_predecessors(arriving, bundles, graph, findings)
     return [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"] + unreadable
 
 

@@ -1,6 +1,5 @@
 """Approving and rejecting patches. Approval checks again, against what is approved by the time that it commits."""
 
-from bisect import insort
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,14 +10,14 @@ from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
 from anneal.services.assessments import (
     Assessment,
     assess,
-    effective,
     errors,
     evaluation_objections,
-    findings_for,
     lasting,
     store_assessments,
+    weigh,
 )
 from anneal.services.grounds import GroundsReader
+from anneal.services.sifting import Sieve
 from anneal.services.unlocked import Transactions, from_snapshot
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
@@ -61,10 +60,12 @@ def approve(
         return _commit(tx, review, waive, note)
 
     try:
-        return from_snapshot(db, work, commit, rests_on=_grounds)
+        review = from_snapshot(db, work, commit, rests_on=_grounds)
     except RefusedError:
         store_assessments(db, results)  # so that the queue shows why
         raise
+    store_assessments(db, results)
+    return review
 
 
 def _grounds(tx: WorkspaceTransaction, review: Review) -> object:
@@ -101,33 +102,21 @@ def approve_passing(db: Transactions) -> Review:
         return Review(review.approved, [*review.left, *own])
 
     review = from_snapshot(db, work, _commit, rests_on=_grounds)
-    store_assessments(db, [(each.version, each.stored()) for each in review.left])
+    store_assessments(db, [(each.version, each.stored()) for each in (*review.approved, *review.left)])
     return review
 
 
 def _passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Review:
     """Which of these can be approved together."""
-    assessments = assess(tx, versions)
-    if not any(assessment.objections for assessment in assessments):
-        return Review(assessments, [])
-    # Some will stay out, so the findings for the whole set do not apply. Each is checked against those before it,
-    # and again after any approval, since it may require a later one.
-    graph, standing = graphs.current(tx), lasting(patches.having(tx, APPROVED))
-    approved, left = list[Assessment](), assessments
-    while True:
-        waiting, left, count = left, [], len(approved)
-        for done, assessment in enumerate(waiting):
-            tx.progress("Checking one by one", done, len(waiting))
-            if assessment.scorecard.passes:
-                findings = findings_for([assessment.version.patch], effective(standing), graph)
-                assessment = replace(assessment, findings=findings, grounds=assessment.grounds._replace(findings=None))
-            if assessment.objections:
-                left.append(assessment)
-            else:
-                approved.append(assessment)
-                insort(standing, assessment.version, key=lambda version: version.seq)
-        if len(approved) == count:
-            return Review(approved, left)
+    weighed = weigh(tx, versions)
+    sieve = Sieve(lasting(patches.having(tx, APPROVED)), graphs.current(tx), tx.progress)
+    passing = {version.id for version in sieve.sift([each.version for each in weighed if each.scorecard.passes])}
+    sieve.check([each.version for each in weighed if not each.scorecard.passes])
+    assessments = [replace(each, findings=sieve.findings[each.version.id]) for each in weighed]
+    return Review(
+        [each for each in assessments if each.version.id in passing],
+        [each for each in assessments if each.version.id not in passing],
+    )
 
 
 def _commit(tx: WorkspaceTransaction, review: Review, waive: str | None = None, note: str | None = None) -> Review:
@@ -136,7 +125,6 @@ def _commit(tx: WorkspaceTransaction, review: Review, waive: str | None = None, 
 
 def _approve(tx: WorkspaceTransaction, assessment: Assessment, waive: str | None, note: str | None) -> Assessment:
     waived = [finding.message for finding in errors(assessment.findings)]
-    patches.set_assessment(tx, assessment.version, assessment.stored())
     version = patches.move(
         tx,
         assessment.version,

@@ -63,7 +63,9 @@ class BundleChange:
 
     @cached_property
     def before(self) -> list[Rule]:
-        return [patch.rule for patch in self.approved]
+        """Without any rule that a candidate only repeats, or else none of its faults would count as new."""
+        repeated = {patch.id: patch.rule for patch in self.candidates}
+        return [patch.rule for patch in self.approved if repeated.get(patch.id) != patch.rule]
 
     @cached_property
     def after(self) -> list[Rule]:

@@ -17,6 +17,7 @@ from anneal.model.rule import Rule
 
 _MAX_CHANGED = 20  # more changed rules than this affect so many contexts that narrowing the search saves nothing
 _OPENERS = (EffectKind.ESCALATE, EffectKind.SKIP)  # these can only add a step or an exit
+_CLOSERS = (EffectKind.BLOCK, EffectKind.REQUIRE)
 
 
 class RouteComparison:
@@ -50,6 +51,7 @@ class RouteComparison:
         try:
             if self._may_add_dead_end(self.before, self.after):
                 errors += self._dead_ends()
+                errors += self._hidden_dead_ends({id for finding in errors for id in finding.patches})
             if self._may_close_step:
                 errors += self._unreachable()
         except OutOfBudgetError as error:
@@ -145,10 +147,36 @@ class RouteComparison:
             if not blamed or accounted.issuperset(self._new(self.after)):
                 return
 
+    def _apart(self, left_out: Collection[str] = ()) -> tuple[list[Rule], list[Rule]]:
+        """The rules without the older guards that can close a step: with the new such guards, and without."""
+        own = [r for r in self.after if r.effect not in _CLOSERS or (r.id in self.change.new and r.id not in left_out)]
+        return own, [rule for rule in own if rule.effect not in _CLOSERS]
+
+    def _hidden_dead_ends(self, blamed: set[str]) -> Iterator[Finding]:
+        """Those that a candidate is enough for, where another guard strands the run already. That one may go."""
+        while blamed or any(rule.effect in _CLOSERS for rule in self.before):
+            own, bare = self._apart(blamed)
+            if len(own) == len(bare):
+                return
+            routes, without = self.builder.routes(own), self.builder.routes(bare)
+            if not (dead_end := self.explorer.dead_end(routes, without, self.touched)):
+                return
+            if set(stuck(self.builder.routes(self.after), dead_end.world)) <= set(stuck(without, dead_end.world)):
+                return  # the other guards keep the run from it, which makes it an unsafe mix
+            culprits = self._blame(own, _reproduces(dead_end))
+            yield _dead_end(dead_end, culprits)
+            if blamed.issuperset(culprits):
+                return
+            blamed = blamed.union(culprits)
+
     def _unreachable(self) -> Iterator[Finding]:
         routes, old = self.builder.routes(self.after), self.builder.routes(self.before)
         lost = self.explorer.untakeable(routes, routes.attempts)
         already = self.explorer.untakeable(old, [action for action in lost if action in old.attempts])
+        if already:  # but not if a candidate would be enough, since the older cause may go
+            own, bare = map(self.builder.routes, self._apart())
+            theirs_too = self.explorer.untakeable(own, already)
+            already = [*set(already).difference(theirs_too), *self.explorer.untakeable(bare, theirs_too)]
         lost = [action for action in lost if action not in already]
         order = {step.target.node: None for step in routes.steps}
         lost = [action for action in {**order, **dict.fromkeys(lost)} if action in lost]

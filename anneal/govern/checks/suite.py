@@ -11,6 +11,7 @@ from anneal.govern.checks.loops import loops
 from anneal.govern.checks.messages import abridged, undecided
 from anneal.govern.checks.paths import RouteComparison, after_removal
 from anneal.govern.checks.redundancy import never_fires, redundant
+from anneal.govern.solver.smt import expect_time_left
 from anneal.model.findings import Finding
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
@@ -38,6 +39,7 @@ def check(
     found = [*dependencies.broken(change), *names.of_edits(change)]
     for done, patch in enumerate(change.new.values()):
         progress("Checking patches", done, len(change.new))
+        expect_time_left()
         try:
             found += _of_patch(patch, change)
         except RecursionError:  # a condition put inside another can nest deeper than either may
