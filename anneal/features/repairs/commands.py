@@ -39,9 +39,8 @@ def learn(
 
     with options.reading() as tx:
         found, root = experiences.find_fixes(tx, project, revisions or [], in_episodes=episodes)
-    with options.writing() as tx:
-        learned = experiences.keep(tx, fixes := [fix for fix in found if fix])
-        doubted = experiences.review(tx, root) if root else []
+    learned = experiences.keep(options, fixes := [fix for fix in found if fix])
+    doubted = experiences.review(options, root) if root else []
     if options.printed(learned._asdict() | {"read": len(found), "skipped": len(found) - len(fixes)}):
         return
     say(f"Read {len(found):,}: {learned.known:,} known, {len(found) - len(fixes):,} with no small change to the code.")
@@ -143,8 +142,7 @@ def review(options: Options, project: ProjectOption = Path()) -> None:
     expect_extra()
     from anneal.features.repairs import experiences
 
-    with options.writing() as tx:
-        doubted = experiences.review(tx, root_of(project))
+    doubted = experiences.review(options, root_of(project))
     if options.printed([{"id": experience.id, "doubt": experience.doubt} for experience in doubted]):
         return
     for experience in doubted:

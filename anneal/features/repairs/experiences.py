@@ -1,8 +1,9 @@
 """Store fixes as experiences, retrieve them, and flag stale ones. This module needs the `repairs` extra."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +19,12 @@ from anneal.features.repairs.hints import hint_for
 from anneal.features.repairs.patterns import Pattern, distinct, outline, patterns_of
 from anneal.features.repairs.queries import Experience
 from anneal.features.repairs.steps import repair_in
+from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, Provenance
 from anneal.runtime.files import replacing
 from anneal.services import episodes
 from anneal.services.proposals import submit
+from anneal.services.unlocked import Transactions, from_snapshot
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 from anneal.store.database import digest
@@ -110,53 +113,82 @@ def withdrawn(tx: WorkspaceTransaction) -> set[int]:
     return gone - queries.with_patch(tx, (*UNDECIDED, *APPROVED), among=gone)
 
 
-def keep(tx: WorkspaceTransaction, fixes: Sequence[Fix]) -> LearnedRepairs:
+class _Placed(NamedTuple):
+    id: str
+    fix: Fix
+    entry: str
+    experience: str
+    shape: str
+
+
+class _Generalised(NamedTuple):
+    fixes: list[_Placed]
+    hints: list[tuple[Patch, Provenance]]
+
+
+def keep(db: Transactions, fixes: Sequence[Fix]) -> LearnedRepairs:
     """Store each fix, with an experience that it generalises with if there is one, and propose the hints."""
-    new, touched, known = list[str](), dict[str, None](), 0
+
+    def store(tx: WorkspaceTransaction, found: _Generalised) -> LearnedRepairs:
+        new = []
+        for id, fix, entry, name, shape in found.fixes:
+            if not (known := queries.named(tx, [name])):
+                new.append(name)
+            queries.add_fix(tx, known[0].seq if known else queries.add(tx, name, shape), id, asdict(fix), entry)
+            queries.record_use(tx, name, pitfalls=fix.pitfalls)
+        submit(tx, found.hints)  # each is assessed when someone first looks at it
+        merged = [patch.id for patch, _ in found.hints if patch.id not in new]
+        return LearnedRepairs(new, merged, len(fixes) - len(found.fixes))
+
+    def rests_on(tx: WorkspaceTransaction, found: _Generalised) -> object:
+        shapes = sorted({each.shape for each in found.fixes})
+        alike = [(known.seq, len(known.fixes)) for shape in shapes for known in queries.shaped(tx, shape, MAX_COMPARED)]
+        return alike, withdrawn(tx), [queries.knows_fix(tx, each.id) for each in found.fixes]
+
+    return from_snapshot(db, lambda tx: _generalise(tx, fixes), store, rests_on=rests_on)
+
+
+def _generalise(tx: WorkspaceTransaction, fixes: Sequence[Fix]) -> _Generalised:
+    placed, touched, gone = dict[str, _Placed](), dict[str, Experience](), withdrawn(tx)
+    shaped: dict[str, dict[str, Experience]] = {}  # oldest first, as they will stand
     for done, raw in enumerate(fixes):
         tx.progress("Generalising", done, len(fixes))
         fix = Fix.of(tx.masked({"fix": asdict(raw)})["fix"])
         fix = replace(fix, edits=distinct(fix.edits))  # a masked secret may have left an edit unreadable
         # The same change counts once, whether it was observed, recorded or committed.
         id = digest([[Path(path).name for path in fix.paths], changed_lines(fix.diff)])
-        if queries.knows_fix(tx, id):
-            known += 1
+        if id in placed or queries.knows_fix(tx, id):
             continue
-        shape = digest(outline(fix.edits))
-        if target := _merge_target(tx, fix, shape):
-            seq, name = target.seq, target.id
-        else:
-            new.append(name := f"repair-{id[:10]}")
-            seq = queries.add(tx, name, shape)
-        queries.add_fix(tx, seq, id, asdict(fix), index.entry_for(fix))
-        queries.record_use(tx, name, pitfalls=fix.pitfalls)
-        touched[name] = None
-    _propose_hints(tx, touched)
-    return LearnedRepairs(new, [name for name in touched if name not in new], known)
+        if (shape := digest(outline(fix.edits))) not in shaped:
+            shaped[shape] = {known.id: known for known in reversed(queries.shaped(tx, shape, MAX_COMPARED))}
+        alike = [known for known in islice(reversed(shaped[shape].values()), MAX_COMPARED) if known.seq not in gone]
+        target = _merge_target(fix, alike) or Experience(0, f"repair-{id[:10]}", 0, 0, [], None, [])
+        pitfalls = list(dict.fromkeys([*target.pitfalls, *fix.pitfalls]))[-queries.MAX_PITFALLS :]
+        grown = replace(target, fixes=[*target.fixes, asdict(fix)], pitfalls=pitfalls)
+        shaped[shape][grown.id] = touched[grown.id] = grown
+        placed[id] = _Placed(id, fix, index.entry_for(fix), grown.id, shape)
+    return _Generalised(list(placed.values()), list(map(_hint, touched.values())))
 
 
-def _merge_target(tx: WorkspaceTransaction, fix: Fix, shape: str) -> Experience | None:
+def _merge_target(fix: Fix, alike: Sequence[Experience]) -> Experience | None:
     """The experience whose patterns can cover this fix too, with the least left open."""
     if not fix.edits:
         return None
-    targets, gone = [], withdrawn(tx)
-    for known in queries.shaped(tx, shape, MAX_COMPARED):
+    targets = []
+    for known in alike:
         examples = [*(old.edits for old in fixes_of(known)[:MAX_EXAMPLES]), fix.edits]
-        if known.seq in gone or not (patterns := patterns_of(examples)):
+        if not (patterns := patterns_of(examples)):
             continue
         if len(examples) <= MAX_EXAMPLES or [p.identity for p in patterns] == [p.identity for p in patterns_in(known)]:
             targets.append((sum(hole.is_open for pattern in patterns for hole in pattern.holes.values()), known))
     return min(targets, key=lambda target: target[0])[1] if targets else None
 
 
-def _propose_hints(tx: WorkspaceTransaction, ids: Iterable[str]) -> None:
-    hints = []
-    for experience in (found for id in ids for found in queries.named(tx, [id])):
-        fixes = fixes_of(experience)
-        note = "learned from " + ", ".join(f"{fix.source} {fix.origin[:40]}" for fix in fixes[-MAX_EXAMPLES:])
-        provenance = Provenance("repair", episodes=[fix.origin for fix in fixes if fix.source == "episode"], note=note)
-        hints.append((hint_for(experience.id, fixes, patterns_in(experience), experience.pitfalls), provenance))
-    submit(tx, hints)  # each is assessed when someone first looks at it
+def _hint(experience: Experience) -> tuple[Patch, Provenance]:
+    fixes = fixes_of(experience)
+    note = "learned from " + ", ".join(f"{fix.source} {fix.origin[:40]}" for fix in fixes[-MAX_EXAMPLES:])
+    provenance = Provenance("repair", episodes=[fix.origin for fix in fixes if fix.source == "episode"], note=note)
+    return hint_for(experience.id, fixes, patterns_in(experience), experience.pitfalls), provenance
 
 
 def recall(
@@ -191,9 +223,19 @@ def _index(tx: WorkspaceTransaction) -> list[index.Part]:
     return [whole]
 
 
-def review(tx: WorkspaceTransaction, root: Path) -> list[Experience]:
+def review(db: Transactions, root: Path) -> list[Experience]:
     """Mark the experiences that keep failing, or whose fixes are gone from this project, and clear the others."""
-    identity, gone, doubted = repository.identity(root), withdrawn(tx), []
+    with db.reading() as tx:
+        doubts = list(_doubts(tx, root))
+    with db.writing() as tx:
+        for experience, doubt in doubts:
+            if doubt != experience.doubt:
+                queries.set_doubt(tx, experience.seq, doubt)
+    return [replace(experience, doubt=doubt) for experience, doubt in doubts if doubt]
+
+
+def _doubts(tx: WorkspaceTransaction, root: Path) -> Iterator[tuple[Experience, str | None]]:
+    identity, gone = repository.identity(root), withdrawn(tx)
     known = [experience for experience in queries.latest(tx) if experience.seq not in gone]
     for done, experience in enumerate(known):
         tx.progress("Reviewing", done, len(known))
@@ -204,11 +246,7 @@ def review(tx: WorkspaceTransaction, root: Path) -> list[Experience]:
         elif own:
             is_gone = not any(_is_still_applied(fix, root) for fix in own)
             doubt = f"what it changed in {', '.join(own[-1].paths)} has changed again" if is_gone else None
-        if doubt != experience.doubt:
-            queries.set_doubt(tx, experience.seq, doubt)
-        if doubt:
-            doubted.append(replace(experience, doubt=doubt))
-    return doubted
+        yield experience, doubt
 
 
 def _is_still_applied(fix: Fix, root: Path) -> bool:

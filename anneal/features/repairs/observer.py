@@ -24,6 +24,7 @@ from anneal.model.versions import ENFORCED
 from anneal.runtime.bundles.paths import bundle_path
 from anneal.runtime.files import read_text, replacing
 from anneal.runtime.rulebook import Rulebook
+from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store.database import digest
 
@@ -144,5 +145,5 @@ def _capture(workspace: Workspace, process: str | None, root: Path, seen: SuiteR
     with workspace.writing(process) as tx:
         for id in case.advised:
             queries.record_use(tx, id, worked=1)
-        learned = keep(tx, [fix] if fix else [])
+    learned = keep(JobTransactions(workspace, tx.process, tx.actor), [fix] if fix else [])
     return learned.new + learned.merged

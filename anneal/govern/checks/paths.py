@@ -161,8 +161,12 @@ class RouteComparison:
             routes, without = self.builder.routes(own), self.builder.routes(bare)
             if not (dead_end := self.explorer.dead_end(routes, without, self.touched)):
                 return
-            if set(stuck(self.builder.routes(self.after), dead_end.world)) <= set(stuck(without, dead_end.world)):
+            world, whole = dead_end.world, self.builder.routes(self.after)
+            caused = set(stuck(routes, world)).difference(stuck(without, world))
+            if not (locations := [location for location in stuck(whole, world) if location in caused]):
                 return  # the other guards keep the run from it, which makes it an unsafe mix
+            location = dead_end.location if dead_end.location in locations else locations[-1]
+            dead_end = DeadEnd(world, location, path_to(location, whole, world))
             culprits = self._blame(own, _reproduces(dead_end))
             yield _dead_end(dead_end, culprits)
             if blamed.issuperset(culprits):

@@ -82,6 +82,7 @@ def roll_back(request: PageRequest) -> Response:
     )
     first, *dependants = done.versions
     also = _also("With it", [v.key for v in dependants]) + _also("Restored", [v.key for v in done.restored])
+    also += "".join(f" {finding.message}" for finding in done.warnings[:1])
     return request.redirect(request.url("rollouts"), f"Rolled back {first.id}.{also}")
 
 

@@ -80,3 +80,11 @@ def test_findings_agree_with_brute_force(seed: int) -> None:
         assert finding.witness["path"][-1] in walk(graph, culprits, finding.witness["context"])[0]
         if finding.check == "dead_end":
             assert finding.witness["path"][-1] in walk(graph, patches, finding.witness["context"])[0]
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_an_approved_copy_of_a_patch_hides_none_of_its_dead_ends(seed: int) -> None:
+    graph, [patch, *_] = random_case(random.Random(seed))
+    findings = check([patch], [patch.changed(id="copy")], graph)
+    strands = any(walk(graph, [patch], context)[0] - walk(graph, [], context)[0] for context in CONTEXTS)
+    assert any(f.check == "dead_end" and patch.id in f.patches for f in findings) == strands
