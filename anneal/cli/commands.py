@@ -55,7 +55,7 @@ SECTIONS = {
     "Run in production": [
         CommandEntry("serve", "cli.server", "Serve the review pages and the API."),
         CommandEntry("token", "cli.server:token_app", "Make, list and revoke the tokens that open the server."),
-        CommandEntry("mcp", "cli.mcp_proxy", "Enforce the released patches in front of a stdio MCP server."),
+        CommandEntry("mcp", "cli.mcp_proxy", "Enforce the released patches in front of an MCP server."),
         CommandEntry("monitor", "cli.operations", "Collect outcomes, advance or roll back canaries, send alerts."),
         CommandEntry("status", "cli.operations", "Show pauses, blocks, rollouts, interceptors, rollbacks and alerts."),
         CommandEntry("approvals", "cli.approvals", "List the calls that wait for a person, and approve or deny one."),
@@ -72,6 +72,7 @@ SECTIONS = {
     "Keep the workspace in order": [
         CommandEntry("tidy", "cli.upkeep", "Propose patches to merge or retire."),
         CommandEntry("retire", "cli.releases", "Take a patch that is no longer needed out of force."),
+        CommandEntry("sync", "cli.sync", "Propose what a folder of patch files adds, changes and removes."),
         CommandEntry("export", "cli.exports:app", "Write out patches for git or another engine, or a backup."),
         CommandEntry("import", "cli.imports:app", "Take in what `anneal export` wrote."),
     ],

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+import typer
+from typer import Argument, Option
 
-from anneal.console.options import Options, command, new_app
+from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import emit, say
 from anneal.features.coding import rules
 from anneal.govern import durable
-from anneal.services import assessments, catalog, transfer
+from anneal.services import assessments, catalog, patch_export, transfer
 from anneal.text import counted
 
 app = new_app("Write out patches for git or another engine, or a backup.")
@@ -35,12 +36,24 @@ def patch_files(
     options: Options,
     folder: Path,
     ids: Annotated[list[str] | None, Argument(metavar="[ID]...", help="By default, all approved or released.")] = None,
+    force: Annotated[bool, Option("--force", help="Also replace and remove files that have been edited.")] = False,
 ) -> None:
-    """Write patches with their provenance as YAML, one file each, for git."""
+    """Write patches with their provenance as YAML, one file each, for git.
+
+    The files of retired patches are removed. An edited file is kept and named, and the exit code is then 1.
+    """
     with options.reading() as tx:
-        files = transfer.export_patches(tx, ids or (), folder, rules.exported_checks(tx))
-    if not options.printed({"files": list(map(str, files))}):
-        say(f"Wrote {counted(len(files), 'patch')} to {folder}.")
+        done = patch_export.export_patches(tx, ids or (), folder, rules.exported_checks(tx), force=force)
+    with options.writing() as tx:
+        patch_export.record_export(tx, done)
+    if not options.printed(done.to_data()):
+        for kind, notes in done.notes.items():
+            for file, reason in notes:
+                say((f"{kind:10}", "yellow"), f"{file}: {reason}")
+        say(f"Wrote {counted(len(done.files), 'patch')} to {folder}.")
+        if done.kept:
+            say("`anneal sync` proposes the edits in the files that were kept, and --force discards them.")
+    raise typer.Exit(SAYS_NO if done.kept else 0)
 
 
 @command(app)

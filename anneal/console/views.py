@@ -170,7 +170,7 @@ def audit_line(entry: dict[str, Any]) -> str:
     what = detail.get("to", entry["action"])
     if what == PatchStatus.CANARY:
         what += f" {detail['percent']:g}%"
-    shown = ("reason", "waived", "overruled", "successor", "outcome", "was")
+    shown = ("folder", "reason", "waived", "overruled", "successor", "outcome", "was")
     notes = [f"{key}: {brief(detail[key], 200)}" for key in shown if key in detail]
     subject = entry["subject"] + (f" ({entry['episode']})" if entry.get("episode") else "")
     return "  ".join([entry["at"][:19].replace("T", " "), subject, what, f"by {entry['actor']}", *notes])

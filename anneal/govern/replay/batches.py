@@ -3,7 +3,7 @@
 import json
 import pickle
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future
 from dataclasses import dataclass, field
 from datetime import date
@@ -69,6 +69,7 @@ def replay(
     graph: Graph | None,
     episodes: Iterable[str],
     *,
+    removed: Collection[str] = (),
     corrected: Mapping[str, CorrectedEpisode] = {},
     since: Mapping[str, date] = {},
     error_pattern: str = ERROR_PATTERN,
@@ -81,11 +82,11 @@ def replay(
     """What the candidates would have decided in `episodes`, each the JSON text of one that has been validated.
 
     `corrected` is keyed by episode id. `since` gives, by patch id, the day on which its policy came in.
-    A candidate replaces the baseline patch with its id, and those that it supersedes.
+    A candidate replaces the baseline patch with its id, and those that it supersedes. `removed` ones just go.
     `read_only` has the tools that seem to be look-ups. `trials` is filled for a scorecard, and grows with the episodes.
     """
     slim = {id: correction.slim() for id, correction in corrected.items()}
-    patch_sets, lookups = patch_sets_of(candidates, baseline, graph), Lookups.of(graph, read_only)
+    patch_sets, lookups = patch_sets_of(candidates, baseline, graph, removed), Lookups.of(graph, read_only)
     job = pickle.dumps(_Job(patch_sets, lookups, slim, dict(since), error_pattern, trials is not None))
     totals = _Totals(trials=trials or Trials())
     progress("Replaying", 0, total)
@@ -93,7 +94,7 @@ def replay(
         totals.merge(part)
         progress("Replaying", totals.labels.total(), total)
     return Replay(
-        totals.impact(totals.whole, [patch.rule for patch in candidates]),
+        totals.impact(totals.whole, [patch.rule for patch in (*candidates, *(p for p in baseline if p.id in removed))]),
         {patch.id: totals.impact(totals.each[patch.id], [patch.rule]) for patch in candidates},
     )
 

@@ -1,6 +1,6 @@
 """The sets of patches that one replay compares."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -50,12 +50,14 @@ class PatchSets:
     """Each candidate, by its position in the pool."""
 
 
-def patch_sets_of(candidates: Sequence[Patch], baseline: Sequence[Patch], graph: Graph | None) -> PatchSets:
+def patch_sets_of(
+    candidates: Sequence[Patch], baseline: Sequence[Patch], graph: Graph | None, removed: Collection[str] = ()
+) -> PatchSets:
     data = graph.machine.graph if graph else None
     pool = dict(enumerate([*baseline, *candidates]))
     old = {position: patch for position, patch in pool.items() if position < len(baseline)}
     new = {position: patch for position, patch in pool.items() if position not in old}
-    replaced = {patch.id for patch in candidates}
+    replaced = {*removed, *(patch.id for patch in candidates)}
     before = _in_force(old)
     after = _in_force({position: patch for position, patch in old.items() if patch.id not in replaced} | new)
     base = _edited(data, [rule for position, rule in after.items() if position in old])

@@ -1,7 +1,7 @@
 """Patches and graphs as users give them: files, or plain data. This is the one runtime module that loads pydantic."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,49 @@ from anneal.model.formats import validate
 from anneal.model.graph import Graph
 from anneal.model.modules import GraphFile, flattened
 from anneal.model.patch import Patch
-from anneal.runtime.files import read_text
+from anneal.runtime.files import read_text, reading
 
 PathLike = str | os.PathLike[str]
+SUFFIXES = (".yaml", ".yml", ".json")
 MAX_INCLUDE_DEPTH = 8  # a node's name holds every level, and is hard to read well before this
 
 
 def read_patches(paths: Iterable[PathLike]) -> list[Located]:
+    """The patches in these files, and in all files under these folders."""
     found: dict[str, Located] = {}
-    for path in paths:
+    for path in (file for given in paths for file in _files_at(given)):
         for located in patches_in(Document(str(path), read_text(path))):
             if (first := found.setdefault(located.patch.id, located)) is not located:
                 message = f"the id {located.patch.id!r} is used at {first.place} already"
                 raise InputError(message, place=located.place, hint="give each patch its own")
     return list(found.values())
+
+
+def _files_at(path: PathLike) -> Sequence[PathLike]:
+    with reading(path):
+        if not Path(path).is_dir():
+            return [path]
+    if not (files := patch_files(Path(path))):
+        raise InputError("there is no patch file here", place=str(path), hint="their names end in .yaml, .yml or .json")
+    return files
+
+
+def patch_files(folder: Path) -> list[Path]:
+    """The YAML and JSON files at any depth, but for hidden ones. What cannot be read is an error, not an absence."""
+    files, seen, waiting = [], set(), [folder]
+    while waiting:
+        with reading(current := waiting.pop()):
+            if (real := current.resolve()) in seen:
+                continue
+            seen.add(real)
+            for path in sorted(path for path in current.iterdir() if not path.name.startswith(".")):
+                if path.is_dir():
+                    waiting.append(path)
+                elif not path.exists():
+                    raise InputError("the link leads nowhere", place=str(path), hint="mend it or remove it")
+                elif path.suffix.lower() in SUFFIXES and path.is_file():
+                    files.append(path)
+    return sorted(files)
 
 
 def read_graph(path: PathLike) -> Graph:
