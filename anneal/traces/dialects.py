@@ -2,13 +2,15 @@
 
 import ast
 import json
+import re
 import warnings
 from typing import Any
 
 from anneal.conditions.values import read_result
 from anneal.model.trajectory import text_of
+from anneal.traces import unread
 from anneal.traces.builder import Data, call, first, result, said, turn
-from anneal.traces.formats import anthropic, openai_chat, openai_responses
+from anneal.traces.formats import ai_sdk, anthropic, bedrock, openai_chat, openai_responses, pydantic_ai
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "function": "tool"}
 _ROLES |= {role: role for role in ("system", "developer", "user", "assistant", "tool")}
@@ -18,6 +20,7 @@ _ARGUMENTS = ("arguments", "args", "input")
 _RESULT = ("response", "result", "output", "content")
 _RESULT_PARTS = ("function_response", "functionResponse", "toolResult")
 _TEXT = ("text", "content")
+_MAY_BE_CALL = re.compile("tool|call|function", re.IGNORECASE)
 _MAX_LITERAL = 2**16  # Python's parser needs a hundred times the memory of its text
 
 
@@ -42,6 +45,8 @@ def _messages(value: Any, role: str) -> list[Data]:
         return _messages(value["kwargs"], role)
     if openai_responses.is_item(value):
         return openai_responses.messages_of(value)
+    if pydantic_ai.is_message(value):
+        return pydantic_ai.messages_of(value)
     if own := _ROLES.get(str(first(value, "role", "type")).lower()):
         return _message(value["data"] if isinstance(value.get("data"), dict) else value, own)
     if key := next((key for key in _LISTS if value.get(key)), None):
@@ -54,6 +59,10 @@ def _messages(value: Any, role: str) -> list[Data]:
 def _message(message: Data, role: str) -> list[Data]:
     if anthropic.has_blocks(message):
         return anthropic.messages_of(message | {"role": role})
+    if bedrock.is_message(message):
+        return bedrock.messages_of(message | {"role": role})
+    if ai_sdk.has_calls(message):
+        return ai_sdk.messages_of(message | {"role": role})
     content = first(message, "parts", "contents", "content")
     parts = content if isinstance(content, list) else [content]
     texts, calls, results = [], [], []
@@ -67,6 +76,8 @@ def _message(message: Data, role: str) -> list[Data]:
             results.append(result(first(got, *_ID), first(got, *_RESULT), got.get("status") == "error" or None))
         elif part.get("type") not in ("reasoning", "thinking") and isinstance(text := first(part, *_TEXT), str):
             texts.append(text)
+        elif role != "tool" and _MAY_BE_CALL.search(kind := str(part.get("type"))) and not message.get("tool_calls"):
+            unread.note("content part", kind)
     text = "\n".join(texts)
     if role == "tool":
         # Langfuse's LangChain handler lists the tools on offer as messages of this role.

@@ -27,11 +27,12 @@ def is_message(message: Any) -> bool:
     if not isinstance(message, dict) or "role" not in message:
         return False
     shown = (part for part in listed(message.get("parts")) if isinstance(part, dict))
-    return (
-        bool(message.get("toolInvocations"))
-        or any(isinstance(part, dict) and "toolCallId" in part for part in listed(message.get("content")))
-        or any("type" in part and part.keys() & {"text", "toolCallId", "toolInvocation"} for part in shown)
-    )
+    return has_calls(message) or any({"type", "text"} <= part.keys() for part in shown)
+
+
+def has_calls(message: Data) -> bool:
+    parts = (part for key in ("content", "parts") for part in listed(message.get(key)) if isinstance(part, dict))
+    return bool(message.get("toolInvocations")) or any(part.keys() & {"toolCallId", "toolInvocation"} for part in parts)
 
 
 def _all(record: Data) -> list[Any]:
