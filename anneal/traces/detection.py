@@ -79,8 +79,8 @@ JSON_FORMATS = (
     JsonFormat("pydantic-ai", pydantic_ai.fits, lambda record, _: [pydantic_ai.read(record)]),
     JsonFormat("ai-sdk", ai_sdk.fits, lambda record, _: [ai_sdk.read(record)]),
     _api("gemini", gemini.fits, gemini.conversation, gemini.read, gemini.reply),
-    _api("bedrock", bedrock.fits, bedrock.conversation, bedrock.read, bedrock.reply),
     _api("anthropic", anthropic.fits, anthropic.conversation, anthropic.read),
+    _api("bedrock", bedrock.fits, bedrock.conversation, bedrock.read, bedrock.reply),
     _api("openai-responses", openai_responses.fits, openai_responses.conversation),
     _api("openai-chat", openai_chat.fits, openai_chat.conversation, openai_chat.read),
 )

@@ -59,7 +59,7 @@ def _messages(value: Any, role: str) -> list[Data]:
 def _message(message: Data, role: str) -> list[Data]:
     if anthropic.has_blocks(message):
         return anthropic.messages_of(message | {"role": role})
-    if bedrock.is_message(message):
+    if bedrock.has_calls(message):
         return bedrock.messages_of(message | {"role": role})
     if ai_sdk.has_calls(message):
         return ai_sdk.messages_of(message | {"role": role})

@@ -10,6 +10,7 @@ from anneal.traces.builder import Data, said, turn
 Part = str | Data | None
 """Text, a `builder.call`, a whole message such as a `builder.result`, or None for what is not kept."""
 
+_PLAIN = {"role", "content", "name", "tool_calls", "tool_call_id"}
 _WRAPPED = re.compile(r"\s*<([\w-]+)[ >]")
 
 
@@ -30,6 +31,15 @@ def assembled(role: str, parts: Iterable[Part]) -> list[Data]:
 def listed(content: Any) -> list[Any]:
     """Most formats take one part, or plain text, where a list is due."""
     return content if isinstance(content, list) else [] if content is None else [content]
+
+
+def telling(messages: Any) -> list[Data]:
+    """The messages that could tell one format from another. A role with plain text is the same in all of them."""
+    return [
+        message
+        for message in listed(messages)
+        if isinstance(message, dict) and not (message.keys() <= _PLAIN and type(message.get("content")) is not list)
+    ]
 
 
 def by_speaker(text: str, notice: re.Pattern[str], inserted: re.Pattern[str]) -> list[Part]:

@@ -181,7 +181,7 @@ def test_a_gemini_cli_session_has_each_call_once_however_often_it_is_written(rea
         {"$set": {"messages": [again]}},
         {"$rewindTo": "e1"},
     ]
-    own = [{"id": "c", "name": "c", "args": {}, "result": "C", "status": "success"}]
+    own = [{"id": "c", "name": "run_shell_command", "args": {}, "result": "Exit Code: 3", "status": "success"}]
     [episode], unread = read(
         {
             "chats/session.json": [opening | {"messages": entries}],
@@ -195,7 +195,7 @@ def test_a_gemini_cli_session_has_each_call_once_however_often_it_is_written(rea
         }
     )
     assert (episode["id"], episode["model"], unread) == (UUID, "m", [])
-    assert calls(episode) == [("a", "A", False), ("b", "B", True), ("c", "C", False)]
+    assert calls(episode) == [("a", "A", False), ("b", "B", True), ("run_shell_command", "Exit Code: 3", True)]
     assert said_by("user", episode) == ["Fix @a"]
 
 

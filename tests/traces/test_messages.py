@@ -150,6 +150,13 @@ def test_a_ui_message_of_version_4_has_each_call_once(read, with_parts):
     ]
 
 
+@pytest.mark.parametrize("other", [AI_SDK_UI[0], BEDROCK[0], gemini()[0]])
+def test_openais_calls_are_kept_among_another_formats_messages(read, other):
+    made = {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "get_order", "arguments": ARGS}}]}
+    events = read([other, made, {"role": "tool", "tool_call_id": "a", "content": PAID}])
+    assert events == ([EVENTS[0], EVENTS[2], EVENTS[4]], {})
+
+
 def test_geminis_results_are_paired_by_name(read):
     contents = gemini()
     contents[2]["parts"].reverse()

@@ -8,7 +8,7 @@ from anneal.model.trajectory import text_of
 from anneal.traces import unread
 from anneal.traces.builder import Data, Imported, call, first, result, said
 from anneal.traces.formats import openai_chat
-from anneal.traces.parts import Part, assembled, listed
+from anneal.traces.parts import Part, assembled, listed, telling
 
 _UNKEPT = (
     *("reasoning", "redacted-reasoning", "reasoning-file", "file", "image", "step-start"),
@@ -19,7 +19,7 @@ _FAILURES = ("error-text", "error-json", "execution-denied")
 
 
 def fits(record: Data) -> bool:
-    return isinstance(record.get("messages"), list) and any(map(is_message, _all(record)))
+    return isinstance(record.get("messages"), list) and any(map(is_message, telling(_all(record))))
 
 
 def is_message(message: Any) -> bool:
@@ -49,6 +49,8 @@ def read(record: Data) -> Imported:
 
 def messages_of(message: Data) -> list[Data]:
     role = message["role"]
+    if openai_chat.is_about_calls(message) and not has_calls(message):
+        return [openai_chat.modern(message)]
     if role == "data":  # for the UI alone
         return []
     if message.get("parts"):

@@ -6,7 +6,7 @@ from anneal.model.trajectory import text_of
 from anneal.traces import unread
 from anneal.traces.builder import Data, Imported, call, present, result, said
 from anneal.traces.formats import openai_chat
-from anneal.traces.parts import Part, assembled, listed
+from anneal.traces.parts import Part, assembled, listed, telling
 
 _UNKEPT = (
     *("image", "document", "video", "audio", "cachePoint", "reasoningContent", "searchResult"),
@@ -16,8 +16,7 @@ _OWN = {"toolUse", "toolResult", "guardContent", "citationsContent", *_UNKEPT}
 
 
 def fits(record: Data) -> bool:
-    messages = record.get("messages")
-    return bool(reply(record)) or (isinstance(messages, list) and any(map(is_message, messages)))
+    return bool(reply(record)) or any(map(is_message, telling(record.get("messages"))))
 
 
 def is_message(message: Any) -> bool:
@@ -26,12 +25,17 @@ def is_message(message: Any) -> bool:
     return any(isinstance(block, dict) and len(block) == 1 and block.keys() <= _OWN for block in blocks)
 
 
+def has_calls(message: Data) -> bool:
+    blocks = listed(message.get("content"))
+    return any(isinstance(block, dict) and block.keys() & {"toolUse", "toolResult"} for block in blocks)
+
+
 def as_exchange(record: Data) -> Data:
     """An entry of Bedrock's invocation log as a request with its response, in whichever API. Other records stay."""
     given = record.get("input")
     if not (isinstance(given, dict) and isinstance(request := given.get("inputBodyJson"), dict)):
         return record
-    response = (record.get("output") or {}).get("outputBodyJson")
+    response = output.get("outputBodyJson") if isinstance(output := record.get("output"), dict) else None
     if isinstance(response, list):
         unread.note("reply in the chunks of a stream")
     named = present(id=record.get("requestId"), time=record.get("timestamp"), metadata=record.get("requestMetadata"))
@@ -59,6 +63,8 @@ def conversation(request: Data, response: Data) -> list[Data]:
 
 
 def messages_of(message: Data) -> list[Data]:
+    if openai_chat.is_about_calls(message) and not has_calls(message):
+        return [openai_chat.modern(message)]
     return assembled(message["role"], map(_part, listed(message.get("content"))))
 
 

@@ -15,7 +15,8 @@ _UNKEPT = (
     *_BOOKKEEPING,
     *("system", "progress", "attachment", "last-prompt", "custom-title", "ai-title", "tag", "mode", "permission-mode"),
     *("agent-name", "agent-color", "agent-setting", "pr-link", "frame-link", "worktree-state", "content-replacement"),
-    *("attribution-snapshot", "file-history-delta", "fork-context-ref", "cost-state"),
+    *("attribution-snapshot", "file-history-delta", "fork-context-ref", "cost-state", "atis-latch", "tools-used"),
+    *("api-request", "api-request-shape", "api-request-blob", "api-request-route", "call-started"),
     *("result", "stream_event", "rate_limit_event", "tool_progress", "tool_use_summary", "auth_status"),
 )
 _SUB_AGENT = "sub-agent"

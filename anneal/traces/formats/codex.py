@@ -101,7 +101,8 @@ def _rollout(log: list[Data], seen: set[str]) -> Iterator[Timed]:
     is_delegated = _parent(about) or (isinstance(about.get("source"), dict) and "subagent" in about["source"])
     agent = str(first(about, "agent_role", "agent_nickname") or "sub-agent") if is_delegated else None
     items = [(line, _about(line)) for line in log if line.get("type") not in ("session_meta", "turn_context", None)]
-    own = [(line, item) for line, item in items if fingerprint(item) not in seen]
+    is_fork = bool(about.get("forked_from_id"))
+    own = [(line, item) for line, item in items if not ((is_fork or "call_id" in item) and fingerprint(item) in seen)]
     seen.update(fingerprint(item) for _, item in own)
     for line, item in own:
         for message in _item(item):

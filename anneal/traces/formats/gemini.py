@@ -6,9 +6,9 @@ from anneal.model.trajectory import text_of
 from anneal.traces import unread
 from anneal.traces.builder import Data, Imported, call, first, present, result, said
 from anneal.traces.formats import openai_chat
-from anneal.traces.parts import Part, assembled, listed, paired_by_name
+from anneal.traces.parts import Part, assembled, listed, paired_by_name, telling
 
-_LISTS = ("contents", "history", "messages")
+_LISTS = ("messages", "contents", "history")
 _SYSTEM = ("systemInstruction", "system_instruction")
 _ROLES = {"model": "assistant", "function": "user", "tool": "user"}
 _UNKEPT = {"inlinedata", "filedata", "thought", "thoughtsignature", "videometadata", "mediaresolution", "partmetadata"}
@@ -16,9 +16,9 @@ _CODE = "code_execution"
 
 
 def fits(record: Data) -> bool:
-    if isinstance(record.get("contents"), str):
+    if isinstance(record.get("contents"), str) and "messages" not in record:
         return "model" in record
-    return bool(reply(record)) or any(is_message(each) for key in _LISTS for each in listed(record.get(key)))
+    return bool(reply(record)) or any(map(is_message, telling(first(record, *_LISTS))))
 
 
 def is_message(message: Any) -> bool:
@@ -51,6 +51,8 @@ def conversation(request: Data, response: Data) -> list[Data]:
 
 
 def messages_of(content: Any) -> list[Data]:
+    if openai_chat.is_about_calls(content) and "role" in content:
+        return [openai_chat.modern(content)]
     if not (isinstance(content, dict) and content.keys() & {"parts", "role"}):
         content = {"parts": content}
     role = str(content.get("role") or "user").lower()

@@ -17,6 +17,9 @@ _NOTICE = re.compile(
     r"This is the Gemini CLI\. We are setting up|System: |Here is (the user's editor|a summary of changes)"
 )
 _INSERTED = re.compile(r"session_context|hook_context|state_snapshot")
+_FAILED = re.compile(r"^(Exit Code:|Command exited with code:) -?[1-9]", re.MULTILINE)
+"""A command that fails still has the status `success`."""
+_SHELL = "run_shell_command"
 _FILES = "--- Content from referenced files ---"
 
 
@@ -125,6 +128,7 @@ def _answer(made: Data) -> Data | None:
     own = next((each for each in results if each.get("tool_call_id") == made.get("id")), results[0] if results else {})
     failed = made.get("status") in ("error", "cancelled") or own.get("is_error")
     content = own["content"] if own else "\n".join(part for part in parts if isinstance(part, str))
+    failed = failed or (made["name"] == _SHELL and bool(_FAILED.search(str(content))))
     return result(made.get("id"), content, failed or None) if parts or failed else None
 
 
@@ -140,7 +144,8 @@ def _output(log: list[Data]) -> list[Data]:
             messages.append(turn(None, [call(event.get("tool_id"), event["tool_name"], event.get("parameters"))]))
         elif kind == "tool_result":
             answer = (event.get("error") or {}).get("message") or event.get("output") or ""
-            messages.append(result(event.get("tool_id"), answer, event.get("status") == "error" or None))
+            failed = event.get("status") == "error" or bool(_FAILED.match(answer))
+            messages.append(result(event.get("tool_id"), answer, failed or None))
         elif kind not in _EVENTS:
             unread.note("line of type", kind)
     return openai_responses.joined(messages)

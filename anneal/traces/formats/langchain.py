@@ -5,7 +5,7 @@ from typing import Any
 
 from anneal.traces.builder import Data, Imported, call, first, present, result
 from anneal.traces.formats import anthropic, openai_chat, openai_responses
-from anneal.traces.parts import Part, assembled, listed, paired_by_name
+from anneal.traces.parts import Part, assembled, listed, paired_by_name, telling
 
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool", "function": "tool"}
 _KINDS = (*_ROLES, "chat", "generic", "remove")
@@ -15,7 +15,7 @@ _UNKEPT = ("text-plain", "tool_call_chunk", "reasoning_content", "media")
 
 
 def fits(record: Data) -> bool:
-    return any(map(is_message, _listed(record)))
+    return any(map(is_message, telling(_listed(record))))
 
 
 def _listed(record: Data) -> list[Any]:

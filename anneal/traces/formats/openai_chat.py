@@ -1,11 +1,11 @@
 """OpenAI chat messages: ANNEAL's own episodes, fine-tuning files, and logged requests with their responses."""
 
 import re
-from collections import Counter
 from typing import Any
 
 from anneal.traces import unread
 from anneal.traces.builder import Data, Imported, call, fingerprint, first, present
+from anneal.traces.parts import listed
 
 _TELL_APART = ("task", "trial", "model", "time", "context", "metadata")
 _PARTS = (
@@ -46,6 +46,11 @@ def converted(record: Data, messages: list[Data], *used: str) -> Imported:
     return Imported(read(rest | {"messages": messages}).episode, record)
 
 
+def is_about_calls(message: Any) -> bool:
+    """Whether it makes or answers a call in this format's way. Gateways mix such messages in among any other."""
+    return isinstance(message, dict) and any(map(message.get, ("tool_calls", "function_call", "tool_call_id")))
+
+
 def check_part(part: Any) -> None:
     """Report a part of a message's content that is neither text nor known to be without words and calls."""
     if isinstance(part, dict) and part.get("type") not in _PARTS and not ("text" in part and "type" not in part):
@@ -54,26 +59,31 @@ def check_part(part: Any) -> None:
 
 def _check(messages: list[Any]) -> None:
     """Report what is stored with the messages, but that no engine will see as a call or a result."""
-    waiting = Counter[str]()
+    waiting: dict[str, int] = {}
     for message in (each for each in messages if isinstance(each, dict)):
         role, content = str(message.get("role")).lower(), message.get("content")
-        for key in message.keys() - {"role", "content", "tool_call_id", "function_call"}:
+        for key in message:
+            if key in ("role", "content", "tool_call_id", "function_call"):
+                continue
             if key == "tool_calls" and role == "assistant" and isinstance(message[key], list):
-                waiting.update(str(made.get("id")) for made in message[key] if isinstance(made, dict))
+                for id in [str(made.get("id")) for made in message[key] if isinstance(made, dict)]:
+                    waiting[id] = waiting.get(id, 0) + 1
             elif message[key] and _MAY_HOLD_CALLS.fullmatch(key):
                 unread.note("message field", key)
-        if role != "tool":
-            for part in content if isinstance(content, list) else [content]:
+        if role == "tool":
+            _answer(waiting, message.get("tool_call_id"))
+        elif isinstance(content, list | dict):
+            for part in listed(content):
                 check_part(part)
-            continue
-        id = message.get("tool_call_id")
-        candidates = (str(id), "None", *(waiting if id is None else ()))
-        if answered := next((each for each in candidates if each in waiting), None):
-            waiting[answered] -= 1
-            if not waiting[answered]:
-                del waiting[answered]
-        else:
-            unread.note("result without a call")
+
+
+def _answer(waiting: dict[str, int], id: Any) -> None:
+    """Take a result's call from the open ones, which are counted by id. A missing id, on either side, fits any."""
+    key = str(id) if str(id) in waiting else next(iter(waiting), "") if id is None else "None"
+    if key not in waiting:
+        unread.note("result without a call")
+    elif left := waiting.pop(key) - 1:
+        waiting[key] = left
 
 
 def conversation(request: Data, response: Data) -> list[Data]:
