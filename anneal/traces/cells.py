@@ -122,7 +122,7 @@ class CellParser:
         may_be_iso = text[4:5] == "-" or len(text) == len("20240131")
         if may_be_iso and (moment := instant(text)):
             return moment
-        if moment := self._date(text) or _numeric_time(text):
+        if moment := self._date(text) or numeric_time(text):
             return moment
         hint = "write it like 2024-01-31 14:30:00, or give its format, as in --time-format '%d-%m-%Y %H:%M'"
         raise InputError(f"{text[:40]!r} is not a time", hint=hint)
@@ -220,7 +220,7 @@ def _day(year: str, month: str, day: str) -> str:
     return f"{year}-{_MONTHS.get(month[:3].lower(), month):0>2}-{day:0>2}"
 
 
-def _numeric_time(text: str) -> datetime | None:
+def numeric_time(text: str) -> datetime | None:
     """A spreadsheet's serial date, or Unix time in seconds, milliseconds, microseconds or nanoseconds."""
     if not re.fullmatch(r"\d{5,19}([.,]\d+)?", text):
         return None

@@ -135,3 +135,10 @@ def test_the_format_of_times_can_be_given(tmp_path, form, columns):
         "approve",
     ]
     assert (case["time"], unread) == ("2021-03-14T16:05:00+00:00", [])
+
+
+def test_a_time_column_with_a_gap_or_in_unix_time_is_reported(tmp_path):
+    rows = [f"1,a,{when},171000000{n},171000000{n}" for n, when in enumerate(("14 Mar 2021", "n/a", "15 Mar 2021"))]
+    (file := tmp_path / "log.csv").write_text("\n".join(["case,activity,when,logged_ts,order", *rows]))
+    assert len(list(episodes_in([file], left_out=(unread := [])))) == 1
+    assert [part.kind for part in unread] == ["time column 'when'", "time column 'logged_ts'"]

@@ -1,5 +1,7 @@
 """Event logs as CSV: a row for each event, in any order."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -7,7 +9,7 @@ from dataclasses import replace
 from anneal.errors import InputError, did_you_mean
 from anneal.traces.builder import Data, Imported
 from anneal.traces.cases import LogEvent, episode_of
-from anneal.traces.cells import CellParser, looks_like_time
+from anneal.traces.cells import CellParser, looks_like_time, numeric_time
 from anneal.traces.groups import Groups
 from anneal.traces.records import Record
 from anneal.traces.tables import Header, Names, Table
@@ -21,6 +23,7 @@ USUAL: Names = {
         *("date time", "start timestamp", "start time", "created at", "time", "end date", "start date", "date"),
     ),
 }
+_OF_TIME = re.compile(r"time|date|stamp|epoch|(\b|_)(ts|at)$", re.IGNORECASE)
 _OF_CASE = ("case:", "(case)")  # as pm4py and Disco mark a case's attributes
 
 
@@ -46,7 +49,7 @@ def read(table: Table, header: Header, parser: CellParser) -> Iterator[Record]:
     if twice := next((name for name in header.names if name and header.names.count(name) > 1), None):
         raise InputError(f"two columns are called {twice!r}", place=f"{table.name}:{header.line}", hint="rename one")
     labels = header.roles["case"], header.roles["activity"]
-    timelike: dict[int, bool] = {}  # for each other column with a value, whether all its values look like times
+    timelike = Counter[int]()  # for each other column, the values that look like times less those that do not
     with closing(Groups()) as groups:
         for place, cells in table.rows(header):
             if isinstance(cells, InputError):
@@ -57,13 +60,11 @@ def read(table: Table, header: Header, parser: CellParser) -> Iterator[Record]:
                 for column, text in enumerate(cells):
                     if column not in labels:
                         parser.note(column, text)
-                        if text and "time" not in header.roles and timelike.get(column, True):
-                            timelike[column] = bool(
-                                parser.as_formatted(text) if parser.time_format else looks_like_time(text)
-                            )
+                        if text and "time" not in header.roles:
+                            timelike[column] += 1 if _is_time(text, header.names[column], parser) else -1
                 groups.add(cells[labels[0]], place, (place, cells))
-        times = [column for column, all_are in timelike.items() if all_are and not _owner(header.names[column])[0]]
-        if parser.time_format and "time" not in header.roles:
+        times = [column for column, lead in timelike.items() if lead > 0 and not _owner(header.names[column])[0]]
+        if parser.time_format and timelike and "time" not in header.roles:
             if len(times) != 1:
                 problem = f"{'several columns have' if times else 'no column has'} times like {parser.time_format!r}"
                 raise InputError(problem, place=f"{table.name}:{header.line}", hint="say which with --column time=NAME")
@@ -76,6 +77,13 @@ def read(table: Table, header: Header, parser: CellParser) -> Iterator[Record]:
                 yield Record(place, rows if isinstance(rows, InputError) else _case(rows, header, parser))
             except InputError as error:
                 yield Record(error.place or place, error)
+
+
+def _is_time(text: str, name: str, parser: CellParser) -> bool:
+    """A number could be anything, so it counts only under a name that speaks of time."""
+    if parser.time_format:
+        return bool(parser.as_formatted(text))
+    return looks_like_time(text) or bool(_OF_TIME.search(name) and numeric_time(text))
 
 
 def _case(rows: list[tuple[str, list[str]]], header: Header, parser: CellParser) -> Imported:
