@@ -34,7 +34,7 @@ from anneal.services.graphs import mine_graph
 from anneal.services.proposals import propose
 from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace, local_user
-from anneal.store import episodes, search
+from anneal.store import episodes, index_rewrite, search
 from anneal.store.database import chunks
 
 RECORDED = Path(__file__).parents[2] / "shared/data"
@@ -128,9 +128,9 @@ def measure_storing() -> None:
 
 
 def measure_purge(folder: Path) -> None:
-    with Workspace(folder) as workspace, workspace.writing() as tx:
+    with Workspace(folder) as workspace:
         began = time.perf_counter()
-        search.purge(tx.db)
+        index_rewrite.rewrite(workspace.database, patience=0)
     print(f"The index is written anew in {time.perf_counter() - began:.1f} s.")
 
 

@@ -1,69 +1,41 @@
-"""Erasing one customer's episodes, or those that have expired. The audit log keeps only how many went."""
+"""Erasing one customer's data, or the episodes that have expired. The audit log keeps only how much went.
 
-import json
-import re
-from collections.abc import Sequence
+What must go is found on a snapshot, and goes in short transactions. An episode goes after what was derived from it, so
+an erasure that was cut off is finished by asking for it again.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple, Self, TypeVar
 
-from anneal.conditions.values import get
-from anneal.errors import InputError
 from anneal.runtime.llm import AnswerCache
-from anneal.services import answer_files, quotes
+from anneal.services import answer_files, mentioning_files, mentions, quotes
+from anneal.services.mentions import Mentions
+from anneal.services.sought_text import SoughtText, texts_in
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import approvals, audit, episodes, erasure, graphs, patches, runs, search
-from anneal.store.approvals import EscalatedCall
-from anneal.store.database import encode
+from anneal.store import approvals, audit, corrections, episodes, erasure, holdings, index_rewrite, runs
+from anneal.store.database import chunks
 
-EXPIRED = "expired"
-MIN_TEXT = 3  # anything shorter is in most episodes by chance
+T = TypeVar("T")
+EXPIRED, ON_REQUEST = "expired", "on request"
+ROWS_PER_TURN = 50
+INDEX_PATIENCE = 30  # seconds
+_OTHER_TABLES = [name for name in holdings.COLUMNS if name not in ("episodes", "runs", "patches")]
 
 
 class ErasureResult(NamedTuple):
     episodes: int
     corrections: int
     still_in: list[str]
-    """Patches and graphs that hold the text. They never change, so a person must replace them."""
-
-
-def with_context(tx: WorkspaceTransaction, path: str, value: str) -> list[str]:
-    """The episodes whose context ever had this value at this dotted path."""
-    keys = path.removeprefix("context.").split(".")
-
-    def has(context: Any) -> bool:
-        for key in keys:
-            context = get(context, key)
-        return isinstance(context, str | int) and str(context) == value
-
-    found = (json.loads(body) for body in episodes.bodies(tx))
-    return [e["id"] for e in found if any(has(part.get("context")) for part in (e, *e["messages"]))]
-
-
-def mentioning(tx: WorkspaceTransaction, text: str) -> list[str]:
-    """The episodes that hold `text` anywhere as a whole word, in any letter case."""
-    if len(text.strip()) < MIN_TEXT:
-        raise InputError(
-            f"{text!r} is too short to tell whose episodes are meant", hint=f"give {MIN_TEXT} characters or more"
-        )
-    found = (json.loads(body) for body in episodes.bodies(tx))
-    ids = [episode["id"] for episode in found if _mentions(episode, text)]
-    asking = filter(None, (approvals.episode_of(tx, call) for call in _calls_mentioning(tx, text)))
-    return list(dict.fromkeys([*ids, *erasure.stopped_calls(tx, encode(text)), *asking]))
-
-
-def _calls_mentioning(tx: WorkspaceTransaction, text: str) -> list[EscalatedCall]:
-    calls = approvals.every(tx)
-    return [
-        call for call in calls if _mentions([call.run, call.args, call.reason or "", call.answer_reason or ""], text)
-    ]
-
-
-def _mentions(value: Any, text: str) -> bool:
-    if isinstance(value, dict | list):
-        return any(_mentions(part, text) for part in ([*value, *value.values()] if isinstance(value, dict) else value))
-    # Arguments and results are JSON text, in which the same words may stand escaped.
-    forms = "|".join(map(re.escape, {text, encode(text)[1:-1]}))
-    return re.search(rf"(?:(?<!\w)|(?<=\\[nt]))(?:{forms})(?!\w)", str(value), re.IGNORECASE) is not None
+    """Where a search afterwards still finds the text in this process, or its bytes may linger."""
+    records: dict[str, int]
+    """By table, or under `files`, what else was erased or lost the text."""
+    other_processes: dict[str, int]
+    inside_words: int
 
 
 def expired(tx: WorkspaceTransaction) -> list[str]:
@@ -75,53 +47,133 @@ def _kept_since(tx: WorkspaceTransaction) -> str | None:
     return None if days is None else (datetime.now(UTC) - timedelta(days=days)).isoformat(timespec="milliseconds")
 
 
-def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str, text: str | None = None) -> ErasureResult:
-    """`text` is what named the customer. It is looked for in what cannot be erased, and is never logged."""
-    _erase_quotes(tx, ids, text)
-    day = erasure.oldest_day(tx)
-    corrections = erasure.erase(tx, ids)
-    _erase_calls(tx, reason, text)
-    # Episodes expire all day long, so for them the index is written anew only when the last of a day's have gone.
-    if reason != EXPIRED or erasure.oldest_day(tx) != day:
-        search.purge(tx.db)
-    if ids or text:
-        AnswerCache(tx.folder).clear()  # a model's answer may repeat anything that it was shown
-    if ids:
-        audit.record(tx, "forget", f"{len(ids)} episodes", reason=reason, corrections=corrections)
-    still_in = []
-    if text:
-        still_in = [v.key for v in patches.having(tx) if _mentions([v.patch.to_data(), v.provenance.note], text)]
-        latest = graphs.get(tx)
-        versions = (graphs.get(tx, number) for number in range(1, latest.version + 1 if latest else 0))
-        still_in += [f"graph version {v.version}" for v in versions if v and _mentions(v.graph.to_data(), text)]
-    return ErasureResult(len(ids), corrections, still_in)
-
-
-def _erase_calls(tx: WorkspaceTransaction, reason: str, text: str | None) -> None:
-    """Escalated calls go with their runs. These are the ones whose run's record never came."""
-    if reason == EXPIRED and (since := _kept_since(tx)):
-        approvals.erase_before(tx, since)
-    if calls := _calls_mentioning(tx, text) if text else []:
-        ids = {call.run for call in calls}
-        erasure.erase(tx, ids - {*runs.latest_by_id(tx, ids), *episodes.known(tx, ids)})
-    answer_files.withdraw_stale(tx)
-
-
-def _erase_quotes(tx: WorkspaceTransaction, ids: Sequence[str], text: str | None) -> None:
-    taken = quotes.taken_from(tx, ids)
-    for version in patches.having(tx) if taken or text else ():
-        naming = {quote for quote in version.provenance.quotes if text and _mentions(quote, text)}
-        if gone := naming | taken.get(version.key, set()):
-            patches.erase_quotes(tx, version, gone)
+def expire(workspace: Workspace, process: str, ids: Sequence[str], actor: str) -> None:
+    """Episodes expire all day long, so the index is written anew only when the last of a day's have gone."""
+    job = _Erasure.of(workspace, process, actor)
+    with job.reading() as tx:
+        day = erasure.oldest_day(tx)
+    job.run(ids, EXPIRED)
+    with job.reading() as tx:
+        is_day_over = erasure.oldest_day(tx) != day
+    if is_day_over:
+        index_rewrite.rewrite(workspace.database, patience=1)  # the monitor has rollbacks to make
 
 
 def forget_and_scrub(
-    workspace: Workspace, process: str | None, ids: Sequence[str], reason: str, text: str | None
+    workspace: Workspace,
+    process: str | None,
+    ids: Sequence[str],
+    reason: str,
+    sought: SoughtText | None = None,
+    *,
+    everywhere: bool = False,
 ) -> ErasureResult:
-    """Erase the episodes, and then clear them from the database's log too."""
-    with workspace.writing(process) as tx:
-        erased = forget(tx, ids, reason, text)
-        if reason == EXPIRED:
-            search.purge(tx.db)
-    workspace.database.scrub()
-    return erased
+    """`sought` is what named the customer, and is never logged. With `everywhere`, all else that holds it goes too."""
+    with workspace.reading(process) as tx:
+        job = _Erasure.of(workspace, tx.process)
+    job.run(ids, reason, sought, everywhere=everywhere)
+    lingering = []
+    if not index_rewrite.rewrite(workspace.database, INDEX_PATIENCE):
+        lingering.append("the pages of the search index, which was in use (run this again)")
+    if not workspace.database.scrub():
+        lingering.append("the database's log, which was in use (run this again)")
+    with job.reading() as tx:
+        left = _left(tx, sought)
+    still_in, removed = [*left.kept, *left.erasable, *lingering], job.gone.pop("corrections", 0)
+    return ErasureResult(len(ids), removed, still_in, dict(+job.gone), dict(left.other_processes), left.inside_words)
+
+
+def _left(tx: WorkspaceTransaction, sought: SoughtText | None) -> Mentions:
+    if sought and sought.is_telling:
+        return mentions.everywhere(tx, sought)
+    rows = holdings.holding(tx.db, sought.found_in_stored, ("patches", "graphs")) if sought else ()
+    return Mentions(kept=mentions.unchangeable(row for row in rows if row.process == tx.process))
+
+
+@dataclass
+class _Erasure:
+    process: str
+    reading: Callable[[], AbstractContextManager[WorkspaceTransaction]]
+    writing: Callable[[], AbstractContextManager[WorkspaceTransaction]]
+    gone: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, workspace: Workspace, process: str, actor: str | None = None) -> Self:
+        return cls(process, partial(workspace.reading, process), partial(workspace.writing, process, actor=actor))
+
+    def in_turns(self, erase: Callable[[WorkspaceTransaction, list[T]], object], items: Iterable[T]) -> None:
+        for part in chunks(items, ROWS_PER_TURN):
+            with self.writing() as tx:
+                erase(tx, part)
+
+    def run(self, ids: Sequence[str], reason: str, sought: SoughtText | None = None, everywhere: bool = False) -> None:
+        if ids or sought:
+            with self.reading() as tx:
+                AnswerCache(tx.folder).clear()  # a model's answer may repeat anything that it was shown
+        self._derived(set(ids), reason, sought, everywhere)
+        self.in_turns(self._episodes, ids)
+        if sought and sought.is_telling:
+            self._rows(sought, _OTHER_TABLES if everywhere else ["standings"])
+        if ids:
+            self._assessments(set(ids))  # again, since one may have been stored meanwhile
+        with self.writing() as tx:
+            if reason == EXPIRED and (since := _kept_since(tx)):
+                approvals.erase_before(tx, since)
+            answer_files.withdraw_stale(tx)
+            if ids or +self.gone:
+                records = (self.gone.total() - self.gone["corrections"]) or None
+                counts = {"corrections": self.gone["corrections"], "records": records}
+                audit.record(tx, "forget", f"{len(ids)} episodes", reason=reason, **counts)
+        with self.reading() as tx:
+            if self.gone["fixes"]:
+                mentioning_files.drop_repairs_index(tx)
+            if sought and everywhere:
+                self.gone["files"] += mentioning_files.erase(tx, sought)
+
+    def _derived(self, ids: set[str], reason: str, sought: SoughtText | None, everywhere: bool) -> None:
+        with self.reading() as tx:
+            origins = quotes.origins_without(tx, ids, sought, whole=everywhere)
+            unrecorded = _unrecorded_runs(tx, sought) if sought and sought.is_telling else set()
+            alerts = erasure.alerts_of(tx, ids | unrecorded)
+            fixes = erasure.fixes_from(tx, ids) if ids and reason != EXPIRED else []
+        self.in_turns(quotes.store_origins, origins)
+        self.in_turns(erasure.erase_alerts, alerts)
+        self.in_turns(erasure.erase_fixes, fixes)
+        self.in_turns(lambda tx, part: self._episodes(tx, list(_without_record(tx, set(part)))), unrecorded)
+        self.gone.update(patches=len(origins), fixes=len(fixes), approvals=len(unrecorded))
+        if ids:
+            self._assessments(ids)
+            with self.writing() as tx:
+                corrections.drop_recorded_calls(tx, ids)
+
+    def _episodes(self, tx: WorkspaceTransaction, ids: list[str]) -> None:
+        self.gone["corrections"] += erasure.erase(tx, ids)
+
+    def _assessments(self, ids: set[str]) -> None:
+        """An assessment shows some of the calls that it replayed, each with its episode's id."""
+        with self.reading() as tx:
+            citing = [
+                patch for patch, assessment in erasure.assessments(tx) if not ids.isdisjoint(texts_in(assessment))
+            ]
+        self.in_turns(erasure.erase_assessments, citing)
+
+    def _rows(self, sought: SoughtText, tables: Sequence[str]) -> None:
+        with self.reading() as tx:
+            found = holdings.holding(tx.db, sought.found_in_stored, tables)
+            rows = [row for row in found if row.process == self.process and row.erasable]
+        for earlier in rows:  # one in each turn, since an assessment or an evaluation can be large
+            with self.writing() as tx:
+                row = holdings.as_of_now(tx.db, earlier, sought.found_in_stored)
+                if row and row.erasable and row.process == self.process:
+                    erasure.erase_text(tx, row, sought.is_in)
+                    self.gone["verdicts" if row.erasable == {"verdict"} else row.table] += 1
+
+
+def _unrecorded_runs(tx: WorkspaceTransaction, sought: SoughtText) -> set[str]:
+    """Escalated calls go with their runs. These are the runs of those that hold the text, whose record never came."""
+    rows = holdings.holding(tx.db, sought.found_in_stored, ["approvals"])
+    return _without_record(tx, {row.names["run"] for row in rows if row.process == tx.process and row.erasable})
+
+
+def _without_record(tx: WorkspaceTransaction, ids: set[str]) -> set[str]:
+    return ids - {*runs.latest_by_id(tx, ids), *episodes.known(tx, ids)}

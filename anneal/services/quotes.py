@@ -1,14 +1,52 @@
-"""Which of the words that patches quote must go when episodes are erased."""
+"""What must go from the provenance of patches when episodes, or a text, are erased."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any
 
+from anneal.model.versions import Provenance, Version
 from anneal.services.episodes import trajectory
+from anneal.services.proposals import EDITED
+from anneal.services.sought_text import SoughtText
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, episodes, patches
+from anneal.store.erasure import ERASED
 
 
-def taken_from(tx: WorkspaceTransaction, ids: Collection[str]) -> dict[str, set[str]]:
+def origins_without(
+    tx: WorkspaceTransaction, ids: Collection[str], sought: SoughtText | None, *, whole: bool
+) -> list[tuple[Version, Provenance]]:
+    """The versions whose provenance must change, each with what is left. Only quotes go, unless it is the `whole`."""
+    taken, changed = _taken_from(tx, ids), []
+    for version in patches.having(tx) if taken or sought else ():
+        origin, gone = version.provenance, taken.get(version.key, ())
+        kept = [quote for quote in origin.quotes if quote not in gone and not (sought and sought.is_in(quote))]
+        if len(kept) < len(origin.quotes):
+            origin = replace(origin, quotes=kept)
+        if sought and whole:
+            origin = _without_text(origin, sought)
+        if origin != version.provenance:
+            changed.append((version, origin))
+    return changed
+
+
+def _without_text(origin: Provenance, sought: SoughtText) -> Provenance:
+    """That it rests on episodes, and that a person has edited it, still count for how it is checked and learned."""
+    if sought.is_in(origin.note):
+        origin = replace(origin, note=f"{EDITED} {ERASED}" if str(origin.note).startswith(EDITED) else ERASED)
+    if sought.is_in(origin.episodes):
+        origin = replace(origin, episodes=[ERASED if sought.is_in(id) else id for id in origin.episodes])
+    if sought.is_in(origin.alternatives):
+        origin = replace(origin, alternatives=[each for each in origin.alternatives if not sought.is_in(each)])
+    return origin
+
+
+def store_origins(tx: WorkspaceTransaction, changed: Collection[tuple[Version, Provenance]]) -> None:
+    for version, origin in changed:
+        patches.erase_provenance(tx, version, origin)
+
+
+def _taken_from(tx: WorkspaceTransaction, ids: Collection[str]) -> dict[str, set[str]]:
     """By version, its quotes of what was said in these episodes or noted about them. The policy's words are not."""
     quoting = [version for version in patches.having(tx) if version.provenance.quotes] if ids else []
     if not quoting:

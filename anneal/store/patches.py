@@ -128,12 +128,13 @@ def _set(tx: Transaction, version: Version, status: PatchStatus, percent: float,
     return moved
 
 
-def erase_quotes(tx: Transaction, version: Version, quotes: Collection[str]) -> None:
+def erase_provenance(tx: Transaction, version: Version, left: Provenance) -> None:
     """The one change that a stored version can undergo. The log gets its new seal, if the old one held."""
     this = patches.c.seq == version.seq
     before = tx.db.execute(select(patches.c.provenance).where(this)).scalar_one()
-    kept = [quote for quote in version.provenance.quotes if quote not in quotes]
-    origin = _write_provenance(replace(version.provenance, quotes=kept))
+    if _read_provenance(version.id, before) != version.provenance:
+        raise RefusedError(f"another erasure has just changed {version.key}", hint="run this one again")
+    origin = _write_provenance(left)
     tx.db.execute(patches.update().where(this).values(provenance=origin))
     seals = {"old_seal": audit.seal(version.body, before), "seal": audit.seal(version.body, origin)}
     audit.record(tx, audit.QUOTES_ERASED, version.key, **seals)
