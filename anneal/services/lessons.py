@@ -138,10 +138,16 @@ def _store(tx: WorkspaceTransaction, found: _LearnerOutput) -> list[Version]:
     return added
 
 
-def _grounds(tx: WorkspaceTransaction, _: _LearnerOutput) -> object:
-    """If these change while the learner runs, its patches may undo an edit, or rest on what has been withdrawn."""
-    versions = [(version.key, version.status in (*UNDECIDED, *APPROVED)) for version in lasting(patches.having(tx))]
-    return versions, grounds.correction_ids(tx)
+def _grounds(tx: WorkspaceTransaction, found: _LearnerOutput) -> object:
+    """If these change while the learner runs, its patches may undo an edit, or rest on what has been withdrawn.
+
+    Other patches and new corrections are no part of it, or a long search in a busy workspace would never end.
+    """
+    proposals = found.lessons.proposals
+    ids = {id for each in proposals for id in (each.patch.id, *each.patch.supersedes)}
+    versions = [(v.key, v.status in (*UNDECIDED, *APPROVED)) for v in patches.having(tx) if v.id in ids]
+    read = {verdict.correction for verdict in found.lessons.verdicts}.union(*(each.corrections for each in proposals))
+    return versions, read.intersection(grounds.correction_ids(tx))
 
 
 def _outdated(tx: WorkspaceTransaction, correction: str) -> list[Version]:

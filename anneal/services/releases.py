@@ -1,5 +1,6 @@
 """Putting approved patches in force."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -134,11 +135,15 @@ def rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percent: floa
     """At 100% a patch retires what it replaces; until then that stays in force for the other runs."""
     moved = [patches.move(tx, version, _stage(percent), percent, **why) for version in versions]
     if percent == 100:
-        standing = patches.having(tx, APPROVED)
+        standing: dict[str, dict[int, Version]] = defaultdict(dict)
+        for old in patches.having(tx, APPROVED):
+            standing[old.id][old.seq] = old
         for version in moved:
-            if replaced := [old for old in standing if version.replaces(old)]:
+            named = {seq: old for id in (version.id, *version.patch.supersedes) for seq, old in standing[id].items()}
+            if replaced := [named[seq] for seq in sorted(named) if version.replaces(named[seq])]:
                 patches.displace(tx, version, replaced)
-                standing = [kept for kept in standing if kept not in replaced]
+                for old in replaced:
+                    del standing[old.id][old.seq]
     return moved
 
 

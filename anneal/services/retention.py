@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from anneal.errors import InputError
 from anneal.model.versions import APPROVED, PatchStatus, Version
-from anneal.services.assessments import assess
+from anneal.services.assessments import assess, lasting
 from anneal.services.evaluations import EvaluationPlan, in_force, plan_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
@@ -17,7 +17,7 @@ def retention_plan(tx: WorkspaceTransaction) -> EvaluationPlan:
     gate = tx.settings.gate
     strict = gate.model_copy(update={"retention": "strict"})
     lenient = gate.model_copy(update={"retention": "lenient", "evaluation": "optional"})
-    versions = patches.having(tx, (PatchStatus.PENDING, *APPROVED))
+    versions = lasting(patches.having(tx, (PatchStatus.PENDING, *APPROVED)))
     latest = list({version.id: version for version in versions}.values())
     assessments = assess(replace(tx, settings=tx.settings.model_copy(update={"gate": lenient})), latest)
     unfit = {each.version.key for each in assessments if each.version.status == PatchStatus.PENDING and each.objections}

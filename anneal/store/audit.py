@@ -10,6 +10,8 @@ from anneal.store.tables import audit, patches, standings
 
 _HASHED = ("seq", "process", "at", "actor", "action", "subject", "detail")
 QUOTES_ERASED = "quotes_erased"
+# Built once: a large approval runs each many times under the write lock.
+_LAST, _APPEND = select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1), audit.insert()
 
 
 class Verification(NamedTuple):
@@ -19,11 +21,11 @@ class Verification(NamedTuple):
 
 
 def record(tx: Transaction, action: str, subject: str, **detail: Any) -> None:
-    last = tx.db.execute(select(audit.c.seq, audit.c.hash).order_by(audit.c.seq.desc()).limit(1)).first()
+    last = tx.db.execute(_LAST).first()
     seq, previous = last or (0, "")
     given = encode({key: value for key, value in detail.items() if value is not None})
     values = (seq + 1, tx.process, now(), tx.actor, action, subject, given)
-    tx.db.execute(audit.insert().values(**dict(zip(_HASHED, values, strict=True)), hash=digest([previous, *values])))
+    tx.db.execute(_APPEND, dict(zip(_HASHED, values, strict=True), hash=digest([previous, *values])))
 
 
 def latest(tx: Transaction) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from sqlalchemy import RowMapping, Select, func, select
+from sqlalchemy import RowMapping, Select, bindparam, func, select
 
 from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.patch import Patch
@@ -24,6 +24,10 @@ from anneal.store.database import Transaction, encode, now
 from anneal.store.tables import patches, standings
 
 _ALL: Select[Any] = select(patches, standings).join(standings)
+# Built once: a large proposal or approval runs each many times under the write lock.
+_OF_ID = _ALL.where(patches.c.process == bindparam("process"), patches.c.id == bindparam("id")).order_by(patches.c.seq)
+_ADD, _ADD_STANDING = patches.insert().returning(patches.c.seq), standings.insert()
+_MOVE = standings.update().where(standings.c.patch == bindparam("seq"), standings.c.status == bindparam("was"))
 
 
 def _versions(tx: Transaction, query: Select[Any]) -> list[Version]:
@@ -60,7 +64,7 @@ def having(tx: Transaction, statuses: Collection[PatchStatus] = tuple(PatchStatu
 
 
 def versions_of(tx: Transaction, id: str) -> list[Version]:
-    return _versions(tx, _ALL.where(patches.c.id == id))
+    return [_version(row) for row in tx.db.execute(_OF_ID, {"process": tx.process, "id": id}).mappings()]
 
 
 def find(tx: Transaction, name: str, prefer: Collection[PatchStatus] = ()) -> Version:
@@ -84,8 +88,8 @@ def add(tx: Transaction, patch: Patch, provenance: Provenance, status: PatchStat
         if version.status in UNDECIDED:
             move(tx, version, PatchStatus.ARCHIVED, reason=f"version {number} takes its place")
     row = {"process": tx.process, "id": patch.id, "version": number, "author": tx.actor, "stored_at": now()}
-    seq = tx.db.scalar(patches.insert().values(**row, body=body, provenance=origin).returning(patches.c.seq))
-    tx.db.execute(standings.insert().values(patch=seq, status=status, percent=0, changed_at=now(), displaced="[]"))
+    seq = tx.db.scalar(_ADD, row | {"body": body, "provenance": origin})
+    tx.db.execute(_ADD_STANDING, {"patch": seq, "status": status, "percent": 0, "changed_at": now(), "displaced": "[]"})
     audit.record(tx, "status", f"{patch.id}@{number}", to=status, seal=audit.seal(body, origin))
     return find(tx, patch.id)
 
@@ -119,8 +123,8 @@ def restore(tx: Transaction, successor: Version) -> list[Version]:
 
 def _set(tx: Transaction, version: Version, status: PatchStatus, percent: float, why: dict[str, Any]) -> Version:
     moved = replace(version, status=status, percent=percent, changed_at=now())
-    change = standings.update().where(standings.c.patch == version.seq, standings.c.status == version.status)
-    if not tx.db.execute(change.values(status=status, percent=percent, changed_at=moved.changed_at)).rowcount:
+    change = {"status": status, "percent": percent, "changed_at": moved.changed_at}
+    if not tx.db.execute(_MOVE, change | {"seq": version.seq, "was": version.status}).rowcount:
         raise RefusedError(f"someone has just decided on {version.key}", hint="look at it again")
     audit.record(tx, "status", version.key, **{"from": version.status}, to=status, percent=percent, **why)
     if status in RELEASED or version.status in RELEASED:

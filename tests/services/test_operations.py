@@ -117,6 +117,21 @@ def test_a_rollback_takes_dependants_and_two_monitors_make_it_once(shell, hook):
     assert [(alert["kind"], alert["patches"]) for alert in hook.received] == [("rollback", ["fix@1", "mail@1"])]
 
 
+def test_the_monitor_rolls_back_before_it_checks_an_advance(shell, monkeypatch):
+    shell.release(FIX, percent=50)
+    traffic(shell, 250, helps)
+    shell.release(CAP, percent=50)
+    with Interceptor.load(shell.workspace) as interceptor:
+        for number in range(80):
+            run = interceptor.start(f"large-{number}")
+            run.finish(**harms(run.before_tool("pay", {"amount": 500}).kind == "block"))
+    plan, seen = monitor.releases.plan_rollout, []
+    monkeypatch.setattr(monitor.releases, "plan_rollout", lambda *given: seen.append(shell.statuses()) or plan(*given))
+    with Workspace(shell.workspace) as workspace:
+        monitor.watch(workspace)
+    assert seen == [{"fix@1": "canary", "cap@1": "rolled_back"}]
+
+
 def test_outcomes_may_come_late_twice_or_never(shell):
     shell.release(FIX, percent=50)
     acted = traffic(shell, 120)

@@ -8,8 +8,9 @@ from anneal.errors import RefusedError
 from anneal.govern.checks import check
 from anneal.model.patch import Patch
 from anneal.runtime.bundles.paths import bundle_path
-from anneal.services import assessments, releases, reviews, sifting, unlocked, withdrawals
+from anneal.services import assessments, lessons, releases, reviews, sifting, unlocked, withdrawals
 from anneal.services.workspace import Workspace
+from tests.builders import episode
 
 
 def to(id, group, when="args.n > 1", **more):
@@ -106,3 +107,15 @@ def test_many_patches_are_sifted_in_a_few_checks_and_the_older_wins(anneal, monk
     assert {each["id"] for each in review["pending"]} == {"orphan", *(f"new-{n}" for n in range(6))}
     assert all(each["objections"] for each in review["pending"])
     assert len(calls) < 12
+
+
+def test_learning_is_not_started_over_by_a_new_correction_or_another_patch(anneal, monkeypatch):
+    calls = [("act", {"group": "A"})]
+    anneal("ingest", anneal.write("runs.jsonl", [episode(id, *calls) for id in ("one", "two")]))
+
+    def correct(id):
+        anneal("correct", id, "--step", 0, "--instead", 'act(group="B")')
+
+    correct("one")
+    runs = meanwhile(monkeypatch, lessons, "learn", lambda: (correct("two"), anneal.propose(to("other", "C"))))
+    assert len(anneal.json("learn")["corrections"]) == len(runs) == 1
