@@ -71,7 +71,7 @@ def forget(
 
 def _and_records(records: Mapping[str, int]) -> str:
     places = ", ".join(f"{table} ({count:,})" for table, count in records.items())
-    return f", with entries in {places}" if records else ""
+    return f", plus entries in {places}" if records else ""
 
 
 def _say_the_rest(heading: str, places: list[str], other_processes: Mapping[str, int], inside_words: int) -> None:

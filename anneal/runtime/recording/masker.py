@@ -28,7 +28,7 @@ _BEARER = re.compile(rf"(authorization\W{{1,6}}(?:bearer|basic|token)|\bbearer)[
 _WORD = re.compile(r"[A-Za-z][a-z]{0,14}(?:[-/][a-z]{1,14})?")  # as in "bearer bonds"
 _URL_PASSWORD = re.compile(r"""://[^\s/:"]*:(?!\d+[?#,'])([^\s/"]+)@""")
 _MAYBE_URL_PASSWORD = re.compile(r"/(?:/|\\+/)[^\s/:]*:[^\s/]+@")
-_PEM = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*((?:[^-]|-(?!-))*[^-\s])")
+_PEM = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+((?:[^-]|-(?!-))*[^-\s])")
 
 
 class Masker:
