@@ -254,7 +254,7 @@ experiences = Table(
     Index("experiences_by_shape", "process", "shape", "seq"),
 )
 
-fixes = Table(  # rows are only ever added
+fixes = Table(  # rows never change, and only `forget` removes one
     "fixes",
     metadata,
     Column("seq", Serial, primary_key=True),

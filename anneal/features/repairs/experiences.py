@@ -203,7 +203,7 @@ def recall(
 def _index(tx: WorkspaceTransaction) -> list[index.Part]:
     """A file of the older fixes, mapped into memory, and the newer ones from the database.
 
-    Fixes are only ever added, so the file is good for as long as the database has its last one. Its name says which.
+    The file is good while the database has its last fix, which its name gives. Erasing any fix deletes the file.
     """
     folder = tx.folder / "repairs" / digest(tx.process)[:16]
     files, cached = list(folder.glob("*.npy")), index.part_of([])
