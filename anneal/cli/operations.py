@@ -152,8 +152,9 @@ def pause(
     options: Options, reason: Annotated[str | None, Option(help="Why; it goes into the audit log.")] = None
 ) -> None:
     """Turn off all patches but the essential ones. This reaches runs in progress too."""
-    with _writing(options) as tx:
+    with _writing(options := options.in_emergency()) as tx:
         changed = emergencies.pause(tx, reason)
+    with options.reading() as tx:
         kept = [version.key for version in emergencies.exempt_from_pause(tx)]
         warnings = current_warnings(tx)
     text = f"{'Paused' if changed else 'Already paused'}. Still in force: {', '.join(kept) or 'nothing'}."
@@ -179,8 +180,9 @@ def block(
 ) -> None:
     """Refuse a tool for a while, without review. This reaches runs in progress too."""
     seconds = _seconds(duration)
-    with _writing(options) as tx:
+    with _writing(options := options.in_emergency()) as tx:
         version = emergencies.block(tx, tool, reason, seconds, when)
-        warnings = current_warnings(tx)
+    with options.reading() as tx:
+        warnings = [*emergencies.doubts(tx, version), *current_warnings(tx)]
     text = f"Blocked {tool} for {in_words(seconds)}. To lift it sooner: anneal rollback {version.id}"
     _report(options, version.to_data() | {"expires": version.expires}, text, warnings)

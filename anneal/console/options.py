@@ -13,9 +13,10 @@ import typer
 from anneal.console import views
 from anneal.console.flags import JsonOption, ProcessOption, WorkspaceOption
 from anneal.console.terminal import emit, progress_bar, say
-from anneal.errors import AnnealError, RefusedError
+from anneal.errors import AnnealError, InputError, RefusedError
 from anneal.model.findings import FindingsError
 from anneal.services.events import Collected, collect
+from anneal.services.settings import read_settings
 from anneal.services.workspace import Workspace, WorkspaceTransaction, local_user
 
 SAYS_NO, BAD_INPUT = 1, 2
@@ -36,6 +37,7 @@ class Options:
     workspace: Path | None = None
     process: str | None = None
     as_json: bool = False
+    urgent: bool = False
 
     @property
     def folder(self) -> Path:
@@ -47,19 +49,28 @@ class Options:
 
     @contextmanager
     def reading(self) -> Iterator[WorkspaceTransaction]:
-        with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
+        with Workspace(self.folder, urgent=self.urgent) as workspace, progress_bar() as progress:  # noqa: SIM117
             with workspace.reading(self.process, progress=progress) as tx:
                 yield tx
 
     @contextmanager
     def writing(self, named_in_file: str | None = None) -> Iterator[WorkspaceTransaction]:
-        with Workspace(self.folder) as workspace, progress_bar() as progress:  # noqa: SIM117
+        with Workspace(self.folder, urgent=self.urgent) as workspace, progress_bar() as progress:  # noqa: SIM117
             with workspace.writing(self.process, named_in_file=named_in_file, progress=progress) as tx:
                 yield tx
 
     def within(self, tx: WorkspaceTransaction) -> "Options":
         """For what follows a transaction whose process a file may have named."""
         return replace(self, process=tx.process)
+
+    def in_emergency(self) -> "Options":
+        """For a command that a fault in the settings must not stop. It is told, and the command goes on."""
+        try:
+            read_settings(self.folder)
+        except InputError as fault:
+            rest = "Going on with the valid and the last published settings; what was masked stays masked."
+            say(("warning: ", "yellow"), f"{' '.join(str(fault).split())}. {rest}", error=True)
+        return replace(self, urgent=True)
 
     def collect(self) -> Collected:
         with Workspace(self.folder) as workspace, progress_bar() as progress:

@@ -1,7 +1,6 @@
-"""Writing what is released into the bundle file."""
+"""What is released, as the data of a bundle."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from anneal.conditions.english import claim
@@ -14,11 +13,9 @@ from anneal.model.patch import Patch
 from anneal.model.reasons import NextStep
 from anneal.model.rule import WHY, Rule
 from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Version
-from anneal.runtime.bundles.paths import bundle_path, default_pointer
-from anneal.runtime.files import write_atomically
 from anneal.services.settings import Settings
 from anneal.store import graphs, keys, patches, processes
-from anneal.store.database import Transaction, encode
+from anneal.store.database import Transaction
 
 
 def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
@@ -124,10 +121,3 @@ def _graph_for_runs(graph: Graph) -> dict[str, Any]:
     for tool in data.get("tools", {}).values():
         tool.pop("result", None)
     return data
-
-
-def publish(tx: Transaction, folder: Path, settings: Settings) -> None:
-    path = bundle_path(folder, tx.process)
-    path.parent.mkdir(exist_ok=True)
-    write_atomically(path, encode(bundle_data(tx, settings)).encode())
-    write_atomically(default_pointer(folder), processes.default(tx.db).encode())

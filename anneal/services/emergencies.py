@@ -1,22 +1,25 @@
 """What a person on call can do at once: pause the patches, or block a tool for a while."""
 
+import json
 import re
 import time
 from typing import Any, NamedTuple
 
-from anneal.errors import InputError
+from anneal.errors import InputError, did_you_mean
 from anneal.govern.checks import names
-from anneal.model.findings import FindingsError
+from anneal.model.findings import Finding, FindingsError
 from anneal.model.patch import Patch
+from anneal.model.trajectory import trajectory_of
 from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Provenance, Version
 from anneal.services.assessments import errors
 from anneal.services.bundles import essential
 from anneal.services.rollouts import in_words
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import audit, fleet, graphs, patches, processes
+from anneal.store import audit, episodes, fleet, graphs, patches, processes
 from anneal.store.database import digest
 
 LONGEST_BLOCK = 7 * 86400  # it has had no review, and a week is time enough to get one
+LATEST_EPISODES = 200  # in which a tool is looked for, where the graph does not have it
 _SWITCH = "(process)"  # the subject of pauses in the audit log; no patch can have this name
 
 
@@ -82,7 +85,9 @@ def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when
     if not reason.strip():
         raise InputError("an emergency block needs a reason", hint="the model is told it, and the audit log keeps it")
     patch = Patch.of({"id": _new_id(tx, tool), "scope": {"tool": tool}, "when": when, "do": {"block": reason}})
-    if faults := errors(names.of_patch(patch, graphs.current(tx))):
+    if (graph := graphs.current(tx)) and graph.mined and tool not in graph.tools and tool in _tools_seen(tx):
+        graph = None  # it was mined before the agent had this tool
+    if faults := errors(names.of_patch(patch, graph)):
         raise FindingsError("the block does not fit the graph", faults, hint="nothing was blocked")
     version = patches.add(tx, patch, Provenance(note="emergency block"))
     version = patches.move(tx, version, PatchStatus.APPROVED, reason="emergency block, without review")
@@ -91,6 +96,28 @@ def block(tx: WorkspaceTransaction, tool: str, reason: str, seconds: float, when
     text = f"{tx.actor} blocked {tool}{f' where {when}' if when else ''} for {in_words(seconds)}: {reason}"
     fleet.raise_alert(tx, f"block {version.key}", "block", {"text": text, "patches": [version.key]})
     return patches.make_emergency_block(tx, version, expires)
+
+
+def doubts(tx: WorkspaceTransaction, block: EmergencyBlock) -> list[Finding]:
+    """Signs that a block is mistyped. It stands as it was given, and nobody is asked: a script must not wait."""
+    graph, (tool,) = graphs.current(tx), block.patch.rule.tools
+    if graph and tool in graph.tools:
+        return [
+            finding for finding in names.of_patch(block.patch, graph) if graph.mined and finding.check != "stale_reason"
+        ]
+    known = _tools_seen(tx) | set(graph.tools if graph else ())
+    if tool in known or not known:
+        return []
+    message = f"No tool {tool!r} is in the graph, the patches or the latest episodes, so this may block nothing."
+    return [Finding("existence", "warning", (block.id,), message, hint=did_you_mean(tool, known))]
+
+
+def _tools_seen(tx: WorkspaceTransaction) -> set[str]:
+    reviewed = (version for version in patches.having(tx, RELEASED) if not isinstance(version, EmergencyBlock))
+    tools = {tool for version in reviewed for tool in version.patch.rule.tools}
+    for body in episodes.latest_bodies(tx, "messages", LATEST_EPISODES):
+        tools |= {call.tool for call in trajectory_of(json.loads(body), tx.settings.error_pattern).calls}
+    return tools
 
 
 def _new_id(tx: WorkspaceTransaction, tool: str) -> str:

@@ -13,11 +13,12 @@ from sqlalchemy import URL, Connection
 
 from anneal.errors import InputError, did_you_mean
 from anneal.model.progress import Progress, quiet
-from anneal.runtime.bundles.paths import bundle_path, revision_in
 from anneal.runtime.files import write_atomically
 from anneal.runtime.recording.masker import Masker
 from anneal.services import settings
-from anneal.services.bundles import publish
+from anneal.services.bundle_files import BundleFiles
+from anneal.services.bundles import bundle_data
+from anneal.services.salvage import salvaged_settings
 from anneal.services.settings import Settings, read_settings
 from anneal.store import keys, processes
 from anneal.store.database import Database, Transaction, encode, postgres_url
@@ -50,11 +51,18 @@ def local_user() -> str:
 
 class Workspace:
     def __init__(
-        self, folder: Path, *, create: bool = False, private: bool = False, process: str | None = None
+        self,
+        folder: Path,
+        *,
+        create: bool = False,
+        private: bool = False,
+        process: str | None = None,
+        urgent: bool = False,
     ) -> None:
         """A `private` workspace keeps to its own SQLite file, even where a shared database is configured.
 
-        With `create`, a `process` is made and becomes the default.
+        With `create`, a `process` is made and becomes the default. An `urgent` one opens even if its settings have a
+        fault, which is then in `settings_fault`.
         """
         shared = None if private else os.environ.get("ANNEAL_DATABASE_URL")
         if not (create or shared or (folder / DATABASE).exists()):
@@ -65,13 +73,21 @@ class Workspace:
             if not (folder / settings.FILE).exists():
                 write_atomically(folder / settings.FILE, settings.TEMPLATE.encode())
         self.folder = folder
-        self.settings = read_settings(folder)
+        self.settings_fault: InputError | None = None
+        try:
+            self.settings = read_settings(folder)
+        except InputError as fault:
+            if not urgent:
+                raise
+            self.settings, self.settings_fault = salvaged_settings(folder), fault
+        self._files = BundleFiles(folder)
         self.database = Database(url)
         if create:
             with self.writing(process) as tx:
                 if process:
                     processes.make_default(tx.db, process)
-        self._publish()
+        if not self.settings_fault:
+            self.publish()
 
     def __enter__(self) -> Self:
         return self
@@ -102,8 +118,9 @@ class Workspace:
         with self.database.transaction(write=True) as db:
             process = process or _implied(db, named_in_file)
             processes.ensure(db, process)
+            keys.secret(db, "mask")  # made here, so that a snapshot always finds it
             yield WorkspaceTransaction(db, process, actor or local_user(), self.folder, self.settings, progress)
-        self._publish()
+        self.publish()
 
     def writing_existing(
         self, process: str | None, *, actor: str | None = None
@@ -112,19 +129,29 @@ class Workspace:
         with self.reading(process) as tx:
             return self.writing(tx.process, actor=actor)
 
-    def _publish(self) -> None:
-        """A bundle is written only after its commit. If we die in between, the next command writes it."""
+    def publish(self) -> None:
+        """Write the bundle files that are out of date or damaged. Each folder that shares a database has its own.
+
+        A bundle is written only after its commit. If we die in between, the next command writes it. It is built on a
+        snapshot, and built again under the lock only if another change has come meanwhile.
+        """
         with self.database.transaction(write=False) as db:
-            if not self._stale(db):
+            built = {stale: self._bundle(db, stale[0]) for stale in self._stale(db)}
+            if not built and (self._files.default() == processes.default(db) or not processes.names(db)):
                 return
         with self.database.transaction(write=True) as db:
-            for process in self._stale(db):
-                publish(Transaction(db, process, ""), self.folder, self.settings)
+            for process, revision in self._stale(db):
+                body = built.get((process, revision)) or self._bundle(db, process)
+                self._files.write(process, revision, body, is_provisional=bool(self.settings_fault))
+            self._files.name_default(processes.default(db))
 
-    def _stale(self, db: Connection) -> list[str]:
-        """The processes whose bundle files are out of date. Each folder that shares a database has its own files."""
-        revisions = {name: processes.revision(Transaction(db, name, "")) for name in processes.names(db)}
-        return [name for name in revisions if revision_in(bundle_path(self.folder, name)) != revisions[name]]
+    def _bundle(self, db: Connection, process: str) -> bytes:
+        return encode(bundle_data(Transaction(db, process, ""), self.settings)).encode()
+
+    def _stale(self, db: Connection) -> list[tuple[str, int]]:
+        """The processes whose files must be written, each with its revision."""
+        revisions = ((name, processes.revision(Transaction(db, name, ""))) for name in processes.names(db))
+        return [each for each in revisions if not self._files.is_current(*each)]
 
 
 def _implied(db: Connection, named_in_file: str | None) -> str:

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
+from anneal.model.findings import Finding
 from anneal.model.formats import Condition, Name
 from anneal.server import metrics
 from anneal.server.api.bodies import Body, Reason
@@ -73,11 +74,12 @@ def block(caller: AsReviewer, given: Block) -> Data:
     """Refuse a tool for a while, in runs in progress too, with no review."""
     with caller.writing() as tx:
         version = emergencies.block(tx, given.tool, given.reason, given.seconds, given.when)
-        return version.to_data() | {"expires": version.expires} | _findings(tx)
+    with caller.reading() as tx:
+        return version.to_data() | {"expires": version.expires} | _findings(tx, *emergencies.doubts(tx, version))
 
 
-def _findings(tx: WorkspaceTransaction) -> Data:
-    return {"findings": [finding.to_data() for finding in current_warnings(tx)]}
+def _findings(tx: WorkspaceTransaction, *more: Finding) -> Data:
+    return {"findings": [finding.to_data() for finding in (*more, *current_warnings(tx))]}
 
 
 @routes.get("/tokens")

@@ -59,10 +59,11 @@ def _end_with_server() -> None:
 
 @cache
 def _workspace(folder: Path) -> Workspace:
-    return Workspace(folder)
+    return Workspace(folder, urgent=True)
 
 
 def _receive(folder: Path, settings: Settings, process: str | None, bodies: Sequence[bytes]) -> list[Receipt]:
     workspace = _workspace(folder)
-    workspace.settings = settings  # the server's, even if the file has changed since it started
+    # The server's settings hold, even if the file has changed since it started.
+    workspace.settings, workspace.settings_fault = settings, None
     return receive(workspace, process, bodies)
