@@ -28,9 +28,9 @@ from server import cpu_seconds, recorded_run
 
 from anneal.model.patch import Patch
 from anneal.model.versions import Provenance
-from anneal.services.episodes import ingest
 from anneal.services.event_batches import receive
 from anneal.services.graphs import mine_graph
+from anneal.services.ingestion import ingest
 from anneal.services.proposals import propose
 from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace, local_user
@@ -114,8 +114,7 @@ def measure_storing() -> None:
     batches = ["\n".join(event.replace("RUN-ID", os.urandom(12).hex()) for _ in range(500)).encode() for _ in range(6)]
 
     def ingesting(workspace: Workspace, path: Path) -> int:
-        with workspace.writing() as tx:
-            return ingest(tx, [path]).episodes
+        return ingest(workspace, None, [path]).episodes
 
     ways = {"events": lambda workspace: sum(receive(workspace, None, [batch])[0].accepted for batch in batches)}
     for name, file in (("airline", "traces/tau1_airline_gpt4o.json"), ("retail", "retail/train.jsonl")):

@@ -12,6 +12,7 @@ from anneal.errors import InputError
 from anneal.model.calls import read_call
 from anneal.model.episode import Correction
 from anneal.services import corrections
+from anneal.services.workspace import Workspace
 from anneal.text import counted, listed
 
 app = new_app()
@@ -52,9 +53,11 @@ def correct(
     given = _given(instead, step=step, right=right, note=note, when=when, facts=fact or None, since=since)
     if not given and not Path(source).exists():
         raise InputError("there is no such file", place=source, hint="to correct an episode, add --step and --instead")
-    with options.writing() as tx:
-        typed = [(None, Correction.of({"wrong": source} | given))] if given else None
-        tally = corrections.correct(tx, typed or corrections.read_corrections(Path(source)))
+    with Workspace(options.folder) as workspace:
+        read = (
+            [(None, Correction.of({"wrong": source} | given))] if given else corrections.read_corrections(Path(source))
+        )
+        tally = corrections.correct_many(workspace, options.process, list(read))
     counts = {"corrections": len(tally.new), "known": len(tally.known), "ids": tally.new}
     if options.printed(counts | {key: tally.to_data()[key] for key in ("removed", "flagged")}):
         return

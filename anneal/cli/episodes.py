@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
-from anneal.console.terminal import say, table
-from anneal.services import episodes, search
+from anneal.console.terminal import progress_bar, say, table
+from anneal.services import episodes, ingestion, search
 from anneal.services.workspace import Workspace
 from anneal.text import counted
 from anneal.traces.cells import DateOrder, DecimalMark, typed_time
@@ -65,8 +65,16 @@ def ingest(
         prefix=prefix,
     )
     default_time = None if time is None else typed_time(time, "--time", dates)
-    with options.writing() as tx:
-        tally = episodes.ingest(tx, files, choices, skip_invalid=skip_invalid, default_time=default_time)
+    with Workspace(options.folder) as workspace, progress_bar() as progress:
+        tally = ingestion.ingest(
+            workspace,
+            options.process,
+            files,
+            choices,
+            skip_invalid=skip_invalid,
+            default_time=default_time,
+            progress=progress,
+        )
     for problem in tally.problems:
         say(("skipped: ", "yellow"), problem, error=True)
     for part in tally.unread:

@@ -30,8 +30,7 @@ def patches(options: Options, paths: Annotated[list[Path], Argument(help="Patch 
 @command(app)
 def workspace(options: Options, file: Path) -> None:
     """Restore a backup into an empty workspace, on either kind of database."""
-    with Workspace(options.folder, create=True) as target, progress_bar() as progress:  # noqa: SIM117
-        with target.writing(progress=progress) as tx:
-            rows = transfer.restore(target, file, tx)
+    with Workspace(options.folder, create=True) as target, progress_bar() as progress:
+        rows = transfer.restore(target, file, progress)
     if not options.printed({"rows": rows}):
         say(f"Restored {counted(rows, 'row')}. The audit log verifies.")

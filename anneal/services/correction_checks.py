@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate, holds
@@ -15,8 +17,7 @@ from anneal.govern.explanation import sources
 from anneal.learn.evidence.alignment import differences
 from anneal.model.episode import Correction
 from anneal.model.machine import Machine
-from anneal.model.trajectory import Attempt, Event, Trajectory
-from anneal.services.episodes import trajectory
+from anneal.model.trajectory import Attempt, Event, Trajectory, trajectory_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes, graphs
 from anneal.text import listed
@@ -25,24 +26,48 @@ SHOWN_VALUES = 6
 VALUE_WIDTH = 60
 
 
-def check_right(tx: WorkspaceTransaction, correction: Correction) -> None:
+@dataclass
+class EpisodesAtHand:
+    """The stored episodes, and those that came whole inside a correction and have yet to be stored."""
+
+    tx: WorkspaceTransaction
+    new: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    def get(self, id: str) -> dict[str, Any]:
+        return self.new.get(id) or episodes.get(self.tx, id)
+
+    def digest(self, id: str) -> str | None:
+        """Of its content, or None where the id is free."""
+        if id in self.new:
+            return episodes.content_digest(self.new[id])
+        return known[0] if (known := episodes.known(self.tx, [id]).get(id)) else None
+
+    def trajectory(self, id: str) -> Trajectory:
+        return trajectory_of(self.get(id), self.tx.settings.error_pattern)
+
+    @cached_property
+    def machine(self) -> Machine | None:
+        return graph.machine if (graph := graphs.current(self.tx)) else None
+
+
+def check_right(at_hand: EpisodesAtHand, correction: Correction) -> None:
     """Refuse a right episode that failed, and a call instead that is the very call which was made."""
-    if isinstance(right := correction.right, str) and episodes.known(tx, [right])[right][1] == "failure":
+    if isinstance(right := correction.right, str) and at_hand.get(right).get("outcome") == "failure":
         hint = "choose an episode that succeeded, or label this one a success first"
         raise InputError(f"{right} failed, so it cannot show what is right", hint=hint, spot=Spot(right, 0, len(right)))
     if correction.step is not None and correction.instead and len(correction.instead) == 1:
         [call] = correction.instead
-        for made in trajectory(tx, str(correction.wrong)).calls[correction.step : correction.step + 1]:
+        for made in at_hand.trajectory(str(correction.wrong)).calls[correction.step : correction.step + 1]:
             if made.tool == call.tool and same(made.args, call.args):
                 message = f"that is the call that the agent made at step {correction.step}, with the same values"
                 raise InputError(message, hint="change a value, or choose another tool")
 
 
-def check_expressions(tx: WorkspaceTransaction, correction: Correction) -> None:
+def check_expressions(at_hand: EpisodesAtHand, correction: Correction) -> None:
     """Refuse a `when` that is not true where the episode went wrong, and a fact that has no value there."""
     if not (correction.when or correction.facts):
         return
-    place, moments = _corrected_moments(tx, correction)
+    place, moments = _corrected_moments(at_hand, correction)
     if correction.when:
         when = parse(correction.when)
         if not any(holds(when, facts) is True for facts in moments):
@@ -54,15 +79,14 @@ def check_expressions(tx: WorkspaceTransaction, correction: Correction) -> None:
             raise InputError(f"the fact `{spell(fact)}` has no value {place}", hint=hint, spot=Spot(text, 0, len(text)))
 
 
-def _corrected_moments(tx: WorkspaceTransaction, correction: Correction) -> tuple[str, list[Facts]]:
+def _corrected_moments(at_hand: EpisodesAtHand, correction: Correction) -> tuple[str, list[Facts]]:
     """The moments that the correction may be about, and how to say where they are."""
-    wrong, graph = trajectory(tx, str(correction.wrong)), graphs.current(tx)
-    machine = graph.machine if graph else None
+    wrong, machine = at_hand.trajectory(str(correction.wrong)), at_hand.machine
     *replies, end = _at_replies_and_end(wrong, machine)
     steps = [*(facts for _, facts in wrong.moments(machine)), end]
     if correction.step is not None:
         return f"at step {correction.step} of {wrong.id}", [steps[correction.step]]
-    right = None if correction.right is None else trajectory(tx, str(correction.right))
+    right = None if correction.right is None else at_hand.trajectory(str(correction.right))
     if right and (places := sorted({each.position for each in differences(wrong.calls, right.calls)})):
         return f"at step {listed(map(str, places), 'or', limit=SHOWN_VALUES)} of {wrong.id}", [steps[p] for p in places]
     return f"anywhere in {wrong.id}", [*reversed(steps[:-1]), end, *replies]
@@ -97,7 +121,7 @@ def _advice(expr: c.Expr, facts: Facts) -> str | None:
             continue
         if source == c.Fact("now"):
             return "the episode has no time: `anneal ingest FILE --time TIME` gives it one"
-        holder, _, field = spell(source).rpartition(".")
-        if holder and field.isidentifier() and isinstance(fields := evaluate(parse(holder), facts), dict) and fields:
-            return did_you_mean(field, fields)
+        holder, _, name = spell(source).rpartition(".")
+        if holder and name.isidentifier() and isinstance(fields := evaluate(parse(holder), facts), dict) and fields:
+            return did_you_mean(name, fields)
     return None

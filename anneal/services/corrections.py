@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,12 +12,13 @@ from anneal.errors import InputError, RefusedError
 from anneal.learn.lessons import Demonstration
 from anneal.model.episode import Correction, Episode
 from anneal.model.trajectory import Trajectory
-from anneal.services.correction_checks import check_expressions, check_right
+from anneal.services.correction_checks import EpisodesAtHand, check_expressions, check_right
 from anneal.services.correction_links import CorrectionLinks, Flag
 from anneal.services.episodes import trajectory
-from anneal.services.workspace import WorkspaceTransaction
+from anneal.services.turns import batches, in_turns
+from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import corrections, episodes
-from anneal.store.corrections import Removal, StoredCorrection, id_of, subject_of
+from anneal.store.corrections import Removal, StoredCorrection, Subject, id_of, subject_of
 from anneal.text import listed
 from anneal.traces.records import records
 
@@ -56,42 +57,91 @@ def read_corrections(path: Path) -> Iterator[tuple[str, Correction]]:
         yield place, Correction.of(value, place)
 
 
-def correct(tx: WorkspaceTransaction, given: Iterable[tuple[str | None, Correction]]) -> CorrectionsAdded:
-    """Store corrections, each given with its place. One of a step that has been corrected replaces the earlier."""
-    checked, standing = [], {stored.id for stored in corrections.every(tx)}
+Placed = tuple[str | None, Correction]
+
+
+def correct(tx: WorkspaceTransaction, given: Iterable[Placed]) -> CorrectionsAdded:
+    """Store a few corrections, each with its place. One of a step that has been corrected replaces the earlier."""
+    change = _checked(tx, given)
+    change.store(tx, change.given)
+    return change.tally(tx)
+
+
+def correct_many(
+    workspace: Workspace, process: str | None, given: Iterable[Placed], actor: str | None = None
+) -> CorrectionsAdded:
+    """Like `correct`, but all are read and checked without the write lock, and then stored in short turns."""
+    with workspace.reading(process, may_be_new=True) as tx:
+        process, change = tx.process, _checked(tx, given)
+    in_turns(partial(workspace.writing, process, actor=actor), batches(change.given, change.weight), change.store)
+    with workspace.reading(process, may_be_new=True) as tx:
+        return change.tally(tx)
+
+
+class _Change:
+    """Corrections that have been checked, with the episodes that came in them. They may be stored a few at a time."""
+
+    def __init__(self, tx: WorkspaceTransaction, given: Sequence[Correction], new: dict[str, dict[str, Any]]) -> None:
+        self.given = given
+        self._rows = {id: episodes.row_of(episode) for id, episode in new.items()}
+        self._last = {subject_of(correction): id_of(correction) for correction in given}
+        self._subjects = {id_of(correction): subject_of(correction) for correction in given}
+        corrections.subjects(tx, self._subjects)
+        self._added = CorrectionsAdded()
+        self.removed: dict[str, Removal] = {}
+
+    def weight(self, correction: Correction) -> int:
+        return sum(len(self._rows[id]["body"]) for id in _sides(correction) if id in self._rows)
+
+    def store(self, tx: WorkspaceTransaction, some: Sequence[Correction]) -> None:
+        self._store_episodes(tx, list(dict.fromkeys(id for correction in some for id in _sides(correction))))
+        stored = corrections.subjects(tx, self._subjects)
+        standing: dict[Subject, str] = {subject: id for id, subject in stored.items()}
+        if len(standing) < len(stored):
+            corrections.remove_outdated(tx)
+        for correction in some:
+            id, subject = id_of(correction), subject_of(correction)
+            if id != self._last[subject]:  # never stored, so that giving the same file again changes nothing
+                self.removed[id] = Removal(id, "replaced", self._last[subject])
+            elif (earlier := standing.get(subject)) == id:
+                self._added.known.append(id)
+            else:
+                if earlier:
+                    self.removed[earlier] = Removal(earlier, "replaced", id)
+                    corrections.remove(tx, self.removed[earlier])
+                standing[subject] = corrections.add(tx, correction)
+                self._added.new.append(id)
+
+    def _store_episodes(self, tx: WorkspaceTransaction, ids: Sequence[str]) -> None:
+        known = episodes.known(tx, ids)
+        for id in ids:
+            row = self._rows.get(id)
+            if (id in known and known[id][0] != row["digest"]) if row else id not in known:
+                hint = "earlier corrections of the file may be stored; give it again"
+                raise RefusedError(f"another command has changed the episode {id!r} meanwhile", hint=hint)
+        episodes.add_rows(tx, [self._rows[id] for id in ids if id not in known])
+
+    def tally(self, tx: WorkspaceTransaction) -> CorrectionsAdded:
+        removed = list(self.removed.values())
+        return replace(self._added, removed=removed, flagged=CorrectionLinks(tx).flagged_by(removed))
+
+
+def _sides(correction: Correction) -> list[str]:
+    return [str(side) for side in (correction.wrong, correction.right) if side is not None]
+
+
+def _checked(tx: WorkspaceTransaction, given: Iterable[Placed]) -> _Change:
+    checked, at_hand, standing = [], EpisodesAtHand(tx), {stored.id for stored in corrections.every(tx)}
     for place, correction in given:
         try:
-            check_expressions(tx, normal := _normalized(tx, correction))
+            check_expressions(at_hand, normal := _normalized(at_hand, correction))
             # What stands may be given again. A whole episode is often an edited copy, with the wrong one's outcome.
             if id_of(normal) not in standing and not isinstance(correction.right, Episode):
-                check_right(tx, normal)
+                check_right(at_hand, normal)
         except InputError as error:
             raise InputError(error.message, place=place, hint=error.hint, spot=error.spot) from None
         checked.append(normal)
-    tally = _store(tx, checked)
-    tally.flagged = CorrectionLinks(tx).flagged_by(tally.removed)
-    return tally
-
-
-def _store(tx: WorkspaceTransaction, given: Sequence[Correction]) -> CorrectionsAdded:
-    corrections.remove_outdated(tx)
-    standing = {subject_of(stored.correction): stored.id for stored in corrections.every(tx)}
-    last = {subject_of(correction): id_of(correction) for correction in given}
-    tally, removed = CorrectionsAdded(), {}
-    for correction in given:
-        id, subject = id_of(correction), subject_of(correction)
-        if id != last[subject]:  # never stored, so that giving the same file again changes nothing
-            removed[id] = Removal(id, "replaced", last[subject])
-        elif (earlier := standing.get(subject)) == id:
-            tally.known.append(id)
-        else:
-            if earlier:
-                removed[earlier] = Removal(earlier, "replaced", id)
-                corrections.remove(tx, removed[earlier])
-            standing[subject] = corrections.add(tx, correction)
-            tally.new.append(id)
-    tally.removed = list(removed.values())
-    return tally
+    return _Change(tx, checked, at_hand.new)
 
 
 def edit(tx: WorkspaceTransaction, id: str, changes: Mapping[str, Any]) -> CorrectionChanged:
@@ -100,9 +150,9 @@ def edit(tx: WorkspaceTransaction, id: str, changes: Mapping[str, Any]) -> Corre
     new = _changed(tx, old, changes)
     # A condition that stays was checked before, or is a reading that the learner offered.
     stays = (new.when, new.step, new.right) == (old.when, old.step, old.right)
-    check_expressions(tx, new.model_copy(update={"when": None}) if stays else new)
+    check_expressions(EpisodesAtHand(tx), new.model_copy(update={"when": None}) if stays else new)
     if (new.right, new.step, new.instead) != (old.right, old.step, old.instead):
-        check_right(tx, new)
+        check_right(EpisodesAtHand(tx), new)
     return _exchange(tx, id, new)
 
 
@@ -130,7 +180,9 @@ def withdraw(tx: WorkspaceTransaction, id: str) -> CorrectionChanged:
 
 def _changed(tx: WorkspaceTransaction, correction: Correction, changes: Mapping[str, Any]) -> Correction:
     data = {key: value for key, value in {**correction.to_data(), **changes}.items() if value is not None}
-    return _normalized(tx, Correction.of(data))
+    changed = _normalized(at_hand := EpisodesAtHand(tx), Correction.of(data))
+    episodes.add(tx, list(at_hand.new.values()))
+    return changed
 
 
 def _exchange(tx: WorkspaceTransaction, id: str, new: Correction) -> CorrectionChanged:
@@ -138,19 +190,20 @@ def _exchange(tx: WorkspaceTransaction, id: str, new: Correction) -> CorrectionC
         return CorrectionChanged(id, [], [])
     corrections.remove_outdated(tx)
     corrections.remove(tx, removal := Removal(id, "edited", new_id))
-    removed = [removal, *_store(tx, [new]).removed]
+    (change := _Change(tx, [new], {})).store(tx, [new])
+    removed = [removal, *change.removed.values()]
     return CorrectionChanged(new_id, removed, CorrectionLinks(tx).flagged_by(removed))
 
 
-def _normalized(tx: WorkspaceTransaction, correction: Correction) -> Correction:
+def _normalized(at_hand: EpisodesAtHand, correction: Correction) -> Correction:
     """The correction as it is stored: checked, masked, and with its episodes named by id."""
-    wrong = _episode_id(tx, correction.wrong)
-    right = None if correction.right is None else _episode_id(tx, correction.right)
+    tx, wrong = at_hand.tx, _episode_id(at_hand, correction.wrong)
+    right = None if correction.right is None else _episode_id(at_hand, correction.right)
     if wrong == right:
         raise InputError(f"{wrong!r} is given as both wrong and right")
     if correction.step is not None:
         # One past the last call is a step too: the place of a call that the agent never made.
-        calls = len(trajectory(tx, wrong).calls)
+        calls = len(at_hand.trajectory(wrong).calls)
         if correction.step > (calls if correction.instead else calls - 1):
             message = f"{wrong!r} has {calls} tool calls, counted from 0, so there is no step {correction.step}"
             raise InputError(message, hint=f"`anneal episodes {wrong}` shows them")
@@ -159,22 +212,21 @@ def _normalized(tx: WorkspaceTransaction, correction: Correction) -> Correction:
     when, facts = data.pop("when", None), data.pop("facts", [])
     data = tx.masked(data)
     if when or facts or "note" in data:  # these may quote a secret that the episode holds only as its hash
-        hidden = partial(tx.masker.hiding, tokens=set(MASKED.findall(json.dumps(episodes.get(tx, wrong)))))
+        hidden = partial(tx.masker.hiding, tokens=set(MASKED.findall(json.dumps(at_hand.get(wrong)))))
         data |= {key: hidden(text) for key, text in (("note", data.get("note")), ("when", when)) if text}
         data["facts"] = [hidden(fact) for fact in dict.fromkeys(facts)]
     return Correction.of(data)
 
 
-def _episode_id(tx: WorkspaceTransaction, side: str | Episode) -> str:
-    """The id of one side of a correction. A whole episode is stored, under a new id if its own is taken."""
+def _episode_id(at_hand: EpisodesAtHand, side: str | Episode) -> str:
+    """The id of one side of a correction. A whole episode is to be stored, under a new id if its own is taken."""
     if isinstance(side, str):
-        return str(episodes.get(tx, side)["id"])
-    data = tx.masked(side.to_data())
+        return str(at_hand.get(side)["id"])
+    data = at_hand.tx.masked(side.to_data())
     for id in (side.id, f"{side.id[:280]}-{episodes.content_digest(data)[:8]}"):
-        known = episodes.known(tx, [id])
-        if id not in known:
-            episodes.add(tx, [data | {"id": id}])
-        elif known[id][0] != episodes.content_digest(data | {"id": id}):
+        if (digest := at_hand.digest(id)) is None:
+            at_hand.new[id] = data | {"id": id}
+        elif digest != episodes.content_digest(data | {"id": id}):
             continue
         return id
     raise InputError(f"another episode has the id {side.id!r}")

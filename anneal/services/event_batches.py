@@ -10,11 +10,13 @@ from sqlalchemy.exc import DataError
 
 from anneal.errors import InputError, StoreError
 from anneal.model.events import Event, event_from
-from anneal.services.events import prepared, store_events
+from anneal.services.events import prepared, store_events, weight
+from anneal.services.turns import batches
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store.runs import RunRows
 
 MAX_REPORTED = 20
+LINES_PER_TURN, BYTES_PER_TURN = 2000, 2**20
 BAD_DATA = (ValueError, TypeError, OverflowError, RecursionError)
 
 log = logging.getLogger("anneal")
@@ -41,7 +43,7 @@ class _Line(NamedTuple):
 
 
 def receive(workspace: Workspace, process: str | None, bodies: Sequence[bytes]) -> list[Receipt]:
-    """Commit several batches of JSON Lines together, and give a receipt for each."""
+    """Store several bodies of JSON Lines, in as few short turns as they need, and give a receipt for each."""
     with workspace.reading(process) as tx:  # which refuses a process that is not there
         process, read = tx.process, _reader(tx)
     receipts, lines = [Receipt() for _ in bodies], []
@@ -52,7 +54,8 @@ def receive(workspace: Workspace, process: str | None, bodies: Sequence[bytes]) 
                     lines.append(_Line(prepared(read(text.decode())), number, receipt))
             except BAD_DATA as error:
                 receipt.reject(number, str(error) if isinstance(error, InputError) else f"not readable JSON: {error}")
-    _store(workspace, process, lines)
+    for batch in batches(lines, lambda line: weight(line.event), LINES_PER_TURN, BYTES_PER_TURN):
+        _store(workspace, process, batch)
     return receipts
 
 

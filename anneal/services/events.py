@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from anneal.errors import InputError
@@ -13,12 +14,13 @@ from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundles.paths import spool_path
 from anneal.services import answer_files, approval_events
 from anneal.services.continuations import store_legs
+from anneal.services.turns import batches, in_turns
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import episodes, fleet, legs, runs
 from anneal.store.runs import RunRows
 from anneal.traces.records import records
 
-BYTES_PER_TRANSACTION = 16 * 2**20
+BYTES_IN_MEMORY = 16 * 2**20
 
 
 @dataclass
@@ -31,6 +33,11 @@ class Collected:
 def prepared(event: Event) -> Event | RunRows:
     """Build a run's rows ahead of the writing transaction, to keep that short."""
     return runs.rows_of(event) if isinstance(event, RunEvent) else event
+
+
+def weight(event: Event | RunRows) -> int:
+    """About how many bytes storing it takes."""
+    return len(event.episode["body"]) + len(event.run["decisions"]) if isinstance(event, RunRows) else 0
 
 
 def store_events(
@@ -101,14 +108,14 @@ def _store_outcomes(tx: WorkspaceTransaction, events: Sequence[OutcomeEvent]) ->
 
 def collect(workspace: Workspace, process: str | None = None, progress: Progress = quiet) -> Collected:
     """Empty the process's spool. A segment is deleted only after its events are committed."""
+    workspace.publish()  # a server opens its workspace only once, and would not notice a damaged bundle
     with workspace.reading(process) as tx:
         segments = sorted(spool_path(workspace.folder, tx.process).glob("*.jsonl"))
-    tally, done = Collected(), 0
+    tally, done, writing = Collected(), 0, partial(workspace.writing, process)
     for group in _groups(segments):
         progress("Collecting runs", done, len(segments))
         events = [prepared(event) for segment in group for event in _events(segment, tally)]
-        with workspace.writing(process) as tx:
-            store_events(tx, events, tally, is_spooled=True)
+        in_turns(writing, batches(events, weight), partial(store_events, tally=tally, is_spooled=True))
         for segment in group:
             segment.unlink(missing_ok=True)
         done += len(group)
@@ -128,7 +135,7 @@ def _groups(segments: Iterable[Path]) -> Iterator[list[Path]]:
         with suppress(FileNotFoundError):  # another collector has been faster
             size += segment.stat().st_size
             group.append(segment)
-        if size >= BYTES_PER_TRANSACTION:
+        if size >= BYTES_IN_MEMORY:
             yield group
             group, size = [], 0
     if group:

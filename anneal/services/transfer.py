@@ -2,16 +2,19 @@
 
 import gzip
 import json
+import shutil
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from tempfile import TemporaryFile
+from typing import IO, Any, TextIO
 
 from sqlalchemy.exc import StatementError
 
 from anneal.errors import AnnealError, InputError
 from anneal.model.documents import as_yaml
 from anneal.model.patch import Patch
+from anneal.model.progress import Progress, quiet
 from anneal.model.versions import APPROVED, EmergencyBlock, Provenance
 from anneal.runtime.files import read_text, reading, replacing, write_atomically
 from anneal.services import settings
@@ -93,8 +96,23 @@ def back_up(tx: WorkspaceTransaction, path: Path) -> int:
     return count
 
 
-def restore(workspace: Workspace, path: Path, tx: WorkspaceTransaction) -> int:
-    """Fill an empty workspace, and verify its audit log before committing."""
+def restore(workspace: Workspace, path: Path, progress: Progress = quiet) -> int:
+    """Fill an empty workspace, and verify its audit log before committing.
+
+    It is one transaction, since half a workspace must never be in force. The lock is taken only once the whole file has
+    arrived, and never in a workspace that is in use.
+    """
+    with workspace.reading() as tx:
+        backup.expect_empty(tx.db)
+    with TemporaryFile(dir=workspace.folder) as copy:
+        with reading(path), path.open("rb") as file:
+            shutil.copyfileobj(file, copy)
+        copy.seek(0)
+        with workspace.writing(progress=progress) as tx:
+            return _restore(workspace, tx, copy, path)
+
+
+def _restore(workspace: Workspace, tx: WorkspaceTransaction, file: IO[bytes], path: Path) -> int:
     count = 0
 
     def rows(lines: TextIO) -> Iterator[Any]:
@@ -104,7 +122,7 @@ def restore(workspace: Workspace, path: Path, tx: WorkspaceTransaction) -> int:
                 tx.progress("Restoring", count, None)
             yield json.loads(line)
 
-    with reading(path), gzip.open(path, "rt", encoding="utf-8") as lines:
+    with reading(path), gzip.open(file, "rt", encoding="utf-8") as lines:
         try:
             head = json.loads(lines.readline())
             if head["anneal_backup"] > BACKUP_FORMAT:

@@ -10,13 +10,13 @@ from anneal.services.workspace import WorkspaceTransaction
 Part = TypeVar("Part")
 Writing = Callable[[], AbstractContextManager[WorkspaceTransaction]]
 
-TURN_SECONDS = 0.1
-BATCH_ITEMS = 200
+TURN_SECONDS = 0.05
+BATCH_ITEMS = 100
 BATCH_BYTES = 2**19
 
 
 def in_turns(writing: Writing, parts: Iterable[Part], work: Callable[[WorkspaceTransaction, Part], object]) -> None:
-    """Do `work` on each part, and commit every tenth of a second. Writers that are waiting go between two turns.
+    """Do `work` on each part, and commit every `TURN_SECONDS`. Writers that are waiting go between two turns.
 
     Each part must be quick to fetch and to do, and leave the workspace sound if the rest never follow.
     """
@@ -32,13 +32,15 @@ def in_turns(writing: Writing, parts: Iterable[Part], work: Callable[[WorkspaceT
                         break
 
 
-def batches(items: Iterable[Part], size_of: Callable[[Part], int]) -> Iterator[list[Part]]:
+def batches(
+    items: Iterable[Part], size_of: Callable[[Part], int], max_items: int = BATCH_ITEMS, max_size: int = BATCH_BYTES
+) -> Iterator[list[Part]]:
     """The items in order, in lists that are few and small enough to be one part of a turn."""
     batch, size = list[Part](), 0
     for item in items:
         batch.append(item)
         size += size_of(item)
-        if len(batch) >= BATCH_ITEMS or size >= BATCH_BYTES:
+        if len(batch) >= max_items or size >= max_size:
             yield batch
             batch, size = [], 0
     if batch:

@@ -22,12 +22,16 @@ def dump(db: Connection) -> Iterator[Row]:
         yield from ((table.name, dict(row)) for row in rows.mappings())
 
 
+def expect_empty(db: Connection) -> None:
+    if any(db.scalar(select(table.c.seq).limit(1)) for table in (episodes, audit)):
+        raise RefusedError("this workspace is not empty", hint="restore into a new one, with --workspace")
+
+
 def load(db: Connection, revision: str, rows: Iterable[Row]) -> None:
     """Build the schema as it was at `revision`, fill it, and migrate it to today's."""
     if revision not in known_revisions():
         raise InputError("a newer version of ANNEAL wrote this backup", hint="upgrade ANNEAL")
-    if any(db.scalar(select(table.c.seq).limit(1)) for table in (episodes, audit)):
-        raise RefusedError("this workspace is not empty", hint="restore into a new one, with --workspace")
+    expect_empty(db)
     metadata.drop_all(db)
     db.execute(text("DELETE FROM alembic_version"))
     migrate(db, revision)

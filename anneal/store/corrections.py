@@ -11,11 +11,12 @@ from sqlalchemy import ColumnElement, func, select
 
 from anneal.model.episode import Correction
 from anneal.store import audit, tables
-from anneal.store.database import Transaction, digest, encode, now
+from anneal.store.database import Transaction, among, digest, encode, now
 from anneal.store.tables import corrections, patches
 
 ACTION = "correction"
 How = Literal["withdrawn", "edited", "replaced"]
+Subject = tuple[str, int] | str
 
 
 class StoredCorrection(NamedTuple):
@@ -47,7 +48,7 @@ def id_of(correction: Correction) -> str:
     return f"c-{digest(correction.to_data())[:10]}"
 
 
-def subject_of(correction: Correction) -> tuple[str, int] | str:
+def subject_of(correction: Correction) -> Subject:
     """What a correction is about. Only one stands for each step; one that names no step has no rival."""
     return id_of(correction) if correction.step is None else (str(correction.wrong), correction.step)
 
@@ -90,6 +91,16 @@ def every(tx: Transaction) -> list[StoredCorrection]:
     """Those that stand, oldest first."""
     outdated = _outdated(rows := _rows(tx))
     return [row for row in rows if row.id not in outdated]
+
+
+def subjects(tx: Transaction, seen: dict[str, Subject]) -> dict[str, Subject]:
+    """By id, oldest first, what each stored one is about. Only those not `seen` are read, and are added to it."""
+    own = corrections.c.process == tx.process
+    ids = tx.db.scalars(select(corrections.c.id).where(own).order_by(corrections.c.seq)).all()
+    for test in among(corrections.c.id, [id for id in ids if id not in seen]):
+        for id, body in tx.db.execute(select(corrections.c.id, corrections.c.body).where(own, test)):
+            seen[id] = subject_of(Correction.of(json.loads(body)))
+    return {id: seen[id] for id in ids}
 
 
 def remove_outdated(tx: Transaction) -> None:

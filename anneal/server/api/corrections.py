@@ -52,8 +52,10 @@ def label(caller: AsContributor, given: Labelling) -> Data:
 @routes.post("/correct")
 def correct(caller: AsContributor, given: Corrections) -> Data:
     """Store corrections, all or none. Each replaces an earlier one of the same step."""
-    with caller.writing() as tx:
-        return corrections.correct(tx, [(f"corrections[{at}]", c) for at, c in enumerate(given.corrections)]).to_data()
+    placed = [(f"corrections[{at}]", c) for at, c in enumerate(given.corrections)]
+    with caller.reading() as tx:  # which refuses a process that is not there
+        process = tx.process
+    return corrections.correct_many(caller.workspace, process, placed, caller.identity.name).to_data()
 
 
 @routes.get("/corrections")

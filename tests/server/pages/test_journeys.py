@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from anneal import Interceptor
 from anneal.model.trajectory import trajectory_of
-from anneal.services import corrections, episodes, graphs, lessons
+from anneal.services import corrections, graphs, ingestion, lessons
 from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace, local_user
 
@@ -32,8 +32,7 @@ def learned(tmp_path_factory):
         environment.delenv("ANNEAL_DATABASE_URL", raising=False)
         with Workspace(folder, create=True) as workspace:
             db = JobTransactions(workspace, None, local_user())
-            with db.writing() as tx:
-                episodes.ingest(tx, [BANK / "train.jsonl"])
+            ingestion.ingest(workspace, None, [BANK / "train.jsonl"])
             graphs.mine_graph(db)
             with db.writing() as tx:
                 corrections.correct(tx, corrections.read_corrections(BANK / "corrections.jsonl"))
