@@ -35,6 +35,7 @@ def test_a_typo_in_the_settings_stops_no_emergency(anneal):
     assert "did you mean" in anneal.error("patches")
     steps = [
         (["block", "wire", "--reason", "drill"], "block"),
+        (["rollback", "guard"], "allow"),
         (["pause"], "allow"),
     ]
     for words, kind in steps:
