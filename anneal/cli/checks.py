@@ -1,6 +1,7 @@
 """Commands that check, replay and try patches, and read the audit log. They change nothing."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from anneal.cli.check_markdown import markdown
+from anneal.cli.sync import FolderName, for_folder
 from anneal.conditions.values import read_args, read_result
 from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
@@ -16,13 +19,16 @@ from anneal.errors import did_you_mean
 from anneal.model.calls import read_call, read_fields
 from anneal.runtime.bundles.sources import read_graph, read_patches
 from anneal.services import assessments, audit_log, catalog
+from anneal.services.check_reports import CheckReport, check_folder, check_names
 from anneal.services.dry_runs import try_call
-from anneal.text import counted
+from anneal.services.sync_plans import read_folder
+from anneal.text import counted, listed
 from anneal.traces.cells import typed_time
 
 app = new_app()
 Names = Annotated[
-    list[str] | None, Argument(metavar="[FILE|ID]...", help="By default, all that is pending, or else all approved.")
+    list[str] | None,
+    Argument(metavar="[FILE|FOLDER|ID]...", help="By default, all that is pending, or else all approved."),
 ]
 
 
@@ -30,29 +36,51 @@ Names = Annotated[
 def check(
     options: Options,
     names: Annotated[
-        list[str] | None, Argument(metavar="[FILE|ID]...", help="By default, all that is approved or pending.")
+        list[str] | None, Argument(metavar="[FILE|FOLDER|ID]...", help="By default, all that is approved or pending.")
     ] = None,
     graph: Annotated[Path | None, Option(help="Check files against this graph alone, with no workspace.")] = None,
+    as_markdown: Annotated[
+        bool, Option("--markdown", help="Write a report for a pull request, with what would flip.")
+    ] = False,
+    folder_name: FolderName = None,
 ) -> None:
-    """Prove that patches fit the graph and each other. Exits with 1 on an error finding."""
+    """Prove that patches fit the graph and each other. Exits with 1 on an error finding.
+
+    One folder is checked as a sync would leave the workspace, without the patches whose files are gone.
+    """
     if graph:
-        written, chosen = read_graph(graph), catalog.Selection([], read_patches(names or ()))
+        written, files = read_graph(graph), read_patches(names or ())
+        given = [file.patch for file in files]
         with progress_bar() as progress:
-            found = assessments.findings_for(chosen.patches, [], written, progress)
-        count = len(chosen.patches)
-    elif names:
-        with options.reading() as tx:
-            chosen = catalog.select(tx, names)
-            count, found = len(chosen.patches), assessments.findings_beside_approved(tx, chosen.patches)
+            found = assessments.findings_for(given, [], written, progress)
+        report = CheckReport(len(given), assessments.with_places(found, files))
     else:
-        with options.reading() as tx:
-            chosen, (count, found) = catalog.Selection([], []), assessments.findings_of_workspace(tx)
-    found, errors = assessments.with_places(found, chosen.files), len(assessments.errors(found))
-    if not options.printed({"ok": not errors, "findings": [finding.to_data() for finding in found]}):
+        report = _check_in_workspace(options, names or (), folder_name, replay=as_markdown)
+    found, errors = report.findings, len(assessments.errors(report.findings))
+    tally = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
+    tally = f"Checked {counted(report.checked, 'patch')}: {tally}."
+    data: dict[str, Any] = {"ok": not errors, "findings": [finding.to_data() for finding in found]}
+    data |= {"plan": report.plan.to_data()} if report.plan else {}
+    data |= {"markdown": markdown(report, tally)} if as_markdown else {}
+    if options.printed(data):
+        pass
+    elif as_markdown:
+        typer.echo(data["markdown"].encode())
+    else:
         views.findings(found)
-        tally = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
-        say(f"Checked {counted(count, 'patch')}: {tally}.")
+        if report.plan and report.plan.retire:
+            say(f"Checked without {listed(step.label for step in report.plan.retire)}, which a sync proposes to drop.")
+        say(tally)
     raise typer.Exit(SAYS_NO if errors else 0)
+
+
+def _check_in_workspace(options: Options, names: Sequence[str], known_as: str | None, *, replay: bool) -> CheckReport:
+    with options.reading() as tx:
+        if not (len(names) == 1 and catalog.is_folder(tx, names[0])):
+            return check_names(tx, names, replay=replay)
+    folder = read_folder(Path(names[0]), known_as)
+    with for_folder(options, folder).reading() as tx:
+        return check_folder(tx, folder, replay=replay)
 
 
 @command(app)

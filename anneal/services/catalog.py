@@ -8,7 +8,7 @@ from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.documents import Located
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
-from anneal.runtime.bundles.sources import read_patches
+from anneal.runtime.bundles.sources import SUFFIXES, read_patches
 from anneal.services.assessments import lasting
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.reach import Reaches
@@ -95,9 +95,18 @@ class Selection(NamedTuple):
         return list({patch.id: patch for patch in given}.values())
 
 
+def is_folder(tx: WorkspaceTransaction, name: str) -> bool:
+    """A stored patch comes before a folder of the same name, which `NAME/` stands for."""
+    return bool(name) and Path(name).is_dir() and not patches.versions_of(tx, name)
+
+
+def _is_path(tx: WorkspaceTransaction, name: str) -> bool:
+    return "/" in name or Path(name).is_file() or Path(name).suffix.lower() in SUFFIXES or is_folder(tx, name)
+
+
 def select(tx: WorkspaceTransaction, names: Sequence[str]) -> Selection:
-    """Each name is a patch file or a stored patch. With no name: all that awaits a decision, or else all approved."""
+    """Each name is a file, a folder or a stored patch. With none: all that awaits a decision, or else all approved."""
     if not names:
         return Selection(patches.having(tx, UNDECIDED) or lasting(patches.having(tx, APPROVED)), [])
-    files = [name for name in names if Path(name).is_file() or Path(name).suffix.lower() in (".yaml", ".yml", ".json")]
+    files = [name for name in names if _is_path(tx, name)]
     return Selection([patches.find(tx, name) for name in names if name not in files], read_patches(files))
