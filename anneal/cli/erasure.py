@@ -55,9 +55,7 @@ def forget(
     text, reason = value or containing, erasure.EXPIRED if expired else erasure.ON_REQUEST
     sought = SoughtText(text, inside_words=inside_words) if text else None
     with Workspace(options.folder) as workspace:
-        gone = erasure.forget_and_scrub(
-            workspace, options.process, found.ids, reason, sought, everywhere=bool(containing)
-        )
+        gone = erasure.forget(workspace, options.process, found.ids, reason, sought, everywhere=bool(containing))
     if value:
         gone = gone._replace(other_processes=gone.other_processes | found.other_processes, inside_words=0)
     if not options.printed({"erased": True} | gone._asdict()):

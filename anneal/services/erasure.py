@@ -6,7 +6,7 @@ an erasure that was cut off is finished by asking for it again.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -17,7 +17,7 @@ from anneal.services import answer_files, mentioning_files, mentions, quotes
 from anneal.services.mentions import Mentions
 from anneal.services.sought_text import SoughtText, texts_in
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import approvals, audit, corrections, episodes, erasure, holdings, index_rewrite, runs, search
+from anneal.store import approvals, audit, corrections, episodes, erasure, holdings, index_rewrite, runs
 from anneal.store.database import chunks
 
 T = TypeVar("T")
@@ -59,15 +59,7 @@ def expire(workspace: Workspace, process: str, ids: Sequence[str], actor: str) -
         index_rewrite.rewrite(workspace.database, patience=1)  # the monitor has rollbacks to make
 
 
-def forget(tx: WorkspaceTransaction, ids: Sequence[str], reason: str) -> None:
-    """As `expire`, but all in the caller's transaction, so that other writers wait for it."""
-    day = erasure.oldest_day(tx)
-    _Erasure(tx.process, lambda: nullcontext(tx), lambda: nullcontext(tx)).run(ids, reason)
-    if erasure.oldest_day(tx) != day:
-        search.purge(tx.db)
-
-
-def forget_and_scrub(
+def forget(
     workspace: Workspace,
     process: str | None,
     ids: Sequence[str],

@@ -91,8 +91,7 @@ def _expire_episodes(workspace: Workspace, process: str) -> Iterator[MonitorActi
     with workspace.reading(process) as tx:
         ids = erasure.expired(tx)
     if ids:
-        with workspace.writing(process, actor=ACTOR) as tx:
-            erasure.forget(tx, ids, "expired")
+        erasure.expire(workspace, process, ids, ACTOR)
         yield MonitorAction(process, "expired", None, f"{len(ids):,} episodes have expired, and were erased.")
 
 

@@ -74,17 +74,6 @@ def _entries(db: Connection, test: ColumnElement[bool]) -> list[tuple[int, str]]
     return [(seq, words_of(json.loads(body), json.loads(made or "[]"))) for seq, body, made in db.execute(query)]
 
 
-def purge(db: Connection) -> None:
-    """Write the index anew. Until then, either database keeps the words of deleted entries in its pages."""
-    if db.dialect.name == "sqlite":
-        db.exec_driver_sql(f"INSERT INTO {NAME} ({NAME}) VALUES ('optimize')")
-    else:
-        db.exec_driver_sql(f"CREATE TEMPORARY TABLE kept_words AS TABLE {NAME}")
-        db.exec_driver_sql(f"TRUNCATE {NAME}")
-        db.exec_driver_sql(f"INSERT INTO {NAME} TABLE kept_words")
-        db.exec_driver_sql("DROP TABLE kept_words")
-
-
 def having(db: Connection, words: Sequence[str]) -> ColumnElement[bool]:
     """The test for episodes with all these words. They come from `query_words`, so none holds a quote or a sign."""
     if db.dialect.name == "sqlite":
