@@ -40,7 +40,7 @@ def _code(text: str) -> str:
 
 
 def _bullets(items: Sequence[str]) -> str:
-    lines, size = [], 0
+    lines, size = list[str](), 0
     for item in items:
         if (size := size + len(item.encode()) + 3) > SECTION_BYTES:
             lines.append(f"- and {len(items) - len(lines):,} more, which --json lists")

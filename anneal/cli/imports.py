@@ -10,7 +10,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import progress_bar, say
 from anneal.features.coding import rules
 from anneal.runtime.bundles.sources import read_patches
-from anneal.services import proposals, transfer
+from anneal.services import folder_log, proposals, transfer
 from anneal.services.workspace import Workspace
 from anneal.text import counted
 
@@ -20,10 +20,12 @@ app = new_app("Take in what `anneal export` wrote.")
 @command(app)
 def patches(options: Options, paths: Annotated[list[Path], Argument(help="Patch files, or folders of them.")]) -> None:
     """Put exported patches up for review, with their provenance. They arrive pending."""
-    given = [located.patch for located in read_patches(transfer.patch_files(paths))]
+    files = read_patches(paths)
+    given = [located.patch for located in files]
     with options.writing(proposals.process_named_in(given)) as tx:
         submitted = transfer.import_patches(tx, given)
         rules.import_checks(tx, given, submitted)
+        folder_log.record_read(tx, paths, files, submitted)
     report(options, proposals.assessed(options.within(tx), submitted))
 
 

@@ -14,7 +14,7 @@ from anneal.model.documents import as_yaml
 from anneal.model.version_diff import ChangedField
 from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_patches
-from anneal.services import proposals
+from anneal.services import folder_log, proposals
 from anneal.services.assessments import with_places
 from anneal.services.patch_details import patch_details
 from anneal.text import counted
@@ -31,7 +31,7 @@ def report(options: Options, proposed: proposals.Proposed) -> None:
 @command(app)
 def propose(
     options: Options,
-    files: Annotated[list[Path], Argument(help="Patches as YAML or JSON.")],
+    files: Annotated[list[Path], Argument(help="Patches as YAML or JSON, or folders of them.")],
     draft: Annotated[bool, Option("--draft", help="Keep them out of the review queue for now.")] = False,
 ) -> None:
     """Put written patches up for review. A known id gets a new version."""
@@ -39,6 +39,7 @@ def propose(
     with options.writing(proposals.process_named_in([item.patch for item in located])) as tx:
         given = [(item.patch, Provenance(note=f"from {Path(item.document.name).name}")) for item in located]
         submitted = proposals.submit(tx, given, draft=draft)
+        folder_log.record_read(tx, files, located, submitted)
     new, unchanged = proposals.assessed(options.within(tx), submitted)
     report(options, proposals.Proposed([replace(a, findings=with_places(a.findings, located)) for a in new], unchanged))
 

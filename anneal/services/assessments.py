@@ -230,6 +230,7 @@ def replay_history(
     rows: Sequence[int] | None = None,
     trials: Trials | None = None,
     read_only: frozenset[str] | None = None,
+    removed: Collection[str] = (),
 ) -> Replay:
     """Play the stored episodes, or these rows of them, under what is approved, with the candidates and without."""
     baseline = [patch for patch in approved_patches(tx) if patch not in candidates]
@@ -243,6 +244,7 @@ def replay_history(
             baseline,
             graphs.current(tx),
             episodes.bodies(tx) if rows is None else recent.bodies(tx, rows),
+            removed=removed,
             corrected=corrected,
             since=since,
             error_pattern=tx.settings.error_pattern,

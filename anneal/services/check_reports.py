@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from anneal.errors import InputError
 from anneal.govern.checks import check_removal
-from anneal.govern.replay import CorrectedEpisode, Impact, batches
+from anneal.govern.replay import Impact
 from anneal.model.findings import Finding
 from anneal.model.versions import APPROVED, UNDECIDED
 from anneal.services import assessments, catalog
-from anneal.services.corrections import demonstrations
 from anneal.services.sync_plans import PatchFolder, SyncPlan, plan_sync
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import episodes, graphs, patches
+from anneal.store import graphs, patches
 
 
 class CheckReport(NamedTuple):
@@ -60,18 +59,8 @@ def _impact(tx: WorkspaceTransaction, chosen: catalog.Selection, removed: Sequen
     if not (changed or removed):
         return "Nothing: no patch differs from what is approved."
     try:
-        return batches.replay(
-            changed,
-            [patch for patch in approved.values() if patch not in changed],
-            graphs.current(tx),
-            episodes.bodies(tx),
-            removed=removed,
-            corrected={d.wrong.id: CorrectedEpisode(d.step, d.right, d.since) for d in demonstrations(tx)},
-            since=assessments.policy_changes(tx, chosen.stored),
-            error_pattern=tx.settings.error_pattern,
-            read_only=assessments.look_ups(tx, changed),
-            total=episodes.count(tx),
-            progress=tx.progress,
+        return assessments.replay_history(
+            tx, changed, assessments.policy_changes(tx, chosen.stored), removed=removed
         ).whole
     except InputError:  # an edit that does not fit the graph, which is a finding too
         return "Nothing was replayed, since the patches do not fit the graph."

@@ -15,7 +15,7 @@ from anneal.services.grounds import release_grounds
 from anneal.services.proposals import Submitted, submit
 from anneal.services.releases import ReleasePlan
 from anneal.services.sync_plans import PatchFolder, SyncPlan, SyncStep, plan_sync
-from anneal.services.transfer import _imported
+from anneal.services.transfer import imported
 from anneal.services.unlocked import Transactions, from_snapshot
 from anneal.services.withdrawals import withdraw
 from anneal.services.workspace import WorkspaceTransaction
@@ -51,7 +51,7 @@ def apply(tx: WorkspaceTransaction, plan: SyncPlan) -> Submitted:
 
 
 def _provenance(file: Located) -> Provenance:
-    return _imported(file.patch) if file.patch.provenance else Provenance(note=f"from {Path(file.document.name).name}")
+    return imported(file.patch) if file.patch.provenance else Provenance(note=f"from {Path(file.document.name).name}")
 
 
 def retire_removed(db: Transactions, folder: PatchFolder) -> SyncRetirements:

@@ -1,10 +1,10 @@
-"""Patches as YAML files for git, and a whole workspace as one backup file."""
+"""Taking in exported patches, and a whole workspace as one backup file."""
 
 import gzip
 import json
 import shutil
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, TextIO
@@ -12,63 +12,25 @@ from typing import IO, Any, TextIO
 from sqlalchemy.exc import StatementError
 
 from anneal.errors import AnnealError, InputError
-from anneal.model.documents import as_yaml
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
-from anneal.model.versions import APPROVED, EmergencyBlock, Provenance
+from anneal.model.versions import Provenance
 from anneal.runtime.files import read_text, reading, replacing, write_atomically
 from anneal.services import settings
 from anneal.services.proposals import Submitted, submit
 from anneal.services.workspace import Workspace, WorkspaceTransaction
-from anneal.store import audit, backup, patches, processes
+from anneal.store import audit, backup, processes
 from anneal.store.database import Transaction, encode, known_revisions
 
 BACKUP_FORMAT = 1
-SUFFIXES = (".yaml", ".yml", ".json")
 SHOW_EVERY = 1000
 
 
-def export_patches(tx: WorkspaceTransaction, names: Sequence[str], folder: Path, told: Mapping[str, Any]) -> list[Path]:
-    """One file for each patch; by default for the latest version of each that is approved or released.
-
-    `told` holds `provenance.told` for the versions that have one, by key.
-    """
-    versions = [patches.find(tx, name, prefer=APPROVED) for name in names] or patches.having(tx, APPROVED)
-    folder.mkdir(parents=True, exist_ok=True)
-    written = []
-    # An emergency block's expiry is no part of its patch, so a copy would last for ever.
-    for version in {version.id: version for version in versions if not isinstance(version, EmergencyBlock)}.values():
-        origin = version.provenance
-        approvals = [e["actor"] for e in audit.entries(tx, [version.key]) if e["detail"].get("to") == "approved"]
-        provenance: dict[str, Any] = {
-            "source": origin.source,
-            "note": origin.note,
-            "author": version.author,
-            "proposed": version.stored_at,
-        }
-        provenance |= {"approved_by": next(iter(approvals), None), "told": told.get(version.key)}
-        lists = {name: list(getattr(origin, name)) for name in ("corrections", "episodes", "alternatives", "quotes")}
-        said = {key: value for key, value in (provenance | lists).items() if value}
-        if origin.inferred or origin.source == "contrast":
-            said |= {"inferred": origin.inferred, "search_size": origin.search_size}
-        data = version.patch.to_data() | {"provenance": said}
-        written.append(path := folder / f"{version.id.replace(':', '%3A')}.yaml")
-        write_atomically(path, f"{as_yaml(data)}\n".encode())
-    return written
-
-
-def patch_files(paths: Sequence[Path]) -> list[Path]:
-    files = [f for path in paths for f in (sorted(path.rglob("*")) if path.is_dir() else [path])]
-    if not (files := [file for file in files if file in paths or file.suffix.lower() in SUFFIXES]):
-        raise InputError("there is no patch file here", place=str(paths[0]))
-    return files
-
-
 def import_patches(tx: WorkspaceTransaction, given: Sequence[Patch]) -> Submitted:
-    return submit(tx, [(patch, _imported(patch)) for patch in given])
+    return submit(tx, [(patch, imported(patch)) for patch in given])
 
 
-def _imported(patch: Patch) -> Provenance:
+def imported(patch: Patch) -> Provenance:
     """The file's provenance is kept as a note. An approval given elsewhere is not carried over."""
     if not (origin := patch.provenance):
         return Provenance(note="imported")

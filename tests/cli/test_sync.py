@@ -133,6 +133,15 @@ def test_only_what_the_folder_held_is_retired(synced):
     assert len(synced.json("sync", "rules")["outside"]) == 4
 
 
+@pytest.mark.parametrize("first", ["propose rules", "propose rules/a.json rules/b.json", "import patches rules"])
+def test_a_folder_is_known_from_before_its_first_sync_and_in_another_checkout(anneal, first):
+    put(guard("a")), put(guard("b"))
+    anneal(*first.split())
+    release(anneal, "a", "b")
+    put(guard("a"), folder="checkout/rules")
+    assert planned(anneal, folder="checkout/rules") == {"retire": ["b"]}
+
+
 def test_a_wrong_or_broken_folder_changes_nothing(synced):
     log = synced.json("audit")
     Path("empty/rules").mkdir(parents=True)
