@@ -160,7 +160,7 @@ def rollback(
     options: Options, id: str, reason: Reason = None, with_dependants: Dependants = False, yes: Yes = False
 ) -> None:
     """Take a patch out of force, and restore what it replaced."""
-    _withdraw(options, id, PatchStatus.ROLLED_BACK, reason, with_dependants, yes)
+    _withdraw(options.in_emergency(), id, PatchStatus.ROLLED_BACK, reason, with_dependants, yes)
 
 
 @command(app)

@@ -119,3 +119,10 @@ def test_learning_is_not_started_over_by_a_new_correction_or_another_patch(annea
     correct("one")
     runs = meanwhile(monkeypatch, lessons, "learn", lambda: (correct("two"), anneal.propose(to("other", "C"))))
     assert len(anneal.json("learn")["corrections"]) == len(runs) == 1
+
+
+def test_a_fault_in_the_settings_does_not_stop_a_rollback(anneal):
+    anneal.release(to("a", "A"))
+    anneal.write(".anneal/settings.yaml", "scorecard_episods: 2")
+    assert "scorecard_episods" in anneal("rollback", "a").stderr
+    assert json.loads(bundle_path(anneal.workspace, "default").read_text())["releases"] == []
