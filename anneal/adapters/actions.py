@@ -88,7 +88,7 @@ class Escalation:
 
 
 @dataclass(frozen=True)
-class Pause(Refusal):
+class ApprovalPause(Refusal):
     """Make no call yet: pause the framework's run until a person has answered, and then judge the call again."""
 
     escalation: Escalation

@@ -15,12 +15,12 @@ from typing import Any, Self
 
 from anneal.adapters.actions import (
     AllowedCall,
+    ApprovalPause,
     Escalation,
     Feedback,
     Handover,
     Lookup,
     ModelMessage,
-    Pause,
     Prompt,
     Refusal,
     Result,
@@ -181,7 +181,7 @@ class Governor:
     ) -> AllowedCall | Refusal:
         """Judge a whole call. `tools` are those that the adapter can call in its place or ahead of it; None is any.
 
-        An adapter that `can_pause` gets a `Pause` for a call that needs approval, if the host has asked for that.
+        An adapter that `can_pause` gets an `ApprovalPause` for a call that needs one, if the host has asked for that.
         """
         with self._lock:
             self._resume_if_answered()
@@ -198,7 +198,7 @@ class Governor:
             reason = verdict.reason or _NO_REASON
             asked = Escalation(self.run, reason, verdict.tool, verdict.args, tuple(verdict.by), verdict.approval)
             self._unreported.append(asked)
-            return Pause(verdict.kind, refusal_text(verdict.kind, reason, None, verdict.approval), asked)
+            return ApprovalPause(verdict.kind, refusal_text(verdict.kind, reason, None, verdict.approval), asked)
 
     def reject(self, tool: str, reason: str) -> Refusal:
         """Refuse a call that cannot even be judged. It counts towards an escalation like any refusal."""

@@ -12,7 +12,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.services import erasure, mentions
-from anneal.services.mentions import Mentions
+from anneal.services.mentions import TextMatches
 from anneal.services.sought_text import SoughtText
 from anneal.services.workspace import Workspace
 from anneal.text import counted
@@ -42,7 +42,7 @@ def forget(
         if containing:
             found = mentions.mentioning(tx, containing, inside_words=inside_words)
         else:
-            found = mentions.with_context(tx, key, value) if value else Mentions(erasure.expired(tx))
+            found = mentions.with_context(tx, key, value) if value else TextMatches(erasure.expired(tx))
     what = counted(len(found.ids), "episode") + _and_records(found.records)
     asks = found.erasable and sys.stdin.isatty() and not options.as_json
     if not (yes or (asks and typer.confirm(f"Erase {what} for good?"))):

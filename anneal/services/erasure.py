@@ -14,7 +14,7 @@ from typing import NamedTuple, Self, TypeVar
 
 from anneal.runtime.llm import AnswerCache
 from anneal.services import answer_files, mentioning_files, mentions, quotes
-from anneal.services.mentions import Mentions
+from anneal.services.mentions import TextMatches
 from anneal.services.sought_text import SoughtText, texts_in
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import approvals, audit, corrections, episodes, erasure, holdings, index_rewrite, runs
@@ -83,11 +83,11 @@ def forget(
     return ErasureResult(len(ids), removed, still_in, dict(+job.gone), dict(left.other_processes), left.inside_words)
 
 
-def _left(tx: WorkspaceTransaction, sought: SoughtText | None) -> Mentions:
+def _left(tx: WorkspaceTransaction, sought: SoughtText | None) -> TextMatches:
     if sought and sought.is_telling:
         return mentions.everywhere(tx, sought)
     rows = holdings.holding(tx.db, sought.found_in_stored, ("patches", "graphs")) if sought else ()
-    return Mentions(kept=mentions.unchangeable(row for row in rows if row.process == tx.process))
+    return TextMatches(kept=mentions.unchangeable(row for row in rows if row.process == tx.process))
 
 
 @dataclass

@@ -20,7 +20,7 @@ MAX_NAMED = 10
 
 
 @dataclass
-class Mentions:
+class TextMatches:
     ids: list[str] = field(default_factory=list)
     """The process's episodes."""
     records: Counter[str] = field(default_factory=Counter)
@@ -38,7 +38,7 @@ class Mentions:
         return found + [f"{table} ({count:,})" for table, count in self.records.items()]
 
 
-def with_context(tx: WorkspaceTransaction, path: str, value: str) -> Mentions:
+def with_context(tx: WorkspaceTransaction, path: str, value: str) -> TextMatches:
     """The episodes whose context ever had this value at this dotted path. An id's letter case may tell two apart."""
     keys, value = path.removeprefix("context.").split("."), unicodedata.normalize("NFC", value)
 
@@ -52,10 +52,10 @@ def with_context(tx: WorkspaceTransaction, path: str, value: str) -> Mentions:
         return [e["id"] for e in found if any(has(part.get("context")) for part in (e, *e["messages"]))]
 
     others = Counter({name: len(ids_in(name)) for name in processes.names(tx.db) if name != tx.process})
-    return Mentions(ids_in(tx.process), other_processes=+others)
+    return TextMatches(ids_in(tx.process), other_processes=+others)
 
 
-def mentioning(tx: WorkspaceTransaction, text: str, *, inside_words: bool = False) -> Mentions:
+def mentioning(tx: WorkspaceTransaction, text: str, *, inside_words: bool = False) -> TextMatches:
     if not (sought := SoughtText(text, inside_words=inside_words)).is_telling:
         raise InputError(
             f"{text!r} is too short to tell whose episodes are meant", hint=f"give {MIN_TEXT} characters or more"
@@ -63,7 +63,7 @@ def mentioning(tx: WorkspaceTransaction, text: str, *, inside_words: bool = Fals
     return everywhere(tx, sought)
 
 
-def everywhere(tx: WorkspaceTransaction, sought: SoughtText) -> Mentions:
+def everywhere(tx: WorkspaceTransaction, sought: SoughtText) -> TextMatches:
     """Reads every table and every file of the workspace."""
     rows = list(holdings.holding(tx.db, sought.found_in_stored))
     ids, records = defaultdict[str, dict[str, None]](dict), defaultdict[str, Counter[str]](Counter)
@@ -81,7 +81,7 @@ def everywhere(tx: WorkspaceTransaction, sought: SoughtText) -> Mentions:
             kept.append(f"the file {file.path.relative_to(tx.folder).as_posix()}")
     near = {row.names["id"] for row in rows if row.table == "episodes" and row.process == tx.process}
     own = ids.pop(tx.process, {})
-    found = Mentions(list(own), records.pop(tx.process, Counter()), kept, inside_words=len(near - own.keys()))
+    found = TextMatches(list(own), records.pop(tx.process, Counter()), kept, inside_words=len(near - own.keys()))
     found.other_processes.update({name: len(ids[name]) + records[name].total() for name in sorted({*ids, *records})})
     found.other_processes.update(
         row.process for row in rows if row.process and row.process != tx.process and row.columns and not row.erasable

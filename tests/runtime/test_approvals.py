@@ -4,7 +4,7 @@ import pytest
 
 from anneal import Interceptor
 from anneal.adapters import CallRefusedError, Governor, Toolbox
-from anneal.adapters.actions import AllowedCall, Handover, Pause
+from anneal.adapters.actions import AllowedCall, ApprovalPause, Handover
 from anneal.errors import InputError
 from anneal.runtime.approvals import Answer
 
@@ -144,6 +144,6 @@ def test_once_the_user_has_spoken_again_the_model_is_only_told_of_the_answer():
 def test_a_pause_holds_one_call_and_lets_the_others_go_on():
     governor = Governor(Interceptor.from_patches([LARGE]).start("r"), pause=True)
     paused = governor.judge_call("pay", CALL, can_pause=True)
-    assert isinstance(paused, Pause)
+    assert isinstance(paused, ApprovalPause)
     assert paused.request()["args"] == CALL
     assert isinstance(governor.judge_call("pay", {"amount": 5}, can_pause=True), AllowedCall)

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessag
 from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
-from anneal.adapters.actions import AllowedCall, Pause, Refusal, Result
+from anneal.adapters.actions import AllowedCall, ApprovalPause, Refusal, Result
 from anneal.adapters.governor import Governor, current
 from anneal.adapters.langchain.history import checkpointer, going_on_in_batch
 from anneal.adapters.langchain.interrupts import ask_person, take_answers
@@ -45,7 +45,7 @@ def calling(request: ToolCallRequest, handler: Handler, *, is_async: bool) -> St
     judged = partial(
         governor.calling, call_id=sent["id"], tools=tools, can_pause=can_pause, interrupts=(GraphBubbleUp,)
     )
-    while isinstance(outcome := (yield from judged(sent["name"], arguments(sent["args"]), execute)), Pause):
+    while isinstance(outcome := (yield from judged(sent["name"], arguments(sent["args"]), execute)), ApprovalPause):
         ask_person(governor.run, outcome)
     if isinstance(outcome, Refusal):
         return _refusal(outcome, sent)

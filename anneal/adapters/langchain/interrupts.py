@@ -10,7 +10,7 @@ from typing import Any
 
 from langgraph.types import interrupt
 
-from anneal.adapters.actions import Pause
+from anneal.adapters.actions import ApprovalPause
 from anneal.errors import InputError
 from anneal.runtime.run import Run
 
@@ -30,7 +30,7 @@ def take_answers(run: Run, task: dict[str, Any]) -> None:
         _give(run, interrupt(None))
 
 
-def ask_person(run: Run, pause: Pause) -> None:
+def ask_person(run: Run, pause: ApprovalPause) -> None:
     """Raises LangGraph's interrupt, unless a resume value is still unread."""
     _give(run, interrupt(pause.request()))
 

@@ -9,7 +9,7 @@ from agents.run_internal.tool_execution import resolve_approval_rejection_messag
 from agents.run_internal.turn_resolution import resolve_interrupted_turn
 from agents.tool import DEFAULT_APPROVAL_REJECTION_MESSAGE
 
-from anneal.adapters.actions import Pause
+from anneal.adapters.actions import ApprovalPause
 from anneal.adapters.governor import current
 from anneal.adapters.openai_agents.history import Item, listen, messages_of
 from anneal.adapters.openai_agents.model import GovernedModel
@@ -98,7 +98,7 @@ async def _settle(turn: ResumedTurn, item: ToolApprovalItem, paused: PausedCall,
         paused.write(context, call_id)
     if paused.tool_asks or not (status or current().pause):
         return
-    if isinstance(verdict := await judge.judge(context, item.arguments or "", call_id, paused), Pause):
+    if isinstance(verdict := await judge.judge(context, item.arguments or "", call_id, paused), ApprovalPause):
         for approved in approvals:
             approved.remove(call_id)
         return

@@ -21,7 +21,7 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval, parse_function_tool_arguments
 
-from anneal.adapters.actions import AllowedCall, Lookup, Pause, Refusal, Result
+from anneal.adapters.actions import AllowedCall, ApprovalPause, Lookup, Refusal, Result
 from anneal.adapters.governor import current
 from anneal.adapters.openai_agents.outputs import for_model, listen_to_mcp, marked_failed, mcp_answers, result_of
 from anneal.adapters.openai_agents.pauses import PausedCall
@@ -96,9 +96,9 @@ class CallJudge:
         if isinstance(verdict, AllowedCall) and paused.tool_asks:  # it is judged again once it is answered
             current().run.cancel(verdict.id)
             return True
-        if not isinstance(verdict, Pause):
+        if not isinstance(verdict, ApprovalPause):
             self.hold(call_id, verdict)
-        return isinstance(verdict, Pause)
+        return isinstance(verdict, ApprovalPause)
 
     async def judge(self, context: Any, text: str, call_id: str, paused: PausedCall) -> AllowedCall | Refusal:
         """Judge a call that can still be paused. The host hears of each request once."""
@@ -108,7 +108,7 @@ class CallJudge:
         )
         judge = partial(governor.judge_call, self._name, text, call_id=call_id, tools=self._at_hand, can_pause=True)
         verdict = await adrive(governor.admitting(judge, partial(self._execute, own)))
-        if isinstance(verdict, Pause):
+        if isinstance(verdict, ApprovalPause):
             if paused.request == verdict.request():
                 governor._unreported.remove(verdict.escalation)
             replace(paused, request=verdict.request()).write(context, call_id)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_ai import ApprovalRequired, RunContext, ToolApproved
 
-from anneal.adapters.actions import Pause
+from anneal.adapters.actions import ApprovalPause
 from anneal.adapters.governor import current
 from anneal.adapters.pydantic_ai.state import KEY, AgentRunState
 from anneal.conditions.values import same
@@ -16,7 +16,7 @@ from anneal.conditions.values import same
 UNNAMED = "unnamed"
 
 
-def asking(state: AgentRunState, ctx: RunContext[Any], pause: Pause, *, is_confirmed: bool) -> ApprovalRequired:
+def asking(state: AgentRunState, ctx: RunContext[Any], pause: ApprovalPause, *, is_confirmed: bool) -> ApprovalRequired:
     request = pause.request()
     state.keep(str(ctx.tool_call_id), request=request, override=_override(state, ctx), confirmed=is_confirmed)
     return ApprovalRequired(metadata={KEY: request})

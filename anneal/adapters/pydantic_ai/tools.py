@@ -10,7 +10,7 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.messages import ToolReturn, ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
-from anneal.adapters.actions import AllowedCall, Lookup, Pause, Refusal, Result, new_call_id, rewrite_note
+from anneal.adapters.actions import AllowedCall, ApprovalPause, Lookup, Refusal, Result, new_call_id, rewrite_note
 from anneal.adapters.governor import current
 from anneal.adapters.pydantic_ai.approvals import asking, take_approval
 from anneal.adapters.pydantic_ai.arguments import judged_args, rewritten_args
@@ -74,7 +74,7 @@ class JudgedToolset(WrapperToolset[Any]):
             interrupts=(ApprovalRequired,),
             deferrals=(CallDeferred,),
         )
-        if isinstance(outcome := await adrive(steps), Pause):
+        if isinstance(outcome := await adrive(steps), ApprovalPause):
             raise asking(state, ctx, outcome, is_confirmed=is_confirmed)
         if isinstance(outcome, Refusal):
             if outcome.kind == DecisionKind.SKIP:

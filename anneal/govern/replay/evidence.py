@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from anneal.govern.replay.inference import Table, Votes
 from anneal.govern.replay.rate import Estimate, TaskRate, wilson
-from anneal.govern.replay.trials import Answer, Moment, Run, Trial, Trials
+from anneal.govern.replay.trials import Moment, Run, Trial, TrialAnswer, Trials
 from anneal.model.effects import EffectKind
 from anneal.model.rule import Rule
 
@@ -50,7 +50,7 @@ class Evidence:
 
 class _Call(NamedTuple):
     moment: Moment
-    answer: Answer
+    answer: TrialAnswer
     mark: bool | None
     good: bool | None
     """Whether it should have gone through; None if nothing says."""

@@ -13,7 +13,7 @@ from anneal.conditions.facts import Facts
 from anneal.conditions.values import MISSING, is_gap, is_number
 from anneal.govern.explanation import reasoning
 from anneal.govern.replay.playback import script_of, step_names
-from anneal.govern.replay.trials import Answer, Moment, Run
+from anneal.govern.replay.trials import Moment, Run, TrialAnswer
 from anneal.model.calls import call_text
 from anneal.model.decision import Decision, decide, scan
 from anneal.model.machine import Machine
@@ -28,7 +28,7 @@ class Stop:
     rule: Rule
     run: Run
     moment: Moment
-    answer: Answer
+    answer: TrialAnswer
     facts: Facts
     mark: bool | None
 

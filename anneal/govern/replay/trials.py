@@ -30,7 +30,7 @@ class Run(NamedTuple):
     moments: tuple[Moment, ...]
 
 
-class Answer(NamedTuple):
+class TrialAnswer(NamedTuple):
     """What one candidate made of one moment."""
 
     matched: bool = False
@@ -47,13 +47,13 @@ class Trial(NamedTuple):
     """One run in a patch's scope, with the moments that the patch could touch."""
 
     run: Run
-    answers: list[tuple[Moment, Answer]]
+    answers: list[tuple[Moment, TrialAnswer]]
 
 
 @dataclass
 class Trials:
     runs: list[Run] = field(default_factory=list)
-    answers: defaultdict[str, dict[str, dict[str, Answer]]] = field(default_factory=partial(defaultdict, dict))
+    answers: defaultdict[str, dict[str, dict[str, TrialAnswer]]] = field(default_factory=partial(defaultdict, dict))
     """By patch, episode and step, where the patch matched or was unknown."""
 
     def add(
@@ -75,7 +75,7 @@ class Trials:
         self.runs.append(Run(episode.id, episode.task or episode.id, case.label, moments))
         for id, decisions in decided.items():
             self.answers[id][episode.id] = {
-                steps[at]: Answer(
+                steps[at]: TrialAnswer(
                     matched=id in made.patches,
                     unknown=id in made.unknown,
                     fired=(fired := made.kind != DecisionKind.ALLOW),
@@ -95,7 +95,7 @@ class Trials:
 
         `any_state` is for a rule that walks a graph of its own, of whose states there is no record here.
         """
-        by_episode, silent = self.answers.get(rule.id, {}), Answer()
+        by_episode, silent = self.answers.get(rule.id, {}), TrialAnswer()
         places = sorted({at for tool in rule.tools for at in self._calling.get(tool, ())})
         for run in [self.runs[at] for at in places] if rule.tools else self.runs:
             given = by_episode.get(run.id, {})
