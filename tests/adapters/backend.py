@@ -43,7 +43,7 @@ class Hooks:
     """Whether the host holds the run, and so can call `approve`. `stage.governor()` does that for `stage.approved`."""
 
     def pause(self, stage):
-        """Send `stage.prompt` under `stage.governor(pause=True)`. Returns the memory and each `ApprovalPause.request()`."""
+        """Send `stage.prompt` under `stage.governor(pause=True)`. Returns the memory and each pause's request."""
         raise NotImplementedError
 
     def resume(self, stage, memory, approved):
