@@ -3,11 +3,13 @@
     python benchmarks/emergencies.py [--episodes 5000] [--postgres URL]
 
 Each kind of work is a real command in a process of its own. Until it ends, this process opens the workspace and does
-the four in turn, so the times leave out the start of Python. They are wall-clock times. With --postgres the workspace
-is in a new database of that server, which is dropped afterwards.
+the four in turn, so the times leave out the start of Python. They are wall-clock times. `held` is the most CPU time
+that the command spent in one writing transaction, which depends less on how busy the machine is. With --postgres the
+workspace is in a new database of that server, which is dropped afterwards.
 """
 
 import argparse
+import gc
 import json
 import os
 import subprocess
@@ -18,18 +20,21 @@ from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 from uuid import uuid4
 
 from ingest import episode
-from sqlalchemy import make_url
+from sqlalchemy import Connection, make_url
 
 from anneal import Interceptor
 from anneal.services import emergencies, withdrawals
 from anneal.services.event_batches import receive
 from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
+from anneal.store.database import Database
 
-ANNEAL = [sys.executable, "-m", "anneal"]
+ANNEAL = [sys.executable, str(Path(__file__).absolute()), "anneal"]
+LONGEST_TURN = Path("longest-turn")
 ACTIONS = ("block", "pause", "rollback", "events")
 IDLE_SECONDS = 3
 FOLDER = Path(".anneal")
@@ -56,8 +61,29 @@ def drill(times: dict[str, list[float]]) -> None:
         receive(workspace, None, [json.dumps(outcome).encode()])
 
 
+def run_command(words: list[str]) -> None:
+    """The command line, noting its longest turn."""
+    from anneal.cli.app import app
+
+    transaction, turns = Database.transaction, [0.0]
+
+    @contextmanager
+    def timed(self: Database, *, write: bool) -> Iterator[Connection]:
+        with transaction(self, write=write) as db:
+            began = time.thread_time()
+            yield db
+        turns.append(time.thread_time() - began if write else 0)
+
+    try:
+        with mock.patch.object(Database, "transaction", timed):
+            app(words)
+    finally:
+        LONGEST_TURN.write_text(f"{max(turns):.2f}")
+
+
 def measure(name: str, command: list[str]) -> None:
     times, began = defaultdict[str, list[float]](list), time.perf_counter()
+    LONGEST_TURN.write_text("")
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as work:
         while work.poll() is None:
             drill(times)
@@ -65,7 +91,10 @@ def measure(name: str, command: list[str]) -> None:
     if work.returncode:
         sys.exit(f"{name} failed")
     worst = "".join(f"{max(times[action]):10.2f}" for action in ACTIONS)
-    print(f"{name:24}{time.perf_counter() - began:8.0f}{len(times['block']):8}{worst}", flush=True)
+    print(
+        f"{name:24}{time.perf_counter() - began:8.0f}{LONGEST_TURN.read_text():>8}{len(times['block']):8}{worst}",
+        flush=True,
+    )
 
 
 def write_lines(name: str, count: int, line: Callable[[int], str]) -> str:
@@ -125,6 +154,8 @@ def database(server: str | None) -> Iterator[None]:
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["anneal"]:
+        run_command(sys.argv[2:])
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--episodes", type=int, default=5000, help="of 20 kB each")
     parser.add_argument("--postgres", metavar="URL")
@@ -132,7 +163,9 @@ def main() -> None:
     with TemporaryDirectory() as folder, chdir(folder), database(arguments.postgres):
         subprocess.run([*ANNEAL, "init"], check=True, capture_output=True)
         drill(defaultdict(list))  # which loads what is imported late
-        print(f"{'the longest, in seconds':24}{'work':>8}{'drills':>8}" + "".join(f"{each:>10}" for each in ACTIONS))
+        gc.freeze()  # or this process's own collections would pass for waits
+        columns = "".join(f"{each:>10}" for each in ACTIONS)
+        print(f"{'the longest, in seconds':24}{'work':>8}{'held':>8}{'drills':>8}{columns}")
         for name, command in works(arguments.episodes):
             measure(name, command)
 
