@@ -152,7 +152,7 @@ def pause(
     options: Options, reason: Annotated[str | None, Option(help="Why; it goes into the audit log.")] = None
 ) -> None:
     """Turn off all patches but the essential ones. This reaches runs in progress too."""
-    with _writing(options) as tx:
+    with _writing(options := options.in_emergency()) as tx:
         changed = emergencies.pause(tx, reason)
     with options.reading() as tx:
         kept = [version.key for version in emergencies.exempt_from_pause(tx)]
@@ -180,7 +180,7 @@ def block(
 ) -> None:
     """Refuse a tool for a while, without review. This reaches runs in progress too."""
     seconds = _seconds(duration)
-    with _writing(options) as tx:
+    with _writing(options := options.in_emergency()) as tx:
         version = emergencies.block(tx, tool, reason, seconds, when)
     with options.reading() as tx:
         warnings = [*emergencies.doubts(tx, version), *current_warnings(tx)]

@@ -20,7 +20,6 @@ from anneal.services.settings import read_settings
 from anneal.services.workspace import Workspace, WorkspaceTransaction, local_user
 
 SAYS_NO, BAD_INPUT = 1, 2
-EMERGENCIES = ("block", "pause", "rollback")  # the commands that a fault in the settings does not stop
 
 _SHARED = [
     inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
@@ -101,7 +100,7 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[...
             before = Options(*typer_context.obj or ())
             options = Options(workspace or before.workspace, process or before.process, as_json or before.as_json)
             try:
-                function(options.in_emergency() if function.__name__ in EMERGENCIES else options, **own)
+                function(options, **own)
             except BrokenPipeError:
                 raise  # click handles a closed pipe
             except OSError as error:
