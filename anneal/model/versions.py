@@ -171,3 +171,8 @@ def refused_move(version: Version, wanted: PatchStatus) -> RefusedError:
 @lru_cache(maxsize=16384)
 def _patch_of(body: str) -> Patch:
     return Patch.of(json.loads(body))
+
+
+def lasting(versions: Sequence[Version]) -> list[Version]:
+    """All but the emergency blocks. Nothing is judged beside one, since what it hid would show when it ended."""
+    return [version for version in versions if not isinstance(version, EmergencyBlock)]

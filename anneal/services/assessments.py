@@ -31,7 +31,7 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
 from anneal.model.trajectory import trajectory_of
-from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, EmergencyBlock, PatchStatus, Version
+from anneal.model.versions import APPROVED, ENFORCED, UNDECIDED, PatchStatus, Version, lasting
 from anneal.services.correction_links import NO_SUPPORT, CorrectionLinks, Flag
 from anneal.services.corrections import demonstrations
 from anneal.services.grounds import Grounds, GroundsReader, is_self_contained
@@ -96,11 +96,6 @@ def effective(versions: Sequence[Version]) -> list[Patch]:
     latest = {version.id: version for version in versions}
     superseded = {old for version in latest.values() for old in version.patch.supersedes if old != version.id}
     return [version.patch for version in versions if latest[version.id] is version and version.id not in superseded]
-
-
-def lasting(versions: Sequence[Version]) -> list[Version]:
-    """All but the emergency blocks. Nothing is judged beside one, since what it hid would show when it ended."""
-    return [version for version in versions if not isinstance(version, EmergencyBlock)]
 
 
 def approved_patches(tx: WorkspaceTransaction) -> list[Patch]:

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from anneal.errors import InputError, RefusedError, did_you_mean
 from anneal.model.documents import Located
 from anneal.model.patch import Patch
-from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version, lasting
 from anneal.runtime.bundles.sources import SUFFIXES, read_patches
-from anneal.services.assessments import lasting
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.reach import Reaches
 from anneal.services.search import find_patches

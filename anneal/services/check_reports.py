@@ -7,7 +7,7 @@ from anneal.errors import InputError
 from anneal.govern.checks import check_removal
 from anneal.govern.replay import Impact
 from anneal.model.findings import Finding
-from anneal.model.versions import APPROVED, UNDECIDED
+from anneal.model.versions import APPROVED, UNDECIDED, lasting
 from anneal.services import assessments, catalog
 from anneal.services.sync_plans import PatchFolder, SyncPlan, plan_sync
 from anneal.services.workspace import WorkspaceTransaction
@@ -38,7 +38,7 @@ def check_folder(tx: WorkspaceTransaction, folder: PatchFolder, *, replay: bool)
     """The workspace as it would be once a sync of the folder had been approved in full."""
     plan, graph, approved = plan_sync(tx, folder), graphs.current(tx), assessments.approved_patches(tx)
     removed, given = {step.id for step in plan.retire}, [file.patch for file in folder.files]
-    staying = [version for version in assessments.lasting(patches.having(tx, APPROVED)) if version.id not in removed]
+    staying = [version for version in lasting(patches.having(tx, APPROVED)) if version.id not in removed]
     findings = assessments.findings_beside(given, assessments.bundles_of(staying), graph, tx.progress)
     if removed:
         ids, known = {patch.id for patch in given}, {(f.check, *sorted(f.patches)) for f in findings}

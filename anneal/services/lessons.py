@@ -9,9 +9,9 @@ from anneal.learn.learner import learn
 from anneal.learn.lessons import CorrectionResult, Demonstration, LearnerInput, Lessons, Proposal, Standing
 from anneal.learn.model import Suggestions, suggest
 from anneal.model.trajectory import trajectory_of
-from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version, lasting
 from anneal.runtime.llm import Model
-from anneal.services.assessments import Assessment, assess_and_store, lasting
+from anneal.services.assessments import Assessment, assess_and_store
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.corrections import demonstrations, find
 from anneal.services.episodes import trajectories

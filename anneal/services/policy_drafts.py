@@ -6,9 +6,8 @@ from anneal.graphs.definitions import starter, with_tools
 from anneal.learn.lessons import LearnerInput, Standing
 from anneal.learn.model import PolicyDraft, draft_policy
 from anneal.model.graph import Tool
-from anneal.model.versions import Provenance
+from anneal.model.versions import Provenance, lasting
 from anneal.runtime.llm import Model
-from anneal.services.assessments import lasting
 from anneal.services.corrections import demonstrations
 from anneal.services.episodes import trajectories
 from anneal.services.proposals import Proposed, Submitted, assessed, submit

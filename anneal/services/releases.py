@@ -8,8 +8,8 @@ from anneal.errors import InputError, RefusedError
 from anneal.govern.checks import check, with_predecessors
 from anneal.govern.upkeep.merges import SOURCE
 from anneal.model.findings import Finding
-from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version
-from anneal.services.assessments import bundles_of, effective, lasting
+from anneal.model.versions import APPROVED, ENFORCED, RELEASED, WITHDRAWN, PatchStatus, Version, lasting
+from anneal.services.assessments import bundles_of, effective
 from anneal.services.grounds import release_grounds
 from anneal.services.older_interceptors import plan_warnings
 from anneal.services.side_effects import SideEffect, of_rollout, trial_warnings

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from anneal.errors import InputError
-from anneal.model.versions import APPROVED, PatchStatus, Version
-from anneal.services.assessments import assess, lasting
+from anneal.model.versions import APPROVED, PatchStatus, Version, lasting
+from anneal.services.assessments import assess
 from anneal.services.evaluations import EvaluationPlan, in_force, plan_of
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches

@@ -6,16 +6,8 @@ from typing import Any, NamedTuple
 
 from anneal.errors import RefusedError
 from anneal.model.findings import FindingsError
-from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version
-from anneal.services.assessments import (
-    Assessment,
-    assess,
-    errors,
-    evaluation_objections,
-    lasting,
-    store_assessments,
-    weigh,
-)
+from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version, lasting
+from anneal.services.assessments import Assessment, assess, errors, evaluation_objections, store_assessments, weigh
 from anneal.services.grounds import GroundsReader
 from anneal.services.sifting import Sieve
 from anneal.services.unlocked import Transactions, from_snapshot

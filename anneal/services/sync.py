@@ -8,8 +8,8 @@ from anneal.govern.checks import check_removal
 from anneal.govern.checks.dependencies import stranded
 from anneal.model.documents import Located
 from anneal.model.findings import FindingsError
-from anneal.model.versions import ENFORCED, PatchStatus, Provenance, Version
-from anneal.services.assessments import approved_patches, effective, errors, lasting
+from anneal.model.versions import ENFORCED, PatchStatus, Provenance, Version, lasting
+from anneal.services.assessments import approved_patches, effective, errors
 from anneal.services.folder_log import SYNCED
 from anneal.services.grounds import release_grounds
 from anneal.services.proposals import Submitted, submit

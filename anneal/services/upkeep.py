@@ -7,10 +7,19 @@ from anneal.errors import RefusedError
 from anneal.govern.checks import check_removal
 from anneal.govern.upkeep.merges import SOURCE, Merge, merges, subsumed
 from anneal.govern.upkeep.proof import Prover
-from anneal.model.versions import APPROVED, RELEASED, UNDECIDED, EmergencyBlock, PatchStatus, Provenance, Version
+from anneal.model.versions import (
+    APPROVED,
+    RELEASED,
+    UNDECIDED,
+    EmergencyBlock,
+    PatchStatus,
+    Provenance,
+    Version,
+    lasting,
+)
 from anneal.services import answer_evidence, patch_usage
 from anneal.services.answer_evidence import AnswerEvidence
-from anneal.services.assessments import Assessment, approved_patches, effective, errors, lasting
+from anneal.services.assessments import Assessment, approved_patches, effective, errors
 from anneal.services.grounds import release_grounds
 from anneal.services.patch_usage import UsageFinding
 from anneal.services.proposals import Submitted, assessed, submit

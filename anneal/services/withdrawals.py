@@ -8,8 +8,8 @@ from anneal.govern.checks import check, check_removal
 from anneal.govern.checks.dependencies import stranded
 from anneal.govern.solver.smt import OutOfTimeError, time_limit
 from anneal.model.findings import Finding, FindingsError
-from anneal.model.versions import RELEASED, PatchStatus, Version
-from anneal.services.assessments import effective, errors, lasting
+from anneal.model.versions import RELEASED, PatchStatus, Version, lasting
+from anneal.services.assessments import effective, errors
 from anneal.services.bundles import published
 from anneal.services.grounds import release_grounds
 from anneal.services.older_interceptors import plan_warnings
