@@ -100,7 +100,7 @@ def empty_database(tmp_path_factory):
 @pytest.fixture
 def anneal(bare, empty_database):
     """A shell with a new workspace."""
-    if "ANNEAL_DATABASE_URL" not in os.environ:
+    if "ANNEAL_DATABASE_URL" not in os.environ and not bare.workspace.exists():
         bare.workspace.mkdir()
         shutil.copy(empty_database, bare.workspace)
     bare("init")

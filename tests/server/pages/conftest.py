@@ -115,6 +115,12 @@ def browser(chromium):
     return SHARED_BROWSER.get(chromium)
 
 
+@pytest.fixture
+def no_browser():
+    """For a test that runs an event loop of its own."""
+    SHARED_BROWSER.close()
+
+
 @contextmanager
 def serving(workspace):
     server = uvicorn.Server(uvicorn.Config(create_app(workspace, monitor=False), log_level="warning"))

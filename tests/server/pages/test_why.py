@@ -21,7 +21,7 @@ def test_a_patch_lists_its_runs_and_a_run_explains_itself(support, visitor):
     assert "Its condition did not hold." in reader.get("/episode", params={"id": "second", "not": "vip"}).text
 
 
-def test_a_stored_evaluation_is_on_its_patchs_page(support, visitor, monkeypatch):
+def test_a_stored_evaluation_is_on_its_patchs_page(support, visitor, monkeypatch, no_browser):
     monkeypatch.syspath_prepend(support.folder)
     support.write("always_right.py", "def agent(task, run):\n    return True\n")
     support.propose(to_group("vip", "B"))
