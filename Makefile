@@ -11,7 +11,7 @@ demo: .venv/.installed
 	@.venv/bin/anneal demo
 
 test: .venv/.installed-dev
-	.venv/bin/pytest -n auto --maxprocesses 4
+	.venv/bin/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.installed-dev
 	.venv/bin/ruff check .

@@ -147,7 +147,7 @@ def test_a_bundle_that_a_crash_left_stale_is_written_by_the_next_command(support
         raise OSError("the machine went down")
 
     with monkeypatch.context() as patched:
-        patched.setattr(tx, "publish", die)
+        patched.setattr(tx.BundleFiles, "write", die)
         support.propose(to_group("p", "B"))
         support("approve", "p")
         support.error("rollout", "p", "--percent", 100)
