@@ -143,7 +143,7 @@ def test_tampering_shows(support, tampering):
 
 
 def test_a_bundle_that_a_crash_left_stale_is_written_by_the_next_command(support, monkeypatch):
-    def die(*_):
+    def die(*_, **__):
         raise OSError("the machine went down")
 
     with monkeypatch.context() as patched:
