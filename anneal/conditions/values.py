@@ -194,6 +194,15 @@ def objects_in(value: Any) -> Iterator[dict[str, Any]]:
             yield value
 
 
+def text_values(value: Any) -> Iterator[str]:
+    """The texts at any depth of a value, leaving out its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from text_values(part)
+
+
 def has(value: object) -> Truth:
     return UNKNOWN if value is UNKNOWN else value is not MISSING and value is not None
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
 
+from anneal.conditions.values import text_values
 from anneal.model.versions import Provenance, Version
 from anneal.services.episodes import trajectory
 from anneal.services.proposals import EDITED
@@ -79,12 +79,4 @@ def _plain(text: str) -> str:
 
 def _said_in(tx: WorkspaceTransaction, id: str) -> Iterator[str]:
     for kind, what in trajectory(tx, id).events:
-        yield from _texts(what.result if kind == "result" else what)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
+        yield from text_values(what.result if kind == "result" else what)

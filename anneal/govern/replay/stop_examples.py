@@ -7,7 +7,7 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import holds
 from anneal.conditions.facts import Log
-from anneal.conditions.values import is_gap
+from anneal.conditions.values import is_gap, text_values
 from anneal.govern.replay.stops import Stop, decision_at, simple_tests
 from anneal.model.machine import Machine
 from anneal.model.rule import Rule
@@ -35,7 +35,7 @@ def example_of(stop: Stop, rule: Rule, machine: Machine | None) -> Situation:
 
     _prune_situation(situation, is_same)
     compared, numbers = set(_compared_texts(situation, _compared_fields(rules))), count(1)
-    for text in dict.fromkeys(_texts([situation.get(part) for part in ("args", "context")] + _past(situation))):
+    for text in dict.fromkeys(text_values([situation.get(part) for part in ("args", "context")] + _past(situation))):
         if text and text not in compared and is_same(changed := _renamed(situation, text, f"text-{next(numbers)}")):
             situation = changed
     for name in TEXTS:
@@ -116,14 +116,6 @@ def _compared_fields(rules: Sequence[Rule]) -> set[object]:
 def _compared_texts(value: Any, fields: set[object]) -> Iterator[str]:
     for key, part in value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ()):
         yield from [part] if isinstance(part, str) and key in fields else _compared_texts(part, fields)
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
 
 
 def _renamed(situation: Situation, old: str, new: str) -> Situation:
