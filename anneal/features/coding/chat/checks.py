@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -10,31 +11,14 @@ from typing import Any, NamedTuple
 from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
 from anneal.errors import InputError
+from anneal.features.coding.chat.kinds import KINDS, PARTNERS, THE_TESTS
 from anneal.features.coding.functions import TEST_COMMANDS, glob, runs
 from anneal.features.coding.syntax import constructs
 from anneal.model.patch import Patch
 from anneal.services.settings import ChatSettings
 
-KINDS = {
-    "never_run": "the shell command `subject` is refused; `other` may name the one to use in its place",
-    "ask_first": "the shell command `subject` needs a person's consent",
-    "protect": "no tool may edit the paths `subject`, a glob",
-    "unchanged": "at the finish, the paths `subject` have not changed",
-    "run_first": "the agent has run the command `subject` since its last edit; `the tests` is any test runner",
-    "passes": "at the finish, the command `subject` is run and must succeed",
-    "leave_no": "at the finish, no new file matches the glob `subject`",
-    "must_exist": "at the finish, a file matches the glob `subject`",
-    "never_add": "no added line matches the RE2 pattern `subject`; `other` may be a glob of the files meant",
-    "never_say": "no reply matches the RE2 pattern `subject`, unless it matches the pattern `other` too",
-    "never_call": "added Python code does not call `subject`, a dotted name",
-    "never_import": "added Python code does not import the module `subject`",
-    "never_catch": "added Python code does not catch the class `subject`; `bare` is a bare except",
-    "only_raise": "added Python code raises only the class `subject` and its subclasses",
-    "judged": "a model judges whether the added lines keep the rule `subject`; only where nothing else fits",
-    "permit": "the command or path `subject` is allowed again",
-    "hint": "nothing can check the rule `subject`, and the agent is reminded of it",
-}
-THE_TESTS = "the tests"
+__all__ = ["KINDS", "THE_TESTS", "ChatCheck", "patch_of", "whole_words", "with_partners"]
+
 EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _SYNTAX = {
     "never_call": ("call", "{}()"),
@@ -84,6 +68,19 @@ class ChatCheck:
         wanted = {"never_run": other.other, **dict.fromkeys(("run_first", "passes", "ask_first"), other.subject)}
         command = wanted.get(other.kind, "")
         return runs(command, self.subject) is True and not any(runs(command, way) is True for way in _ways_round(self))
+
+
+def with_partners(checks: Iterable[ChatCheck]) -> list[ChatCheck]:
+    """Each check once, and after a refusal the check at the finish that goes with it."""
+    kinds = ((check, kind) for check in checks for kind in (check.kind, PARTNERS.get(check.kind)) if kind)
+    both = (check if kind == check.kind else replace(check, kind=kind, bad="", good="") for check, kind in kinds)
+    return list({check.id: check for check in both}.values())
+
+
+def whole_words(text: str) -> str:
+    """An RE2 pattern for the text, but not as part of a longer word. Chinese has no gaps between its words."""
+    before, after = (r"\b" if re.match(r"\w", end, re.ASCII) else "" for end in (text[:1], text[-1:]))
+    return before + re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", text) + after
 
 
 class _Body(NamedTuple):
@@ -161,6 +158,8 @@ def _body(check: ChatCheck, chat: ChatSettings, model: str) -> _Body:
             path = _path_like(check.other or "main.py")
             failing, passing = ({"added": [{"path": path, "text": text}]} for text in (check.bad, check.good))
             return _at_finish(when, failing, passing)
+    if check.kind not in _SYNTAX:
+        raise InputError(f"there is no check {check.kind!r} of {check.subject!r}")
     return _about_syntax(check)
 
 
