@@ -19,7 +19,7 @@ from anneal.errors import InputError
 from anneal.features.coding import sessions
 from anneal.features.coding.functions import TEST_COMMANDS, runs
 from anneal.features.coding.project import Project, commit_of
-from anneal.features.coding.verification import bundles_for, in_force, verify
+from anneal.features.coding.verification import bundles_for, in_force, needing_project, verify
 from anneal.model.bundle import Bundle
 from anneal.model.effects import STOPS, DecisionKind, EffectKind
 from anneal.model.english import sentence
@@ -79,6 +79,8 @@ class Hook:
         args = shown = self._relative(sent)
         hints, questions = list[str](), list[str]()
         for run in self._runs:
+            if rules := needing_project(run, tool, args):
+                run.update_context(self._project.context(rules))
             decision = run.before_tool(tool, args)
             reason = f"{decision.reason or 'A patch changed this call.'} [{', '.join(decision.by)}]"
             match decision.kind:
@@ -123,9 +125,7 @@ class Hook:
     def _stop(self) -> Answer:
         start = max((at for at, step in enumerate(self._steps) if step["kind"] == "prompt"), default=None)
         turn = self._steps[start:]
-        began = {} if start is None else turn[0]
-        commands = [(s["time"], s["args"].get("command", "")) for s in turn if s.get("tool") == "Bash"]
-        project = Project(self.root, began.get("base"), began.get("time", 0), commands)
+        project = self._project
         project.prefetch()
         reply = self.event.get("last_assistant_message") or _last_reply(self.event.get("transcript_path"))
         failures: list[str] = []
@@ -150,6 +150,14 @@ class Hook:
     @cached_property
     def _steps(self) -> list[dict[str, Any]]:
         return sessions.steps(self.workspace, self._session)
+
+    @cached_property
+    def _project(self) -> Project:
+        start = max((at for at, step in enumerate(self._steps) if step["kind"] == "prompt"), default=None)
+        turn = self._steps[start:]
+        began = {} if start is None else turn[0]
+        commands = [(s["time"], s["args"].get("command", "")) for s in turn if s.get("tool") == "Bash"]
+        return Project(self.root, began.get("base"), began.get("time", 0), commands)
 
     @cached_property
     def _bundles(self) -> list[Bundle]:

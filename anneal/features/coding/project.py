@@ -82,7 +82,7 @@ class Project:
     def context(self, rules: Iterable[Rule]) -> dict[str, Any]:
         """What these rules read. It runs their commands and asks their models, so give only rules in force."""
         facts: dict[str, Any] = {}
-        for path in sorted(_paths_read(rules), key=lambda path: (path[0] in _FACTS, path)):  # commands may leave files
+        for path in sorted(paths_read(rules), key=lambda path: (path[0] in _FACTS, path)):  # commands may leave files
             match path:
                 case ["passes", command]:
                     facts.setdefault("passes", {})[command] = self._passes(command)
@@ -218,7 +218,7 @@ class Project:
         return verdict
 
 
-def _paths_read(rules: Iterable[Rule]) -> set[tuple[str, ...]]:
+def paths_read(rules: Iterable[Rule]) -> set[tuple[str, ...]]:
     paths = set()
     for rule in rules:
         for part in c.walk(rule.when):

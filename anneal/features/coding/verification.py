@@ -14,7 +14,7 @@ from anneal.conditions.values import UNKNOWN
 from anneal.errors import InputError
 from anneal.features.coding import sessions
 from anneal.features.coding.functions import glob
-from anneal.features.coding.project import Project, commit_of
+from anneal.features.coding.project import Project, commit_of, paths_read
 from anneal.model.bundle import Bundle
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind
@@ -59,6 +59,13 @@ def in_force(run: Run) -> list[Rule]:
 def _has_ended(rule: Rule, clock: Facts) -> bool:
     timed = [term for term in rule.terms if not any(isinstance(part, c.Lookup) for part in c.walk(term))]
     return any(evaluate(term, clock) is False for term in timed)
+
+
+def needing_project(run: Run, tool: str, args: dict[str, Any]) -> list[Rule]:
+    """The rules on this call that read `context.project`, less those that are false whatever it holds."""
+    reading = [rule for rule in in_force(run) if rule.covers("tool", tool) and paths_read([rule])]
+    facts = replace(run._facts_at(tool, args), context=UNKNOWN)
+    return [rule for rule in reading if evaluate(rule.when, facts) is not False]
 
 
 def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:

@@ -72,6 +72,17 @@ def test_a_protected_path_is_guarded_at_the_call_and_at_the_finish(repo):
     assert repo.hook("Stop")["reason"].endswith("\n  vendor/a.py")
 
 
+def test_a_rule_on_a_call_reads_the_project_only_if_it_can_still_match(repo, monkeypatch):
+    when = 'runs(args.command, "git commit") and not any(runs(line, "make lint") for line in context.project.ran)'
+    repo.anneal.release({"id": "lint", "scope": {"tool": "Bash"}, "when": when, "do": {"block": "Lint first."}})
+    repo.hook("UserPromptSubmit", prompt="go")
+    assert repo.permission(command="git commit") == "deny"
+    repo.hook("PostToolUse", tool_name="Bash", tool_input={"command": "make lint"}, tool_response={})
+    assert repo.permission(command="git commit") is None
+    monkeypatch.setattr(subprocess, "run", lambda *command, **_: pytest.fail(f"{command} was started"))
+    assert repo.permission(command="ls") is None
+
+
 def test_consent_hints_and_rewrites(repo):
     repo.tell("Never run git push without asking. Keep functions short.")
     assert repo.permission(command="git push") == "ask"
