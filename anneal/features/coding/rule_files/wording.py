@@ -1,0 +1,106 @@
+# ruff: noqa: RUF001
+"""Cutting Markdown prose into sentences, and telling one that gives an order from one that describes."""
+
+import re
+from collections.abc import Iterator
+
+CODE_SPAN = r"(?<!`)(?P<ticks>`{1,3})(?!`)(?:[^\n]|\n(?!\n)){1,1000}?(?<!`)(?P=ticks)(?!`)"
+
+_END = re.compile(
+    rf"{CODE_SPAN}|\"[^\"\n]{{0,200}}[^\"\n.!?]\"|\([^()]{{0,300}}\)"
+    r"|(?P<end>(?<=[^\s.])(?<!e\.g)(?<!i\.e)(?<!\bvs)(?<!\bcf)(?<!^\d)(?<!^\*\*\d)"
+    r"[.!?]{1,3}[*_\"”]{0,4}\s+(?=[^a-z\s])"
+    r"|[。！？][*_]{0,3}\s*"
+    # Lines with no mark between them, as in a plain-text file, are apart where the next plainly starts afresh.
+    r"|(?<![,:(-])(?<!\b(?:is|to|or|be|we))(?<!\b(?:and|you|the|are))(?<!must)(?<!should)\n"
+    r"(?=[❌✅🚫⛔⚠•]|\*\*[^*\n]{1,60}(?::\*\*|\*\*:)|[*_]{0,3}(?:Never|Always|Do"
+    r"|Don['’]t|Use|Avoid|Prefer|Run|No|Keep"
+    r"|Ask|Make|Ensure|NEVER|ALWAYS|DO|DON['’]T|IMPORTANT|CRITICAL)\b))"
+)
+_SEQUEL = re.compile(
+    r"(?i)[\W_]{0,6}(?:(?:please |just |always )?(?:use|run) .{0,200} instead\W*$|instead,? (?:use|run) |(?:请|要)?改用)"
+)
+_PROVISO = re.compile(
+    r"(?i)[\W_]{0,6}(?:(?:unless|except|only (?:if|when)|(?:the )?(?:only |one |sole )?exceptions?(?=[*_]*:| is| are))\b"
+    r"|除非)"
+)
+_INSISTS = re.compile(
+    r"(?i)\b(?:never|always|must|shall|should(?:n't)?|don't|do not|avoid|prefer(?:red)?|forbidden|prohibited|banned"
+    r"|disallowed|not (?:allowed|permitted|acceptable)|mandatory|required|(?:needs?|has|have) to|make sure|ensure"
+    r"|off[- ]limits|read-only|instead of|rather than|under no circumstances|we (?:only )?use|may not|please"
+    r"|before (?:you |each |every |any |a )?(?:commit|push|finish|submit|open|merg|creat|complet|mark)\w*"
+    r"|after (?:you |each |every |any )?(?:making|chang|edit|modif)\w*)\b|[❌🚫⛔]"
+    r"|不要|禁止|严禁|必须|务必|不得|不能|不许|不准|应该|应当|避免|始终|一律|请|优先|确保"
+)
+_VERBS = """
+    add adhere aim annotate apply ask assume avoid be break bump call catch check choose clean comment commit confirm
+    consider consult cover create declare default define delete describe discuss do document edit emit enable ensure
+    escape explain export extract fail favor favour fix follow format give group handle implement import include inject
+    keep leave let limit lint log maintain make mark match mention minimise minimize mock move name no omit only open
+    organise organize pass pin place prefer prefix preserve prioritise prioritize propose provide push put raise read
+    rebase refactor refrain regenerate remember remove replace report respect respond return reuse review run sanitize
+    separate set sign skip sort specify split squash start state stay stick stop store strive tell test think throw
+    treat try update use validate verify wait wrap write
+"""
+_ORDERS = re.compile(
+    r"(?i)(?:^|: | [-–—] |^(?:if|when|whenever|for|before|after|in|on|while|once)\b[^,]{0,200}, )"
+    r"(?:(?:also|then|just|first|now) )?"
+    rf"(?:(?:{'|'.join(_VERBS.split())}) (?![-–—(]|(?:is|are|has|have)\b)|使用|运行|保持)"
+)
+_OF_RULES = re.compile(
+    r"(?i)\b(?:rules?|conventions?|guidelines?|style|standards?|polic(?:y|ies)|principles?|constraints?|requirements"
+    r"|practices|boundaries|restrictions|guardrails|checklist|do'?s|don'?ts|do|ask first|anti-?patterns|important"
+    r"|critical)\b|规则|规范|约定"
+)
+_OF_EXAMPLES = re.compile(
+    r"(?i)(?:(?:for|good|bad|an?|some|usage) )?(?:examples?|samples?|e\.g\.?)(?: \w+)?:?|示例:?|例如:?"
+)
+
+
+def plain(text: str) -> str:
+    """Without emphasis, and without the marks that a line opens with."""
+    return re.sub(r"^[^\w`❌🚫⛔]+", "", re.sub(r"\*+|(?<!\w)_+|(?<!_)_+(?!\w)", "", text.replace("’", "'"))).strip()
+
+
+def sentences(text: str) -> Iterator[tuple[int, str]]:
+    """Each sentence, after the number of line ends before it. A proviso stays with the sentence that it limits."""
+    ends = [found.end() for found in _END.finditer(text) if found["end"]]
+    starts = [0, *(at for at in ends if not (is_proviso(text[at : at + 60]) or _is_sequel(text[at : at + 300])))]
+    lines = 0
+    for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
+        sentence = " ".join(text[start:end].split())
+        if re.sub(CODE_SPAN, "", sentence).count("**") == 1:  # bold type that runs on over several sentences
+            sentence = sentence.removeprefix("**").removesuffix("**")
+        if any(map(str.isalpha, sentence)):
+            yield lines, sentence
+        lines += text.count("\n", start, end)
+
+
+def _is_sequel(rest: str) -> bool:
+    sentence = " ".join(re.split(r"(?<=[.!])\s", rest)[0].split())
+    return bool(_SEQUEL.match(sentence)) and " instead of " not in sentence
+
+
+def is_proviso(text: str) -> bool:
+    return _PROVISO.match(text) is not None
+
+
+def insists(text: str) -> bool:
+    """Whether it has a word such as "never" or "must"."""
+    return _INSISTS.search(_prose(text)) is not None
+
+
+def is_order(text: str) -> bool:
+    return insists(text) or _ORDERS.search(_prose(text)) is not None
+
+
+def announces_rules(title: str) -> bool:
+    return insists(title) or _OF_RULES.search(_prose(title)) is not None
+
+
+def announces_examples(title: str) -> bool:
+    return _OF_EXAMPLES.fullmatch(plain(title)) is not None
+
+
+def _prose(text: str) -> str:
+    return plain(re.sub(CODE_SPAN, "`code`", text))
