@@ -18,10 +18,12 @@ _END = re.compile(
     r"|Ask|Make|Ensure|NEVER|ALWAYS|DO|DON['’]T|IMPORTANT|CRITICAL)\b))"
 )
 _SEQUEL = re.compile(
-    r"(?i)[\W_]{0,6}(?:(?:please |just |always )?(?:use|run) .{0,200} instead\W*$|instead,? (?:use|run) |(?:请|要)?改用)"
+    r"(?i)[\W_]{0,6}(?:(?:please |just |always )?(?:use|run) .{0,200} instead\W*$"
+    r"|instead,? (?:use|run) |(?:请|要)?改用)"
 )
 _PROVISO = re.compile(
-    r"(?i)[\W_]{0,6}(?:(?:unless|except|only (?:if|when)|(?:the )?(?:only |one |sole )?exceptions?(?=[*_]*:| is| are))\b"
+    r"(?i)[\W_]{0,6}(?:(?:unless|except|only (?:if|when)"
+    r"|(?:the )?(?:only |one |sole )?exceptions?(?=[*_]*:| is| are))\b"
     r"|除非)"
 )
 _INSISTS = re.compile(
