@@ -4,19 +4,23 @@ The names exported here, the adapters, the command line and the file formats are
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
-
-from anneal.errors import AnnealError
 
 __all__ = ["AnnealError", "Decision", "Interceptor", "Run"]
 
+TYPE_CHECKING = False  # importing `typing` for it would cost every hook 10 ms
 if TYPE_CHECKING:
+    from anneal.errors import AnnealError
     from anneal.model.decision import Decision
     from anneal.runtime.interceptor import Interceptor
     from anneal.runtime.run import Run
 else:
     # Loaded on first use, since every command and hook imports this package.
-    _MODULES = {"Decision": "model.decision", "Interceptor": "runtime.interceptor", "Run": "runtime.run"}
+    _MODULES = {
+        "AnnealError": "errors",
+        "Decision": "model.decision",
+        "Interceptor": "runtime.interceptor",
+        "Run": "runtime.run",
+    }
 
     def __getattr__(name: str) -> type:
         if name not in _MODULES:

@@ -2,10 +2,10 @@
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import time
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -51,33 +51,30 @@ def work(root: Path) -> None:
         (root / f"src/part{number}/file{number}.py").write_text("value = compute(1)\n" * 100 + "other = call(2)\n" * 20)
 
 
-def timed(arguments: list[str], root: Path, event: str = "", expected: str = "") -> tuple[float, float]:
-    """Milliseconds on the clock, and of CPU with git's included. Bytecode is cached, as in any installation."""
+def timed(root: Path, event: str, expected: str, *, resident: bool) -> float:
+    """Milliseconds on the clock. Bytecode is cached, as in any installation."""
     own = {"HOME": str(root), "PATH": os.environ["PATH"], "PYTHONPYCACHEPREFIX": str(root / ".anneal/bytecode")}
-    before, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    done = subprocess.run(
-        [sys.executable, *arguments], input=event, capture_output=True, text=True, env=own, check=True
-    )
-    wall, cpu = time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    own |= {"CLAUDE_PROJECT_DIR": str(root), "ANNEAL_HOOK_RESIDENT": str(int(resident))}
+    command, start = [sys.executable, "-P", "-m", "anneal", "hook", "run"], time.perf_counter()
+    done = subprocess.run(command, input=event, capture_output=True, text=True, env=own, check=True)
     assert expected in done.stdout, done.stdout
-    return wall * 1000, cpu * 1000
+    return (time.perf_counter() - start) * 1000
 
 
 def main() -> None:
-    times: dict[str, list[tuple[float, float]]] = {}
+    times: dict[tuple[str, bool], list[float]] = {}
     with TemporaryDirectory() as folder:
         prepare(root := Path(folder))
         for _ in range(REPEATS + 1):
-            times.setdefault("import anneal", []).append(timed(["-c", "import anneal"], root))
-            for name, (fields, expected) in EVENTS.items():
-                event = json.dumps({"hook_event_name": name, "session_id": "s", "cwd": folder} | fields)
-                times.setdefault(name, []).append(timed(["-P", "-m", "anneal", "hook", "run"], root, event, expected))
+            for resident, (name, (fields, expected)) in product((True, False), EVENTS.items()):
+                event = json.dumps({"hook_event_name": name, "session_id": str(resident), "cwd": folder} | fields)
+                times.setdefault((name, resident), []).append(timed(root, event, expected, resident=resident))
                 if name == "UserPromptSubmit":
                     work(root)
     print(f"{RULES} rules; medians of {REPEATS}; {os.cpu_count()} cores at load {os.getloadavg()[0]:.1f}")
-    for name, (_, *samples) in times.items():
-        walls, cpus = zip(*samples, strict=True)
-        print(f"{name:18} {median(walls):4.0f} ms (best {min(walls):.0f}), CPU {median(cpus):4.0f} ms")
+    for name in EVENTS:
+        usual, alone = (times[name, resident][1:] for resident in (True, False))
+        print(f"{name:18} {median(usual):4.0f} ms (slowest {max(usual):.0f}); alone {median(alone):4.0f} ms")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, suppress_he
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+os.environ["ANNEAL_HOOK_RESIDENT"] = "0"  # or each test of a hook would leave a process for some minutes
 
 
 class Shell:

@@ -9,11 +9,10 @@ def main() -> None:
     gc.disable()  # importing makes many objects and little garbage; `app` turns it on again before a command runs
     if sys.argv[1:3] == ["hook", "run"]:
         gc.freeze()
-        from anneal.features.coding import hook
+        from anneal.features.coding.resident import client
 
-        if hook.takes(sys.argv[3:]):
-            flags = dict(zip(sys.argv[3::2], sys.argv[4::2], strict=True))
-            sys.exit(hook.run(flags.get("--workspace"), flags.get("--process")))
+        if client.takes(sys.argv[3:]):
+            sys.exit(client.run(sys.argv[3:]))
 
     from anneal.cli.app import app
 

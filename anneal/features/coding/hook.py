@@ -3,18 +3,10 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from anneal.errors import AnnealError, InputError
 from anneal.features.coding.claude_code import Hook
-
-FLAGS = ("--workspace", "--process")
-
-
-def takes(arguments: Sequence[str]) -> bool:
-    """Whether these are as `hook install` writes them. Anything else is for the full parser."""
-    return len(arguments) % 2 == 0 and all(flag in FLAGS for flag in arguments[::2])
 
 
 def run(workspace: str | Path | None, process: str | None) -> int:
