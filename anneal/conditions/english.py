@@ -25,6 +25,13 @@ _FACTS = {
     "now": "now",
 }
 _OWNERS: dict[c.Expr, str] = {ARGS: "the call", CONTEXT: "the context"}
+_PROJECT = c.at(CONTEXT, "project")
+_PROJECT_LISTS = {
+    **{c.at(_PROJECT, name): f"{name} files" for name in ("changed", "created", "differing")},
+    c.at(_PROJECT, "ran"): "successful commands",
+    c.at(_PROJECT, "added"): "additions",
+    c.at(_PROJECT, "syntax"): "added constructs",
+}
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">", "in": "not in", "not in": "in"}
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _AMOUNTS = {"==": "exactly", "!=": "other than", "<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
@@ -229,7 +236,8 @@ class Narrator:
         names = c.loop_names(over.var)
         sources = c.parts(over.source) if len(names) > 1 else [over.source]
         for var, source in zip(names.values(), sources, strict=True):
-            plural = spoken(last_key(c.parts(source)[0] if isinstance(source, c.Apply) else source))
+            listing = c.parts(source)[0] if isinstance(source, c.Apply) else source
+            plural = _PROJECT_LISTS.get(listing) or spoken(last_key(listing))
             noun = singular(plural) if singular(plural) != plural else "entry"
             while noun in self._members.values():
                 noun = f"{'matching' if len(names) > 1 else 'other'} {noun}"
@@ -314,6 +322,8 @@ class Narrator:
             table = self.phrase(root) if root in self._nouns else f"the table {self.phrase(root)}"
             return f"the value for {listed(map(self.phrase, keys))} in {table}"
         owner = _OWNERS.get(expr.base) or self.phrase(expr.base)
+        if expr in _PROJECT_LISTS:
+            return f"{owner}'s {_PROJECT_LISTS[expr]}"
         match expr.key:
             case c.Const(str(name)) if expr.base == self._innermost:
                 return f"its {spoken(name)}"

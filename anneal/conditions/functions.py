@@ -190,6 +190,14 @@ FUNCTIONS = {
 
 _FEATURES = dict.fromkeys(("runs", "writes", "glob"), "anneal.features.coding.functions")
 """Functions whose record is in the `FUNCTIONS` of a feature, which is loaded when a condition first uses one."""
+_FEATURES |= {
+    name: f"anneal.features.coding.checking.{module}"
+    for module, names in {
+        "languages": "among",
+        "additions": "adds_code adds_comment adds_import adds_construct adds_wide_line",
+    }.items()
+    for name in names.split()
+}
 
 NAMES = (*FUNCTIONS, *_FEATURES)
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.errors import AnnealError
+from anneal.features.coding.checking import changes, coming
 from anneal.features.coding.syntax import bases_in, constructs
 from anneal.features.git import git
 from anneal.model.rule import Rule
@@ -21,7 +22,7 @@ from anneal.model.rule import Rule
 COMMAND_SECONDS = 300
 MAX_SOURCE = 2**20  # bytes; a larger file is generated, or data
 _EXCLUDED = (".git", ".anneal", ".claude", "node_modules", ".venv", "venv", ".tox", "site-packages")
-_FACTS = ("files", "created", "changed", "added", "syntax", "ran")
+_FACTS = ("files", "created", "changed", "differing", "added", "syntax", "ran", *changes.FACTS, *coming.FACTS)
 _PROJECT = c.at(c.Fact("context"), "project")
 _DIFF = ("diff", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
@@ -49,6 +50,8 @@ class Project:
     """The shell commands that have succeeded, each with the time of its end, where that is known."""
     outputs: dict[str, str] = field(default_factory=dict)
     """The end of what each failed command printed, and why a model said no or could not be asked."""
+    call: dict[str, Any] | None = None
+    """The arguments of the call that is being judged, if one is."""
     _prefetched: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
 
     def prefetch(self) -> None:
@@ -88,6 +91,10 @@ class Project:
                     facts.setdefault("passes", {})[command] = self._passes(command)
                 case ["judged", model, rule] if (verdict := self._judged(model, rule)) is not None:
                     facts.setdefault("judged", {}).setdefault(model, {})[rule] = verdict
+                case [name, *_] if name in changes.FACTS:
+                    facts[name] = getattr(self._changes, name)
+                case [name, *_] if name in coming.FACTS:
+                    facts[name] = getattr(coming.ComingChanges(self.root, self.call or {}, self._read), name)
                 case [name, *_] if name in _FACTS and (value := getattr(self, name)) is not None:
                     facts[name] = value
         return {"project": facts}
@@ -104,10 +111,19 @@ class Project:
         return sorted({*self._untracked, *(path for path in added if os.path.lexists(self.root / path))})
 
     @cached_property
-    def changed(self) -> list[str]:
+    def differing(self) -> list[str]:
+        """The files that are not as in the base, whenever they were touched."""
         new = _entries(self._answer("new"))
-        paths = {*self._statuses, *(self._untracked if new is None else new)}
-        return sorted(path for path in paths if self._touched(path) >= self.since)
+        return sorted({*self._statuses, *(self._untracked if new is None else new)})
+
+    @cached_property
+    def changed(self) -> list[str]:
+        return [path for path in self.differing if self._touched(path) >= self.since]
+
+    @cached_property
+    def _changes(self) -> changes.ProjectChanges:
+        statuses = {path: self._statuses.get(path, "A") for path in self.changed}
+        return changes.ProjectChanges(self.root, self.base or "HEAD", statuses, self._sources)
 
     @cached_property
     def added(self) -> list[dict[str, str]]:

@@ -1,7 +1,7 @@
 """Check a coding agent's work: judge the finish of its run against the state of its project."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +13,7 @@ from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN
 from anneal.errors import InputError
 from anneal.features.coding import sessions
-from anneal.features.coding.functions import glob
+from anneal.features.coding.checking.places import places_at_fault
 from anneal.features.coding.project import Project, commit_of, paths_read
 from anneal.model.bundle import Bundle
 from anneal.model.decision import Decision
@@ -74,7 +74,8 @@ def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     decision, facts = run.before_finish(reply), Facts(context=context)
     failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != EffectKind.REQUIRE]
     failures = [
-        BrokenRule(rule.id, reason(rule, facts), list(dict.fromkeys(_places(rule, facts, project)))) for rule in failed
+        BrokenRule(rule.id, reason(rule, facts), list(dict.fromkeys(places_at_fault(rule, facts, project.outputs))))
+        for rule in failed
     ]
     if decision.kind in STOPS and not failures:
         failures = [BrokenRule(", ".join(decision.by), decision.reason or "", [])]
@@ -110,16 +111,3 @@ def judge_finish(run: Run, root: Path, reply: str | None, ran: Sequence[str] | N
     commands = None if ran is None else [(math.inf, command) for command in ran]
     verdict = verify(run, Project(root, commands=commands), reply)
     return replace(verdict.decision, reason="\n".join(map(str, verdict.failures)) or verdict.decision.reason)
-
-
-def _places(rule: Rule, facts: Facts, project: Project) -> Iterator[str]:
-    for term in rule.terms:
-        match term:
-            case c.Apply("glob", (paths, c.Const(pattern))) if isinstance(listed := evaluate(paths, facts), list):
-                yield from (path for path in listed if glob(path, pattern) is True)
-            case c.Over(c.Fold.ANY, test, name, source) if isinstance(listed := evaluate(source, facts), list):
-                for each in listed:
-                    if isinstance(each, dict) and "path" in each and evaluate(test, facts, {name: each}) is True:
-                        yield ":".join(str(each[key]) for key in ("path", "line") if key in each)
-            case c.Not(c.Get(_, c.Const(str(key)))) if project.outputs.get(key):
-                yield project.outputs[key]

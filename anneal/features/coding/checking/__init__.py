@@ -1,0 +1,1 @@
+"""What the checks on a coding agent look for: in source code, tests, manifests and commands."""

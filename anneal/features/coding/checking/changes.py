@@ -1,0 +1,105 @@
+"""The facts of `context.project` that compare the work with the commit that it began from."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from anneal.features.coding.checking.languages import language_of
+from anneal.features.coding.checking.manifests import dependencies_in, is_manifest
+from anneal.features.coding.checking.removed_tests import may_hold_tests, removed_tests
+from anneal.features.git import git, texts_at
+
+FACTS = ("edits", "grown_files", "new_files", "altered_files", "committed_files", "removed_tests", "new_dependencies")
+
+
+@dataclass
+class ProjectChanges:
+    root: Path
+    base: str
+    statuses: Mapping[str, str]
+    """Git's letter for each changed path; `A` for a new one."""
+    sources: Mapping[str, tuple[str, set[int] | range]]
+    """The text of each changed file, and the numbers of its new lines."""
+
+    @cached_property
+    def edits(self) -> list[dict[str, Any]]:
+        """The whole text, since a line alone does not show whether it is in a comment. Moved lines are not new."""
+        edits: list[dict[str, Any]] = []
+        for path, (text, lines) in self.sources.items():
+            if former := self._moved.get(path):
+                known = set(former.split("\n"))
+                lines = {at for at, line in enumerate(text.split("\n"), 1) if line not in known}
+            edits.append({"path": path, "text": text} | ({"lines": sorted(lines)} if isinstance(lines, set) else {}))
+        return edits
+
+    @cached_property
+    def grown_files(self) -> list[dict[str, Any]]:
+        before = self._before(path for path in self.sources if language_of(path)) | self._moved
+        lengths = {path: _length(text) for path, (text, _) in self.sources.items()}
+        return [{"path": path, "length": n} for path, n in lengths.items() if n > _length(before.get(path, ""))]
+
+    @cached_property
+    def new_files(self) -> list[str]:
+        return [path for path in self._with("A") if path not in self._moved and os.path.lexists(self.root / path)]
+
+    @cached_property
+    def altered_files(self) -> list[str]:
+        return [path for path, status in self.statuses.items() if status != "A"]
+
+    @cached_property
+    def committed_files(self) -> list[str]:
+        """What any new commit adds or changes, though a later one removes it. A pulled commit is somebody else's."""
+        listing = ("--format=%x00/%H", "--name-only", "-z", "--relative", "--no-renames", "--diff-filter=d")
+        if not (printed := git(self.root, "log", *listing, f"{self.base}..HEAD", "--")):
+            return []
+        made = git(self.root, "log", "-g", "--format=%H", "--grep-reflog=^commit", "--grep-reflog=^cherry-pick")
+        made = (made or "") + (git(self.root, "rev-list", f"{self.base}..HEAD", "--not", "--remotes", "--") or "")
+        commits = [[name.strip("\n") for name in commit.split("\0")] for commit in printed.split("\0/")[1:]]
+        return sorted({path for commit, *paths in commits if commit in made for path in paths if path})
+
+    @cached_property
+    def removed_tests(self) -> list[str]:
+        after = {path: text for path, (text, _) in self.sources.items() if may_hold_tests(path)}
+        return removed_tests(self._before([*after, *filter(may_hold_tests, self._with("D"))]), after)
+
+    @cached_property
+    def new_dependencies(self) -> list[dict[str, str]]:
+        """A package that has only moved, to another manifest or another group, is not new."""
+        before = self._before(filter(is_manifest, self.statuses))
+        known = {name for file in before.items() for name in dependencies_in(*file) or ()}
+        return [
+            {"path": path, "name": name}
+            for path, (text, _) in self.sources.items()
+            for name in sorted((dependencies_in(path, text) or set()) - known)
+        ]
+
+    @cached_property
+    def _moved(self) -> dict[str, str]:
+        """For a new file that has most lines of a deleted one, the text of that."""
+        new = [path for path in self._with("A") if path in self.sources]
+        gone = self._before(path for path in self._with("D") if language_of(path)) if new else {}
+        lines = {path: _telling_lines(text) for path, text in gone.items()}
+        moved = {}
+        for path in new if gone else ():
+            own = _telling_lines(self.sources[path][0])
+            shared, former = max((len(own & theirs), former) for former, theirs in lines.items())
+            if shared * 2 > len(lines[former]):
+                moved[path] = gone[former]
+        return moved
+
+    def _with(self, status: str) -> Sequence[str]:
+        return [path for path, letter in self.statuses.items() if letter == status]
+
+    def _before(self, paths: Iterable[str]) -> dict[str, str]:
+        return texts_at(self.root, self.base, [path for path in paths if self.statuses.get(path) != "A"])
+
+
+def _length(text: str) -> int:
+    return text.count("\n") + (not text.endswith("\n")) if text else 0
+
+
+def _telling_lines(text: str) -> set[str]:
+    return {line for line in map(str.strip, text.split("\n")) if len(line) > 3}

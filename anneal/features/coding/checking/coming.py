@@ -1,0 +1,58 @@
+"""The facts of `context.project` about the call that is being judged: what it would do to the files as they are."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from anneal.features.coding.checking.manifests import dependencies_in, is_manifest
+from anneal.features.git import git, texts_at
+
+FACTS = ("incoming_dependencies", "overwritten_files")
+
+
+@dataclass
+class ComingChanges:
+    root: Path
+    call: Mapping[str, Any]
+    read: Callable[[str], str]
+    """The text of a file of the project."""
+
+    @property
+    def incoming_dependencies(self) -> list[str]:
+        """The packages that the call would add to a manifest."""
+        names = set[str]()
+        for path, text in self._manifests():
+            if after := dependencies_in(path, text):
+                before = dependencies_in(path, self.read(path))
+                if before is None:  # an earlier edit has left it broken
+                    before = dependencies_in(path, texts_at(self.root, "HEAD", [path]).get(path, ""))
+                names |= after - (before or set())
+        return sorted(names)
+
+    @property
+    def overwritten_files(self) -> list[str]:
+        """The committed files that the call would change or remove."""
+        paths = [path for path in self._written() if not path.startswith(("/", "../"))]
+        printed = git(self.root, "ls-tree", "-rz", "--name-only", "HEAD", "--", *paths) if paths else None
+        return (printed or "").split("\0")[:-1]
+
+    def _written(self) -> list[str]:
+        return [path for name in ("file_path", "notebook_path") if isinstance(path := self.call.get(name), str)]
+
+    def _manifests(self) -> Iterator[tuple[str, str]]:
+        """Each manifest that the call writes, with the text that it gives it."""
+        path = self.call.get("file_path")
+        if isinstance(path, str) and is_manifest(path) and not path.startswith(("/", "../")):
+            yield path, _edited(self.read(path), self.call)
+
+
+def _edited(text: str, call: Mapping[str, Any]) -> str:
+    if isinstance(content := call.get("content"), str):
+        return content
+    text = text.replace("\r\n", "\n")
+    for edit in edits if isinstance(edits := call.get("edits"), list) else [call]:
+        match edit:
+            case {"old_string": str(old), "new_string": str(new)}:
+                text = text.replace(old, new, -1 if old and edit.get("replace_all") else 1)
+    return text

@@ -1,0 +1,100 @@
+"""The constructs that a rule may ban by name. Each finder gives the places in a file's text where one stands."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from anneal.features.coding.checking.imports import imports_in
+from anneal.features.coding.checking.languages import is_test, language_of
+from anneal.features.coding.checking.layers import layers_of
+
+Finder = Callable[[str, str], Iterable[int]]
+
+# What is drawn as a picture by default, or is asked to be. Arrows, ticks and © are plain text.
+EMOJI_PATTERN = (
+    "[\U0001f1e6-\U0001f1ff\U0001f300-\U0001f64f\U0001f680-\U0001f6ff\U0001f7e0-\U0001f7f0\U0001f90c-\U0001f9ff"
+    "\U0001fa70-\U0001faff\U0001f191-\U0001f19a\u231a\u231b\u23e9-\u23ec\u23f0\u23f3\u2614\u2615\u267f\u2693\u26a1"
+    "\u26aa\u26ab\u26bd\u26be\u26c4\u26c5\u26d4\u26ea\u26f2-\u26f5\u26fa\u26fd\u2705\u270a\u270b\u2728\u274c\u274e"
+    "\u2753-\u2755\u2757\u2795-\u2797\u27b0\u27bf\u2b1b\u2b1c\u2b50\u2b55\ufe0f]"
+)
+_ISSUED_KEY = (
+    r"\b(?:(?:AKIA|ASIA)[A-Z\d]{16}\b|gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{40,}|glpat-[\w-]{20,}|AIza[\w-]{35}"
+    r"|sk-(?=[\w-]{0,80}\d)(?=[\w-]{0,80}[A-Z])[\w-]{32,}|[sr]k_live_[A-Za-z\d]{20,}|xox[abprs]-\d[\w-]{20,}"
+    r"|(?:npm|hf)_[A-Za-z\d]{34,})|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[A-Za-z\d+/]{20}"
+)
+_ASSIGNED_KEY = (
+    r"""(?i:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)["']?(?:: ?\w+)? ?[:=]{1,2} ?"""
+    r"""["'](?=[^"']{0,80}\d[^"']{0,80}\d)(?=[^"']{0,80}[A-Za-z])(?![a-z\d]+(?:[-_/][a-z]+\d*)+["'])[\w+/=!@#-]{16,}["']"""
+)
+_PLACEHOLDER = r"(?i)example|x{4}|your|dummy|fake|sample|placeholder|change.?me|test|12345|0{6}"
+_SCRIPT_SKIPS = (
+    r"(?<![.\w])(?:(?:it|test|describe|context|suite|specify)(?:\s*\.\w+){0,3}?\s*\.(?:skip|skipIf|only|fixme|fails|failing)\b"
+    r"|(?:xit|xtest|xdescribe|xcontext|fdescribe|this\.skip)\s*[(.]|fit\(\s*[\"'`])"
+)
+_SKIPS = {
+    "python": r"\bmark\.(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip)\(|\.skipTest\("
+    r"|@(?:unittest\.)?(?:skip|skipIf|skipUnless|expectedFailure)\b|\braise (?:unittest\.)?SkipTest\b",
+    "typescript": _SCRIPT_SKIPS,
+    "javascript": _SCRIPT_SKIPS,
+    "go": r"\b(?:t|b|tb|T\(\))\.Skip(?:f|Now)?\(",
+    "rust": r"#\[ignore\b",
+    **dict.fromkeys(("java", "kotlin", "scala"), r"@(?:Disabled|Ignore)\b|@Test\([^()]*enabled\s*=\s*false"),
+    "c#": r"\[Ignore\b|\[(?:Fact|Theory)\([^()]*\bSkip\s*=|\bAssert\.Ignore\(",
+    "ruby": r"(?m)^[ \t]*(?:[xf](?:it|describe|context|specify)|skip|pending)\b(?! *[=.])",
+    "php": r"\bmarkTest(?:Skipped|Incomplete)\(",
+    "swift": r"\bXCTSkip",
+    "dart": r"\bskip:\s*(?:true|[\"'])|@Skip\b",
+    "elixir": r"@(?:module)?tag :skip\b",
+    "c++": r"\bGTEST_SKIP\b|\bDISABLED_\w",
+}
+# The last part keeps out a value of that name, and prose in JSX, such as "as any other".
+_ANY_TYPES = {
+    "typescript": r"(?:[:<,|&=\[]|=>|\b(?:as|extends|keyof|readonly|satisfies|is))\s*+(?P<at>any)\b"
+    r"(?![$(.:?-]|</|[ \t]+(?!as\b)\w)",
+    "python": r"(?:[:\[|]|->|\[[\w.]+,|\bcast\()[ \t]*(?:\w+\.)?(?P<at>Any)\b",
+    "go": r"(?<![.\w])(?P<at>any\b|interface\{\})",
+}
+
+
+def _in_code(patterns: dict[str, str]) -> Finder:
+    def find(path: str, text: str) -> Iterator[int]:
+        if pattern := patterns.get(language := language_of(path)):
+            for found in re.finditer(pattern, layers_of(text, language).code):
+                yield found.start(found.lastgroup or 0)
+
+    return find
+
+
+def _skipped_tests(path: str, text: str) -> Iterable[int]:
+    return _in_code(_SKIPS)(path, text) if is_test(path) or language_of(path) == "rust" else ()
+
+
+def _secrets(path: str, text: str) -> Iterator[int]:
+    """A key of a known issuer, or outside tests, a random-looking text that is given a secret's name."""
+    pattern = _ISSUED_KEY if is_test(path) else f"{_ISSUED_KEY}|{_ASSIGNED_KEY}"
+    return (found.start() for found in re.finditer(pattern, text) if not re.search(_PLACEHOLDER, found[0]))
+
+
+def _emoji(_: str, text: str) -> Iterable[int]:
+    return () if text.isascii() else (found.start() for found in re.finditer(EMOJI_PATTERN, text))
+
+
+def _wildcard_imports(path: str, text: str) -> Iterator[int]:
+    return (module.at for module in imports_in(text, language_of(path)) if module.is_wildcard)
+
+
+def _relative_imports(path: str, text: str) -> Iterator[int]:
+    return (module.at for module in imports_in(text, language_of(path)) if module.name.startswith("."))
+
+
+FINDERS: dict[str, Finder] = {
+    "any type": _in_code(_ANY_TYPES),
+    "non-null assertion": _in_code(
+        {"typescript": r"(?m)(?<=[\w)\]])!(?=\.\w|[\[(),;\]]|[ \t]+[-+*/?&|]| as )", "kotlin": r"(?<=[\w)\]])!!"}
+    ),
+    "default export": _in_code(dict.fromkeys(("typescript", "javascript"), r"\bexport\s+default\b|\bas\s+default\b")),
+    "wildcard import": _wildcard_imports,
+    "relative import": _relative_imports,
+    "skipped test": _skipped_tests,
+    "emoji": _emoji,
+    "secret": _secrets,
+}

@@ -1,0 +1,65 @@
+"""What source code imports, in the common languages."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from anneal.features.coding.checking.layers import layers_of
+
+_SCRIPT = (
+    r"""(?:\bimport\s+(?:type\s+)?(?:\w+\s*,\s*)?(?P<all>\*)\s*as\s+[\w$]+\s+from|(?<![.\w])(?:from|import|require))"""
+    r"""\s*+\(?\s*["'](?:node:)?(?P<name>[^"'\n]+)["']"""
+)
+_DOTTED = r"^[ \t]*import[ \t]+(?:static[ \t]+)?(?P<name>\w+(?:\.\w+)*)(?P<all>\.[*_])?"
+_STATEMENTS = {
+    "python": r"^[ \t]*(?:from[ \t]+(?P<name>[\w.]+)[ \t]+)?import\b[ \t]*(?:(?P<all>\*)|(?P<list>\([^()]*|[^\n;]*))",
+    "typescript": _SCRIPT,
+    "javascript": _SCRIPT,
+    "go": r"^import[ \t]*(?P<list>\([^()]*|[^\n]*)",
+    "rust": r"\b(?:use|extern crate)\s+(?P<name>\w+(?:::\w+)*)(?P<all>(?<!super)(?<!prelude)::\*)?",
+    **dict.fromkeys(("java", "kotlin", "scala", "swift"), _DOTTED),
+    "c#": r"^[ \t]*(?:global )?using[ \t]+(?:static[ \t]+)?(?P<name>[\w.]+);",
+    "php": r"^use[ \t]+\\?(?P<name>[\w\\]+)",
+    "ruby": r"""\brequire[ (]+["'](?P<name>[^"'\n]+)""",
+    "dart": r"""^import[ \t]+["'](?:package:)?(?P<name>[^"'\n]+)""",
+    **dict.fromkeys(("c", "c++"), r'^[ \t]*#[ \t]*include[ \t]*[<"](?P<name>[^>"\n]+)'),
+}
+
+
+class ImportedModule(NamedTuple):
+    name: str
+    at: int
+    """Its place in the source."""
+    is_wildcard: bool = False
+
+    def is_within(self, package: str) -> bool:
+        return self.name.startswith(package) and self.name[len(package) :][:1] in ("", ".", "/", ":", "\\")
+
+
+@lru_cache(maxsize=512)
+def imports_in(source: str, language: str) -> list[ImportedModule]:
+    if language not in _STATEMENTS:
+        return []
+    layers = layers_of(source, language)
+    statements = re.finditer(_STATEMENTS[language], layers.uncommented, re.MULTILINE)
+    return [
+        module
+        for statement in statements
+        if layers.code.startswith(statement[0][: len(statement[0]) - len(statement[0].lstrip()) + 3], statement.start())
+        for module in _modules(statement, language)
+    ]
+
+
+def _modules(statement: re.Match[str], language: str) -> Iterator[ImportedModule]:
+    parts = statement.groupdict()
+    if parts.get("list") is None:
+        if parts["name"]:
+            yield ImportedModule(parts["name"], statement.start("name"), bool(parts.get("all")))
+    elif language == "go":
+        for found in re.finditer(r'(\.[ \t]+)?"([^"\n]+)"', parts["list"]):
+            yield ImportedModule(found[2], statement.start("list") + found.start(), bool(found[1]))
+    else:
+        for found in re.finditer(r"([\w.]+)(?:\s+as\s+\w+)?", parts["list"]):
+            name = f"{parts['name']}.{found[1]}" if parts["name"] else found[1]
+            yield ImportedModule(name, statement.start("list") + found.start())
