@@ -1,150 +1,182 @@
-"""The functions with which conditions speak of a coding agent's work: `runs`, `writes` and `glob`."""
+"""The functions with which conditions speak of a coding agent's work. None looks at the disk: see `calls`."""
 
 import posixpath
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import partial
 
-from anneal.conditions.functions import LIST, TEXT, Function, Theory
+from anneal.conditions.functions import LIST, TEXT, Function, Theory, Types
 from anneal.conditions.values import UNKNOWN, Truth, is_text
-from anneal.features.coding.shell import Command, commands, program, unversioned
+from anneal.features.coding.paths import NOWHERE, CallPlace, any_matches, lies_in, may_cover
+from anneal.features.coding.shell import HOLE, Command, commands, repository
+from anneal.features.coding.shell.changes import changes
+from anneal.features.coding.shell.matching import fits, of_family, proved, wanted_by
+from anneal.features.coding.shell.options import invocation
+from anneal.features.coding.shell.spellings import FAMILIES
 
-TEST_COMMANDS = (
-    *("pytest", "unittest", "tox", "nox", "jest", "vitest", "rspec", "phpunit", "ctest"),
-    *(f"{tool} test" for tool in ("npm", "pnpm", "yarn", "bun", "cargo", "go", "make", "mvn", "gradlew", "dotnet")),
-    *(f"{tool} run test" for tool in ("npm", "pnpm", "yarn")),
-)
-# Only where the program is known to take both spellings: elsewhere `-f` is as often a file.
-_SYNONYMS = {
-    "rm": {"--force": "-f", "--recursive": "-r", "-R": "-r"},
-    "git": {"--force": "-f", "--all": "-A"},
-    "npm": {"i": "install", "--global": "-g"},
-    "pnpm": {"i": "install", "--global": "-g"},
-}
-_CHANGE_ALL = {"rm", "rmdir", "mv", "touch", "tee", "truncate", "chmod", "chown", "mkdir", "unlink", "shred"}
-_CHANGE_LAST = {"cp", "ln", "install", "rsync"}
+__all__ = ["FAMILIES", "FUNCTIONS", "TEST_COMMANDS", "glob", "proved", "runs", "runs_a", "writes"]
+
+TEST_COMMANDS = FAMILIES["test runner"]
 
 
 def runs(text: object, pattern: object) -> Truth:
     """Whether shell text runs each command of `pattern`, with at least its subcommands and options."""
     if not (is_text(text) and is_text(pattern)) or (found := commands(text)) is None:
         return UNKNOWN
-    if not (wanted := [command.words for command in commands(pattern) or () if command.words]):
+    if not (wanted := wanted_by(pattern)):
         return UNKNOWN
-    return all(any(_fits(command.words, words) for command in found if command.words) for words in wanted)
+    return all(any(fits(command, each) for command in found) for each in wanted)
 
 
-def _fits(words: Sequence[str], wanted: Sequence[str]) -> bool:
-    name = program(words[0])
-    if program(wanted[0]) not in (name, unversioned(name)):
-        return False
-    (options, operands, leading), (needed_options, needed, _) = _arguments(words), _arguments(wanted)
-    if not needed_options <= options:
-        return False
-    remaining = iter(operands)
-    return not needed or (needed[0] in leading and all(word in remaining for word in needed))
-
-
-def _arguments(words: Sequence[str]) -> tuple[set[str], list[str], list[str]]:
-    """The options, the operands, and those operands that may be the first: any before may be an option's value."""
-    synonyms = _SYNONYMS.get(program(words[0]), {})
-    options, operands, leading = set[str](), list[str](), list[str]()
-    settled = may_be_value = False
-    for word in words[1:]:
-        if word.startswith("-") and len(word) > 1:
-            spellings = {word, word.partition("=")[0]} if word[1] == "-" else {f"-{letter}" for letter in word[1:]}
-            options |= {synonyms.get(spelling, spelling) for spelling in spellings}
-            may_be_value = "=" not in word
-        else:
-            operands.append(synonyms.get(word, word))
-            if not settled:
-                leading.append(operands[-1])
-            settled, may_be_value = settled or not may_be_value, False
-    return options, operands, leading
-
-
-def writes(text: object, pattern: object) -> Truth:
-    """Whether shell text plainly changes a path that `pattern` matches. What a script does inside is not seen."""
-    if not is_text(text) or (found := commands(text)) is None:
+def runs_a(text: object, family: object) -> Truth:
+    """Whether shell text runs a tool of a family, such as any linter, to do its work."""
+    if not (is_text(text) and is_text(family) and family in FAMILIES) or (found := commands(text)) is None:
         return UNKNOWN
-    return glob([posixpath.join(command.folder, path) for command in found for path in _written(command)], pattern)
+    return any(of_family(found, family))
 
 
-def _written(command: Command) -> Iterator[str]:
-    yield from command.outputs
-    name, *rest = command.words or [""]
-    name, operands = program(name), [word for word in rest if not word.startswith("-")]
-    in_place = name in ("sed", "perl") and any(re.match("-[Ernp]*i|--in-place", word) for word in rest)
-    if name in _CHANGE_ALL:
-        yield from operands
-    elif name in _CHANGE_LAST:
-        yield from operands[-1:]
-    elif in_place or (name == "git" and operands[:1] in (["rm"], ["mv"])):
-        yield from operands[1:]
-    elif name == "dd":
-        yield from (word[3:] for word in operands if word.startswith("of="))
+def runs_on(text: object, pattern: object, paths: object, place: CallPlace = NOWHERE) -> Truth:
+    """Whether shell text runs such a command on a path that the glob `paths` matches."""
+    if (answer := runs(text, pattern)) is not True:
+        return answer
+    return glob([place.named(path) for path in _operands(str(text), str(pattern))], paths, place)
 
 
-def glob(paths: object, pattern: object) -> Truth:
+def runs_outside(text: object, pattern: object, folder: object, place: CallPlace = NOWHERE) -> Truth:
+    """Whether shell text runs such a command on a path that is not in `folder`, which may be `.` for the project."""
+    if (answer := runs(text, pattern)) is not True or not is_text(folder):
+        return answer if is_text(folder) else UNKNOWN
+    place = place if place.root else CallPlace("/project", "/project", "/home")
+    root = place.root
+    allowed = posixpath.normpath(posixpath.join(root, place.home + folder[1:] if folder[:1] == "~" else folder))
+
+    def is_outside(operand: str) -> Truth:
+        path = posixpath.normpath(place.full(operand))
+        if lies_in(root, allowed) and (path == root or lies_in(path, root) or lies_in(root, path)):
+            return True  # a project that is kept in /tmp is no scratch
+        if operand.startswith(f"/{HOLE}"):
+            return UNKNOWN
+        return not (lies_in(path, allowed) or (path == allowed and lies_in(path, root)))
+
+    return _some(map(is_outside, _operands(str(text), str(pattern))))
+
+
+def _operands(text: str, pattern: str) -> Iterator[str]:
+    """The paths that the commands which fit the pattern are given."""
+    wanted: Command = wanted_by(pattern)[-1]
+    for command in commands(text) or ():
+        if fits(command, wanted):
+            given = invocation(command.words)
+            named = max(len(invocation(wanted.words).operands), given.name.count(" "))
+            for path in (*given.operands[named:], *command.inputs):
+                yield posixpath.join(repository.folder_of(command), f"/{path}" if path.startswith(HOLE) else path)
+
+
+def _some(answers: Iterable[Truth]) -> Truth:
+    found = list(answers)
+    return True if any(each is True for each in found) else UNKNOWN if any(each is UNKNOWN for each in found) else False
+
+
+def writes(text: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
+    """Whether shell text changes a path that `pattern` matches. What a script does inside is not seen."""
+    if not (is_text(text) and _is_glob(pattern)) or (found := changes(text)) is None:
+        return UNKNOWN
+    if place.changes is not None and place.is_of(text):
+        return glob(place.changes, pattern, place)
+    names = []
+    for path, kind, source in found:
+        names.append(name := place.named(path))
+        if kind == "copy" and (path.endswith("/") or name == "." or "." not in posixpath.basename(name)):
+            names.append(name := posixpath.normpath(f"{name}/{posixpath.basename(source.rstrip('/'))}"))
+        if may_cover(name, str(pattern), tree=kind in ("tree", "existing")):
+            return True
+    return glob(names, pattern, place)
+
+
+def glob(paths: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
     """Whether a path, or any in a list, is one that `pattern` matches, or lies in a folder that it matches."""
     names = [paths] if is_text(paths) else paths
-    if not (isinstance(names, list | tuple) and is_text(pattern) and pattern.strip("./")):
+    if not (isinstance(names, list | tuple) and _is_glob(pattern)):
         return UNKNOWN
-    segments, literal = _segments(pattern)
     try:
-        # Most rules bear on none of a project's many files, and one search through all their names shows that.
-        if literal not in "\0".join(names):
-            return False
+        return any_matches(names, str(pattern), place)
     except TypeError:
         return UNKNOWN
-    return any(literal in path and _within(posixpath.normpath(path).split("/"), segments) for path in names)
 
 
-@lru_cache(maxsize=1024)
-def _segments(pattern: str) -> tuple[list[str], str]:
-    """Only `*`, `**` and `?` are special: brackets are common in the names of web routes."""
-    segments = [part.replace("[", "[[]") for part in pattern.split("/") if part not in ("", ".")]
-    return segments if pattern.startswith("./") else ["**", *segments], max(
-        re.split(r"[*?/]", pattern.removeprefix("./")), key=len
+def _is_glob(pattern: object) -> bool:
+    return is_text(pattern) and bool(pattern.strip("./"))
+
+
+def pushes_to(text: object, branch: object, place: CallPlace = NOWHERE) -> Truth:
+    return _has_branch(repository.pushed, text, branch, place)
+
+
+def force_pushes_to(text: object, branch: object, place: CallPlace = NOWHERE) -> Truth:
+    return _has_branch(partial(repository.pushed, forced=True), text, branch, place)
+
+
+def commits_on(text: object, branch: object, place: CallPlace = NOWHERE) -> Truth:
+    return _has_branch(repository.committed_on, text, branch, place)
+
+
+def _has_branch(
+    branches: Callable[[str, str | None], list[str | None]], text: object, pattern: object, place: CallPlace
+) -> Truth:
+    if not (is_text(text) and is_text(pattern)) or commands(text) is None:
+        return UNKNOWN
+    found = branches(text, place.branch)
+    return _some(UNKNOWN if name is None else name == "*" or fnmatchcase(name, pattern) for name in found)
+
+
+def stages(text: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
+    """Whether shell text stages or commits a path that `pattern` matches."""
+    if not is_text(text) or commands(text) is None:
+        return UNKNOWN
+    named = [place.named(staging.path) for staging in repository.staged(text)]
+    return glob(place.stages if place.stages is not None and place.is_of(text) else named, pattern, place)
+
+
+def adds_package(text: object, pattern: object) -> Truth:
+    from anneal.features.coding.shell.packages import added
+
+    if not (is_text(text) and is_text(pattern)) or commands(text) is None:
+        return UNKNOWN
+    return any(fnmatchcase(name.lower(), pattern.lower()) for name in added(text))
+
+
+def _test(
+    compute: Callable[..., Truth],
+    wording: str,
+    denial: str,
+    *,
+    first: Types = TEXT,
+    since: int = 2,
+    placed: bool = True,
+) -> Function:
+    """A test of shell text or paths. One that is `placed` also reads the `place` of the call being judged."""
+    return Function(
+        takes=(first, *[TEXT] * (wording.count("{}") - 1)),
+        gives="boolean",
+        compute=(lambda facts, *operands: compute(*operands, CallPlace.of(facts.args))) if placed else compute,
+        wording=wording,
+        denial=denial,
+        theory=Theory(defined=None),  # the shell text may be unreadable, or the pattern empty
+        since=since,
+        needs_facts=placed,
     )
 
 
-def _within(names: list[str], segments: list[str]) -> bool:
-    reached = {0}
-    for segment in segments:
-        if segment == "**":
-            reached = set(range(min(reached), len(names) + 1))
-        elif not (reached := {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], segment)}):
-            return False
-    return True
-
-
-_MAY_FAIL = Theory(defined=None)  # the shell text may be unreadable, or the pattern empty
-
 FUNCTIONS = {
-    "runs": Function(
-        takes=(TEXT, TEXT),
-        gives="boolean",
-        compute=runs,
-        wording="{} runs {}",
-        denial="{} does not run {}",
-        theory=_MAY_FAIL,
-    ),
-    "writes": Function(
-        takes=(TEXT, TEXT),
-        gives="boolean",
-        compute=writes,
-        wording="{} writes to {}",
-        denial="{} does not write to {}",
-        theory=_MAY_FAIL,
-    ),
-    "glob": Function(
-        takes=(TEXT | LIST, TEXT),
-        gives="boolean",
-        compute=glob,
-        wording="{} has a path like {}",
-        denial="{} has no path like {}",
-        theory=_MAY_FAIL,
-    ),
+    "runs": _test(runs, "{} runs {}", "{} does not run {}", since=1, placed=False),
+    "writes": _test(writes, "{} writes to {}", "{} does not write to {}", since=1),
+    "glob": _test(glob, "{} has a path like {}", "{} has no path like {}", first=TEXT | LIST, since=1),
+    "runs_a": _test(runs_a, "{} runs a {}", "{} runs no {}", placed=False),
+    "runs_on": _test(runs_on, "{} runs {} on {}", "{} does not run {} on {}"),
+    "runs_outside": _test(runs_outside, "{} runs {} outside {}", "{} does not run {} outside {}"),
+    "pushes_to": _test(pushes_to, "{} pushes to {}", "{} does not push to {}"),
+    "force_pushes_to": _test(force_pushes_to, "{} force-pushes to {}", "{} does not force-push to {}"),
+    "commits_on": _test(commits_on, "{} commits on {}", "{} does not commit on {}"),
+    "stages": _test(stages, "{} stages or commits {}", "{} neither stages nor commits {}"),
+    "adds_package": _test(adds_package, "{} adds the package {}", "{} does not add the package {}", placed=False),
 }

@@ -1,0 +1,140 @@
+"""Looking up on the disk what a line's words only point at, so that conditions need not."""
+
+import os
+import posixpath
+from collections import deque
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import Path
+
+from anneal.features.coding.checkout import root_of
+from anneal.features.coding.paths import CallPlace, lies_in
+from anneal.features.coding.shell.changes import PathChange, changes, named_in
+from anneal.features.coding.shell.words import HOLE, MAX_TEXT
+
+MAX_LISTED = 5000  # entries of folders that are looked at for one line, the shallowest first
+_NOT_ENTERED = (".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", ".anneal", ".claude")
+
+
+def names_of(path: str, place: CallPlace) -> list[str]:
+    """A full path as rules name it: with links followed, and then as it is written if that differs."""
+    real = _real(path)
+    root = place.root if real == place.root else root_of(real, place.root)
+    there = place._replace(root=root)
+    written = [name for name in [there.named(path)] if not name.startswith("/")]
+    return list(dict.fromkeys([there.named(real), *written]))
+
+
+def _real(path: str) -> str:
+    try:
+        return os.path.realpath(path)
+    except ValueError:  # no file can have this name
+        return posixpath.normpath(path.replace("\0", HOLE).encode(errors="replace").decode())
+
+
+class DiskLookup:
+    def __init__(self, place: CallPlace) -> None:
+        self.place, self.room = place, MAX_LISTED
+
+    def changed_by(self, text: str) -> list[str] | None:
+        """None if the line cannot be read."""
+        if (found := changes(text)) is None:
+            return None
+        names: list[str] = []
+        for change in dict.fromkeys(found):
+            for path, below in self._reached(change):
+                for name in names_of(path, self.place):
+                    names += [name, *(posixpath.normpath(f"{name}/{each}") for each in below)]
+        return list(dict.fromkeys(names))
+
+    def _reached(self, change: PathChange) -> Iterator[tuple[str, list[str]]]:
+        """Each path, with those below it that change too."""
+        path, source = self.place.full(change.path), self.place.full(change.source)
+        if change.kind == "diff":
+            yield from ((f"{path}/{name}", []) for name in named_in(_text_of(source)))
+        elif change.kind == "copy":
+            into = path.endswith("/") or os.path.isdir(path)  # noqa: PTH112
+            for each in self._expanded(source) or [source]:
+                yield f"{path}/{posixpath.basename(each.rstrip('/'))}" if into else path, self._below(each)
+        else:
+            # A glob that matches nothing changes nothing, unless the line first makes what it matches.
+            for each in self._expanded(path) or [path] * (change.kind != "existing" and "/**/" not in path):
+                real = _real(each)
+                if change.kind != "file" and lies_in(self.place.root, real):
+                    yield self.place.root, self._below(self.place.root)
+                is_link = os.path.islink(each)  # noqa: PTH114
+                yield each, [] if change.kind == "file" or is_link else self._below(each)
+
+    def _expanded(self, path: str) -> list[str]:
+        """The existing paths that a glob matches."""
+        if os.path.lexists(path):
+            return [path]
+        parts = path.split("/")
+        first = next((at for at, part in enumerate(parts) if any(mark in part for mark in "*?[")), None)
+        if first is None:
+            return []
+        found = ["/".join(parts[:first])]
+        for at, part in enumerate(parts[first:], first):
+            if part == "**":
+                found += [f"{top}/{name}" for top in found for name in self._below(top or "/", folders_only=True)]
+            elif any(mark in part for mark in "*?["):
+                hidden_too = part.startswith(".") or parts[at - 1] == "**"  # `find` and git hide nothing
+                entries = [(top, entry.name) for top in found for entry in self._entries(top or "/")]
+                entries = [(top, name) for top, name in entries if name == part or fnmatchcase(name, part)]
+                found = [f"{top}/{name}" for top, name in entries if hidden_too or not name.startswith(".")]
+            else:
+                found = [f"{top}/{part}" for top in found if os.path.lexists(f"{top}/{part}")]
+        return found
+
+    def _below(self, top: str, *, folders_only: bool = False) -> list[str]:
+        found: list[str] = []
+        if posixpath.basename(top.rstrip("/")) in _NOT_ENTERED:
+            return found
+        waiting, floor = deque([""]), self.room // 2  # half is left for the line's other paths
+        while waiting and self.room > floor:
+            folder = waiting.popleft()
+            for entry in self._entries(f"{top}/{folder}"):
+                is_entered = entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED
+                found += [folder + entry.name] * (is_entered or not folders_only)
+                waiting += [f"{folder}{entry.name}/"] * is_entered
+        return found
+
+    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
+        try:
+            with os.scandir(folder) as entries:
+                found = list(islice(entries, self.room))
+        except (OSError, ValueError):
+            return []
+        self.room -= len(found)
+        return found
+
+    def staged_by(self, text: str) -> list[str]:
+        """The files that the line stages or commits. git is asked only if it does either."""
+        from anneal.features.coding.shell.repository import staged
+        from anneal.features.git import git
+
+        names = []
+        for path, states in dict.fromkeys(staged(text)):
+            spec = self.place.named(_real(self.place.full(path)))
+            if spec.startswith("/"):
+                continue
+            queries = [("diff", "--cached", "--relative", "--name-only", "--diff-filter=d")] * ("staged" in states)
+            queries += [("diff", "--relative", "--name-only", "--diff-filter=d")] * ("modified" in states)
+            if "untracked" in states:
+                queries.append(("ls-files", "--others", *["--exclude-standard"] * ("ignored" not in states)))
+                names.append(spec)  # the line may make it first
+            for query in queries:
+                listed = (git(Path(self.place.root), *query, "-z") or "").split("\0")[:-1]
+                names += [name for name in listed if spec == "." or lies_in(name, spec) or fnmatchcase(name, spec)]
+        return list(dict.fromkeys(names))
+
+
+def _text_of(path: str) -> str:
+    try:
+        if Path(path).is_file():
+            with Path(path).open(errors="replace") as file:
+                return file.read(MAX_TEXT)
+    except (OSError, ValueError):
+        pass
+    return ""
