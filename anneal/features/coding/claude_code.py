@@ -1,67 +1,121 @@
 """Claude Code's hooks: one event in, one answer out.
 
-An answer never says "allow", which would skip the user's own permission prompts. This file is not among the
-adapters because their package loads asyncio, which would add a fifth to the time of every hook.
+This file is not among the adapters because their package loads asyncio, which would add to the time of every hook.
 """
 
-import json
-import os
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, assert_never
+from typing import Any
 
 from anneal.errors import InputError
-from anneal.features.coding import sessions
-from anneal.features.coding.functions import TEST_COMMANDS, runs
-from anneal.features.coding.project import Project, commit_of
-from anneal.features.coding.verification import bundles_for, in_force, needing_project, verify
-from anneal.model.bundle import Bundle
-from anneal.model.effects import STOPS, DecisionKind, EffectKind
+from anneal.features.coding import finishing, folders, hook_settings, outcomes, sessions, transcripts
+from anneal.features.coding.calls import JudgedCall, judged_calls
+from anneal.features.coding.permissions import permission_for
+from anneal.features.coding.project import commit_of
+from anneal.features.coding.shell import commands
+from anneal.features.coding.verification import in_force, started_runs
+from anneal.features.coding.work import UncheckedWork
+from anneal.model.effects import EffectKind
 from anneal.model.english import sentence
 from anneal.model.rule import WHY
-from anneal.model.trajectory import text_of
-from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 
 Answer = dict[str, Any]
-RETURNS = 3
-REPAIR_SECONDS = 20
 MAX_REMINDER = 4000  # characters of rules with each prompt
-MAX_KEPT = 4000  # characters of an argument; a longer one is a file's content
-_TRANSCRIPT_TAIL = 2**18
-_PATHS = ("file_path", "notebook_path")
+MAX_KEPT = 4000  # characters of an argument or an output; a longer argument is a file's content
+_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_OLD_SETTINGS = "Run `anneal hook install` again: sub-agents and cleared sessions need hooks that this project lacks."
 
 
 @dataclass
 class Hook:
     event: dict[str, Any]
     root: Path
+    """Where the session was started: the project, a folder in it, or a worktree of it."""
     workspace: Path
     process: str | None = None
+    _problems: list[str] = field(default_factory=list, init=False)
 
     def answer(self, corrections_in: Callable[[str], Sequence[str]]) -> Answer:
-        match self.event.get("hook_event_name"):
+        """Raises only for an event that is none. Whatever else goes wrong stops nothing, and the user is told."""
+        name = str(self.event.get("hook_event_name"))
+        needs = {"tool_name": str, "tool_input": dict} if name.startswith(("PreToolUse", "PostToolUse")) else {}
+        for key, kind in ({"prompt": str} if name == "UserPromptSubmit" else needs).items():
+            if not isinstance(self.event.get(key), kind):
+                raise InputError(f"the event has no usable {key}", hint="this command is for Claude Code to call")
+        try:
+            answer = self._answer(name, corrections_in)
+        except Exception as error:
+            answer = {}
+            self._problems.append(f"The {name} hook failed, so its rules were not checked: {error!r:.300}")
+        return self._with_problems(answer, name)
+
+    def _answer(self, name: str, corrections_in: Callable[[str], Sequence[str]]) -> Answer:
+        match name:
+            case "UserPromptSubmit" if self.event["prompt"].lstrip().startswith(transcripts.NOTIFICATION):
+                self._notified(self.event["prompt"])
             case "UserPromptSubmit":
-                return self._prompt(corrections_in(self._field("prompt", str)))
+                self._begin_turn(self.event["prompt"])
+                return self._prompt(corrections_in(self.event["prompt"]))
             case "PreToolUse":
-                return self._before_tool(self._field("tool_name", str), self._field("tool_input", dict))
-            case "PostToolUse" | "PostToolUseFailure" as name:
-                return self._after_tool(self._field("tool_input", dict), succeeded=name == "PostToolUse")
-            case "Stop":
+                return self._before_tool()
+            case "PostToolUse" | "PostToolUseFailure":
+                return self._after_tool()
+            case "Stop" | "SubagentStop":
                 return self._stop()
+            case "SessionEnd":
+                self._end()
         return {}
+
+    def _with_problems(self, answer: Answer, name: str) -> Answer:
+        """Each is told once a turn. Where that cannot be kept track of, it is told at a prompt and a finish."""
+        told = {step.get("text") for step in self._log.turn if step["kind"] == "told"} if self._problems else ()
+        for problem in (new := [problem for problem in dict.fromkeys(self._problems) if problem not in told]):
+            self._log.note("told", text=problem)
+        if failure := self._log.failure:
+            lost = f"The session's log cannot be kept, so rules on what has run may be wrong: {failure}"
+            new = [] if "Tool" in name else [*new, lost]
+        lines = [*filter(None, [answer.get("systemMessage")]), *(f"ANNEAL: {problem}" for problem in new)]
+        return answer | {"systemMessage": "\n".join(lines)} if lines else answer
+
+    def _begin_turn(self, prompt: str) -> None:
+        """Work that no finish has checked, after an interrupt or in an earlier session, is carried into the turn."""
+        carried = self._to_carry()
+        with suppress(OSError):
+            for left in sessions.take_over(self._log.workspace, self._here):
+                for root, work in left.items():
+                    carried.setdefault(root, work | {"paths": []})["paths"] += work["paths"]
+            sessions.drop_old(self._log.workspace)
+        is_first = not any(step["kind"] == "prompt" for step in self._log.steps)
+        self._log.note("prompt", text=prompt, root=str(self._here), base=commit_of(self._here), carried=carried)
+        if is_first and hook_settings.lacks_events(self._project / folders.SETTINGS):
+            self._problems.append(_OLD_SETTINGS)
+
+    def _to_carry(self) -> dict[str, Any]:
+        if not (unchecked := [work for work in self._work.open.values() if work.since and work.root.is_dir()]):
+            return {}
+        if idle_since := transcripts.last_active(self.event.get("transcript_path")):
+            idle_since = max(idle_since, self._log.steps[-1]["time"])
+        return {str(work.root): left for work in unchecked if (left := work.to_carry(idle_since))["paths"]}
+
+    def _end(self) -> None:
+        if left := self._to_carry():
+            sessions.leave(self._log.workspace, self._here, left)
+        if self._log.steps:
+            self._log.note("end")
+
+    def _notified(self, text: str) -> None:
+        self._log.note("prompt", text=text[:MAX_KEPT], root=str(self._here), notice=True)
+        for step in list(outcomes.succeeded_in_background(text, self._log.steps)):
+            self._log.note("call", **{key: step[key] for key in ("id", "tool", "args", "root")}, began=step["time"])
 
     def _prompt(self, corrections: Sequence[str]) -> Answer:
         rules = [rule for run in self._runs for rule in in_force(run)]
-        sessions.drop_old(self.workspace)
-        sessions.note(self.workspace, self._session, "prompt", base=commit_of(self.root))
         for correction in corrections:
-            sessions.overhear(self.workspace, self._session, correction)
+            sessions.overhear(self._log.workspace, self._log.session, correction)
         # Hints come first, since this reminder is their only effect.
         rules.sort(key=lambda rule: rule.effect != EffectKind.HINT)
         lines, room = [], MAX_REMINDER
@@ -75,137 +129,104 @@ class Hook:
             answer["systemMessage"] = f'ANNEAL heard a rule: "{corrections[0]}" Run `anneal tell` to review it.'
         return answer
 
-    def _before_tool(self, tool: str, sent: dict[str, Any]) -> Answer:
-        args = shown = self._relative(sent)
-        hints, questions = list[str](), list[str]()
-        for run in self._runs:
-            if rules := needing_project(run, tool, args):
-                run.update_context(self._project.context(rules))
-            decision = run.before_tool(tool, args)
-            reason = f"{decision.reason or 'A patch changed this call.'} [{', '.join(decision.by)}]"
-            match decision.kind:
-                case DecisionKind.BLOCK | DecisionKind.SKIP | DecisionKind.REQUIRE:
-                    return self._hook_output(permissionDecision="deny", permissionDecisionReason=reason)
-                case DecisionKind.REWRITE if decision.tool != tool:
-                    reason = f"Call {decision.tool} with {json.dumps(decision.args, ensure_ascii=False)} instead."
-                    return self._hook_output(permissionDecision="deny", permissionDecisionReason=reason)
-                case DecisionKind.ESCALATE if decision.tool != tool:  # consent cannot run another tool
-                    return self._hook_output(permissionDecision="deny", permissionDecisionReason=reason)
-                case DecisionKind.REWRITE | DecisionKind.ESCALATE:
-                    questions.append(reason)
-                case DecisionKind.ALLOW:
-                    pass
-                case _:
-                    assert_never(decision.kind)
-            args, hints = decision.args or args, hints + decision.hints
-        updated = {name: sent[name] if (name, value) in shown.items() else value for name, value in args.items()}
+    def _before_tool(self) -> Answer:
+        permission = permission_for(self._calls, self._runs, lambda: self._work.at(self._checkout).project())
+        self._problems += permission.problems
+        reason = " ".join(dict.fromkeys(permission.reasons))
+        judgment = {"decision": permission.decision, "reason": reason, "by": permission.by}
+        self._log.note("judged", **self._call_step, **judgment, patches=permission.patches)
         return self._hook_output(
-            permissionDecision="ask" if questions else None,
-            permissionDecisionReason=" ".join(questions),
-            updatedInput=updated if args != shown else None,
-            additionalContext="\n".join(hints),
+            permissionDecision=permission.decision,
+            permissionDecisionReason=reason,
+            updatedInput=permission.updated,
+            additionalContext="\n".join(dict.fromkeys(permission.hints)),
         )
 
-    def _after_tool(self, args: dict[str, Any], *, succeeded: bool) -> Answer:
-        tool, response = self._field("tool_name", str), self.event.get("tool_response")
-        response = response if isinstance(response, dict) else {}
-        if self.event.get("is_interrupt") or response.get("interrupted") or args.get("run_in_background"):
+    def _after_tool(self) -> Answer:
+        outcome, call = outcomes.outcome_of(self.event), self._calls[-1]
+        edits = call.args.get("file_path") or call.args.get("notebook_path") if call.tool in _EDITORS else None
+        self._log.note(
+            outcome.kind, **self._call_step, output=outcome.output[-MAX_KEPT:], exit=outcome.exit, edits=edits
+        )
+        was_cut_short = self.event.get("is_interrupt") or (outcome.kind == "failed" and "error" not in self.event)
+        if call.tool != "Bash" or was_cut_short or not (run := outcomes.as_test_run(call.args.get("command"), outcome)):
             return {}
-        if succeeded:
-            kept = {name: value for name, value in self._relative(args).items() if len(str(value)) <= MAX_KEPT}
-            sessions.note(self.workspace, self._session, "call", tool=tool, args=kept)
-        command = args.get("command")
-        if tool != "Bash" or not any(runs(command, way) is True for way in TEST_COMMANDS):
-            return {}
-        streams = response.get("stdout"), response.get("stderr"), self.event.get("error")
-        output = "\n".join(str(stream) for stream in streams if stream)
-        seen = {"project": str(self.root), "session": self._session, "command": command, "output": output}
-        return self._hook_output(additionalContext=_repair_advice(self.workspace, seen | {"passed": succeeded}))
+        seen = {"project": str(self._checkout), "session": self._log.session, **run}
+        return self._hook_output(additionalContext=outcomes.repair_advice(self.workspace, seen))
 
     def _stop(self) -> Answer:
-        start = max((at for at, step in enumerate(self._steps) if step["kind"] == "prompt"), default=None)
-        turn = self._steps[start:]
-        project = self._project
-        project.prefetch()
-        reply = self.event.get("last_assistant_message") or _last_reply(self.event.get("transcript_path"))
-        failures: list[str] = []
-        for run in self._runs:
-            failures += map(str, verify(run, project, reply).failures)
-            if reply and (decision := run.before_reply(reply)).kind in STOPS:
-                failures.append(f"Correct your reply. {decision.reason} [{', '.join(decision.by)}]")
-        if not failures:
+        projects = [work.project() for work in finishing.due(self.event, self._work, self._here)]
+        if self.event["hook_event_name"] == "SubagentStop" and not projects:
             return {}
-        report, limit = "\n".join(failures), self._bundles[0].settings.get("returns", RETURNS)
-        if start is None and self.event.get("stop_hook_active") is False:
-            turn = []  # with no prompt on record, this is the only sign that a new turn has begun
-        if sum(step["kind"] == "return" for step in turn) >= limit:
-            return {"systemMessage": f"ANNEAL sent the agent back {limit} times, and these still fail:\n{report}"}
-        sessions.note(self.workspace, self._session, "return")
-        return {"decision": "block", "reason": f"Put these right before you finish:\n{report}"}
+        for project in projects:
+            project.prefetch()
+        settings = self._runs[0]._book.bundle.settings if self._runs else {}
+        returns = settings.get("returns", finishing.RETURNS)
+        check = finishing.FinishCheck(self.event, self._log, self._runs, self._problems, returns)
+        return check.answer(projects, self._here)
+
+    @cached_property
+    def _project(self) -> Path:
+        return folders.project_folder(self.root)
+
+    @cached_property
+    def _cwd(self) -> Path:
+        return self.root / str(self.event.get("cwd") or "")
+
+    @cached_property
+    def _here(self) -> Path:
+        """The checkout that the agent is in."""
+        return self._checkout_of(self._cwd) or self._checkout_of(self.root) or self._project
+
+    @cached_property
+    def _checkout(self) -> Path:
+        """The checkout that the call acts on."""
+        args = self.event["tool_input"]
+        path = args.get("file_path") or args.get("notebook_path") if self.event["tool_name"] in _EDITORS else None
+        return (self._checkout_of(path) if isinstance(path, str) else None) or self._here
+
+    def _checkout_of(self, path: str | Path) -> Path | None:
+        with suppress(ValueError):  # not a name that a file can have
+            return folders.checkout_of(self._project, self._cwd / path)
+        return None
+
+    @cached_property
+    def _calls(self) -> list[JudgedCall]:
+        return judged_calls(self.event["tool_name"], self.event["tool_input"], str(self._cwd), str(self._project))
 
     @property
-    def _session(self) -> str:
-        return str(self.event.get("session_id", ""))
+    def _call_step(self) -> dict[str, Any]:
+        call = self._calls[-1]
+        kept = {name: value for name, value in call.args.items() if len(str(value)) <= MAX_KEPT}
+        step = {"id": self.event.get("tool_use_id"), "tool": call.tool, "args": kept, "root": str(self._checkout)}
+        command = call.args.get("command")
+        if call.tool == "Bash" and isinstance(command, str) and folders.has_worktrees(self._project):
+            places = [self._cwd / each.folder for each in commands(command) or ()]
+            places += [self._checkout / path for path in call.args["place"].get("changes", ())]
+            step["roots"] = sorted({str(self._checkout), *(str(c) for c in map(self._checkout_of, places) if c)})
+        return step
 
     @cached_property
-    def _steps(self) -> list[dict[str, Any]]:
-        return sessions.steps(self.workspace, self._session)
+    def _log(self) -> sessions.SessionLog:
+        """Where the project's workspace is gone, the personal rules still need one."""
+        personal = sessions.personal_workspace()
+        folder = personal if not self.workspace.is_dir() and personal.is_dir() else self.workspace
+        return sessions.SessionLog(folder, str(self.event.get("session_id", "")), self.event.get("agent_id"))
 
     @cached_property
-    def _project(self) -> Project:
-        start = max((at for at, step in enumerate(self._steps) if step["kind"] == "prompt"), default=None)
-        turn = self._steps[start:]
-        began = {} if start is None else turn[0]
-        commands = [(s["time"], s["args"].get("command", "")) for s in turn if s.get("tool") == "Bash"]
-        return Project(self.root, began.get("base"), began.get("time", 0), commands)
-
-    @cached_property
-    def _bundles(self) -> list[Bundle]:
-        return bundles_for(self.workspace, self.process)
+    def _work(self) -> UncheckedWork:
+        return UncheckedWork(self._log.steps, self._project)
 
     @cached_property
     def _runs(self) -> list[Run]:
-        started = [Interceptor(bundle).start(self._session) for bundle in self._bundles]
+        started, problems = started_runs(self.workspace, self.process, self._log.session)
+        self._problems += problems
         for run in started:
-            for step in self._steps:
+            for step in self._log.steps:
                 if step["kind"] == "call":
                     run.after_tool(step["tool"], step["args"])
         return started
 
-    def _relative(self, args: dict[str, Any]) -> dict[str, Any]:
-        """Paths as rules name them: from the project's root, and with links followed."""
-        args, root = dict(args), os.path.realpath(self.root)
-        for name in _PATHS:
-            if isinstance(path := args.get(name), str) and "\0" not in path:
-                args[name] = os.path.realpath(Path(self.event.get("cwd") or root, path)).removeprefix(f"{root}/")
-        return args
-
-    def _field(self, name: str, kind: type) -> Any:
-        if not isinstance(value := self.event.get(name), kind):
-            raise InputError(f"the event has no usable {name}", hint="this command is for Claude Code to call")
-        return value
-
     def _hook_output(self, **fields: Any) -> Answer:
         given = {name: value for name, value in fields.items() if value}
         return {"hookSpecificOutput": {"hookEventName": self.event["hook_event_name"], **given}} if given else {}
-
-
-def _last_reply(transcript: object) -> str | None:
-    """Read the last reply from the transcript, for versions of Claude Code whose event lacks it."""
-    with suppress(OSError, ValueError), Path(str(transcript)).open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_TAIL))
-        for line in reversed(file.read().splitlines()):
-            with suppress(ValueError, LookupError, TypeError):
-                if (record := json.loads(line))["type"] == "assistant" and not record.get("isSidechain"):
-                    return text_of(record["message"]["content"])
-    return None
-
-
-def _repair_advice(workspace: Path, seen: dict[str, Any]) -> str | None:
-    """Ask `anneal repair observe` for advice. If that fails the agent goes on without it."""
-    command = [sys.executable, "-P", "-m", "anneal", "repair", "observe", "--workspace", str(workspace)]
-    try:
-        done = subprocess.run(command, input=json.dumps(seen).encode(), capture_output=True, timeout=REPAIR_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else done.stdout.decode(errors="replace").strip()

@@ -1,5 +1,6 @@
 """The commands `anneal tell`, `anneal verify` and `anneal hook`."""
 
+import os
 import sys
 from dataclasses import asdict, replace
 from itertools import groupby
@@ -13,7 +14,7 @@ from anneal.console import views
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
-from anneal.features.coding import hook, hook_settings, remarks, rules, sessions, verification
+from anneal.features.coding import folders, hook, hook_settings, remarks, rules, sessions, verification
 from anneal.features.coding.rules import ChatRule
 from anneal.model.english import sentence
 from anneal.services.unlocked import JobTransactions
@@ -23,6 +24,18 @@ from anneal.text import counted
 
 app = new_app()
 hook_app = new_app("Enforce the rules in Claude Code.")
+
+
+def _in_project(options: Options) -> Options:
+    """With the project's workspace, where none is named and the command is run below it or in a worktree."""
+    if options.workspace or os.environ.get("ANNEAL_WORKSPACE"):
+        return options
+    return replace(options, workspace=_from_here(folders.WORKSPACE))
+
+
+def _from_here(path: str | Path) -> Path:
+    project = folders.project_folder(Path.cwd())
+    return Path(path) if project == Path.cwd() else project / path
 
 
 @command(app)
@@ -36,6 +49,7 @@ def tell(
     yes: Annotated[bool, Option("--yes", help="Approve and release it without asking.")] = False,
 ) -> None:
     """Turn a correction, in your own words, into checks on an agent."""
+    options = _in_project(options)
     until = remarks.expiry_in(days)
     if yes and not words:
         raise InputError("--yes is for words that you give yourself", hint="review the others, or `anneal approve ID`")
@@ -109,12 +123,15 @@ def verify(
     options: Options,
     base: Annotated[str | None, Option(metavar="COMMIT", help="Count changes from here. [default: HEAD]")] = None,
 ) -> None:
-    """Check the project in this folder against the rules for an agent's finish. It suits pre-commit and CI."""
-    failures, unchecked = verification.verify_project(Path.cwd(), base, options.folder, options.process)
+    """Check the project against the rules for an agent's finish. It suits pre-commit and CI."""
+    options, root = _in_project(options), folders.current_checkout()
+    failures, unchecked, problems = verification.verify_project(root, base, options.folder, options.process)
     with options.reading() as tx:
         paused = processes.is_paused(tx)
     data = {"ok": not failures, "failures": list(map(asdict, failures)), "unchecked": unchecked, "paused": paused}
-    if not options.printed(data):
+    if not options.printed(data | {"problems": problems}):
+        for problem in problems:
+            say(("warning: ", "yellow"), problem)
         if paused:
             say(("not checked: ", "yellow"), "the process is paused, so all but its essential rules are off")
         for failure in failures:
@@ -129,20 +146,21 @@ def verify(
 @command(hook_app)
 def install(options: Options) -> None:
     """Add the hooks to this project's .claude/settings.local.json, and keep all else in it."""
-    settings = hook_settings.with_hooks(hook_settings.SETTINGS, options.folder, options.process)
+    options, path = _in_project(options), _from_here(folders.SETTINGS)
+    settings = hook_settings.with_hooks(path, options.folder, options.process)
     with Workspace(options.folder, create=True) as workspace, workspace.writing(options.process):
-        hook_settings.save(hook_settings.SETTINGS, settings)
-    if not options.printed({"settings": str(hook_settings.SETTINGS), "events": list(hook_settings.TIMEOUTS)}):
-        say(f"The hooks are in {hook_settings.SETTINGS}. Start a new session of Claude Code to use them.")
+        hook_settings.save(path, settings)
+    if not options.printed({"settings": str(path), "events": list(hook_settings.TIMEOUTS)}):
+        say(f"The hooks are in {path}. Start a new session of Claude Code to use them.")
 
 
 @command(hook_app)
 def uninstall(options: Options) -> None:
     """Take the hooks out again. The rules stay."""
-    if hook_settings.SETTINGS.exists():
-        hook_settings.save(hook_settings.SETTINGS, hook_settings.without_hooks(hook_settings.SETTINGS))
-    if not options.printed({"settings": str(hook_settings.SETTINGS), "events": []}):
-        say(f"{hook_settings.SETTINGS} has no hook of ANNEAL's.")
+    if (path := _from_here(folders.SETTINGS)).exists():
+        hook_settings.save(path, hook_settings.without_hooks(path))
+    if not options.printed({"settings": str(path), "events": []}):
+        say(f"{path} has no hook of ANNEAL's.")
 
 
 @command(hook_app)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from anneal.errors import AnnealError, InputError
 from anneal.features.coding.claude_code import Hook
+from anneal.features.coding.folders import WORKSPACE, project_folder
 
 
 def run(workspace: str | Path | None, process: str | None) -> int:
@@ -19,7 +20,8 @@ def run(workspace: str | Path | None, process: str | None) -> int:
         if not isinstance(event, dict):
             raise InputError("the input is not a hook's event", hint="this command is for Claude Code to call")
         root = Path(os.environ.get("CLAUDE_PROJECT_DIR") or str(event.get("cwd") or "."))
-        folder = root / (workspace or os.environ.get("ANNEAL_WORKSPACE") or ".anneal")
+        if not (folder := Path(workspace or os.environ.get("ANNEAL_WORKSPACE") or WORKSPACE)).is_absolute():
+            folder = (root if (root / folder).is_dir() else project_folder(root)) / folder
         answer = Hook(event, root, folder, process).answer(_corrections_in)
     except (AnnealError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from anneal.errors import InputError
+from anneal.features.coding.folders import HOOK_MARK, text_in
 from anneal.runtime.files import read_text, replacing
 
-# The command names this machine's Python, so it belongs in the settings that are not committed.
-SETTINGS = Path(".claude/settings.local.json")
 TIMEOUTS = {"UserPromptSubmit": 10, "PreToolUse": 10, "PostToolUse": 30, "PostToolUseFailure": 30, "Stop": 600}
-_MARK = "-m anneal hook run"
+TIMEOUTS |= {"SubagentStop": 600, "SessionEnd": 10}
 
 
 def with_hooks(path: Path, workspace: Path, process: str | None) -> dict[str, Any]:
     # Without -P, a project's own `json.py` would be imported in place of the standard one.
-    words = [sys.executable, "-P", *_MARK.split(), "--workspace", str(workspace.absolute())]
+    words = [sys.executable, "-P", *HOOK_MARK.split(), "--workspace", str(workspace.absolute())]
     command = shlex.join([*words, "--process", process] if process else words)
     settings = without_hooks(path)
     for event, timeout in TIMEOUTS.items():
@@ -44,9 +43,18 @@ def without_hooks(path: Path) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if key != "hooks" or value}
 
 
+def lacks_events(path: Path) -> bool:
+    """Whether the file has the hooks, but not for all the events that they answer."""
+    try:
+        hooks = json.loads(text_in(path))["hooks"]
+        return 0 < sum(HOOK_MARK in json.dumps(hooks.get(event)) for event in TIMEOUTS) < len(TIMEOUTS)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return False
+
+
 def _without_ours(group: dict[str, Any]) -> dict[str, Any] | None:
     hooks = group.get("hooks", [])
-    theirs = [hook for hook in hooks if _MARK not in hook.get("command", "")]
+    theirs = [hook for hook in hooks if HOOK_MARK not in hook.get("command", "")]
     return group if theirs == hooks else group | {"hooks": theirs} if theirs else None
 
 

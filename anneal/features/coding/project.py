@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,8 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.errors import AnnealError
 from anneal.features.coding.checking import changes, coming
+from anneal.features.coding.folders import top_of
+from anneal.features.coding.functions import proved
 from anneal.features.coding.syntax import bases_in, constructs
 from anneal.features.git import git
 from anneal.model.rule import Rule
@@ -37,6 +39,10 @@ def commit_of(root: Path, revision: str = "HEAD") -> str | None:
     return found.strip() if found else None
 
 
+class GitFailedError(AnnealError):
+    """Git gives no answer in a repository, so what has changed is not known."""
+
+
 @dataclass
 class Project:
     """The state of a folder at one time. Without git, or before the first commit, every file counts as new."""
@@ -49,9 +55,17 @@ class Project:
     commands: Sequence[tuple[float, str]] | None = None
     """The shell commands that have succeeded, each with the time of its end, where that is known."""
     outputs: dict[str, str] = field(default_factory=dict)
-    """The end of what each failed command printed, and why a model said no or could not be asked."""
+    """The end of what each failed command printed, and why a model said no."""
     call: dict[str, Any] | None = None
     """The arguments of the call that is being judged, if one is."""
+    carried: Collection[str] = ()
+    """The paths that count as changed although they were last touched before `since`."""
+    hindrances: dict[str, str] = field(default_factory=dict, init=False)
+    """Why a fact could not be found, by the last key of its path."""
+    unread: list[str] = field(default_factory=list, init=False)
+    """The changed files whose text is too large to read, or may not be read."""
+    was_hindered: bool = field(default=False, init=False)
+    """Whether git or a model has failed, which it may not do the next time."""
     _prefetched: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
 
     def prefetch(self) -> None:
@@ -80,24 +94,47 @@ class Project:
 
     def _answer(self, query: str) -> str | None:
         arguments = self._queries[query]
-        return self._prefetched.pop(arguments).get() if arguments in self._prefetched else git(self.root, *arguments)
+        printed = self._prefetched.pop(arguments).get() if arguments in self._prefetched else git(self.root, *arguments)
+        # Before the first commit there is nothing to compare with, but files can still be listed.
+        if printed is None and top_of(self.root) and (arguments[0] == "ls-files" or commit_of(self.root)):
+            raise GitFailedError(f"`git {arguments[0]}` fails in {self.root}")
+        return printed
+
+    def has_work(self) -> bool:
+        try:
+            return bool(self.changed or self.created)
+        except GitFailedError:
+            return True
+
+    def changed_until(self, time: float | None, or_among: Collection[str]) -> list[str]:
+        """The changed paths, less those that were last touched after `time`."""
+        try:
+            return [path for path in self.changed if not time or path in or_among or self._touched(path) <= time]
+        except GitFailedError:
+            return sorted(or_among)
 
     def context(self, rules: Iterable[Rule]) -> dict[str, Any]:
         """What these rules read. It runs their commands and asks their models, so give only rules in force."""
         facts: dict[str, Any] = {}
         for path in sorted(paths_read(rules), key=lambda path: (path[0] in _FACTS, path)):  # commands may leave files
-            match path:
-                case ["passes", command]:
-                    facts.setdefault("passes", {})[command] = self._passes(command)
-                case ["judged", model, rule] if (verdict := self._judged(model, rule)) is not None:
-                    facts.setdefault("judged", {}).setdefault(model, {})[rule] = verdict
-                case [name, *_] if name in changes.FACTS:
-                    facts[name] = getattr(self._changes, name)
-                case [name, *_] if name in coming.FACTS:
-                    facts[name] = getattr(coming.ComingChanges(self.root, self.call or {}, self._read), name)
-                case [name, *_] if name in _FACTS and (value := getattr(self, name)) is not None:
-                    facts[name] = value
+            try:
+                self._find(path, facts)
+            except GitFailedError as error:
+                self.hindrances[path[-1]], self.was_hindered = str(error), True
         return {"project": facts}
+
+    def _find(self, path: tuple[str, ...], facts: dict[str, Any]) -> None:
+        match path:
+            case ["passes", command]:
+                facts.setdefault("passes", {})[command] = self._passes(command)
+            case ["judged", model, rule] if (verdict := self._judged(model, rule)) is not None:
+                facts.setdefault("judged", {}).setdefault(model, {})[rule] = verdict
+            case [name, *_] if name in changes.FACTS:
+                facts[name] = getattr(self._changes, name)
+            case [name, *_] if name in coming.FACTS:
+                facts[name] = getattr(coming.ComingChanges(self.root, self.call or {}, self._read), name)
+            case [name, *_] if name in _FACTS and (value := getattr(self, name)) is not None:
+                facts[name] = value
 
     @cached_property
     def files(self) -> list[str]:
@@ -118,7 +155,7 @@ class Project:
 
     @cached_property
     def changed(self) -> list[str]:
-        return [path for path in self.differing if self._touched(path) >= self.since]
+        return [path for path in self.differing if path in self.carried or self._touched(path) >= self.since]
 
     @cached_property
     def _changes(self) -> changes.ProjectChanges:
@@ -145,11 +182,12 @@ class Project:
 
     @cached_property
     def ran(self) -> list[str] | None:
-        """A command that ran before the last edit says nothing of the work as it is now."""
+        """A command that ran before the last edit says nothing of the work, nor does one whose status is lost."""
         if self.commands is None:
             return None
         edited = max((self._touched(path) for path in self.changed if os.path.lexists(self.root / path)), default=0)
-        return [command for time, command in self.commands if time >= edited]
+        lines = (" && ".join(proved(command)) for time, command in self.commands if time >= edited)
+        return [line for line in lines if line]
 
     def _listed(self, command: str, *arguments: str) -> list[str] | None:
         return _entries(git(self.root, command, "-z", *arguments))
@@ -180,6 +218,7 @@ class Project:
             if name := re.search(r"^\+\+\+ ([^\t\n]+)", section, re.MULTILINE):
                 spans = [range(int(at), int(at) + int(count or 1)) for at, count in _HUNK.findall(section)]
                 numbers[name[1]] = {number for span in spans for number in span}
+        self.unread = [path for path in self.changed if _is_out_of_reach(self.root / path)]
         return {
             path: (source, numbers.get(path, set()) if self._statuses.get(path) == "M" else range(MAX_SOURCE + 2))
             for path in self.changed
@@ -222,16 +261,27 @@ class Project:
         return done.returncode == 0
 
     def _judged(self, model: str, rule: str) -> bool | None:
-        from anneal.features.coding.judge import keeps
-        from anneal.runtime.llm import model_named
+        from anneal.features.coding.judge import kept_by
+        from anneal.runtime.llm import ModelError, model_named
 
-        if not (work := "\n\n".join(f"# {file['path']}\n{file['text']}" for file in self.added)):
+        if not (added := {file["path"]: file["text"] for file in self.added if file["text"]}):
             return True
         try:
-            verdict, self.outputs[rule] = keeps(model_named(model), rule, work)
+            verdict, self.outputs[rule] = kept_by(model_named(model), rule, added)
         except AnnealError as error:
-            verdict, self.outputs[rule] = None, str(error)
+            verdict, self.hindrances[rule] = None, str(error)
+            self.was_hindered |= isinstance(error, ModelError)
         return verdict
+
+
+def _is_out_of_reach(file: Path) -> bool:
+    if not os.path.isfile(file) or file.is_symlink():  # noqa: PTH113
+        return False
+    try:
+        with file.open("rb") as content:
+            return file.stat().st_size > MAX_SOURCE and b"\0" not in content.read(8000)
+    except OSError:
+        return True
 
 
 def paths_read(rules: Iterable[Rule]) -> set[tuple[str, ...]]:

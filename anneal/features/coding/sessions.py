@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import suppress
+from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ def _entries(path: Path) -> list[dict[str, Any]]:
     with suppress(FileNotFoundError):
         for line in path.read_bytes().splitlines():
             with suppress(ValueError):  # cut short by a crash
-                entries.append(json.loads(line))
+                if isinstance(entry := json.loads(line), dict) and "time" in entry:
+                    entries.append(entry)
     return entries
 
 
@@ -42,6 +44,53 @@ def note(workspace: Path, session: str, kind: str, **detail: Any) -> None:
 
 def steps(workspace: Path, session: str) -> list[dict[str, Any]]:
     return _entries(workspace / "sessions" / f"{_name(session)}.jsonl")
+
+
+class SessionLog:
+    """The steps of one session, as one of its agents sees them. A step that cannot be written stops nothing."""
+
+    def __init__(self, workspace: Path, session: str, agent: str | None = None) -> None:
+        self.workspace, self.session, self.agent = workspace, session, agent
+        self.failure: OSError | None = None
+
+    @cached_property
+    def steps(self) -> list[dict[str, Any]]:
+        try:
+            return [step for step in steps(self.workspace, self.session) if "kind" in step]
+        except OSError as error:
+            self.failure = error
+            return []
+
+    @property
+    def turn(self) -> list[dict[str, Any]]:
+        """The steps from the user's last prompt on."""
+        starts = (at for at, step in enumerate(self.steps) if step["kind"] == "prompt" and not step.get("notice"))
+        return self.steps[max(starts, default=0) :]
+
+    def note(self, kind: str, **detail: Any) -> None:
+        detail |= {"agent": self.agent} if self.agent else {}
+        if "steps" in vars(self):
+            self.steps.append({"kind": kind, "time": time.time(), **detail})
+        try:
+            note(self.workspace, self.session, kind, **detail)
+        except OSError as error:
+            self.failure = error
+
+
+def leave(workspace: Path, checkout: Path, work: dict[str, Any]) -> None:
+    """Keep the unchecked work of a session that has ended, for the next one in that checkout."""
+    _append(_left_file(workspace, checkout), {"work": work})
+
+
+def take_over(workspace: Path, checkout: Path) -> list[dict[str, Any]]:
+    file = _left_file(workspace, checkout)
+    if left := [entry["work"] for entry in _entries(file)]:
+        file.unlink(missing_ok=True)
+    return left
+
+
+def _left_file(workspace: Path, checkout: Path) -> Path:
+    return workspace / "sessions" / f"left-{_name(str(checkout))}.jsonl"
 
 
 def drop_old(workspace: Path) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,10 @@ from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN
-from anneal.errors import InputError
+from anneal.errors import AnnealError, InputError
 from anneal.features.coding import sessions
 from anneal.features.coding.checking.places import places_at_fault
-from anneal.features.coding.project import Project, commit_of, paths_read
-from anneal.model.bundle import Bundle
+from anneal.features.coding.project import MAX_SOURCE, Project, commit_of, paths_read
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind
 from anneal.model.reasons import reason
@@ -26,6 +25,10 @@ from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 
 MAX_PLACES = 10
+HOW_A_COMMAND_COUNTS = (
+    "A command counts once it has ended with status 0, and the line's status is its own: put no `|`, `||` or `;` after "
+    "it. To shorten its output, begin the line with `set -o pipefail;`."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,10 @@ class WorkVerdict:
     failures: list[BrokenRule]
     unchecked: list[str]
     """The patches that lacked a fact, such as which commands were run."""
+    problems: list[str] = field(default_factory=list)
+    """For the user: what could not be checked, and why."""
+    advice: str = ""
+    """For the agent, once for all failures."""
 
 
 def in_force(run: Run) -> list[Rule]:
@@ -79,31 +86,62 @@ def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     ]
     if decision.kind in STOPS and not failures:
         failures = [BrokenRule(", ".join(decision.by), decision.reason or "", [])]
-    return WorkVerdict(
-        decision, failures, [id for id in decision.unknown if id in rules and id not in decision.patches]
-    )
+    unchecked = [id for id in decision.unknown if id in rules and id not in decision.patches]
+    problems = why_unchecked([rules[id] for id in decision.unknown if id in rules], project)
+    if project.unread:
+        names = ", ".join(project.unread[:MAX_PLACES]) + ", ..." * (len(project.unread) > MAX_PLACES)
+        problems.append(f"The lines of {names} were not checked: unreadable, or over {MAX_SOURCE // 2**20} MiB.")
+    advice = HOW_A_COMMAND_COUNTS if any(map(reads_ran, failed)) else ""
+    return WorkVerdict(decision, failures, unchecked, problems, advice)
 
 
-def bundles_for(workspace: Path, process: str | None) -> list[Bundle]:
-    """The project's rules, and then the user's own."""
-    bundles, personal = [FileFeed(workspace, process).first()], sessions.personal_workspace()
-    if default_pointer(personal).exists() and personal.resolve() != workspace.resolve():
-        bundles.append(FileFeed(personal, None).first())
-    return bundles
+def reads_ran(rule: Rule) -> bool:
+    return ("ran",) in paths_read([rule])
+
+
+def why_unchecked(rules: Sequence[Rule], project: Project) -> list[str]:
+    """One line for each thing that kept a fact from these rules."""
+    hindered: dict[str, list[str]] = {}
+    for rule in rules:
+        if causes := [project.hindrances[p[-1]] for p in sorted(paths_read([rule])) if p[-1] in project.hindrances]:
+            hindered.setdefault(causes[0], []).append(rule.id)
+    return [not_checked(ids, cause) for cause, ids in hindered.items()]
+
+
+def not_checked(ids: Sequence[str], cause: str) -> str:
+    more = f" and {len(ids) - MAX_PLACES} more" if len(ids) > MAX_PLACES else ""
+    return f"[{', '.join(ids[:MAX_PLACES])}]{more} {'was' if len(ids) == 1 else 'were'} not checked: {cause}"
+
+
+def started_runs(workspace: Path, process: str | None, id: str) -> tuple[list[Run], list[str]]:
+    """A run under the project's rules, and one under the user's own. Where either cannot be read, a line says why."""
+    sources, personal = {"The project's": (workspace, process)}, sessions.personal_workspace()
+    if any(default_pointer(personal).parent.glob("*")) and personal.resolve() != workspace.resolve():
+        sources["Your personal"] = (personal, None)
+    runs, problems = [], []
+    for whose, source in sources.items():
+        try:
+            runs.append(Interceptor(FileFeed(*source).first()).start(id))
+        except Exception as error:  # whatever is wrong with one file, the other's rules hold
+            problems.append(f"{whose} rules are off: {error if isinstance(error, AnnealError) else repr(error)}")
+    return runs, problems
 
 
 def verify_project(
     root: Path, base: str | None, workspace: Path, process: str | None
-) -> tuple[list[BrokenRule], list[str]]:
-    """Check the changes since the commit `base`, with no agent. Returns the failures and the unchecked patches."""
+) -> tuple[list[BrokenRule], list[str], list[str]]:
+    """Check the changes since the commit `base`, with no agent. Gives the failures, unchecked patches and problems."""
     commit = commit_of(root, base) if base else None
     if base and not commit:
         raise InputError(f"git knows no commit {base!r} here", hint="give a branch, a tag or a hash")
+    runs, problems = started_runs(workspace, process, "verify")
+    if problems:
+        FileFeed(workspace, process).first()  # without the project's own rules, a pass would mean nothing
     project = Project(root, commit)
-    runs = [Interceptor(bundle).start("verify") for bundle in bundles_for(workspace, process)]
     verdicts = [verify(run, project) for run in runs]
     failures = [failure for verdict in verdicts for failure in verdict.failures]
-    return failures, [id for verdict in verdicts for id in verdict.unchecked]
+    problems += dict.fromkeys(problem for verdict in verdicts for problem in verdict.problems)
+    return failures, [id for verdict in verdicts for id in verdict.unchecked], problems
 
 
 def judge_finish(run: Run, root: Path, reply: str | None, ran: Sequence[str] | None) -> Decision:

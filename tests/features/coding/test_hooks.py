@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from anneal.features.coding import claude_code
+from anneal.features.coding import outcomes
 
 
 def test_from_a_sentence_to_a_blocked_and_then_a_passing_finish(repo):
@@ -104,7 +104,7 @@ def test_the_last_reply_is_checked(repo):
 
 def test_only_a_test_run_is_shown_to_the_repairs(repo, monkeypatch):
     seen = []
-    monkeypatch.setattr(claude_code, "_repair_advice", lambda _, run: seen.append(run) or "Guard against None.")
+    monkeypatch.setattr(outcomes, "repair_advice", lambda _, run: seen.append(run) or "Guard against None.")
     assert repo.hook("PostToolUse", tool_name="Bash", tool_input={"command": "echo pytest"}, tool_response={}) == {}
     answer = repo.hook(
         "PostToolUseFailure", tool_name="Bash", tool_input={"command": "uv run pytest"}, error="1 failed"

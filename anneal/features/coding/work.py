@@ -1,0 +1,75 @@
+"""The work of a session that no finish has checked yet, checkout by checkout, as its log tells it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from anneal.features.coding.project import Project, commit_of
+
+
+@dataclass
+class OpenWork:
+    root: Path
+    since: float
+    base: str | None = None
+    carried: list[str] = field(default_factory=list)
+    """The paths that were changed before `since`, in a turn that did not reach its finish."""
+    edited: set[str] = field(default_factory=set)
+    """The paths that the agent's editing tools were given."""
+    commands: list[tuple[float, str]] = field(default_factory=list)
+    agents: set[str | None] = field(default_factory=set)
+    """The sub-agents that have worked here, and None for the main agent."""
+
+    def project(self) -> Project:
+        if self.base is None and self.since:  # a worktree that was entered during the turn
+            self.base = commit_of(self.root, f"HEAD@{{{int(self.since) - 1}}}")
+        return Project(self.root, self.base, self.since, self.commands, carried=frozenset(self.carried))
+
+    def to_carry(self, idle_since: float | None) -> dict[str, Any]:
+        """For the next turn. What has changed while the agent was idle is the user's own doing."""
+        project = self.project()
+        kept = {*self.carried, *self.edited}
+        paths = project.changed_until(idle_since, kept)
+        return {"base": self.base, "paths": paths}
+
+
+class UncheckedWork:
+    def __init__(self, steps: Iterable[dict[str, Any]], project: Path) -> None:
+        self.open: dict[str, OpenWork] = {}
+        self._began = 0.0
+        self._checked: dict[str, tuple[float, str | None]] = {}
+        for step in steps:
+            self._follow(step, step.get("root") or str(project))
+
+    def at(self, root: str | Path) -> OpenWork:
+        """The work in a checkout. If there is none yet, it begins at the turn's start, or at the last finish since."""
+        if str(root) not in self.open:
+            since, base = self._checked.get(str(root), (self._began, None))
+            self.open[str(root)] = OpenWork(Path(root), since, base)
+        return self.open[str(root)]
+
+    def _follow(self, step: dict[str, Any], root: str) -> None:
+        match step["kind"]:
+            case "prompt" if not (step.get("notice") and self._began):
+                earlier, self._began, self._checked = self.open, step["time"], {}
+                self.open = {root: OpenWork(Path(root), self._began, step.get("base"))}
+                for place, left in step.get("carried", {}).items():
+                    work = self.open[place] = OpenWork(Path(place), self._began, left["base"], left["paths"])
+                    if place in earlier:
+                        work.commands, work.agents = earlier[place].commands, earlier[place].agents
+                self.open[root].agents.add(None)
+            case "judged" | "call" | "failed" | "started":
+                for place in step.get("roots", [root]):
+                    self.at(place).agents.add(step.get("agent"))
+                args = step["args"]
+                if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:
+                    self.at(root).commands.append((step.get("began", step["time"]), args.get("command", "")))
+                elif step["kind"] == "call" and step.get("edits"):
+                    self.at(root).edited.add(step["edits"])
+            case "finish" if self._began:
+                for place in step.get("checked", ()):
+                    self._checked[place] = step.get("began", step["time"]), self.at(place).base
+                    del self.open[place]
+            case "end":
+                self.open = {}
