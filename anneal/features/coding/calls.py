@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from anneal.features.coding.checkout import branch_at, root_of
 from anneal.features.coding.lookup import DiskLookup, names_of
 from anneal.features.coding.paths import CallPlace, digest_of
+from anneal.features.coding.shell.powershell import as_bash
 
 SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
 _PATHS = ("file_path", "notebook_path")
@@ -51,8 +52,6 @@ def judged_calls(tool: str, sent: dict[str, Any], cwd: str | Path | None, projec
     place = CallPlace(root_of(folder, project), folder, os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111
     if tool in SHELL_TOOLS and isinstance(command := sent.get("command"), str):
         if tool == "PowerShell":
-            from anneal.features.coding.shell.powershell import as_bash
-
             command = as_bash(command)
         where = _described(place, command)
         as_shell = JudgedCall("Bash", sent | {"command": command, "place": where}, sent)

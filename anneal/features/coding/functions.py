@@ -7,11 +7,12 @@ from functools import partial
 
 from anneal.conditions.functions import LIST, TEXT, Function, Theory, Types
 from anneal.conditions.values import UNKNOWN, Truth, is_text
-from anneal.features.coding.paths import NOWHERE, CallPlace, any_matches, lies_in, may_cover
+from anneal.features.coding.paths import NOWHERE, CallPlace, any_matches, lies_in, literal_of, may_cover
 from anneal.features.coding.shell import HOLE, Command, commands, repository
-from anneal.features.coding.shell.changes import changes
+from anneal.features.coding.shell.changes import PathChange, changes
 from anneal.features.coding.shell.matching import fits, of_family, proved, wanted_by
 from anneal.features.coding.shell.options import invocation
+from anneal.features.coding.shell.packages import added
 from anneal.features.coding.shell.spellings import FAMILIES
 
 __all__ = ["FAMILIES", "FUNCTIONS", "TEST_COMMANDS", "glob", "proved", "runs", "runs_a", "writes"]
@@ -79,18 +80,31 @@ def _some(answers: Iterable[Truth]) -> Truth:
 
 def writes(text: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
     """Whether shell text changes a path that `pattern` matches. What a script does inside is not seen."""
-    if not (is_text(text) and _is_glob(pattern)) or (found := changes(text)) is None:
+    if not (is_text(text) and _is_glob(pattern)):
         return UNKNOWN
+    if (found := changes(text)) is None:
+        # Path rules skip what is unknown, so a line past the limits would slip by them all.
+        return True if literal_of(str(pattern)) in text else UNKNOWN
+    if place.changes is None or not place.is_of(text):
+        for change in found:
+            if may_cover(_arriving(change, place), str(pattern), tree=change.kind in ("tree", "existing")):
+                return True
+    return glob(written(text, place), pattern, place)
+
+
+def written(text: str, place: CallPlace = NOWHERE) -> list[str]:
+    """The paths that shell text changes, as rules name them."""
     if place.changes is not None and place.is_of(text):
-        return glob(place.changes, pattern, place)
-    names = []
-    for path, kind, source in found:
-        names.append(name := place.named(path))
-        if kind == "copy" and (path.endswith("/") or name == "." or "." not in posixpath.basename(name)):
-            names.append(name := posixpath.normpath(f"{name}/{posixpath.basename(source.rstrip('/'))}"))
-        if may_cover(name, str(pattern), tree=kind in ("tree", "existing")):
-            return True
-    return glob(names, pattern, place)
+        return place.changes
+    return [name for change in changes(text) or () for name in {place.named(change.path), _arriving(change, place)}]
+
+
+def _arriving(change: PathChange, place: CallPlace) -> str:
+    """With no disk to ask, a copy is taken to go into its target unless that is named like a file."""
+    name = place.named(change.path)
+    if change.kind == "copy" and (change.path.endswith("/") or name == "." or "." not in posixpath.basename(name)):
+        return posixpath.normpath(f"{name}/{posixpath.basename(change.source.rstrip('/'))}")
+    return name
 
 
 def glob(paths: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
@@ -133,13 +147,17 @@ def stages(text: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
     """Whether shell text stages or commits a path that `pattern` matches."""
     if not is_text(text) or commands(text) is None:
         return UNKNOWN
-    named = [place.named(staging.path) for staging in repository.staged(text)]
-    return glob(place.stages if place.stages is not None and place.is_of(text) else named, pattern, place)
+    return glob(staged(text, place), pattern, place)
+
+
+def staged(text: str, place: CallPlace = NOWHERE) -> list[str]:
+    """The paths that shell text stages or commits, as rules name them."""
+    if place.stages is not None and place.is_of(text):
+        return place.stages
+    return [place.named(staging.path) for staging in repository.staged(text)]
 
 
 def adds_package(text: object, pattern: object) -> Truth:
-    from anneal.features.coding.shell.packages import added
-
     if not (is_text(text) and is_text(pattern)) or commands(text) is None:
         return UNKNOWN
     return any(fnmatchcase(name.lower(), pattern.lower()) for name in added(text))

@@ -11,16 +11,19 @@ from pathlib import Path
 from anneal.features.coding.checkout import root_of
 from anneal.features.coding.paths import CallPlace, lies_in
 from anneal.features.coding.shell.changes import PathChange, changes, named_in
+from anneal.features.coding.shell.repository import staged
 from anneal.features.coding.shell.words import HOLE, MAX_TEXT
+from anneal.features.git import git
 
 MAX_LISTED = 5000  # entries of folders that are looked at for one line, the shallowest first
 _NOT_ENTERED = (".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", ".anneal", ".claude")
 
 
-def names_of(path: str, place: CallPlace) -> list[str]:
+def names_of(path: str, place: CallPlace, *, follow_last: bool = True) -> list[str]:
     """A full path as rules name it: with links followed, and then as it is written if that differs."""
-    real = _real(path)
-    root = place.root if real == place.root else root_of(real, place.root)
+    folder, name = posixpath.split(path)
+    real = _real(path) if follow_last or name in ("", ".", "..") else posixpath.join(_real(folder), name)
+    root = root_of(real if follow_last or not os.path.islink(path) else _real(folder), place.root)  # noqa: PTH114
     there = place._replace(root=root)
     written = [name for name in [there.named(path)] if not name.startswith("/")]
     return list(dict.fromkeys([there.named(real), *written]))
@@ -44,7 +47,7 @@ class DiskLookup:
         names: list[str] = []
         for change in dict.fromkeys(found):
             for path, below in self._reached(change):
-                for name in names_of(path, self.place):
+                for name in names_of(path, self.place, follow_last=change.kind not in ("entry", "tree")):
                     names += [name, *(posixpath.normpath(f"{name}/{each}") for each in below)]
         return list(dict.fromkeys(names))
 
@@ -60,11 +63,11 @@ class DiskLookup:
         else:
             # A glob that matches nothing changes nothing, unless the line first makes what it matches.
             for each in self._expanded(path) or [path] * (change.kind != "existing" and "/**/" not in path):
-                real = _real(each)
-                if change.kind != "file" and lies_in(self.place.root, real):
+                is_deep = change.kind in ("tree", "existing") and not os.path.islink(each)  # noqa: PTH114
+                holds_the_project = is_deep and lies_in(self.place.root, _real(each))
+                if holds_the_project:
                     yield self.place.root, self._below(self.place.root)
-                is_link = os.path.islink(each)  # noqa: PTH114
-                yield each, [] if change.kind == "file" or is_link else self._below(each)
+                yield each, self._below(each) if is_deep and not holds_the_project else []
 
     def _expanded(self, path: str) -> list[str]:
         """The existing paths that a glob matches."""
@@ -111,9 +114,6 @@ class DiskLookup:
 
     def staged_by(self, text: str) -> list[str]:
         """The files that the line stages or commits. git is asked only if it does either."""
-        from anneal.features.coding.shell.repository import staged
-        from anneal.features.git import git
-
         names = []
         for path, states in dict.fromkeys(staged(text)):
             spec = self.place.named(_real(self.place.full(path)))

@@ -97,6 +97,12 @@ def may_cover(path: str, pattern: str, *, tree: bool) -> bool:
     )
 
 
+def literal_of(pattern: str) -> str:
+    """The longest text that every matching path holds."""
+    literal: str = max(re.split(r"[*?/]", pattern.removeprefix("./")), key=len)
+    return literal
+
+
 def lies_in(path: str, folder: str) -> bool:
     return path.startswith(f"{folder.rstrip('/')}/")
 
@@ -105,8 +111,7 @@ def lies_in(path: str, folder: str) -> bool:
 def _segments(pattern: str) -> tuple[list[str], str]:
     """Only `*`, `**` and `?` are special: brackets are common in the names of web routes."""
     segments = [part.replace("[", "[[]") for part in pattern.split("/") if part not in ("", ".")]
-    literal = max(re.split(r"[*?/]", pattern.removeprefix("./")), key=len)
-    return segments if pattern.startswith("./") else ["**", *segments], literal
+    return segments if pattern.startswith("./") else ["**", *segments], literal_of(pattern)
 
 
 def _within(path: str, segments: list[str]) -> bool:

@@ -5,7 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anneal.conditions.values import MISSING, UNKNOWN
-from anneal.features.coding.functions import glob, runs, writes
+from anneal.features.coding import functions
+from anneal.features.coding.functions import glob, proved, runs, writes
+from anneal.features.coding.paths import CallPlace
+from anneal.features.coding.shell.powershell import as_bash
 
 PROGRAMS = st.sampled_from(
     ["pip", "pip3", "/usr/bin/pip", ".venv/bin/pip3.11", "python -m pip", "python3 -Im pip", 'p"i"p']
@@ -39,10 +42,12 @@ def test_a_command_that_is_only_mentioned_is_not(program, prefixes, inner, speak
     assert runs(wrapped(" ".join([*prefixes, speaker, mention]), outer), "pip install") is False
 
 
-@given(st.text(alphabet="ab -c'\"\\$`()<>|&;#\n\r=", max_size=40))
+@given(st.text(alphabet="ab -c'\"\\$`()<>|&;#\n\r={},[]!~@", max_size=40))
 def test_any_text_gets_an_answer(text):
     assert runs(text, "pip") in (False, UNKNOWN)
     assert writes(text, "vendor/") in (False, UNKNOWN)
+    assert runs(as_bash(text), "pip") in (False, UNKNOWN)
+    assert runs("pip", text) in (False, UNKNOWN)
 
 
 @pytest.mark.parametrize(
@@ -87,3 +92,137 @@ def test_glob():
     assert glob("lib/dist/a", "./dist") is False
     assert glob("catalog", "*.log") is False
     assert glob([1], "*.log") is UNKNOWN
+
+
+# A pattern, lines that it means, and lines that it does not.
+SPELLINGS = [
+    (
+        "git commit --no-verify",
+        ["git commit -n", "git commit -anm fix", "git commit --no-veri", "git -C a -c core.hooksPath=/dev/null commit"],
+        ["git commit -m '--no-verify'", "git commit -mn", "git commit -am -n", "git commit -- -n", "git commit -uno"],
+    ),
+    ("git commit -n", ["git commit --no-verify", "f() { git commit $'\\x2dn'; }; f", "o=-n; git commit $o"], []),
+    ("sudo git commit -n", ["sudo -u a git commit --no-verify"], ["git commit -n"]),
+    (
+        "--no-verify",
+        ["git push --no-verify", "sudo git commit -n", "cargo publish --no-verify"],
+        ["git push -n", "sudo git commit -m --no-verify", "echo --no-verify", "grep -r -- --no-verify ."],
+    ),
+    ("git push --force", ["git push origin +main", "git push -uf a b"], ["git push -o f", "git push --follow-tags"]),
+    ("git push origin main", ["git push -u origin HEAD:refs/heads/main"], ["git push origin main:other"]),
+    ("git push origin release/*", ["git push origin release/1"], ["git push origin main"]),
+    ("git push --force <remote> [branch]", ["git push -f origin"], ["git push origin"]),
+    ("git push:*", ["git push"], ["git pull"]),
+    ("git branch -D", ["git branch --delete --force a", "git branch -df a"], ["git branch -d a"]),
+    ("git add .", ["git add ./", "git stage -- ."], ["git add ./a"]),
+    ("git add -A", ["git add --all"], ["git commit --all"]),
+    ("rm -rf *", ["rm -fr ./*", "rm --rec --force *"], ["rm -rf build"]),
+    ("rm -rf ~", ["rm -rf $HOME/"], ["rm -rf ~/a"]),
+    (
+        "HUSKY=0 git commit",
+        ["export HUSKY=0; git commit", "env HUSKY=0 git commit"],
+        ["HUSKY=1 git commit", "git commit"],
+    ),
+    ("HUSKY=0", ["HUSKY=0 git push"], ["echo HUSKY=0"]),
+    ("npm install <package>", ["npm i a", "npm --prefix web add a"], ["npm install", "npm run i a"]),
+    ("npm install -g", ["npm i --global a"], ["npm i a"]),
+    ("npm test", ["npm t", "npm run test", "npm run-script test"], ["npm run build test"]),
+    ("yarn lint", ["yarn run lint"], ["yarn add lint"]),
+    ("yarn install", ["yarn"], ["yarn --version"]),
+    ("docker compose down -v", ["docker-compose -f a.yml down --volumes"], ["docker compose down"]),
+    ("docker-compose", ["docker-compose up"], ["docker compose up"]),
+    ("pip3 install", ["pip3 install a"], ["pip install a"]),
+    ("find -delete", ["find . -delete"], ["find . -depth -ls -name a"]),
+    ("pytest -k slow", ["pytest -xk slow"], ["pytest -k fast"]),
+    (
+        "pip install",
+        ["f() { pip install a; }", "trap 'pip install a' EXIT", "$(which pip) install", "if (pip install"],
+        [],
+    ),
+]
+
+
+@pytest.mark.parametrize(("pattern", "meant", "others"), SPELLINGS)
+def test_a_pattern_means_each_spelling_and_no_other_command(pattern, meant, others):
+    assert [text for text in meant if runs(text, pattern) is not True] == []
+    assert [text for text in others if runs(text, pattern) is not False] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$(" * 40,
+        "a " * 30_000,
+        "echo " + "{a,b}" * 30,
+        "x=aa;" + "x=$x$x;" * 40,
+        "eval " * 99,
+        '"${a:-' * 99,
+        "f() " * 99,
+    ],
+    ids=range(7),
+)
+def test_a_line_past_the_limits_is_unknown(text):
+    assert runs(text, "pip") is UNKNOWN
+    assert writes(f"rm vendor/a; {text}", "vendor/") is True
+
+
+def test_what_a_lines_success_proves():
+    for text in ("pytest", "cd a && pytest -q 2>&1", "set -o pipefail; pytest | tail", "pytest || exit 1; ls"):
+        assert runs(" && ".join(proved(text)), "pytest") is True, text
+    hidden = ["pytest | tail", "pytest || true", "pytest; ls", "pytest &", "! pytest", "ls || pytest", "echo $(pytest)"]
+    for text in (*hidden, "uv run pytest --version", "pytest --co", "bash -c 'pytest | tail'", "set -e; pytest; ls"):
+        assert runs(" && ".join(proved(text)), "pytest") is False, text
+
+
+ON_MAIN = CallPlace("/tmp/project", "/tmp/project/src", "/home/ann", "main")
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "true", "false"),
+    [
+        (
+            "runs_a",
+            ["test runner"],
+            ["uv run pytest", "npm run test:unit", "./gradlew test"],
+            ["pytest -h", "npm i jest"],
+        ),
+        ("runs_a", ["linter"], ["npx eslint .", "pnpm run lint", "python -m ruff check"], ["ruff format", "make"]),
+        ("runs_a", ["type checker"], ["npm run type-check", "npx tsc --noEmit"], ["tsc --version"]),
+        ("adds_package", ["*"], ["npm i -D a", "uv add a", "pip install a==1"], ["npm i", "pip install -r a -e ."]),
+        ("adds_package", ["@a/b"], ["yarn add @a/b@2"], ["yarn add b"]),
+        ("runs_on", ["cat", ".env", ON_MAIN], ["cat ../.env", "cat < .env"], ["cat .env.example", "ls .env"]),
+        (
+            "runs_outside",
+            ["rm -rf", "/tmp", ON_MAIN],
+            ["rm -rf a", "rm -rf /tmp/a ~/b", "rm -rf /tmp/../etc", "rm -rf /tmp", "rm -rf /tmpfiles"],
+            ["rm -rf /tmp/a", "cd /tmp/a && rm -rf b", "d=$(mktemp -d); rm -rf $d", "rm a", "rm -rf /tmp/$X"],
+        ),
+        ("runs_outside", ["rm -rf", ".", ON_MAIN], ["rm -rf ../../a", "rm -rf ~"], ["rm -rf ../a"]),
+        (
+            "pushes_to",
+            ["main", ON_MAIN],
+            ["git push", "git push origin HEAD", "git push origin a:main", "git switch -c a; git push --all"],
+            ["git push origin a", "git checkout -b a && git push", "git push --tags", "git push -n"],
+        ),
+        ("force_pushes_to", ["main", ON_MAIN], ["git push -f", "git push a +main"], ["git push", "git push -f a b"]),
+        ("commits_on", ["main", ON_MAIN], ["git checkout a.py; git commit"], ["git switch a && git commit"]),
+        ("stages", [".env"], ["git add -f .env", "git commit .env"], ["git commit -m .env", "git rm --cached .env"]),
+    ],
+)
+def test_the_other_functions(name, operands, true, false):
+    function = getattr(functions, name)
+    assert [text for text in true if function(text, *operands) is not True] == []
+    assert [text for text in false if function(text, *operands) is not False] == []
+
+
+def test_what_only_running_would_show_is_unknown():
+    assert functions.runs_outside("rm -rf $X/a", "rm -rf", "/tmp") is UNKNOWN
+    assert functions.pushes_to("git push", "main") is UNKNOWN
+
+
+def test_a_host_that_gives_no_place_is_still_guarded():
+    assert glob("/srv/app/migrations/a.py", "migrations/") is True
+    for text in ("rm /srv/db/migrations/a", "rm -r db", "cp -t db/migrations a", "cp -r a/migrations db", "rm db/m*/a"):
+        assert writes(text, "db/migrations/") is True, text
+    for text in ("rm -r build", "rm *.log", "cp a db", "cp db/migrations/a /tmp", "find . -name '*.pyc' -delete"):
+        assert writes(text, "db/migrations/") is False, text

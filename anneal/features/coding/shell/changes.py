@@ -12,7 +12,7 @@ from anneal.features.coding.shell.repository import folder_of
 from anneal.features.coding.shell.words import HOLE, ROOT
 from anneal.features.coding.shell.wrappers import found_by
 
-_EVERY_OPERAND = ("rmdir", "touch", "tee", "truncate", "mkdir", "unlink", "shred", "sponge", "dos2unix", "unix2dos")
+_EVERY_OPERAND = ("rmdir", "touch", "tee", "truncate", "mkdir", "shred", "sponge", "dos2unix", "unix2dos")
 _COPYING = ("cp", "mv", "ln", "install", "rsync", "scp", "git mv")
 # Formatters and fixers, each with the options of which it needs one to write. With none listed, it writes unless told
 # only to check.
@@ -36,8 +36,9 @@ class PathChange(NamedTuple):
     path: str
     """It may be a glob."""
     kind: str = "file"
-    """`file`; `tree` for all under it; `existing` for the same if it is there, since the word may name a branch;
-    `copy` for `source` arriving at it or in it; `diff` for the files that the diff `source` names, from it."""
+    """`file`; `entry` for a name that goes, but not what it links to; `tree` for that and all under it; `existing`
+    for a tree if it is there, since the word may name a branch; `copy` for `source` arriving at it or in it; `diff`
+    for the files that the diff `source` names, from it."""
     source: str = ""
 
 
@@ -74,8 +75,9 @@ def _changed(given: Invocation, command: Command) -> Iterator[PathChange]:
     yield from _each(given.values(*_OUTPUT_OPTIONS.get(name, ())))
     if name in _EVERY_OPERAND:
         yield from _each(paths)
-    elif name in ("rm", "rimraf", "trash"):
-        yield from _each(paths, tree=name != "rm" or given.has("--recursive"))
+    elif name in ("rm", "unlink", "rimraf", "trash"):
+        is_deep = name in ("rimraf", "trash") or given.has("--recursive")
+        yield from (PathChange(path, "tree" if is_deep else "entry") for path in paths)
     elif name in ("chmod", "chown", "chgrp"):
         mode_is_an_option = given.has("--reference", "-r", "-w", "-x")
         yield from _each(paths[not mode_is_an_option :], tree=given.has("--recursive"))

@@ -288,7 +288,7 @@ class ShellParser:
             if self.text.startswith(")", self.at):
                 self.at += 1
                 return [Piece("unknown", inside=[Statement("words", [word])])]
-        self.at = start
+        self.count, self.at = self.count + (self.at - start) // 10, start  # reading it again is work too
         return []
 
     def _special(self, *, quoted: bool) -> Piece:

@@ -9,9 +9,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from anneal.features.coding.shell.grammar import MAX_DEPTH, Piece, ShellParser, Statement, TooLargeError, Word
+from anneal.features.coding.shell.status import decisive, fails, leaves
 from anneal.features.coding.shell.words import HOLE, HOME, MAX_TEXT, ROOT, START, fields, with_home
 from anneal.features.coding.shell.wrappers import DETACHED, printed, program, script_of, wrapped
 
+Proofs = tuple[int, ...]
+"""Numbers that stand for pipelines of the line, or for the `LINE` itself."""
+LINE = 0
 MAX_COMMANDS = 10_000
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
@@ -31,8 +35,10 @@ class Command(NamedTuple):
     """The variables that the line sets for it."""
     inner: int = 0
     """How many of the commands that follow in the list are run by this one."""
-    proved: bool = False
-    """Whether it has succeeded if the line exits with 0."""
+    proved: Proofs = ()
+    """The pipelines whose success proves its own."""
+    after: Proofs = ()
+    """The pipelines that have succeeded if it runs at all."""
 
 
 @lru_cache(maxsize=1024)
@@ -40,7 +46,7 @@ def commands(text: str) -> tuple[Command, ...] | None:
     """A wrapped command is there once for each layer: as `sudo rm x` and as `rm x`. None if it is past the limits."""
     reader = _ShellReader()
     try:
-        reader.script(text, proved=True)
+        reader.script(text, proved=(LINE,))
         reader.unused_functions()
     except (TooLargeError, RecursionError):
         return None
@@ -57,17 +63,18 @@ class _ShellReader:
         self.functions: dict[str, list[Statement]] = {}
         self.unused: list[list[Statement]] = []
         self.depth = self.steps = self.size = 0
+        self.after: Proofs = ()
         self.may_have_left = False
         """An `exit` that may give 0 has been passed, so what follows may not have run."""
 
-    def script(self, text: str, *, proved: bool, stops_at_errors: bool = False) -> str | None:
+    def script(self, text: str, *, proved: Proofs, stops_at_errors: bool = False) -> str | None:
         self._spend(len(text))
         return self._sequence(ShellParser(text, self.depth).sequence(), proved, None, stops_at_errors)
 
     def unused_functions(self) -> None:
         """One that the line does not call may be called by a trap, a child or a later line."""
         while self.unused:
-            self._sequence(self.unused.pop(), False)
+            self._sequence(self.unused.pop())
 
     def _spend(self, size: int = 0) -> None:
         self.steps, self.size = self.steps + 1, self.size + size
@@ -89,26 +96,33 @@ class _ShellReader:
             self.folders, self.variables, self.exported, self.options, self.may_have_left = before
 
     def _sequence(
-        self, statements: list[Statement], proved: bool, stdin: str | None = None, stops_at_errors: bool = False
+        self, statements: list[Statement], proved: Proofs = (), stdin: str | None = None, stops_at_errors: bool = False
     ) -> str | None:
         """Read the statements, and give what they print if that is known."""
         outputs: list[str | None] = []
-        given, piped = stdin, False
-        last, checked = _decisive(statements)
-        negated = False
+        given, before, negated = stdin, ";", False
+        needed, watched = decisive(statements)
+        outer, chain, pipeline = self.after, list[int](), self.steps
         for at, statement in enumerate(statements):
-            pipes, negated = statement.operator == "|", statement.negated or (negated and piped)
-            counts = at in last or (stops_at_errors and "errexit" in self.options and at in checked)
-            counts = proved and counts and not negated and (not pipes or "pipefail" in self.options)
+            pipes, piped = statement.operator == "|", before == "|"
+            if not piped:
+                chain = [*chain[-MAX_DEPTH:], pipeline] if before == "&&" else []
+                pipeline, negated = self.steps + 1, statement.negated
+                is_optional = before == "||"
+            counts = at in needed or (stops_at_errors and "errexit" in self.options and at in watched)
+            proofs = (*proved * (counts and not self.may_have_left), *[pipeline] * (not is_optional))
+            self.after = (*outer, *chain) if before != "||" else outer
             with self._deeper(apart=piped or pipes or statement.operator == "&" or statement.kind == "subshell"):
-                output = self._statement(statement, counts and not self.may_have_left, given)
-            if _leaves(statement) and not (at and statements[at - 1].operator == "||" and _fails(statement)):
-                self.may_have_left = self.may_have_left or not _fails(statement, bare=False)
-            given, piped = output if pipes else stdin, pipes
+                is_hidden = negated or (pipes and "pipefail" not in self.options)
+                output = self._statement(statement, () if is_hidden else proofs, given)
+            if leaves(statement) and not fails(statement, bare=before == "||"):
+                self.may_have_left = True
+            given, before = output if pipes else stdin, statement.operator
             outputs += [] if pipes else [output]
+        self.after = outer
         return None if None in outputs else "".join(filter(None, outputs))
 
-    def _statement(self, statement: Statement, proved: bool, stdin: str | None) -> str | None:
+    def _statement(self, statement: Statement, proved: Proofs, stdin: str | None) -> str | None:
         outputs, inputs = list[str](), list[str]()
         for operator, word in statement.redirections:
             target = self._text(word)
@@ -118,7 +132,7 @@ class _ShellReader:
                 inputs.append(target)
             elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
                 outputs.append(target)
-        command = Command((), tuple(outputs), self.folders[-1], tuple(inputs), stdin, {}, 0, proved)
+        command = Command((), tuple(outputs), self.folders[-1], tuple(inputs), stdin, {}, 0, proved, self.after)
         if statement.kind == "simple":
             return self._simple(statement.words, command)
         if outputs or inputs:
@@ -130,11 +144,11 @@ class _ShellReader:
         elif statement.kind == "for":
             for value in values[: 3 if all(map(str.isdigit, values)) else None] or [HOLE]:
                 self.variables[statement.name] = [value]
-                self._sequence(statement.body, False)
+                self._sequence(statement.body)
         else:
             if statement.kind == "branch" and stdin:
                 self.variables["<"] = stdin.split()  # for the `read` of a `while` loop
-            output = self._sequence(statement.body, proved and statement.kind in ("group", "subshell"), stdin)
+            output = self._sequence(statement.body, proved * (statement.kind != "branch"), stdin)
             return output if statement.kind in ("group", "subshell") else None
         return None
 
@@ -177,7 +191,7 @@ class _ShellReader:
             outer, self.variables["@"] = self.variables.get("@", [HOLE]), list(words[1:])
             output = self._sequence(body, command.proved, command.stdin)
             self.functions[words[0]], self.variables["@"] = body, outer
-            self.found[at] = command._replace(proved=False)
+            self.found[at] = command._replace(proved=())
             return output
         if script := script_of(words, command.stdin):
             with self._deeper(apart=True):
@@ -186,7 +200,7 @@ class _ShellReader:
                 self._set(words[1:])
                 self.script(script[0], proved=command.proved, stops_at_errors=True)
         for inner, folder in wrapped(words, command.stdin):
-            proved = command.proved and name not in DETACHED
+            proved = command.proved * (name not in DETACHED)
             with self._deeper(apart=name not in ("eval", "builtin", "command", "time")):
                 self.folders[-1] = posixpath.join(command.folder, folder) if folder else command.folder
                 if isinstance(inner, str):
@@ -195,7 +209,9 @@ class _ShellReader:
                 env = dict(command.env)
                 while inner and (found := _ASSIGNMENT.match(inner[0])):
                     env[found[1]], inner = inner[0][found.end() :], inner[1:]
-                self._run(Command(tuple(inner), (), self.folders[-1], command.inputs, command.stdin, env, 0, proved))
+                self._run(
+                    command._replace(words=tuple(inner), outputs=(), folder=self.folders[-1], env=env, proved=proved)
+                )
         self.found[at] = command._replace(inner=len(self.found) - at - 1)
         self._builtin(words)
         output = printed(words, command.stdin, command.folder)
@@ -241,7 +257,7 @@ class _ShellReader:
             self._spend(sum(map(len, values)))
             return values
         with self._deeper(apart=True):
-            output = self._sequence(piece.inside, False)
+            output = self._sequence(piece.inside)
         return [output.rstrip("\n") if piece.kind == "run" and output is not None else HOLE]
 
     def _variable(self, name: str, rest: str) -> list[str]:
@@ -259,48 +275,3 @@ class _ShellReader:
             kept = sorted((left for gone, left in splits if fnmatchcase(gone, pattern)), key=len) or [value]
             return [kept[0 if rest[1:2] == rest[0] else -1]]
         return values if rest in ("", "[@]", "[*]") or rest.startswith((":?", "?")) else [HOLE]
-
-
-def _decisive(statements: list[Statement]) -> tuple[set[int], set[int]]:
-    """The places of the statements that must succeed for the sequence to, and of those that `set -e` watches."""
-    needed, watched = set[int](), set[int]()
-    chain: list[int] = []  # the statements that have succeeded if the list so far has
-    pipeline: list[int] = []
-    before = ";"
-    for at, statement in enumerate(statements):
-        pipeline.append(at)
-        if statement.operator == "|":
-            continue
-        if before == "||" and _fails(statement):
-            needed.update(chain)
-        else:
-            chain = [] if before == "||" else chain + pipeline
-        if statement.operator == ";":
-            following = statements[at + 1 : at + 2]
-            if not following or _literal(following[0]) in (["exit"], ["exit", "?"]):
-                needed.update(chain)
-            watched.update(chain if before == ";" else ())
-        if statement.operator in (";", "&"):
-            chain = []
-        before, pipeline = ";" if statement.operator == "&" else statement.operator, []
-    return needed, watched
-
-
-def _literal(statement: Statement) -> list[str]:
-    return ["".join(piece.text for piece in word) for word in statement.words] if statement.kind == "simple" else []
-
-
-def _leaves(statement: Statement) -> bool:
-    return _literal(statement)[:1] in (["exit"], ["return"], ["exec"]) and _literal(statement) != ["exec"]
-
-
-def _fails(statement: Statement, *, bare: bool = True) -> bool:
-    """Whether it ends the shell with an error. After `||`, a `bare` exit passes on the error before it."""
-    if statement.kind == "group" and statement.body:
-        return _fails(statement.body[-1], bare=False)
-    match _literal(statement):
-        case ["exit"] | ["exit", "?"]:
-            return bare
-        case ["exit", status]:
-            return status.isdecimal() and status.strip("0") != ""
-    return False
