@@ -25,7 +25,7 @@ FORMS = [
     *("@; @", "@\n@", "@ && @", "@ | @", "@ | @ | @\n@ > /dev/null", "( @ )", "{ @; }", "! { @; } || @", "@ # it's\n@"),
     *("if @; then @; fi", "for i in 1 b; do @; done", "for i in a; { @; }", "while @; do @; break; done", "x=$( @ )"),
     *("case a in (b) ;; a|c) @;; esac", "f%() { @; }; f%", "function f% {\n@\n}\nf%", ': "$( @ )"', "time { @; }"),
-    *("cat <( @ )", "[[ a < b && -n $( @; echo 1) ]]", ": $(( (1 << 2) + $( @; echo 1) ))", "(( 1 < 2 )) && @"),
+    *("cat <( @ )", "[[ a < b && -n $( @; echo 1) ]]", ": $(( (1 << 2) + $(one a; echo 1) )); @", "(( 1 < 2 )) && @"),
     *(
         "cat <<A% <<'B%' >/dev/null && one a\nit's $(two b)\nA%\n$(one no)\nB%\n@",
         "x=1 y=2\n@",
