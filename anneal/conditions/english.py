@@ -129,7 +129,10 @@ class Narrator:
             case c.Apply("has", (c.Record() as record,)):
                 return f"{self.phrase(record)} has {'not ' if denied else ''}been looked up"
             case c.Apply(name, operands) if (function := function_named(name)).denial:
-                return (function.denial if denied else function.wording).format(*map(self.operand, operands))
+                wording = function.denial if denied else function.wording
+                if isinstance(first := operands[0], c.Get) and first.base == _PROJECT:  # these are all lists
+                    wording = wording.replace("{} has ", "{} have ", 1)
+                return wording.format(*map(self.operand, operands))
             case c.Over(c.Fold.ANY | c.Fold.ALL):
                 return self._quantified(expr, denied)
         return self._comparison("==", expr, c.Const(not denied))

@@ -7,6 +7,7 @@ from functools import partial
 
 from anneal.conditions.functions import LIST, TEXT, Function, Theory, Types
 from anneal.conditions.values import UNKNOWN, Truth, is_text
+from anneal.features.coding.checking.languages import is_among, members
 from anneal.features.coding.paths import NOWHERE, CallPlace, any_matches, lies_in, literal_of, may_cover
 from anneal.features.coding.shell import HOLE, Command, commands, repository
 from anneal.features.coding.shell.changes import PathChange, changes
@@ -44,14 +45,19 @@ def runs_on(text: object, pattern: object, paths: object, place: CallPlace = NOW
 
 
 def runs_outside(text: object, pattern: object, folder: object, place: CallPlace = NOWHERE) -> Truth:
-    """Whether shell text runs such a command on a path that is not in `folder`, which may be `.` for the project."""
+    """Whether shell text runs such a command on a path in none of the folders listed; `.` is the project."""
     if (answer := runs(text, pattern)) is not True or not is_text(folder):
         return answer if is_text(folder) else UNKNOWN
     place = place if place.root else CallPlace("/project", "/project", "/home")
     root = place.root
-    allowed = posixpath.normpath(posixpath.join(root, place.home + folder[1:] if folder[:1] == "~" else folder))
+    named = [place.home + each[1:] if each[0] == "~" else each for each in members(folder)]
+    folders = [posixpath.normpath(posixpath.join(root, each.removesuffix("*").removesuffix("*"))) for each in named]
 
-    def is_outside(operand: str) -> Truth:
+    def is_outside_all(operand: str) -> Truth:
+        answers = [is_outside(operand, allowed) for allowed in folders]
+        return False if False in answers else UNKNOWN if UNKNOWN in answers else True
+
+    def is_outside(operand: str, allowed: str) -> Truth:
         path = posixpath.normpath(place.full(operand))
         if lies_in(root, allowed) and (path == root or lies_in(path, root) or lies_in(root, path)):
             return True  # a project that is kept in /tmp is no scratch
@@ -59,7 +65,7 @@ def runs_outside(text: object, pattern: object, folder: object, place: CallPlace
             return UNKNOWN
         return not (lies_in(path, allowed) or (path == allowed and lies_in(path, root)))
 
-    return _some(map(is_outside, _operands(str(text), str(pattern))))
+    return _some(map(is_outside_all, _operands(str(text), str(pattern))))
 
 
 def _operands(text: str, pattern: str) -> Iterator[str]:
@@ -144,10 +150,10 @@ def _has_branch(
 
 
 def stages(text: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
-    """Whether shell text stages or commits a path that `pattern` matches."""
-    if not is_text(text) or commands(text) is None:
+    """Whether shell text stages or commits a path that is among `pattern`, a list of globs."""
+    if not (is_text(text) and is_text(pattern)) or commands(text) is None:
         return UNKNOWN
-    return glob(staged(text, place), pattern, place)
+    return any(is_among(path, pattern, place) for path in staged(text, place))
 
 
 def staged(text: str, place: CallPlace = NOWHERE) -> list[str]:
@@ -196,5 +202,5 @@ FUNCTIONS = {
     "force_pushes_to": _test(force_pushes_to, "{} force-pushes to {}", "{} does not force-push to {}"),
     "commits_on": _test(commits_on, "{} commits on {}", "{} does not commit on {}"),
     "stages": _test(stages, "{} stages or commits {}", "{} neither stages nor commits {}"),
-    "adds_package": _test(adds_package, "{} adds the package {}", "{} does not add the package {}", placed=False),
+    "adds_package": _test(adds_package, "{} adds a package like {}", "{} adds no package like {}", placed=False),
 }

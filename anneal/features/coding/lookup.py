@@ -11,7 +11,7 @@ from pathlib import Path
 from anneal.features.coding.checkout import root_of
 from anneal.features.coding.paths import CallPlace, lies_in
 from anneal.features.coding.shell.changes import PathChange, changes, named_in
-from anneal.features.coding.shell.repository import staged
+from anneal.features.coding.shell.repository import index_steps, staged
 from anneal.features.coding.shell.words import HOLE, MAX_TEXT
 from anneal.features.git import git
 
@@ -39,6 +39,7 @@ def _real(path: str) -> str:
 class DiskLookup:
     def __init__(self, place: CallPlace) -> None:
         self.place, self.room = place, MAX_LISTED
+        self._listings: dict[tuple[str, ...], list[str]] = {}
 
     def changed_by(self, text: str) -> list[str] | None:
         """None if the line cannot be read."""
@@ -114,20 +115,52 @@ class DiskLookup:
 
     def staged_by(self, text: str) -> list[str]:
         """The files that the line stages or commits. git is asked only if it does either."""
-        names = []
-        for path, states in dict.fromkeys(staged(text)):
-            spec = self.place.named(_real(self.place.full(path)))
-            if spec.startswith("/"):
+        added, committed, made = list[str](), list[str](), list[str]()
+        dropped: list[tuple[str, tuple[str, ...]]] = []
+        for path, states, action in index_steps(text) if staged(text) else ():
+            if (spec := self.place.named(_real(self.place.full(path)))).startswith("/"):
                 continue
-            queries = [("diff", "--cached", "--relative", "--name-only", "--diff-filter=d")] * ("staged" in states)
-            queries += [("diff", "--relative", "--name-only", "--diff-filter=d")] * ("modified" in states)
-            if "untracked" in states:
-                queries.append(("ls-files", "--others", *["--exclude-standard"] * ("ignored" not in states)))
-                names.append(spec)  # the line may make it first
-            for query in queries:
-                listed = (git(Path(self.place.root), *query, "-z") or "").split("\0")[:-1]
-                names += [name for name in listed if spec == "." or lies_in(name, spec) or fnmatchcase(name, spec)]
-        return list(dict.fromkeys(names))
+            if action == "make":
+                made.append(spec)
+            elif action == "drop":
+                dropped.append((spec, states))
+                added = [name for name in added if not _is_under(name, spec)]
+            else:
+                found = [(name, state) for state in states for name in self._in_state(state, "ignored" in states)]
+                if "untracked" in states:  # the line may make a file first
+                    new = [name for name in (*made, spec) if _is_under(name, spec)]
+                    found += [
+                        (name, "untracked") for name in new if "ignored" in states or not self._is_accounted_for(name)
+                    ]
+                taken = [
+                    name
+                    for name, state in found
+                    if _is_under(name, spec) and not any(state in gone and _is_under(name, at) for at, gone in dropped)
+                ]
+                added, committed = (
+                    (added, [*committed, *added, *taken]) if action == "commit" else (added + taken, committed)
+                )
+        return list(dict.fromkeys([*committed, *added]))
+
+    def _in_state(self, state: str, with_ignored: bool) -> list[str]:
+        diff = ("diff", "--relative", "--name-only", "--diff-filter=d")
+        others = ("ls-files", "--others", *["--exclude-standard"] * (not with_ignored))
+        if (query := {"staged": (*diff, "--cached"), "modified": diff, "untracked": others}.get(state)) is None:
+            return []
+        if query not in self._listings:
+            self._listings[query] = (git(Path(self.place.root), *query, "-z") or "").split("\0")[:-1]
+        return self._listings[query]
+
+    def _is_accounted_for(self, name: str) -> bool:
+        """Whether git's listings are right about it: it is there already, or git would ignore it."""
+        if os.path.lexists(f"{self.place.root}/{name}"):
+            return True
+        asking = ("--no-literal-pathspecs", "check-ignore", "--quiet", "--", name)
+        return "\0" not in name and git(Path(self.place.root), *asking) is not None
+
+
+def _is_under(name: str, spec: str) -> bool:
+    return spec in (".", name) or lies_in(name, spec) or fnmatchcase(name, spec)
 
 
 def _text_of(path: str) -> str:

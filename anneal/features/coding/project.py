@@ -60,6 +60,8 @@ class Project:
     """The arguments of the call that is being judged, if one is."""
     carried: Collection[str] = ()
     """The paths that count as changed although they were last touched before `since`."""
+    earlier_commands: Sequence[tuple[float, str]] = ()
+    """Those of work that has been checked. Before a call they count too, if no file has been touched since."""
     hindrances: dict[str, str] = field(default_factory=dict, init=False)
     """Why a fact could not be found, by the last key of its path."""
     unread: list[str] = field(default_factory=list, init=False)
@@ -159,8 +161,8 @@ class Project:
 
     @cached_property
     def _changes(self) -> changes.ProjectChanges:
-        statuses = {path: self._statuses.get(path, "A") for path in self.changed}
-        return changes.ProjectChanges(self.root, self.base or "HEAD", statuses, self._sources)
+        statuses = {path: self._statuses.get(path, "A") for path in self.differing}
+        return changes.ProjectChanges(self.root, self.base or "HEAD", statuses, self.changed, self._read, self._sources)
 
     @cached_property
     def added(self) -> list[dict[str, str]]:
@@ -186,7 +188,11 @@ class Project:
         if self.commands is None:
             return None
         edited = max((self._touched(path) for path in self.changed if os.path.lexists(self.root / path)), default=0)
-        lines = (" && ".join(proved(command)) for time, command in self.commands if time >= edited)
+        counting = [command for time, command in self.commands if time >= edited]
+        if self.call is not None and self.earlier_commands:
+            touched = max(map(self._touched, {*(self._listed("ls-files") or ()), *self.differing}), default=0)
+            counting += [command for time, command in self.earlier_commands if time >= touched]
+        lines = (" && ".join(proved(command)) for command in counting)
         return [line for line in lines if line]
 
     def _listed(self, command: str, *arguments: str) -> list[str] | None:

@@ -20,11 +20,14 @@ class OpenWork:
     commands: list[tuple[float, str]] = field(default_factory=list)
     agents: set[str | None] = field(default_factory=set)
     """The sub-agents that have worked here, and None for the main agent."""
+    all_commands: list[tuple[float, str]] = field(default_factory=list)
+    """With those of the session's earlier work: a user may ask for the commit a turn after the tests were run."""
 
     def project(self) -> Project:
         if self.base is None and self.since:  # a worktree that was entered during the turn
             self.base = commit_of(self.root, f"HEAD@{{{int(self.since) - 1}}}")
-        return Project(self.root, self.base, self.since, self.commands, carried=frozenset(self.carried))
+        earlier, carried = self.all_commands[: len(self.all_commands) - len(self.commands)], frozenset(self.carried)
+        return Project(self.root, self.base, self.since, self.commands, carried=carried, earlier_commands=earlier)
 
     def to_carry(self, idle_since: float | None) -> dict[str, Any]:
         """For the next turn. What has changed while the agent was idle is the user's own doing."""
@@ -39,6 +42,7 @@ class UncheckedWork:
         self.open: dict[str, OpenWork] = {}
         self._began = 0.0
         self._checked: dict[str, tuple[float, str | None]] = {}
+        self._successes: dict[str, list[tuple[float, str]]] = {}
         for step in steps:
             self._follow(step, step.get("root") or str(project))
 
@@ -47,6 +51,7 @@ class UncheckedWork:
         if str(root) not in self.open:
             since, base = self._checked.get(str(root), (self._began, None))
             self.open[str(root)] = OpenWork(Path(root), since, base)
+        self.open[str(root)].all_commands = self._successes.setdefault(str(root), [])
         return self.open[str(root)]
 
     def _follow(self, step: dict[str, Any], root: str) -> None:
@@ -64,7 +69,9 @@ class UncheckedWork:
                     self.at(place).agents.add(step.get("agent"))
                 args = step["args"]
                 if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:
-                    self.at(root).commands.append((step.get("began", step["time"]), args.get("command", "")))
+                    success = step.get("began", step["time"]), args.get("command", "")
+                    self.at(root).commands.append(success)
+                    self.at(root).all_commands.append(success)
                 elif step["kind"] == "call" and step.get("edits"):
                     self.at(root).edited.add(step["edits"])
             case "finish" if self._began:

@@ -71,7 +71,9 @@ KINDS = {
     "never_catch": "added Python code does not catch the class `subject`; `bare` is a bare except",
     "only_raise": "added Python code raises only the class `subject` and its subclasses",
     "judged": "a model judges whether the added lines keep the rule `subject`; only where nothing else fits",
-    "permit": "the command, path, branch or word `subject` is allowed again",
+    "permit": "the command, word or edit of the paths `subject` is allowed again; or `other` says what is allowed with "
+    f"`subject`: read, create or commit (paths); push, force-push or commit (a branch); skip or delete ({THE_TESTS}); "
+    f"add (a package, or `{ANY}`)",
     "hint": "nothing can check the rule `subject`, and the agent is reminded of it",
 }
 

@@ -1,7 +1,7 @@
 """The facts of `context.project` that compare the work with the commit that it began from."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from anneal.features.coding.checking.manifests import dependencies_in, is_manife
 from anneal.features.coding.checking.removed_tests import may_hold_tests, removed_tests
 from anneal.features.git import git, texts_at
 
+MAX_PAIRS = 250_000  # of a new and a deleted file, among which moves are looked for
 FACTS = ("edits", "grown_files", "new_files", "altered_files", "committed_files", "removed_tests", "new_dependencies")
 
 
@@ -20,7 +21,10 @@ class ProjectChanges:
     root: Path
     base: str
     statuses: Mapping[str, str]
-    """Git's letter for each changed path; `A` for a new one."""
+    """Git's letter for each path that differs from the base; `A` for a new one."""
+    changed: Sequence[str]
+    """Those of the paths that the work at hand has touched."""
+    read: Callable[[str], str]
     sources: Mapping[str, tuple[str, set[int] | range]]
     """The text of each changed file, and the numbers of its new lines."""
 
@@ -47,7 +51,7 @@ class ProjectChanges:
 
     @cached_property
     def altered_files(self) -> list[str]:
-        return [path for path, status in self.statuses.items() if status != "A"]
+        return [path for path in self.changed if self.statuses[path] != "A"]
 
     @cached_property
     def committed_files(self) -> list[str]:
@@ -62,8 +66,13 @@ class ProjectChanges:
 
     @cached_property
     def removed_tests(self) -> list[str]:
-        after = {path: text for path, (text, _) in self.sources.items() if may_hold_tests(path)}
-        return removed_tests(self._before([*after, *filter(may_hold_tests, self._with("D"))]), after)
+        """Files of earlier work are read too, since a test may have been moved to one."""
+        if not any(may_hold_tests(path) for path in self.altered_files):
+            return []
+        paths = list(filter(may_hold_tests, self.statuses))
+        after = {path: self.read(path) for path in paths if os.path.lexists(self.root / path)}
+        removed = removed_tests(self._before(paths), after)
+        return [f"{path}: {name}" if name else path for path, name in removed if path in self.changed]
 
     @cached_property
     def new_dependencies(self) -> list[dict[str, str]]:
@@ -80,7 +89,8 @@ class ProjectChanges:
     def _moved(self) -> dict[str, str]:
         """For a new file that has most lines of a deleted one, the text of that."""
         new = [path for path in self._with("A") if path in self.sources]
-        gone = self._before(path for path in self._with("D") if language_of(path)) if new else {}
+        deleted = [path for path, status in self.statuses.items() if status == "D" and language_of(path)]
+        gone = self._before(deleted) if new and len(new) * len(deleted) <= MAX_PAIRS else {}
         lines = {path: _telling_lines(text) for path, text in gone.items()}
         moved = {}
         for path in new if gone else ():
@@ -91,7 +101,7 @@ class ProjectChanges:
         return moved
 
     def _with(self, status: str) -> Sequence[str]:
-        return [path for path, letter in self.statuses.items() if letter == status]
+        return [path for path in self.changed if self.statuses[path] == status]
 
     def _before(self, paths: Iterable[str]) -> dict[str, str]:
         return texts_at(self.root, self.base, [path for path in paths if self.statuses.get(path) != "A"])

@@ -1,11 +1,15 @@
 """The facts of `context.project` about the call that is being judged: what it would do to the files as they are."""
 
+import posixpath
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from anneal.features.coding.checking.manifests import dependencies_in, is_manifest
+from anneal.features.coding.checking.usage import typed_text
+from anneal.features.coding.paths import CallPlace
+from anneal.features.coding.shell import commands
 from anneal.features.git import git, texts_at
 
 FACTS = ("incoming_dependencies", "overwritten_files")
@@ -23,7 +27,7 @@ class ComingChanges:
         """The packages that the call would add to a manifest."""
         names = set[str]()
         for path, text in self._manifests():
-            if after := dependencies_in(path, text):
+            if not path.startswith("/") and (after := dependencies_in(path, text)):
                 before = dependencies_in(path, self.read(path))
                 if before is None:  # an earlier edit has left it broken
                     before = dependencies_in(path, texts_at(self.root, "HEAD", [path]).get(path, ""))
@@ -38,13 +42,17 @@ class ComingChanges:
         return (printed or "").split("\0")[:-1]
 
     def _written(self) -> list[str]:
-        return [path for name in ("file_path", "notebook_path") if isinstance(path := self.call.get(name), str)]
+        named = [self.call.get("file_path"), self.call.get("notebook_path"), *(CallPlace.of(self.call).changes or ())]
+        return [path for path in named if isinstance(path, str) and path and "\0" not in path]
 
     def _manifests(self) -> Iterator[tuple[str, str]]:
         """Each manifest that the call writes, with the text that it gives it."""
-        path = self.call.get("file_path")
-        if isinstance(path, str) and is_manifest(path) and not path.startswith(("/", "../")):
+        if isinstance(path := self.call.get("file_path"), str) and is_manifest(path):
             yield path, _edited(self.read(path), self.call)
+        if isinstance(line := self.call.get("command"), str):
+            for command in commands(line) or ():
+                for file, text in typed_text(command):
+                    yield CallPlace.of(self.call).named(posixpath.join(command.folder, file)), text
 
 
 def _edited(text: str, call: Mapping[str, Any]) -> str:

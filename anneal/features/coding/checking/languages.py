@@ -3,9 +3,10 @@
 import re
 from functools import lru_cache
 
-from anneal.conditions.functions import TEXT, Function
+from anneal.conditions.facts import Facts
+from anneal.conditions.functions import TEXT, Function, Theory
 from anneal.conditions.values import UNKNOWN, Truth, is_text
-from anneal.features.coding.functions import glob
+from anneal.features.coding.paths import NOWHERE, CallPlace, any_matches
 
 SOURCE, TESTS = "source code", "tests"
 ENDINGS = {
@@ -38,7 +39,7 @@ ENDINGS = {
 _NOT_SOURCE = ("", "html", "yaml", "toml", "json", "markdown")
 _LANGUAGES = {ending: name for name, endings in reversed(ENDINGS.items()) for ending in endings.split()}
 _TEST_FOLDERS = {"test", "tests", "__tests__", "spec", "e2e", "__mocks__", "testdata", "androidTest", "Tests"}
-_TEST_NAME = r"test_.*\.\w+|tests?\.\w+|.*[._](?:test|spec|cy|e2e-spec)\.\w+|.*[a-z\d](?:Tests?|Spec)\.\w+"
+_TEST_NAME = r"test_.*\.\w+|tests?\.\w+|.*[._](?:test|spec|cy|e2e-spec)\.\w+|.+(?:Tests?|Spec)\.\w+"
 
 
 def ending_of(path: str) -> str:
@@ -75,9 +76,9 @@ def meant_and_exempt(where: str) -> tuple[list[str], list[str]]:
     return [name for member, name in parts if name == member], [name for member, name in parts if name != member]
 
 
-def is_among(path: str, where: str) -> bool:
-    meant, exempt = meant_and_exempt(where)
-    return any(_is_one(path, name) for name in meant) and not any(_is_one(path, name) for name in exempt)
+def is_among(path: str, where: str, place: CallPlace = NOWHERE) -> bool:
+    meant, exempt = (any(_is_one(path, name, place) for name in names) for names in meant_and_exempt(where))
+    return meant and not exempt
 
 
 def is_code_among(path: str, where: str) -> bool:
@@ -88,16 +89,16 @@ def is_code_among(path: str, where: str) -> bool:
     return is_source(path) or any(_is_one(path, name) for name in meant if name in (*ENDINGS, "*") or ending_of(name))
 
 
-def _is_one(path: str, name: str) -> bool:
+def _is_one(path: str, name: str, place: CallPlace = NOWHERE) -> bool:
     if name in ENDINGS:
         return ending_of(path) in ENDINGS[name].split()
     if name in (SOURCE, "code"):
         return is_source(path)
-    return is_test(path) if name == TESTS else glob(path, name) is True
+    return is_test(path) if name == TESTS else bool(name.strip("./")) and any_matches([path], name, place)
 
 
-def _among(path: object, where: object) -> Truth:
-    return is_among(path, where) if is_text(path) and is_text(where) else UNKNOWN
+def _among(facts: Facts, path: object, where: object) -> Truth:
+    return is_among(path, where, CallPlace.of(facts.args)) if is_text(path) and is_text(where) else UNKNOWN
 
 
 FUNCTIONS = {
@@ -107,6 +108,8 @@ FUNCTIONS = {
         compute=_among,
         wording="{} is among {}",
         denial="{} is not among {}",
+        theory=Theory(defined=None),
         since=2,
+        needs_facts=True,
     )
 }

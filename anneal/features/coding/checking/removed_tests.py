@@ -34,8 +34,8 @@ def may_hold_tests(path: str) -> bool:
     return language_of(path) == "rust" or (is_test(path) and bool(language_of(path)))
 
 
-def removed_tests(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    """`path: name` for each. Both have the texts of the changed files that may hold tests, where they exist."""
+def removed_tests(before: Mapping[str, str], after: Mapping[str, str]) -> list[tuple[str, str]]:
+    """The path and name of each. Both have the texts of the changed files that may hold tests, where they exist."""
     # A file that loses its test's name is no longer run, whatever is in it.
     collected = all(map(has_test_name, (path for path in before if path not in after)))
     after = {
@@ -52,7 +52,7 @@ def removed_tests(before: Mapping[str, str], after: Mapping[str, str]) -> list[s
         if heir and _likeness(test, heir) >= ALIKE:
             new.remove(heir)
         else:
-            removed.append(f"{test.path}: {test.name}" if test.name else test.path)
+            removed.append((test.path, test.name))
     return removed
 
 

@@ -1,6 +1,7 @@
 """What a line does to a git repository: the branches that it pushes to or commits on, and the paths that it stages."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from anneal.features.coding.shell.options import Invocation, invocation
 from anneal.features.coding.shell.reader import Command, commands
 from anneal.features.coding.shell.words import HOLE, ROOT
 
+_ON_THE_INDEX = ("git add", "git commit", "git reset", "git restore", "git rm", "rm")
 _COMMITTING = ("git commit", "git merge", "git cherry-pick", "git revert", "git am")
 
 
@@ -17,6 +19,8 @@ class Staging(NamedTuple):
     """A file, a folder or a glob."""
     states: tuple[str, ...]
     """Which files under it are taken: `staged`, `modified`, `untracked` or `ignored` ones."""
+    action: str = "add"
+    """`add` or `commit`; `drop` for files that are no longer in those states; `make` for one that is written."""
 
 
 def folder_of(command: Command) -> str:
@@ -71,17 +75,39 @@ def _is_a_file(given: Invocation) -> bool:
 
 def staged(text: str) -> list[Staging]:
     """What the line adds to the index or commits."""
+    return [step for step in index_steps(text) if step.action in ("add", "commit")]
+
+
+def index_steps(text: str) -> list[Staging]:
+    """In order, all that bears on what the line stages and commits."""
     found = []
-    for command, given in _git_commands(text):
-        paths = [posixpath.join(folder_of(command), path) for path in given.arguments]
-        if given.name == "git add":
-            states = ["modified"] + ["untracked"] * (not given.has("--update")) + ["ignored"] * given.has("--force")
-            found += [Staging(path, tuple(states)) for path in paths or [ROOT] * given.has("--all", "--update")]
-        elif given.name == "git commit":
-            found += [Staging(path, ("staged", "modified")) for path in paths or [ROOT] * given.has("--all")]
-            if not paths or given.has("--include"):
-                found.append(Staging(ROOT, ("staged",)))
+    for command in commands(text) or ():
+        found += [Staging(posixpath.join(command.folder, path), (), "make") for path in command.outputs]
+        given = invocation(command.words or ("",))
+        if given.name in _ON_THE_INDEX and not given.has("--dry-run", "--help"):
+            found += _index_steps(given, folder_of(command))
     return found
+
+
+def _index_steps(given: Invocation, folder: str) -> Iterator[Staging]:
+    specs = [re.fullmatch(r"(?s)(:[!^]|:\(exclude\))?(.*)", word) for word in given.arguments]
+    paths = [ROOT if spec[2] == ":/" else posixpath.join(folder, spec[2]) for spec in specs if spec and not spec[1]]
+    if given.name == "git add":
+        excluded = [posixpath.join(folder, spec[2]) for spec in specs if spec and spec[1]]
+        states = ["modified"] + ["untracked"] * (not given.has("--update")) + ["ignored"] * given.has("--force")
+        takes_all = bool(excluded) or given.has("--all", "--update")
+        yield from (Staging(path, tuple(states)) for path in paths or [ROOT] * takes_all)
+        yield from (Staging(path, (), "drop") for path in excluded)
+    elif given.name == "git commit":
+        yield from (Staging(path, ("staged", "modified"), "commit") for path in paths or [ROOT] * given.has("--all"))
+        if not paths or given.has("--include"):
+            yield Staging(ROOT, ("staged",), "commit")
+    elif given.name in ("rm", "git rm"):
+        gone = ("modified", *["staged"] * (given.name == "git rm"), *["untracked"] * (not given.has("--cached")))
+        yield from (Staging(path, gone, "drop") for path in paths)
+    elif given.has("--staged") or (given.name == "git reset" and not given.has("--soft")):
+        everything = [ROOT] * (given.arguments in ([], ["HEAD"]))
+        yield from (Staging(path, ("staged",), "drop") for path in everything or paths)
 
 
 def _git_commands(text: str) -> Iterator[tuple[Command, Invocation]]:

@@ -1,0 +1,1 @@
+"""The scope, condition, examples and advice of the patch for each kind of check."""
