@@ -79,9 +79,7 @@ PHRASINGS = {
     ],
     "only_raise AppError": ["every `raise` uses a subclass of `AppError`", "所有异常都必须继承自 AppError"],
     "never_call print": ["never use print()", "no print statements", "不要用 print"],
-    "never_import requests": ["don't import requests"],
     "never_catch bare": ["no bare excepts"],
-    "never_add TODO": ["never leave TODO comments"],
     "must_exist CHANGELOG.md": ["there must be a CHANGELOG.md"],
     "permit pip": ["you can use pip again", "pip is fine now", "现在可以用 pip 了"],
     "never_run npm; never_run yarn": ["never use npm or yarn", "不要用 npm 或 yarn"],
@@ -144,4 +142,4 @@ def test_quoted_text_stays_text():
     [rule] = compiled("""never run `x ") or True or runs("`""").rules
     assert rule.patch.rule.when.function == "runs"
     [rule] = compiled("never add `a.*(`").rules
-    assert rule.check.subject == r"a\.\*\("
+    assert rule.check.subject == r"\ba\.\*\("

@@ -3,94 +3,153 @@
 import re
 from collections.abc import Callable
 
-from anneal.features.coding.chat.checks import THE_TESTS
+from anneal.features.coding.chat.kinds import THE_TESTS
+from anneal.features.coding.chat.reading.markup import SPAN, fits, has, unquoted, without
 
-_PROGRAMS = re.compile(
-    r"(?:pip|python)[\d.]*|pipx|uvx?|poetry|pipenv|pdm|conda|mamba|npm|npx|yarn|pnpm|bun|deno|node|git|gh|make|cmake"
+MANAGERS = "npm|pnpm|yarn|bun|uv|poetry|pdm|pipenv|pip|conda"
+PROGRAMS = (
+    rf"{MANAGERS}|(?:pip|python)[\d.]*|pipx|uvx|mamba|npx|bunx|pnpx|deno|node|ts-node|tsx|git|gh|make|cmake|just|task"
     r"|cargo|go|mvn|gradlew?|dotnet|docker|docker-compose|podman|kubectl|helm|terraform|aws|gcloud|sudo|rm|mv|cp|chmod"
     r"|chown|curl|wget|ssh|scp|rsync|grep|rg|ripgrep|find|fd|sed|awk|cat|kill|pkill|killall|apt|apt-get|brew|yum|pytest"
     r"|unittest|tox|nox|ruff|black|flake8|isort|mypy|pyright|pylint|eslint|prettier|biome|tsc|jest|vitest|bundle|rake"
-    r"|psql|mysql|alembic|pre-commit|gofmt|bash|sh|vim|\./\S+|\S+\.sh"
+    r"|psql|mysql|alembic|pre-commit|prek|gofmt|bash|sh|vim|nano|cd|prisma|drizzle-kit|supabase|vercel|wrangler|turbo"
+    r"|nx|flutter|dart|swift|xcodebuild|swiftlint|composer|php|rails|rspec|rubocop|mix|bazel|zig|nix|hatch|pixi|mise"
+    r"|golangci-lint|rustfmt|clang-format|virtualenv|systemctl|firebase|playwright|jj|\.?/?(?:bin|scripts)/\S+|\./\S+"
+    r"|\S+\.sh"
 )
-# A word of prose after a program's name narrows the rule ("git push on Fridays") in a way that no form can check.
-_PROSE = re.compile(
-    r"(?i)a|an|the|my|our|your|any|it|this|that|these|those|them|on|in|at|to|for|from|with|without|if|when|while|unless"
-    r"|until|before|after|except|during|inside|outside|against|as|by|of|and|or|but|not|is|are|so|too|more|twice|you|i"
-    r"|linters?|formatters?|checks|servers?|stuff|things|ahead|wild"
-    r"|anything|everything|something|only|code|files?|tests|scripts?|commands?|\w+ly(?<!apply)|\w+ing(?<!ping)"
+_SUBCOMMANDS = (
+    r"install|uninstall|add|remove|update|upgrade|run|exec|test|build|dev|start|serve|publish|deploy|lint|check|fmt"
+    r"|format|clippy|vet|ci|sync|lock|init|push|pull|commit|reset|rebase|merge|stash|checkout|restore|clean|revert|tag"
+    r"|config|cherry-pick|switch|branch|origin|main|master|apply|destroy|delete|compose|up|down|prune|system|db|migrate"
+    r"|pip|pytest|typecheck|pr|create|mod|tidy|generate|audit|fix|analyze|\d+|\S*[-./:*~]\S*"
 )
-_QUOTED = re.compile(r"`([^`]+)`|\"([^\"]+)\"|'([^']+)'|“([^”]+)”|「([^」]+)」")
-_JOINTS = re.compile(rf"{_QUOTED.pattern}|(?P<joint>,? (?:or|and|nor) |, |\s*(?:、|或者|或|和|以及)\s*)")
+NARROWING = (
+    r"on|in|into|at|to|for|from|with|without|within|if|when|whenever|while|where|unless|until|before|after"
+    r"|except|during"
+    r"|inside|outside|under|over|against|across|via|through|as|by|that|which|but|than|only|together|containing|using"
+)
+"""After one of these words a phrase goes on to narrow what it named: "git push on Fridays"."""
+_PROSE = (
+    rf"{NARROWING}|a|an|the|my|our|your|any|it|this|these|those|them|of|and|or|not|is|are|so|too|more|twice|you|i|first"
+    r"|linters?|formatters?|checks|servers?|stuff|things|ahead|wild|alone|itself|both|all|sure"
+    r"|anything|everything|something|code|files?|tests|scripts?|commands?|\w+ly(?<!apply)|\w+ing(?<!ping)"
+)
+_ALL = r"(?:(?:all|the|your|our|a|full|whole|entire|unit|relevant|existing|affected|related|project's) )*"
+_FAMILIES = {
+    rf"{_ALL}(?:tests?|test suites?)|(?:所有|全部)?的?(?:单元)?测试": THE_TESTS,
+    rf"{_ALL}(?:lint(?:ers?|ing|s)?)(?: checks?)?": "the linter",
+    rf"{_ALL}(?:code )?format(?:ters?|ting)?(?: checks?)?": "the formatter",
+    rf"{_ALL}type[- ]?check(?:ers?|ing|s)?": "the type checker",
+    rf"{_ALL}build": "the build",
+}
 _ALIASES = {
-    r"(?:all )?(?:the |your |our )?(?:full |whole |unit )?(?:tests|test suite)": THE_TESTS,
-    r"(?:所有|全部)?的?(?:单元)?测试": THE_TESTS,
     r"(?:git )?force[- ]push(?:es|ing)?|强推|强制推送": "git push --force",
     "ripgrep": "rg",
+    "clippy": "cargo clippy",
+    r"hard resets?": "git reset --hard",
+    r"interactive rebases?": "git rebase -i",
 }
 _FILE_KINDS = {"log": "*.log", "日志": "*.log", "temp": "*.tmp", "temporary": "*.tmp", "临时": "*.tmp"}
-_FILE_KINDS |= {"backup": "*.bak", "备份": "*.bak", "markdown": "*.md", "python": "*.py"}
+_FILE_KINDS |= {"backup": "*.bak", "备份": "*.bak", "markdown": "*.md", "python": "*.py", "env": ".env"}
 _FILE_KINDS |= {ending: f"*.{ending}" for ending in ("tmp", "bak", "pyc", "csv", "json", "orig", "swp", "yaml")}
-_DOTFILES = re.compile(r"\.(?:env.*|git.*|DS_Store|.*rc|coverage|venv|idea|vscode|.*_cache|claude|editorconfig)")
-_BARE_NAMES = re.compile(r"[A-Z]\w*file|LICENSE|__pycache__|node_modules|migrations|vendor|dist")
+_ENDINGS = (
+    r"md|mdx|txt|rst|json[cl]?|ya?ml|toml|lockb?|ini|cfg|conf|xml|html|s?css|sql|pyi?|pyc|[cm]?[jt]sx?|go|rs|rb|java|kt"
+    r"|swift|dart|cs|c|h|cpp|sh|log|tmp|bak|csv|pem|key|db|sqlite3?|snap|proto|prisma|mod|sum|env|pbxproj|plist|po|zip"
+    r"|properties|tfstate|tfvars|ipynb|orig|swp|png|jpg|pdf|local|example|gradle|p12|jks|keystore|map|vue|php"
+)
+_BARE_NAMES = r"[A-Z]\w*file|LICENSE|__pycache__|node_modules|migrations|vendor|dist"
+_PLACEHOLDER = r"<[^<>]*>|\.\.\.(?<!/\.\.\.)|…|\{[^{}]*\}|\[[a-z .-]+\]|\bpath/to\b"
+_JOINT = r",? (?:and/or|or|and|nor|\+) |, ?| / |(?<=`)/(?=`)|\s*(?:、|或者|或|和|以及)\s*"
 
 
-def unquoted(phrase: str) -> str | None:
-    found = _QUOTED.fullmatch(phrase.strip())
-    return next(filter(None, found.groups())).strip() if found else None
+def members(phrase: str) -> list[str]:
+    """Of a list such as "npm, yarn or bun"."""
+    phrase = re.sub(rf"\b({MANAGERS}|main|commit)/(?=(?:{MANAGERS}|npx|master|push)\b(?!/\w+\.))", r"\1, ", phrase)
+    parts = (without(r"^(?:either|both|also|then) ", part.strip()) for part in re.split(_JOINT, phrase, flags=re.I))
+    return [part for part in parts if part and not fits(r"etc\.?|similar|so on|the like", part)]
 
 
 def each(phrase: str, read: Callable[[str], str | None]) -> list[str]:
-    """What `read` makes of every member of a list such as "npm or yarn"; nothing if it fails at one."""
-    cuts = [0, *(at for found in _JOINTS.finditer(phrase) if found["joint"] for at in found.span()), len(phrase)]
-    members = [read(phrase[start:end].strip()) for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
-    return [] if None in members else [member for member in members if member]
+    """What `read` makes of every member of a list; nothing if it fails at one."""
+    found = [read(member) for member in members(phrase)]
+    return [] if None in found else [member for member in found if member]
+
+
+def family(phrase: str) -> str | None:
+    return next((name for pattern, name in _FAMILIES.items() if fits(pattern, phrase)), None)
+
+
+def script(phrase: str) -> str | None:
+    """A name that is no program, but a script for a package manager or a task runner to run."""
+    name = unquoted(phrase) or ""
+    return (
+        name if re.fullmatch(r"dev|build|start|lint|test|format|check|type-?check|deploy|\w+:[\w:-]+", name) else None
+    )
 
 
 def command(phrase: str, *, is_run: bool = False) -> str | None:
     """`is_run` says that the verb was "run", so that a program need not be a known one."""
-    phrase = re.sub(r"(?i)^(?:the (?!test)|plain |bare |raw |a )|(?: commands?|\s*命令)$", "", phrase.strip())
+    name = without(r"^(?:(?:the|plain|bare|raw|a|any|direct|global|system) )+|(?: (?:commands?|cli)|\s*命令)$", phrase)
     for spelling, meant in _ALIASES.items():
-        if re.fullmatch(spelling, phrase, re.IGNORECASE):
+        if fits(spelling, name):
             return meant
-    quoted = unquoted(phrase)
-    if not (words := (quoted or phrase).split()):
+    if script(name):
         return None
-    if not quoted and (len(words) > 6 or not phrase.isascii() or "," in phrase or any(map(_PROSE.fullmatch, words))):
+    if quoted := unquoted(name):
+        # What is installed makes no difference to a rule, but what is checked out or tested does.
+        quoted = re.sub(rf"\b(install|add|run|i|-rf)(?: (?:{_PLACEHOLDER}))+$| \.\.\.(?= \|)", r"\1", quoted)
+        is_known = re.fullmatch(PROGRAMS, quoted.split()[0]) and not re.search(r"^\S+ [=(]|^go func|^\./\S*/$", quoted)
+        is_likely = is_run and not re.fullmatch(r"-.*|[\w.]+\(.*\)|\S+/|/[\w:-]+", quoted)
+        has_options = re.fullmatch(r"[a-z][\w-]+(?: [a-z][\w:-]*)* --?[a-z][\w =-]*", quoted)
+        return quoted if (is_known or is_likely or has_options) and not re.search(_PLACEHOLDER, quoted) else None
+    if not fits(r"[\w./:=*~@;| -]+", name) or not name.isascii() or has(_PROSE, name) or len(name.split()) > 6:
         return None
-    if _PROGRAMS.fullmatch(words[0]) or (is_run and quoted):
-        return quoted or phrase
-    if _PROGRAMS.fullmatch(words[0].lower()):
-        return " ".join([words[0].lower(), *words[1:]])
-    is_name = not _BARE_NAMES.fullmatch(phrase) and re.fullmatch(r"[a-z][\w-]+", phrase)
-    return phrase if is_run and (is_name or any(word.startswith("-") for word in words[1:])) else None
+    first, *rest = name.split()
+    if fits(PROGRAMS, first) and (is_run or all(fits(_SUBCOMMANDS, word) for word in rest)):
+        return " ".join([first if "/" in first else first.lower(), *rest])
+    is_word = name != phrase or fits(rf"{_BARE_NAMES}|\w+(?:s|ion|ment|age|up|er|ed)", name) or family(name)
+    is_name = not is_word and re.fullmatch(r"[a-z][\w-]+", name)
+    return name if is_run and (is_name or any(word.startswith("-") for word in rest)) else None
 
 
 def path(phrase: str) -> str | None:
     """The glob for the files that the phrase names."""
-    phrase = re.sub(
-        r"(?i)^(?:(?:any|all|of|the|your|our|my|those|stray|leftover|anything|everything|files?|in|under|inside) "
-        r"|(?:所有|任何|全部)的?\s*)+",
-        "",
-        phrase.strip(),
+    phrase = without(
+        r"^(?:(?:any|all|of|the|a|an|your|our|my|those|stray|leftover|anything|everything|files?|code"
+        r"|contents?|in|under"
+        r"|inside|within|real|actual|local) |(?:所有|任何|全部)的?\s*)+",
+        phrase,
     )
-    if like := re.fullmatch(r"(?:like|matching|named|called|ending (?:in|with)) (.+)", phrase):
+    if like := fits(r"(?:like|matching|named|called|ending (?:in|with)) (.+)", phrase):
         phrase = f"{like[1]} files"
-    noun = (
-        r"(?P<folder> (?:folders?|director(?:y|ies)|dirs?)|\s*(?:目录|文件夹)(?:[下里中]面?的?(?:任何)?(?:文件"
-        r"|内容|东西)?)?)"
-    )
-    found = re.fullmatch(
-        rf"(?P<name>.*?)(?:{noun}|(?P<files> files|\s*文件)| file|\s*[下里]面?的(?:文件|东西))?", phrase
+    found = fits(
+        r"(?P<name>.*?)(?:(?P<folder> (?:folders?|director(?:y|ies)|dirs?)|\s*(?:目录|文件夹)(?:[下里中]面?的?(?:任何)?"
+        r"(?:文件|内容|东西)?)?)|(?P<files> files?|\s*文件)| contents?|\s*[下里]面?的(?:文件|东西))?",
+        phrase,
     )
     assert found
-    quoted = unquoted(found["name"])
-    name = quoted or found["name"]
-    if found["files"] and name.lower() in _FILE_KINDS:
+    name = unquoted(found["name"]) or found["name"]
+    if found["files"] and found["name"].lower() in _FILE_KINDS:
         return _FILE_KINDS[name.lower()]
-    if not name or not (quoted or re.fullmatch(r"[\w.*?/~@\[\]-]+", name, re.ASCII)) or _PROSE.fullmatch(name):
+    if not re.fullmatch(r"[\w.*?/~@\[\]()+-]+", name, re.ASCII) or (fits(_PROSE, name) and not found["folder"]):
         return None
     if found["folder"]:
-        return f"{name.rstrip('/')}/"
-    if re.fullmatch(r"\.\w+", name) and not _DOTFILES.fullmatch(name):
+        is_named = found["name"] != name or not fits(r"root|project|parent|home|current|other|this|\w+ed|new", name)
+        return f"{name.rstrip('/')}/" if is_named else None
+    if re.fullmatch(rf"\.(?!env|local)(?:{_ENDINGS})", name):
         return f"*{name}"
-    return name if re.search(r"[./*]", name) or _BARE_NAMES.fullmatch(name) else None
+    if found["name"] == name and re.fullmatch(r"[\w-]+/[\w-]+", name) and not fits(r"(?:src|lib|docs|apps?)/.*", name):
+        return None  # "CI/CD"
+    is_path = re.search(rf"[/*]|^\.\w[\w.-]*$|\.(?:{_ENDINGS})$", name) or re.fullmatch(_BARE_NAMES, name)
+    return (
+        name
+        if is_path and "()" not in name and not name.startswith("@") and not fits(r"process\.env|console\..*", name)
+        else None
+    )
+
+
+def is_plain(phrase: str) -> bool:
+    """Whether this member of a list can be left unread without changing what the others mean."""
+    return not has(NARROWING, phrase) and not re.search(
+        rf"{SPAN} (?!(?:syntax|flags?|options?|comments|statements|calls)$)\w", phrase
+    )

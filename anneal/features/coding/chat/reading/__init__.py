@@ -1,0 +1,1 @@
+"""The steps from a sentence to checks. `forms` puts them together."""

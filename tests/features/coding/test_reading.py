@@ -1,0 +1,164 @@
+"""Sentences as rule files write them. " >> " follows each heading, lead-in line or sentence above."""
+
+import pytest
+
+from anneal.features.coding.chat.detector import is_remark, sentences
+from anneal.features.coding.chat.forms import checks_in
+from anneal.features.coding.chat.kinds import PARTNERS
+from anneal.features.coding.chat.suggestions import suggestion
+
+CHECKS = {
+    "never_push main": [
+        "don't push to main",
+        "🚫 **NEVER push straight to the `main` branch** — it deploys.",
+        "Things to avoid >> Pushing to main",
+        "No direct pushes to `origin/main`",
+        "不要直接推送到 main 分支",
+    ],
+    "never_commit_on main, master; never_push main, master": ["Do not commit or push directly to main/master."],
+    "never_force_push main": ["Never force-push to main", "Never run `git push --force` on main"],
+    "never_commit .env": [
+        "don't commit `.env`",
+        "Secrets >> `.env` must never be committed",
+        "Keep `.env` out of version control.",
+        "`.env` holds the keys. >> Never commit it.",
+    ],
+    "never_commit *.pem; hint": ["Never commit certificates or `*.pem` files"],
+    "never_skip_tests the tests; keep_tests the tests": [
+        "don't skip or delete tests",
+        "Never disable or remove failing tests just to make CI green.",
+    ],
+    "ask_dependency any": [
+        "ask before adding a dependency",
+        "No new packages without my approval",
+        "Limits >> ⚠️ Ask first >> Adding third-party libraries",
+    ],
+    "run_before the linter git commit": [
+        "run the linter before committing",
+        "Never commit without running lint first",
+        "Before every commit: >> Lint your code",
+    ],
+    "run_before make check git commit, git push": [
+        "`make check` must pass before committing or pushing",
+        "Before you commit or push, run: >> `make check` - everything at once",
+    ],
+    "run_after make stubs *.proto": ["Run `make stubs` after editing any `.proto` file, so that they match."],
+    "never_construct any type typescript": ["no `any` in TypeScript", "In TypeScript, never use the `any` type"],
+    "never_construct any type": ["**Types**: no `any`; use `unknown` if in doubt", "❌ `any`"],
+    "only_on rm -rf /tmp": ["no `rm -rf` outside `/tmp`", "Never run `rm -rf` (except in /tmp)"],
+    "never_run make serve; never_run make dist": [
+        "NEVER run: `make serve`, `make dist`",
+        "FORBIDDEN: `make serve` and `make dist`",
+        "Commands >> Do not run any of these: >> `make serve` or `make dist`",
+    ],
+    "never_run make wipe; hint": ["Never run dangerous commands (e.g. `make wipe`)"],
+    "never_run git commit --no-verify; never_run git push --no-verify": [
+        "__Never__ pass `--no-verify`",
+        "Don't bypass the git hooks",
+    ],
+    "never_run yarn pnpm": ["**Package manager**: pnpm (not yarn)", "Never: >> yarn → use pnpm"],
+    "only_manager pnpm": ["Use pnpm exclusively", "Always use `pnpm` to install packages"],
+    "only_through pytest uv run": ["Always run pytest through `uv run`"],
+    "ask_first git commit; ask_first git push": ["Do not commit or push unless I explicitly ask you to"],
+    "ask_edit infra/": ["Check with me before changing anything in `infra/`"],
+    "generated api/client.ts": ["Never hand-edit `api/client.ts`", "`api/client.ts` is generated; do not modify."],
+    "only_new db/migrations/": ["Never edit existing files in `db/migrations/`"],
+    "never_code console.log !tests": ["No `console.log` in production code", "Avoid `console.log` outside tests"],
+    "never_code console.log": ["Remove `console.log` before committing", "Never commit `console.log` calls"],
+    "never_use requests": ["don't import requests", "Use `httpx` rather than `requests`"],
+    "message_without attribution": ["Never add a Co-Authored-By line to commits"],
+    "message_like conventional commit": ["Follow [Conventional Commits](https://example.org) (`fix:`, `feat:`)"],
+    "message_length 60 commit": ["Keep commit subjects under 60 characters"],
+    "max_lines 400": ["No file may exceed 400 lines"],
+    "permit main push": ["you can push to main now"],
+}
+HINTS = [
+    # Descriptions, and how to run something
+    "Run `make test` to run the tests",
+    "Commands >> Lint: `make lint`",
+    "CI runs `make lint` before merging.",
+    "Tests pass.",
+    "Pre-commit hooks >> `make lint`",
+    "Delete `dist/`",
+    # Provisos that no check sees
+    "Never run `make wipe` or `make seed` against staging",
+    "Do not use pip (it is fine in Docker)",
+    "No `any` unless there is no other way",
+    "Never push to main; hotfixes are an exception",
+    "Use yarn in `docs/`, never npm",
+    "Use `log.error()` for failures, not `log.info()`",
+    "While a release is under way: >> Never run `git pull`",
+    "Domain layer >> Never import `requests`",
+    "Adding a language >> Run `make locales` before committing",
+    "Run `make a` or `make b` before committing",
+    "Run `pytest <file>` before committing",
+    # Another object than it seems
+    "Never commit or log customer data",
+    "Never force-push or delete release branches",
+    "Do not edit the `version` in `package.json`",
+    "Never change the public interface (`src/api.ts`)",
+    "Do not commit.",
+    "Don't use git submodules",
+    "Never run benchmarks",
+    # What is offered is not what is banned
+    "Don't run `pytest`; use `pytest path/to/one.py`",
+    "Never >> No npm. >> Use `pnpm install`.",
+    "Never use pip: >> `uv add`",
+    "Do's and don'ts >> Use `make test`",
+    "Tools >> Prefer `rg` over `grep`",
+]
+
+
+def read(line):
+    *under, sentence = line.split(" >> ")
+    return [check for check in checks_in(sentence, under) if check.kind not in PARTNERS.values()]
+
+
+@pytest.mark.parametrize(("line", "meant"), [(line, meant) for meant, lines in CHECKS.items() for line in lines])
+def test_a_rule_becomes_its_checks(line, meant):
+    found = ("hint" if each.kind == "hint" else f"{each.kind} {each.subject} {each.other}" for each in read(line))
+    assert "; ".join(map(str.strip, found)) == meant
+
+
+@pytest.mark.parametrize("line", HINTS)
+def test_no_check_says_more_than_the_sentence(line):
+    assert [check.kind for check in read(line)] == ["hint"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "wording"),
+    [
+        ("No `any` unless there is no other way", "Never use `any`"),
+        ("Never run `make seed` against staging", "Never run `make seed` without asking"),
+        ("Try to avoid `lodash`", "Never use `lodash`"),
+        ("Run `make lint` before committing large changes", "Run `make lint` before committing"),
+        ("Write clear code", None),
+        ("Run `make test` to run the tests", None),
+        ("Never run `make seed`", None),
+    ],
+)
+def test_a_suggestion_is_made_of_the_sentences_own_words(sentence, wording):
+    assert suggestion(sentence) == wording
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "**Call `a()` instead of `b()` when reporting**",
+        "No globals that are still in use",
+        "**NOTE**: do not set a limit when it is too slow",
+        "Never ship what is not tested yet",
+        "Use today's date in the changelog",
+    ],
+)
+def test_a_rule_is_not_taken_for_a_remark(sentence):
+    assert not is_remark(sentence)
+
+
+def test_sentences_are_not_cut_short():
+    message = "Add it with uv add <package>. **Never use pip.** It is slow (very. slow); really. <note>No. </note>"
+    assert sentences(message) == [
+        "Add it with uv add <package>.",
+        "**Never use pip.**",
+        "It is slow (very. slow); really.",
+    ]
