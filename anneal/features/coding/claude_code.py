@@ -72,9 +72,7 @@ class Hook:
 
     def _with_problems(self, answer: Answer, name: str) -> Answer:
         """Each is told once a turn. Where that cannot be kept track of, it is told at a prompt and a finish."""
-        told = {step.get("text") for step in self._log.turn if step["kind"] == "told"} if self._problems else ()
-        for problem in (new := [problem for problem in dict.fromkeys(self._problems) if problem not in told]):
-            self._log.note("told", text=problem)
+        new = self._log.untold(self._problems, catching_up=name in ("UserPromptSubmit", "Stop"))
         if failure := self._log.failure:
             lost = f"The session's log cannot be kept, so rules on what has run may be wrong: {failure}"
             new = [] if "Tool" in name else [*new, lost]
@@ -222,7 +220,7 @@ class Hook:
         started, problems = started_runs(self.workspace, self.process, self._log.session)
         self._problems += problems
         for run in started:
-            for step in self._log.steps:
+            for step in self._log.steps if run._book.reads_history else ():
                 if step["kind"] == "call":
                     run.after_tool(step["tool"], step["args"])
         return started

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from hashlib import blake2b
@@ -66,6 +67,22 @@ class SessionLog:
         """The steps from the user's last prompt on."""
         starts = (at for at, step in enumerate(self.steps) if step["kind"] == "prompt" and not step.get("notice"))
         return self.steps[max(starts, default=0) :]
+
+    def untold(self, problems: Sequence[str], *, catching_up: bool) -> list[str]:
+        """What to tell the user now. The client shows nothing of a sub-agent's, so that waits for `catching_up`."""
+        if not (problems or catching_up):
+            return []
+        waiting = dict.fromkeys(problems)
+        for step in self.steps if catching_up else ():
+            if step["kind"] == "untold":
+                waiting[step["text"]] = None
+            elif step["kind"] == "told" and step["text"] not in problems:
+                waiting.pop(step["text"], None)
+        known = ("told", "untold") if self.agent else ("told",)
+        told = {step["text"] for step in self.turn if step["kind"] in known}
+        for text in (new := [text for text in waiting if text not in told]):
+            self.note(known[-1], text=text)
+        return [] if self.agent else new
 
     def note(self, kind: str, **detail: Any) -> None:
         detail |= {"agent": self.agent} if self.agent else {}

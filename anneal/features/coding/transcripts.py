@@ -37,7 +37,7 @@ def last_active(transcript: object) -> float | None:
 
 
 def _is_the_model(record: dict[str, Any]) -> bool:
-    return record["type"] == "assistant" and record["message"].get("model") != "<synthetic>"
+    return bool(record["type"] == "assistant" and record["message"].get("model") != "<synthetic>")
 
 
 def _is_prompt(record: dict[str, Any]) -> bool:

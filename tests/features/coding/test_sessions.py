@@ -79,8 +79,12 @@ def test_a_running_sub_agents_worktree_is_left_to_it(repo):
     ran(repo, "python generate.py", **agent)
     assert repo.hook("Stop", background_tasks=[{"id": "a", "status": "running"}]) == {}
     assert repo.hook("SubagentStop", agent_id="summary") == {}
-    assert repo.hook("SubagentStop", **agent)["decision"] == "block"
-    assert repo.hook("Stop", background_tasks=[])["decision"] == "block"
+    edit(repo, ".claude/worktrees/a/big.js", "1\n" * 2**20)
+    assert repo.hook("SubagentStop", **agent).keys() == {"decision", "reason"}
+    (repo.root / ".claude/worktrees/a/big.js").unlink()
+    answer = repo.hook("Stop", background_tasks=[])
+    assert (answer["decision"], "big.js" in answer["systemMessage"]) == ("block", True)
+    assert "systemMessage" not in repo.hook("UserPromptSubmit", prompt="go")
 
 
 def test_the_commands_act_on_the_project_from_a_subfolder_and_from_a_worktree(repo, monkeypatch):

@@ -26,6 +26,8 @@ class ScriptedModel(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "count_tokens" in self.path:
             return self.send("application/json", json.dumps({"input_tokens": 10}))
+        if "chat/completions" in self.path:  # the model that judges is over its limit
+            return self.send("application/json", json.dumps({"error": {"message": "Slow down."}}), status=429)
         events = events_of(self.next_message(request), request["model"])
         return self.send("text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events))
 
@@ -37,8 +39,8 @@ class ScriptedModel(BaseHTTPRequestHandler):
         self.server.sent[name] = request["messages"]
         return script.pop(0) if (script := self.server.scripts[name]) else ["Done."]
 
-    def send(self, kind, text):
-        self.send_response(200)
+    def send(self, kind, text, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text.encode())))
         self.end_headers()
@@ -100,6 +102,8 @@ def main():
     environment = scene["environment"] | {
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{server.server_port}",
+        "OPENAI_API_KEY": "dummy",
+        "OPENAI_BASE_URL": f"http://127.0.0.1:{server.server_port}/v1",
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
     command = [scene["client"], "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]

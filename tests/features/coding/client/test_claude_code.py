@@ -77,7 +77,7 @@ def test_a_sub_agent_is_sent_back_in_its_worktree_and_what_it_leaves_falls_to_th
     assert "Never touch vendor/" in played.results(task["prompt"])[0]
     assert ["ui.js" in reason for reason in played.returns(task["prompt"])] == [True] * 3
     assert "/.claude/worktrees/agent-" in played.returns()[0]
-    assert "ui.js" in played.notices[-1]
+    assert any("still fail" in notice and "ui.js" in notice for notice in played.notices)
 
 
 def test_a_worktree_that_was_entered_and_left_is_checked_with_its_commits(repo, claude):
@@ -146,6 +146,20 @@ def test_the_user_is_told_once_of_damaged_rules_and_of_what_is_too_large_to_chec
     damaged, large = played.notices
     assert "personal rules" in damaged
     assert "big.js" in large
+
+
+def test_the_user_is_told_of_a_429_although_a_sub_agent_met_it(repo, claude):
+    when = 'not context.project.judged["openai/judge"]["Be plain"]'
+    repo.anneal.release(
+        {"id": "plain", "scope": {"finish": True}, "when": when, "if_unknown": "skip", "do": {"block": "Be plain."}}
+    )
+    task = {"description": "page", "prompt": "Build the page.", "isolation": "worktree"}
+    # Without the worktree, the main agent's own finish has nothing to ask the model about.
+    remove = once('grep -q \'"kind": "finish"\' .anneal/sessions/*', "rm -f .claude/worktrees/*/ui.js")
+    played = claude(turn([["Agent", task]], [bash(remove)]), sub_agents={task["prompt"]: [[bash(LOGS)]]})
+    [notice] = played.notices
+    assert "[plain] was not checked" in notice
+    assert "Slow down" in notice
 
 
 def test_every_message_is_judged_once_and_more_returns_than_the_client_allows_end_in_a_report(repo, claude):
