@@ -13,7 +13,7 @@ from anneal.learn.model.answers import MAX_TEXT, TEXT, list_of, object_of, patch
 from anneal.learn.model.cases import Case
 from anneal.learn.model.excerpts import call_shown, cut, names_in, shown
 from anneal.learn.model.history import History, places_of
-from anneal.learn.model.loop import ROUNDS, Entry, summary, work_through
+from anneal.learn.model.loop import ROUNDS, Entry, InConditionLanguage, summary, work_through
 from anneal.learn.model.objections import Objection, doubt, findings_of, from_replay, told, with_values
 from anneal.model.graph import Tool
 from anneal.model.patch import Patch
@@ -87,7 +87,7 @@ def _relevant(policy: str, about: str) -> str:
 
 
 @dataclass
-class _CorrectionTask:
+class _CorrectionTask(InConditionLanguage):
     given: LearnerInput
     history: History
     tools: dict[str, Tool]

@@ -37,7 +37,16 @@ class Task(Protocol):
     @property
     def form(self) -> Mapping[str, Any]: ...
 
+    @property
+    def instructions(self) -> str: ...
+
     def request(self) -> str: ...
+
+    def patch_in(self, entry: Entry) -> Patch:
+        """Raises `InputError` where the entry makes none."""
+
+    def english(self, patch: Patch) -> str:
+        """What the second reader is told that it does."""
 
     def background(self) -> str:
         """What the second reader is shown, apart from the rules."""
@@ -54,6 +63,18 @@ class Task(Protocol):
 
     def reminder(self, items: Sequence[int]) -> str:
         """What to say of items that the answer passed over."""
+
+
+class InConditionLanguage:
+    """For a task whose model writes the patches themselves."""
+
+    instructions = LANGUAGE
+
+    def patch_in(self, entry: Entry) -> Patch:
+        return patch_in(entry)
+
+    def english(self, patch: Patch) -> str:
+        return cut(sentence(patch.rule), 3000)
 
 
 class Written(NamedTuple):
@@ -101,7 +122,8 @@ class _Conversation:
         self._doubts_told: dict[str, set[str]] = {}
 
     def outcome(self) -> Outcome:
-        messages = [{"role": "system", "content": LANGUAGE}, {"role": "user", "content": self._task.request()}]
+        task = self._task
+        messages = [{"role": "system", "content": task.instructions}, {"role": "user", "content": task.request()}]
         try:
             for _ in range(ROUNDS):
                 try:
@@ -136,7 +158,8 @@ class _Conversation:
                 faults.append((id_in(entry), task.items_of(entry), str(error)))
         for id, difference in self._read_back(sound).items():
             written = sound.pop(id)
-            fault = f'A reader finds that it differs from the words: {difference} It reads: "{_english(written)}"'
+            english = task.english(written.patch)
+            fault = f'A reader finds that it differs from the words: {difference} It reads: "{english}"'
             faults.append((id, written.items, f"{fault} [may be kept, if the reader then agrees]"))
         outcome.accepted |= sound
         stated = {item for written in sound.values() for item in written.items}
@@ -148,7 +171,7 @@ class _Conversation:
         return [f"{id}: {fault}" for id, _, fault in faults] + ([task.reminder(forgotten)] if forgotten else [])
 
     def _checked(self, entry: Entry) -> Written:
-        patch, remark = patch_in(entry), words(entry.get("keep"))
+        patch, remark = self._task.patch_in(entry), words(entry.get("keep"))
         quotes = self._task.quotes_of(entry)
         told = self._doubts_told.setdefault(patch.id, set())
         raised = [o for o in self._task.objections(patch) if not (remark and o.doubts and o.doubts <= told)]
@@ -159,15 +182,12 @@ class _Conversation:
 
     def _read_back(self, sound: Mapping[str, Written]) -> dict[str, str]:
         rules = {
-            id: f"It rests on: {json.dumps(written.quotes, ensure_ascii=False)}\nIt reads: {_english(written)}"
+            id: f"It rests on: {json.dumps(written.quotes, ensure_ascii=False)}\n"
+            + f"It reads: {self._task.english(written.patch)}"
             + f"\nIts writer remarks: {written.remark}" * bool(written.remark)
             for id, written in sound.items()
         }
         return mismatches(self._model, self._task.background(), rules) if rules else {}
-
-
-def _english(written: Written) -> str:
-    return cut(sentence(written.patch.rule), 3000)
 
 
 def summary(objection: str) -> str:

@@ -11,7 +11,7 @@ from anneal.learn.lessons import LearnerInput
 from anneal.learn.model import scenes
 from anneal.learn.model.answers import TEXT, list_of, object_of, patch_form, rows, with_free_id, words
 from anneal.learn.model.history import MAX_RUNS, History, places_of
-from anneal.learn.model.loop import Entry, Outcome, Written, summary, work_through
+from anneal.learn.model.loop import Entry, InConditionLanguage, Outcome, Written, summary, work_through
 from anneal.learn.model.objections import Objection, doubt, findings_of, from_replay, told
 from anneal.learn.model.sentences import Sentence, batches, sentences_of
 from anneal.model.graph import Tool
@@ -112,7 +112,7 @@ def _conduct(patch: Patch) -> str:
 
 
 @dataclass
-class _PolicyTask:
+class _PolicyTask(InConditionLanguage):
     given: LearnerInput
     history: History
     tools: dict[str, Tool]
