@@ -49,6 +49,8 @@ class ChatCheck:
     good: str = ""
     topic: str = ""
     """For a figure in replies: what it is about. A later figure on the same topic takes its place."""
+    within: str = ""
+    """For a rule on code: a list of globs. Only files that match one of them are meant, whatever `other` says."""
 
     @property
     def id(self) -> str:
@@ -58,12 +60,13 @@ class ChatCheck:
             about = re.sub(r"^(\(\?i\))?\\b|(?<!\\)\\b$", r"\1", about)
         is_told_apart = self.kind in _TOLD_APART_BY_OTHER or (self.kind == "permit" and self.other in _LIFTED)
         identity = [self.kind, about.casefold() if self.kind == "hint" else about, self.other if is_told_apart else ""]
+        identity += [self.within] if self.within else []
         slug = "-".join(re.findall("[a-z0-9]+", f"{self.kind} {about}".lower()))[:40].rstrip("-")
         return f"{slug}-{blake2b(ascii(identity).encode(), digest_size=3).hexdigest()}"
 
     def opposes(self, earlier: "ChatCheck") -> bool:
         """Whether the two cannot both be meant, so that this one takes the earlier one's place."""
-        if self.id == earlier.id:
+        if self.id == earlier.id or (self.within != earlier.within and self.kind != "permit"):
             return False
         return _replaces(self, earlier) or _forbids(self, earlier) or _forbids(earlier, self)
 

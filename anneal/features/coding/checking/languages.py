@@ -9,6 +9,8 @@ from anneal.conditions.values import UNKNOWN, Truth, is_text
 from anneal.features.coding.paths import NOWHERE, CallPlace, any_matches
 
 SOURCE, TESTS = "source code", "tests"
+WITHIN = "; within "
+"""What follows it in a list is globs, of which a path must match one as well."""
 ENDINGS = {
     "python": "py pyi",
     "typescript": "ts tsx mts cts vue svelte astro",
@@ -72,13 +74,15 @@ def members(text: str) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def meant_and_exempt(where: str) -> tuple[list[str], list[str]]:
-    parts = [(member, member.removeprefix("!").removeprefix("not ").strip()) for member in members(where)]
+    listed = members(where.partition(WITHIN)[0])
+    parts = [(member, member.removeprefix("!").removeprefix("not ").strip()) for member in listed]
     return [name for member, name in parts if name == member], [name for member, name in parts if name != member]
 
 
 def is_among(path: str, where: str, place: CallPlace = NOWHERE) -> bool:
     meant, exempt = (any(_is_one(path, name, place) for name in names) for names in meant_and_exempt(where))
-    return meant and not exempt
+    globs = members(where.partition(WITHIN)[2])
+    return meant and not exempt and (not globs or any(_is_one(path, each, place) for each in globs))
 
 
 def is_code_among(path: str, where: str) -> bool:

@@ -9,6 +9,7 @@ from anneal.features.coding.chat.bodies.parts import (
     files_meant,
     limit_of,
     literal,
+    within,
 )
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like
 from anneal.features.coding.checking.languages import SOURCE, language_of
@@ -87,21 +88,25 @@ def _commented(path: str, text: str) -> str:
 
 
 def _never_code(check: ChatCheck, _: ChatSettings) -> PatchBody:
-    path = file_among(where := files_meant(check.other), "typescript")
+    path = file_among(where := within(files_meant(check.other), check), "typescript")
     bad = check.subject.replace(".*", ".member")
     advice = f"Rewrite these lines without `{check.subject}`."
-    return _adds("adds_code", literal(check.subject), where, path, (bad, _commented(path, bad)), advice)
+    return _adds("adds_code", literal(check.subject), where, path, (bad, check.good or _commented(path, bad)), advice)
 
 
 def _never_comment(check: ChatCheck, _: ChatSettings) -> PatchBody:
-    path = file_among(where := files_meant(check.other), "python" if check.subject[0] == "#" else "typescript")
+    path = file_among(
+        where := within(files_meant(check.other), check), "python" if check.subject[0] == "#" else "typescript"
+    )
     words = check.subject.lstrip("#/* ")
     advice = f"Remove `{check.subject}` from these lines, and deal with what it was there for."
-    return _adds("adds_comment", literal(check.subject), where, path, (_commented(path, words), "done()"), advice)
+    return _adds(
+        "adds_comment", literal(check.subject), where, path, (_commented(path, words), check.good or "done()"), advice
+    )
 
 
 def _never_use(check: ChatCheck, _: ChatSettings) -> PatchBody:
-    path = file_among(where := files_meant(check.other), "typescript")
+    path = file_among(where := within(files_meant(check.other), check), "typescript")
     statement = _IMPORTS.get(language_of(path), "import {}").format(check.subject)
     advice = f"Do without `{check.subject}` in these places."
     return _adds("adds_import", literal(check.subject), where, path, (statement, _commented(path, statement)), advice)
@@ -112,7 +117,7 @@ def _never_construct(check: ChatCheck, _: ChatSettings) -> PatchBody:
         raise InputError(f"there is no construct {check.subject!r}", hint=f"choose from {', '.join(_CONSTRUCTS)}")
     advice, samples = _CONSTRUCTS[check.subject]
     default = {"any type": "typescript", "secret": "*, not .env, not .env.local"}.get(check.subject, SOURCE)
-    path = file_among(where := files_meant(check.other, default), *samples)
+    path = file_among(where := within(files_meant(check.other, default), check), *samples)
     texts = samples.get(language_of(path)) or next(iter(samples.values()))
     return _adds("adds_construct", literal(check.subject), where, path, texts, advice)
 
@@ -129,13 +134,13 @@ def _keep_tests(*_: object) -> PatchBody:
 
 
 def _max_width(check: ChatCheck, _: ChatSettings) -> PatchBody:
-    most, where = limit_of(check), files_meant(check.other)
+    most, where = limit_of(check), within(files_meant(check.other), check)
     texts = ("x" * (most + 1), "x")
     return _adds("adds_wide_line", str(most), where, file_among(where), texts, "Wrap these lines.")
 
 
 def _max_lines(check: ChatCheck, _: ChatSettings) -> PatchBody:
-    most, where = limit_of(check), files_meant(check.other)
+    most, where = limit_of(check), within(files_meant(check.other), check)
     when = f"any(file.length > {most} and among(file.path, {literal(where)}) for file in context.project.grown_files)"
     bad, good = ({"grown_files": [{"path": file_among(where), "length": length}]} for length in (most + 1, most))
     return at_finish(when, bad, good, f"Split these files, so that each has {most} lines at most.")
@@ -146,8 +151,12 @@ def _never_add(check: ChatCheck, _: ChatSettings) -> PatchBody:
     where = (
         f"glob(file.path, {literal(check.other)})" if check.other else 'not among(file.path, "markdown, .cursorrules")'
     )
+    path = path_like(check.other or "main.py")
+    if check.within:
+        where += f" and among(file.path, {literal(check.within)})"
+        path = file_among(within(check.other or SOURCE, check))
     when = f"any({where} and matches(file.text, {literal(check.subject)}) for file in context.project.added)"
-    bad, good = ({"added": [{"path": path_like(check.other or "main.py"), "text": t}]} for t in (check.bad, check.good))
+    bad, good = ({"added": [{"path": path, "text": t}]} for t in (check.bad, check.good))
     return at_finish(when, bad, good, "Take it out of the lines that you added to these files.")
 
 
@@ -163,7 +172,9 @@ def _python(check: ChatCheck, _: ChatSettings) -> PatchBody:
     named, unnamed = template.format(check.subject).replace("except bare:", "except:"), template.format("Unrelated")
     relation, bad, good = ("not in", unnamed, named) if check.kind == "only_raise" else ("in", named, unnamed)
     test = f'code.kind == "{kind}" and {literal(check.subject)} {relation} code.names'
-    failing, passing = ({"syntax": constructs("main.py", code, {})} for code in (check.bad or bad, check.good or good))
+    path = file_among(within("python", check)) if check.within else "main.py"
+    test += f" and among(code.path, {literal(check.within)})" if check.within else ""
+    failing, passing = ({"syntax": constructs(path, code, {})} for code in (check.bad or bad, check.good or good))
     return at_finish(f"any({test} for code in context.project.syntax)", failing, passing)
 
 

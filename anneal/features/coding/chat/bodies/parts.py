@@ -8,7 +8,7 @@ from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
 from anneal.errors import InputError
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like
-from anneal.features.coding.checking.languages import ENDINGS, SOURCE, TESTS, is_among, meant_and_exempt
+from anneal.features.coding.checking.languages import ENDINGS, SOURCE, TESTS, WITHIN, is_among, meant_and_exempt
 from anneal.services.settings import ChatSettings
 
 EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -60,11 +60,15 @@ def files_meant(where: str, default: str = SOURCE) -> str:
     return ", ".join([*(meant or [default]), *(f"not {name}" for name in exempt)])
 
 
+def within(where: str, check: ChatCheck) -> str:
+    return f"{where}{WITHIN}{check.within}" if check.within else where
+
+
 def file_among(where: str, *languages: str) -> str:
     """A path for an example, in the first of these languages that the list allows."""
     endings = [ENDINGS[language].split()[0] for language in (*languages, *ENDINGS)]
     paths = []
-    for name in meant_and_exempt(where)[0]:
+    for name in meant_and_exempt(where.rpartition(WITHIN)[2])[0]:
         is_kind = name in (*ENDINGS, SOURCE, "code", "*")
         stem = "src/main" if is_kind else "tests/test_main" if name == TESTS else f"{path_like(name.rstrip('/'))}/main"
         is_file = "." in name.rpartition("/")[2]
