@@ -78,7 +78,9 @@ SECTIONS = {
     ],
     "Govern a coding agent": [
         CommandEntry(
-            "tell", "features.coding.commands", "Turn a correction, in your own words, into checks on an agent."
+            "tell",
+            "features.coding.commands",
+            "Turn a rule file, or a correction in your own words, into checks on an agent.",
         ),
         CommandEntry(
             "verify",

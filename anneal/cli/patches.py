@@ -10,6 +10,7 @@ from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
+from anneal.features.coding.rule_files import readings
 from anneal.model.documents import as_yaml
 from anneal.model.version_diff import ChangedField
 from anneal.model.versions import Provenance
@@ -66,9 +67,13 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     """Show a patch with its origin, checks, replay and history."""
     with options.reading() as tx:
         details = patch_details(tx, id)
-    if options.printed(details.to_data()):
+        version, origin = details.assessment.version, details.assessment.version.provenance
+        places = readings.places_of(tx, version.id)
+    data = details.to_data()
+    if places:  # a version never changes, but its line does
+        data["provenance"] |= next((place for place in places if place["file"] == origin.file), places[0])
+    if options.printed(data):
         return
-    version, origin = details.assessment.version, details.assessment.version.provenance
     views.headline(version)
     views.wording(version)
     if details.flag:
@@ -76,6 +81,9 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
     if details.answers and details.answers.flag:
         say(("flagged: ", "yellow"), details.answers.flag)
     source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
+    source += [f"{place['file']}:{place['line']}" for place in places]
+    if origin.file and not places:
+        source.append(f"it stood at {origin.file}:{origin.line}")
     if origin.note:
         source.append(origin.note)
     for noun, ids in (("correction", origin.corrections), ("episode", origin.episodes)):

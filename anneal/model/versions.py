@@ -73,6 +73,9 @@ class Provenance:
     """For an inferred patch, the number of conditions that it was chosen from."""
     compiled: bool = field(default=False, repr=False)
     """Generated from a written procedure."""
+    file: str | None = None
+    """The rule file that it was told from."""
+    line: int | None = None
 
     @property
     def learned(self) -> bool:
@@ -86,7 +89,8 @@ class Provenance:
         return self.compiled or self.source in ("chat", "repair")
 
     def to_data(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "compiled"}
+        left_out = ("compiled",) if self.file else ("compiled", "file", "line")
+        return {name: value for name, value in asdict(self).items() if name not in left_out}
 
 
 @dataclass(frozen=True)

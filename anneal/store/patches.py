@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import RowMapping, Select, bindparam, func, select
@@ -55,7 +55,7 @@ def _read_provenance(id: str, text: str) -> Provenance:
 
 
 def _write_provenance(provenance: Provenance) -> str:
-    return encode(asdict(provenance) if provenance.compiled else provenance.to_data())
+    return encode(provenance.to_data() | ({"compiled": True} if provenance.compiled else {}))
 
 
 def having(tx: Transaction, statuses: Collection[PatchStatus] = tuple(PatchStatus)) -> list[Version]:

@@ -10,13 +10,16 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from anneal.console import views
+from anneal.console.drafts import COMMAND_TOKENS, MaxTokens, drafting_model
 from anneal.console.options import SAYS_NO, Options, command, new_app
-from anneal.console.terminal import say
+from anneal.console.terminal import progress_bar, say
 from anneal.errors import InputError
-from anneal.features.coding import folders, hook, hook_settings, remarks, rules, sessions, verification
+from anneal.features.coding import folders, hook, hook_settings, remarks, review, sessions, verification
+from anneal.features.coding.chat.model_checks import JudgeModel
+from anneal.features.coding.rule_files import following
+from anneal.features.coding.rule_files.following import FollowedFiles
+from anneal.features.coding.rule_files.report import FileReport
 from anneal.features.coding.rules import ChatRule
-from anneal.model.english import sentence
 from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace, local_user
 from anneal.store import processes
@@ -42,24 +45,43 @@ def _from_here(path: str | Path) -> Path:
 def tell(
     options: Options,
     words: Annotated[list[str] | None, Argument(help="The rule. With none, review what the hooks overheard.")] = None,
+    file: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="A rule file such as CLAUDE.md, or a folder.")
+    ] = None,
     transcript: Annotated[list[Path] | None, Option(metavar="FILE", help="Find the corrections in this.")] = None,
     personal: Annotated[bool, Option("--personal", help="For all your projects: keep it in ~/.anneal.")] = False,
     days: Annotated[float | None, Option(help="Let it expire after so many days.")] = None,
     model: Annotated[str | None, Option(help="A litellm model, for what fits no common form.")] = None,
+    max_tokens: MaxTokens = COMMAND_TOKENS,
+    description: Annotated[bool, Option("--description", help="Show a file's lines that are no rules too.")] = False,
     yes: Annotated[bool, Option("--yes", help="Approve and release it without asking.")] = False,
 ) -> None:
-    """Turn a correction, in your own words, into checks on an agent."""
+    """Turn a rule file, or a correction in your own words, into checks on an agent."""
     options = _in_project(options)
     until = remarks.expiry_in(days)
-    if yes and not words:
-        raise InputError("--yes is for words that you give yourself", hint="review the others, or `anneal approve ID`")
-    said = remarks.gather(options.folder, words or (), transcript or ())
+    if file and (words or transcript):
+        raise InputError("--file takes no words or transcript beside it", hint="give --file before each file")
+    if yes and not (words or file):
+        hint = "review the others, or `anneal approve ID`"
+        raise InputError("--yes is for words or files that you give yourself", hint=hint)
+    said = [] if file else remarks.gather(options.folder, words or (), transcript or ())
     if personal:
         options = replace(options, workspace=sessions.personal_workspace(), process=None)
     with Workspace(options.folder, create=personal, private=personal) as workspace:
-        proposed, one_off, notes = remarks.propose(
-            workspace, options.process, said, model=model, until=until, release=yes, with_pending=not words
-        )
+        db = JobTransactions(workspace, options.process, local_user())
+        judge = JudgeModel(model, drafting_model(model, max_tokens, workspace.folder), _announce) if model else None
+        if file:
+            with progress_bar() as progress:
+                working = replace(db, progress=progress)
+                followed = following.follow(working, file, personal=personal, model=judge, until=until)
+                if yes:
+                    review.accept(working, followed)
+            _report(options, db, followed, with_description=description, may_ask=not yes)
+            return
+        with progress_bar() as progress:
+            proposed, one_off, notes = remarks.propose(
+                replace(db, progress=progress), said, model=judge, until=until, release=yes, with_pending=not words
+            )
         if options.printed({"rules": [rule.to_data() for rule in proposed], "one_off": one_off, "notes": notes}):
             return
         for line in [*notes, *(f"A one-off remark, so no rule was made: {remark}" for remark in one_off)]:
@@ -67,55 +89,39 @@ def tell(
         if not (proposed or one_off):
             say("There is no new rule.")
         for _, group in groupby(proposed, lambda rule: rule.check.words):
-            _review(workspace, options.process, list(group), personal)
+            _review(db, list(group), personal)
 
 
-def _review(workspace: Workspace, process: str | None, group: list[ChatRule], personal: bool) -> None:
-    """Show the rules of one sentence, and approve or reject them all on one key press."""
-    say((f'"{group[0].check.words}"', "bold"))
-    for rule in group:
-        _show(rule)
-    if not (keys := [rule.version.key for rule in group if rule.is_pending]):
+def _announce(text: str) -> None:
+    say(text, error=True)
+
+
+def _report(
+    options: Options, db: JobTransactions, followed: FollowedFiles, *, with_description: bool, may_ask: bool
+) -> None:
+    report = FileReport(db, followed)
+    if options.as_json:
+        options.printed(report.to_data())
         return
-    if not _has_keyboard():
-        again = "anneal tell --personal" if personal else "anneal tell"
-        say(f"To enforce it, say it again with --yes, or run `{again}` at a terminal.")
+    report.show(with_description=with_description)
+    if may_ask and _has_keyboard():
+        review.decide_files(db, followed)
+    review.show_what_waits(db, followed)
+
+
+def _review(db: JobTransactions, group: list[ChatRule], personal: bool) -> None:
+    review.show(group)
+    if not (pending := [rule for rule in group if rule.is_pending]):
         return
-    say("Enforce it? [y]es, [n]o, any other key for later")
-    db, key = JobTransactions(workspace, process, local_user()), typer.getchar().lower()
-    if key == "y":
-        rules.enact(db, keys)
-        say("It is in force.")
-    elif key == "n":
-        with db.writing() as tx:
-            rules.reject(tx, keys)
-        say("Rejected.")
+    if _has_keyboard():
+        review.decide(db, pending)
+        return
+    effect = "puts the check in force" if any(rule.is_checked for rule in pending) else "has the agent reminded of it"
+    say(f"It is pending. --yes {effect}, and `anneal tell{' --personal' * personal}` at a terminal reviews it.")
 
 
 def _has_keyboard() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def _show(rule: ChatRule) -> None:
-    views.headline(rule.version, indent=2)
-    caveats = {
-        "hint": "Nothing can check this, so it is only a hint: the agent is reminded, and never stopped.",
-        "judged": "A model judges this at each finish. It is sent the added lines, and may be wrong.",
-        "passes": f"Approving this lets ANNEAL run `{rule.check.subject}` in the project at each finish.",
-    }
-    lines = [caveats[rule.check.kind]] if rule.check.kind in caveats else []
-    if rule.support > 1:
-        lines.append(f"Said {rule.support} times.")
-    lines += [f"It supersedes {id}." for id in rule.version.patch.supersedes]
-    say(sentence(rule.version.patch.rule), indent=4)
-    if objections := (rule.version.assessment or {}).get("objections"):
-        lines += [f"At its last check (`anneal show {rule.version.key}` checks it now):", *objections]
-        lines.append("If this process is another agent's, give the rule one of its own with --process.")
-    for example in rule.version.patch.examples:
-        facts = example.args or example.context.get("project") or example.reply or ""
-        say((f"{'passes' if example.expect == 'allow' else 'fails':7}{views.brief(facts)}", "dim"), indent=4)
-    for line in lines:
-        say((line, "yellow"), indent=4)
 
 
 @command(app)

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from anneal.errors import InputError
 from anneal.features.coding import rules, sessions
 from anneal.features.coding.chat import compiler, detector
+from anneal.features.coding.chat.model_checks import JudgeModel
 from anneal.features.coding.rules import ChatRule
 from anneal.model.trajectory import text_of
-from anneal.runtime.llm import model_named
 from anneal.services.assessments import assess_and_store
 from anneal.services.unlocked import JobTransactions
-from anneal.services.workspace import Workspace
 from anneal.text import figure
 from anneal.traces.reader import episodes_in
 
@@ -75,23 +74,22 @@ def _in_transcripts(transcripts: Sequence[Path]) -> Iterator[Remark]:
 
 
 def propose(
-    workspace: Workspace,
-    process: str | None,
+    db: JobTransactions,
     remarks: Sequence[Remark],
     *,
-    model: str | None,
+    model: JudgeModel | None,
     until: datetime | None,
     release: bool,
     with_pending: bool,
 ) -> ProposedRules:
     """Propose the rules in `remarks`, and enforce them if `release`. `with_pending` adds earlier pending ones."""
-    judge = compiler.JudgeModel(model, model_named(model)) if model else None
-    compiled = [compiler.read([each.sentence], workspace.settings.chat, model=judge, until=until) for each in remarks]
-    with workspace.writing(process) as tx:
-        stated = [(rule, remark.session) for remark, each in zip(remarks, compiled, strict=True) for rule in each.rules]
+    said, chat = [remark.sentence for remark in remarks], db.workspace.settings.chat
+    compiled = compiler.read(said, chat, model=model, until=until, progress=db.progress)
+    stated = [(rule, remark.session) for remark in remarks for rule in compiled.by_sentence.get(remark.sentence, ())]
+    with db.writing() as tx:
         keys = {version.key for rule, session in stated if (version := rules.tell(tx, rule, session))}
         pending = [rule.version for rule in rules.rules(tx) if rule.is_pending]
-    db, told = JobTransactions(workspace, tx.process, tx.actor), [version for version in pending if version.key in keys]
+    told = [version for version in pending if version.key in keys]
     if release:
         rules.enact(db, [version.key for version in told])
     else:
@@ -101,7 +99,6 @@ def propose(
     for remark in remarks:
         if remark.file:
             remark.file.unlink(missing_ok=True)
-    with workspace.reading(process) as tx:
+    with db.reading() as tx:
         proposed = [rule for rule in rules.rules(tx) if rule.version.key in keys]
-    one_off = [sentence for each in compiled for sentence in each.one_off]
-    return ProposedRules(proposed, one_off, [note for each in compiled for note in each.notes])
+    return ProposedRules(proposed, compiled.one_off, compiled.notes)

@@ -1,5 +1,6 @@
 """Rules from corrections in chat. They are proposed, approved and released like any other patch."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from anneal.errors import InputError
 from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.compiler import CompiledRule
+from anneal.features.coding.chat.suggestions import suggestion
 from anneal.model.effects import EffectKind
 from anneal.model.patch import Patch
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Provenance, Version
@@ -27,11 +29,21 @@ class ChatRule:
     version: Version
     check: ChatCheck
     support: int
-    """How many times the rule has been said."""
+    """How many times the rule has been said. Each file that has had it counts once."""
+    said_in_chat: bool = True
 
     @property
     def is_pending(self) -> bool:
         return self.version.status == PatchStatus.PENDING
+
+    @property
+    def is_checked(self) -> bool:
+        return self.version.patch.rule.effect != EffectKind.HINT
+
+    @property
+    def suggestion(self) -> str | None:
+        """For a hint, a wording that would be a check."""
+        return suggestion(self.check.subject) if self.check.kind == "hint" else None
 
     def to_data(self) -> dict[str, Any]:
         version = self.version
@@ -40,7 +52,8 @@ class ChatRule:
             "version": version.version,
             "status": version.status,
             "kind": self.check.kind,
-            "checked": version.patch.rule.effect != EffectKind.HINT,
+            "checked": self.is_checked,
+            "suggestion": self.suggestion,
             "words": self.check.words,
             "support": self.support,
             "supersedes": version.patch.supersedes,
@@ -63,11 +76,27 @@ def tell(tx: WorkspaceTransaction, compiled: CompiledRule, session: str | None =
     if same and same.version.patch.when == patch.when and check.other in ("", same.check.other) and not superseded:
         audit.record(tx, _TOLD, same.version.key, words=check.words, session=session)
         return same.version
-    origin = Provenance(SOURCE, note=check.words)
-    submit(tx, [(patch.changed(supersedes=superseded), origin)])
-    version = patches.find(tx, check.id)
-    audit.record(tx, _TOLD, version.key, words=check.words, session=session, check=asdict(check))
+    return propose(tx, CompiledRule(check, patch.changed(supersedes=superseded)), session=session)
+
+
+def propose(
+    tx: WorkspaceTransaction,
+    compiled: CompiledRule,
+    *,
+    session: str | None = None,
+    file: str | None = None,
+    line: int | None = None,
+) -> Version:
+    check, patch = compiled
+    submitted = submit(tx, [(patch, Provenance(SOURCE, note=check.words, file=file, line=line))])
+    [version] = [*submitted.new, *submitted.unchanged]
+    audit.record(tx, _TOLD, version.key, words=check.words, session=session, check=asdict(check), file=file)
     return version
+
+
+def add_support(tx: WorkspaceTransaction, rule: ChatRule, file: str | None = None) -> None:
+    """Record that a file has the rule too, or with none, that the user has said it."""
+    audit.record(tx, _TOLD, rule.version.key, words=rule.check.words, file=file)
 
 
 def exported_checks(tx: WorkspaceTransaction) -> dict[str, dict[str, Any]]:
@@ -95,13 +124,21 @@ def _mentions(tx: WorkspaceTransaction, id: str) -> list[dict[str, Any]]:
 def _with_status(tx: WorkspaceTransaction, statuses: Sequence[str]) -> list[ChatRule]:
     versions = patches.having(tx)
     ids = {version.key: version.id for version in versions if version.provenance.source == SOURCE}
-    checks, support = dict[str, ChatCheck](), dict.fromkeys(ids.values(), 0)
+    checks, times, files = dict[str, ChatCheck](), Counter[str](), defaultdict[str, set[str]](set)
     for entry in audit.entries(tx, list(ids)):
         if entry["action"] == _TOLD:
-            support[id := ids[entry["subject"]]] += 1
-            if "check" in entry["detail"]:
-                checks[id] = ChatCheck(**entry["detail"]["check"])
-    return [ChatRule(v, checks[v.id], support[v.id]) for v in versions if v.status in statuses and v.id in checks]
+            id, detail = ids[entry["subject"]], entry["detail"]
+            if "file" in detail:
+                files[id].add(detail["file"])
+            else:
+                times[id] += 1
+            if "check" in detail:
+                checks[id] = checks[entry["subject"]] = ChatCheck(**detail["check"])
+    return [
+        ChatRule(v, checks.get(v.key, checks[v.id]), times[v.id] + len(files[v.id]), v.id in times)
+        for v in versions
+        if v.status in statuses and v.id in checks
+    ]
 
 
 def rules(tx: WorkspaceTransaction) -> list[ChatRule]:

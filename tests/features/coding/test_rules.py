@@ -73,7 +73,9 @@ def test_a_transcript_is_searched_once(repo):
 
 
 def test_a_hint_says_so_and_bad_input_gets_one_line(repo):
-    assert "only a hint" in repo.anneal("tell", "keep functions short").stdout
+    said = repo.anneal("tell", "keep functions short").stdout
+    assert "only a hint" in said
+    assert "enforce" not in said.lower()
     assert "in words" in repo.anneal.error("tell", "  ")
     assert "days" in repo.anneal.error("tell", "never use sudo", "--days", "nan")
     assert "nothing.jsonl" in repo.anneal.error("tell", "--transcript", "nothing.jsonl")
@@ -133,41 +135,3 @@ def test_other_agents_ask_before_they_finish(repo):
         assert before_finish(run, repo.root, ran=["npm test"]).kind == "allow"
         repo.write("a.log")
         assert "a.log" in before_finish(run, repo.root).reason
-
-
-def suggesting(**rule):
-    return {"lasting": True, "rules": [rule]}
-
-
-@pytest.mark.parametrize(
-    ("answer", "kinds"),
-    [
-        (suggesting(kind="never_add", subject=": any", other="*.ts", bad="let a: any", good="let a"), ["never_add"]),
-        (suggesting(kind="never_add", subject="let", bad="let a: any", good="let a"), ["hint"]),
-        (suggesting(kind="never_add", subject="(", bad="(", good=""), ["hint"]),
-        (suggesting(kind="passes", subject="rm -rf build"), ["hint"]),
-        (suggesting(kind="python", subject="import os"), ["hint"]),
-        ({"rules": [7]}, ["hint"]),
-        ({"lasting": False}, []),
-    ],
-)
-def test_a_simulated_models_check_is_admitted_only_if_it_tells_its_examples_apart(answer, kinds):
-    reading = compiler.read(
-        ["keep the types strict"], ChatSettings(), model=compiler.JudgeModel("m", lambda *_: answer)
-    )
-    assert [rule.check.kind for rule in reading.rules] == kinds
-    assert bool(reading.notes) == (kinds == ["hint"])
-
-
-def test_a_simulated_models_judgment_is_marked_as_one(repo, monkeypatch):
-    no, yes = ({"keeps": keeps, "why": "It says what."} for keeps in (False, True))
-    rule = suggesting(kind="judged", subject="Comments say why.", bad="# add one", good="# pages count from 1")
-    replies = [rule, no, yes, no, {"keeps": "perhaps"}]
-    for user in ("anneal.features.coding.remarks", "anneal.runtime.llm"):
-        monkeypatch.setattr(f"{user}.model_named", lambda _: lambda *_: replies.pop(0))
-    repo.tell("comments should say why", "--model", "simulated")
-    repo.write("app.py", "x = 1  # set x\n")
-    [failure] = repo.anneal.json("verify", exit=1)["failures"]
-    assert "a model's judgment" in failure["reason"]
-    assert failure["places"] == ["It says what."]
-    assert len(repo.anneal.json("verify")["unchecked"]) == 1

@@ -43,20 +43,29 @@ class Statement:
     headings: tuple[str, ...] = ()
     leads: tuple[str, ...] = ()
     """The lead-ins and list items that it stands under, outermost first."""
-    is_command: bool = False
-    """A line of a fenced block."""
+    before: str = ""
+    """The sentence before it in its paragraph."""
+
+    @property
+    def under(self) -> tuple[str, ...]:
+        return *self.headings, *self.leads, *filter(None, [self.before])
 
     @property
     def in_full(self) -> str:
         """With as much of what it stands under as it needs to be understood elsewhere."""
         heading = [title for title in self.headings[-1:] if wording.insists(title)]
         above = (text.replace("**", "").rstrip(":：. ") for text in (*heading, *self.leads))
-        return ": ".join([*above, self.words])
+        refers_back = self.before and wording.refers_back(self.words)
+        return ": ".join([*above, f"{self.before} {self.words}" if refers_back else self.words])
 
 
 def statements_in(text: str) -> list[Statement]:
     """`text` has line feeds only, and no front matter."""
-    return list(_Walk().blocks(_parse(_without_markup(text)), 0, ()))
+    found = list(_Walk().blocks(_parse(_without_markup(text)), 0, ()))
+    # A lead-in that gives an order is a rule by itself, unless the rules below it carry its words.
+    carried = {text for each in found if each.role == "rule" for text in each.leads}
+    orphans = {text for each in found for text in each.leads if text not in carried and wording.insists(text)}
+    return [replace(each, role="rule") if each.role == "lead" and each.words in orphans else each for each in found]
 
 
 def _parse(text: str) -> list[SyntaxTreeNode]:
@@ -138,7 +147,8 @@ class _Walk:
         text = re.sub(r"^\[[ xX]\] ", "", _text(node))
         found: list[Statement] = []
         for lines, words in wording.sentences(text):
-            found.append(self._statement(line + lines, words, leads, is_listed=is_item and not found))
+            statement = self._statement(line + lines, words, leads, is_listed=is_item and not found)
+            found.append(replace(statement, before=found[-1].words if found else ""))
         if not (found and after and _is_introduced(after)):
             return found
         last = found.pop()
@@ -146,6 +156,8 @@ class _Walk:
             return [*found, replace(last, words=" ".join([last.words, *provisos]))]
         is_label = not wording.is_order(last.words) or len(wording.plain(last.words).split()) < 3
         is_title = is_label and len(last.words) < 60 and not found and not last.words.endswith(".")
+        if is_item and last.role == "rule" and re.search(r"[`\d]", last.words):
+            is_title = False
         is_lead = wording.plain(last.words).endswith((":", "：")) or is_title
         if is_lead and last.role == "rule" and not is_label and not self._is_carried_on(after, last.words):
             is_lead = False
@@ -175,7 +187,7 @@ class _Walk:
                 continue
             command = " ".join(re.sub(r"^\s*\$ |(?:^|\s)#(?: .*|$)", "", begun + text).split())
             if are_rules and command:
-                yield Statement(number - begun.count("\n"), f"`{command}`", "rule", headings, leads, is_command=True)
+                yield Statement(number - begun.count("\n"), f"`{command}`", "rule", headings, leads)
             elif text.strip():
                 yield Statement(number, text.strip(), "example", headings, leads)
             begun = ""

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 
 from anneal.errors import InputError
 from anneal.features.coding.rule_files.markdown import Statement, statements_in
+from anneal.features.coding.rule_files.told import MAX_BYTES, fingerprint
 from anneal.features.coding.rule_files.wording import CODE_SPAN
 
-MAX_BYTES = 1_000_000
 MAX_FILES = 500
 SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
 
@@ -30,6 +30,7 @@ class RuleFile:
     globs: Sequence[str] = ()
     """The files that its front matter limits it to."""
     imported_by: str = ""
+    fingerprint: str = ""
 
 
 def read(paths: Sequence[Path], root: Path) -> tuple[list[RuleFile], list[str]]:
@@ -77,16 +78,17 @@ def _folder_of(path: Path, root: Path) -> str:
 
 
 def _read(path: Path, name: str, folder: str, importer: str) -> RuleFile:
-    text, globs = _decoded(path), list[str]()
+    data = _content(path)
+    text, globs = _decoded(data, path), list[str]()
     if matter := _FRONT_MATTER.match(text):
         text, globs = "\n" * matter[0].count("\n") + text[matter.end() :], _globs(matter[1])
     try:
-        return RuleFile(name, statements_in(text), folder, globs, importer)
+        return RuleFile(name, statements_in(text), folder, globs, importer, fingerprint(data))
     except InputError as error:
         raise InputError(error.message, place=str(path), hint=error.hint) from None
 
 
-def _decoded(path: Path) -> str:
+def _content(path: Path) -> bytes:
     try:
         if path.exists() and not path.is_file():
             raise InputError("it is not an ordinary file", place=str(path), hint="give a Markdown file")
@@ -97,6 +99,10 @@ def _decoded(path: Path) -> str:
         raise InputError(f"it cannot be read: {error.strerror}", place=str(path), hint=hint) from None
     if len(data) > MAX_BYTES:
         raise InputError(f"it is larger than {MAX_BYTES:,} bytes", place=str(path), hint="split it")
+    return data
+
+
+def _decoded(data: bytes, path: Path) -> str:
     try:
         text = data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
     except UnicodeDecodeError as error:

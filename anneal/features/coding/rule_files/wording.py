@@ -87,6 +87,11 @@ def is_proviso(text: str) -> bool:
     return _PROVISO.match(text) is not None
 
 
+def refers_back(text: str) -> bool:
+    """As "Do not edit it" does."""
+    return re.match(r"(?i)(?:\S+ ){0,4}(?:it|them|they|these|those|this|that|so)\b", _prose(text)) is not None
+
+
 def insists(text: str) -> bool:
     """Whether it has a word such as "never" or "must"."""
     return _INSISTS.search(_prose(text)) is not None
