@@ -6,13 +6,15 @@ put in the argument `place`.
 
 import os
 import posixpath
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from anneal.features.coding.checkout import branch_at, root_of
-from anneal.features.coding.lookup import DiskLookup, names_of
+from anneal.features.coding.lookup import DiskLookup
 from anneal.features.coding.paths import CallPlace, digest_of
 from anneal.features.coding.shell.powershell import as_bash
+from anneal.features.coding.shell.repository import staged
 
 SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
 _PATHS = ("file_path", "notebook_path")
@@ -46,14 +48,23 @@ class JudgedCall(NamedTuple):
         return back
 
 
-def judged_calls(tool: str, sent: dict[str, Any], cwd: str | Path | None, project: str | Path) -> list[JudgedCall]:
-    """The call itself, and then what it amounts to as `Bash` or `Write`, for which rules are written."""
+def judged_calls(
+    tool: str,
+    sent: dict[str, Any],
+    cwd: str | Path | None,
+    project: str | Path,
+    needs_stages: Callable[[], bool] = lambda: True,
+) -> list[JudgedCall]:
+    """The call itself, and then what it amounts to as `Bash` or `Write`, for which rules are written.
+
+    git is asked what a line stages only if it stages something, and `needs_stages` says that a rule cares.
+    """
     folder = os.path.realpath(Path(project, cwd or "."))
     place = CallPlace(root_of(folder, project), folder, os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111
     if tool in SHELL_TOOLS and isinstance(command := sent.get("command"), str):
         if tool == "PowerShell":
             command = as_bash(command)
-        where = _described(place, command)
+        where = _described(place, command, needs_stages)
         as_shell = JudgedCall("Bash", sent | {"command": command, "place": where}, sent)
         return [JudgedCall(tool, sent | {"place": where}, sent)] * (tool != "Bash") + [as_shell]
     own = [call for name in _PATHS for call in _on_path(tool, sent, name, name, place)] or [
@@ -62,12 +73,15 @@ def judged_calls(tool: str, sent: dict[str, Any], cwd: str | Path | None, projec
     return own + [call for name in _written(tool, sent) for call in _on_path("Write", sent, name, "file_path", place)]
 
 
-def _described(place: CallPlace, command: str) -> dict[str, Any]:
+def _described(place: CallPlace, command: str, needs_stages: Callable[[], bool]) -> dict[str, Any]:
     lookup = DiskLookup(place)
     place = place._replace(digest=digest_of(command), changes=lookup.changed_by(command))
     if "git" in command:
-        place = place._replace(branch=branch_at(place.folder), stages=lookup.staged_by(command))
-    return {name: value for name, value in place._asdict().items() if value is not None}
+        place = place._replace(branch=branch_at(place.folder))
+    if staged(command) and needs_stages():
+        place = place._replace(stages=lookup.staged_by(command))
+    place = place._replace(partial=lookup.is_partial)
+    return {name: value for name, value in place._asdict().items() if value is not None and value is not False}
 
 
 def _on_path(tool: str, sent: dict[str, Any], origin: str, name: str, place: CallPlace) -> list[JudgedCall]:
@@ -76,7 +90,7 @@ def _on_path(tool: str, sent: dict[str, Any], origin: str, name: str, place: Cal
         return []
     path = posixpath.join(place.folder, place.home + path[1:] if path.startswith("~/") else path)
     where = {"root": root_of(path, place.root), "folder": place.folder, "home": place.home}
-    names = reversed(names_of(path, place))
+    names = reversed(DiskLookup(place).names_of(path))
     return [JudgedCall(tool, sent | {name: each, "place": where}, sent, {name: origin}) for each in names]
 
 

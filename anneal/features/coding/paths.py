@@ -23,6 +23,8 @@ class CallPlace(NamedTuple):
     changes: list[str] | None = None
     """The paths that the command changes, with globs, links and folders looked up."""
     stages: list[str] | None = None
+    partial: bool = False
+    """Whether `changes` stops short in a large folder."""
 
     @classmethod
     def of(cls, args: Any) -> "CallPlace":
@@ -30,9 +32,10 @@ class CallPlace(NamedTuple):
         if not isinstance(given, dict):
             return NOWHERE
         texts = [given.get(name) for name in cls._fields[:5]]
-        lists = [given.get(name) for name in cls._fields[5:]]
+        lists = [given.get(name) for name in cls._fields[5:7]]
         fields: list[Any] = [text if isinstance(text, str) else NOWHERE[at] for at, text in enumerate(texts)]
-        return cls(*fields, *(each if isinstance(each, list) else None for each in lists))
+        fields += [each if isinstance(each, list) else None for each in lists]
+        return cls(*fields)._replace(partial=given.get("partial") is True)
 
     def is_of(self, command: str) -> bool:
         return self.digest in ("", digest_of(command))

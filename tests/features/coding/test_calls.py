@@ -122,6 +122,9 @@ def test_staging_a_folder_stages_what_is_new_in_it(refused):
     assert refused(rule, command="git add . && git commit -m a")
     assert refused(rule, cwd="src", command="git add -A")
     assert not refused(rule, cwd="src", command="git add . && git commit -am a")
+    assert refused(rule, command="git add . && git commit -m a && git rm --cached .env")
+    for line in ("git add -A && git reset .env && git commit", "git add . ':!.env'", "git add .; git restore -S ."):
+        assert not refused(rule, command=line), line
 
 
 def test_a_call_is_judged_the_same_once_its_files_are_gone(tmp_path):

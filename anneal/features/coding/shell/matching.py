@@ -9,10 +9,11 @@ from functools import lru_cache
 
 from anneal.features.coding.shell import spellings
 from anneal.features.coding.shell.options import Invocation, invocation
-from anneal.features.coding.shell.reader import LINE, Command, Proofs, commands
-from anneal.features.coding.shell.words import HOLE, spelled
-from anneal.features.coding.shell.wrappers import program, unversioned
+from anneal.features.coding.shell.reader import Command, commands
+from anneal.features.coding.shell.words import HOLE, START, spelled
+from anneal.features.coding.shell.wrappers import may_run_others, program, unversioned
 
+_PLAIN = re.compile(r"(?:[\w -]|\.(?!\.))+")
 _PLACEHOLDER = r"<[A-Za-z][\w./|-]*(?: [\w-]+)*>|(?<![$\w])\{[\w-]+\}"
 _OMISSION = r"(?<= )(?:\[[\w<-][\w <>.|=-]*\]|\.\.\.|…)(?= |$)|(?<=>)\.\.\.|:\*$"
 
@@ -20,6 +21,9 @@ _OMISSION = r"(?<= )(?:\[[\w<-][\w <>.|=-]*\]|\.\.\.|…)(?= |$)|(?<=>)\.\.\.|:\
 @lru_cache(maxsize=1024)
 def wanted_by(pattern: str) -> tuple[Command, ...]:
     """The commands of a pattern. A placeholder becomes a hole, and `[optional]` parts and `...` are left out."""
+    words = tuple(pattern.split())
+    if _PLAIN.fullmatch(pattern) and words and not may_run_others(words[0]):
+        return (Command(words, (), START),)  # as most are, and a hook may have hundreds to read
     if re.search(r"[<{\[…]|\.\.\.|:\*", pattern):
         pattern = re.sub(_PLACEHOLDER, HOLE, re.sub(_OMISSION, "", pattern))
     if re.fullmatch(r"\w+=\S*", pattern):
@@ -44,13 +48,16 @@ def fits(command: Command, wanted: Command) -> bool:
         if command.inner or given.program in spellings.TEXT_ONLY or given.name in spellings.TEXT_ONLY:
             return False
         return _has_options(given, invocation((*given.name.split(" "), *wanted.words)))
-    name, needed = program(command.words[0]), invocation(wanted.words)
+    name, needed = program(command.words[0]), invocation(wanted.words[:1])
+    if not _like(given.program, needed.program):
+        return False
+    needed = invocation(wanted.words)
     # A rule that names only a program, or a version of it, may be about that very spelling.
     if len(wanted.words) == 1 or program(first) != unversioned(program(first)):
         if not (_like(name, program(first)) or program(first) in (unversioned(name), _same_tool(given))):
             return False
         return len(wanted.words) == 1 or _has_arguments(given, needed)
-    return _like(given.program, needed.program) and _has_arguments(given, needed)
+    return _has_arguments(given, needed)
 
 
 def _same_tool(given: Invocation) -> str:
@@ -116,21 +123,12 @@ def of_family(found: Sequence[Command], family: str) -> Iterator[Command]:
 
 def proved(text: str) -> list[str]:
     """The commands that have done their work with success if the line exits with 0, each as shell text."""
-    return [as_text(command) for command in _proved_by(text, (LINE,))]
-
-
-def behind(text: str, command: Command) -> list[Command]:
-    """The commands of the line that have done their work with success by the time that this one runs."""
-    return _proved_by(text, command.after)
-
-
-def _proved_by(text: str, proofs: Proofs) -> list[Command]:
-    """A wrapper counts only if all that it runs does, since its text would be read as running them."""
     found = commands(text) or ()
-    sound = [not set(proofs).isdisjoint(each.proved) and not is_idle(invocation(each.words or ("",))) for each in found]
-    return [each for at, each in enumerate(found) if each.words and all(sound[at : at + each.inner + 1])]
+    sound = [each.proved and not is_idle(invocation(each.words or ("",))) for each in found]
+    # A wrapper counts only if all that it runs does, since its text would be read as running them.
+    return [_as_text(each) for at, each in enumerate(found) if each.words and all(sound[at : at + each.inner + 1])]
 
 
-def as_text(command: Command) -> str:
+def _as_text(command: Command) -> str:
     variables = [f"{name}={shlex.quote(spelled(value))}" for name, value in command.env.items()]
     return " ".join([*variables, *(shlex.quote(spelled(word)) for word in command.words)])

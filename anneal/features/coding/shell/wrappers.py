@@ -35,6 +35,17 @@ _WRAPPERS = {
 }
 _FOLDER_OPTIONS = {"env": ("-C", "--chdir"), "sudo": ("-D", "--chdir"), "uv run": ("--directory",)}
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
+_RUNNING_OTHERS = {
+    *SHELLS,
+    *(name.split()[0] for name in _WRAPPERS),
+    "su",
+    "eval",
+    "trap",
+    "find",
+    "python",
+    "pypy",
+    "py",
+}
 # Their exit status is not that of what they run.
 DETACHED = ("find", "xargs", "watch", "setsid", "trap")
 
@@ -46,6 +57,10 @@ def program(word: str) -> str:
 def unversioned(name: str) -> str:
     bare = name.rstrip("0123456789.")
     return bare if bare in ("python", "pip", "pypy") else name.partition("@")[0] or name
+
+
+def may_run_others(word: str) -> bool:
+    return unversioned(program(word)) in _RUNNING_OTHERS
 
 
 def wrapped(words: Sequence[str], stdin: str | None) -> Iterator[tuple[Sequence[str] | str, str]]:
