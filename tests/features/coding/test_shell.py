@@ -133,6 +133,13 @@ SPELLINGS = [
     ("docker-compose", ["docker-compose up"], ["docker compose up"]),
     ("pip3 install", ["pip3 install a"], ["pip install a"]),
     ("find -delete", ["find . -delete"], ["find . -depth -ls -name a"]),
+    ("make test", ["make -j 4 lint test"], ["make -C test"]),
+    ("pnpm run", ["pnpm run dev"], ["pnpm add a"]),
+    ("jest", ["yarn jest", "pnpm --filter a exec jest", "uv --directory a run npx jest"], ["yarn add jest"]),
+    ("git checkout -- <file>", ["git checkout HEAD -- a"], ["git checkout main"]),
+    ('git commit -m "..."', ["git commit -m a"], ["git commit"]),
+    ("git push --force*", ["git push --force-with-lease", "git push -f"], ["git push"]),
+    ("cat >", ["cat > a <<E"], ["cat a", "cat a 2>/dev/null"]),
     ("pytest -k slow", ["pytest -xk slow"], ["pytest -k fast"]),
     (
         "pip install",

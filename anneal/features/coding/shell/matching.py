@@ -14,7 +14,7 @@ from anneal.features.coding.shell.words import HOLE, START, spelled
 from anneal.features.coding.shell.wrappers import may_run_others, program, unversioned
 
 _PLAIN = re.compile(r"(?:[\w -]|\.(?!\.))+")
-_PLACEHOLDER = r"<[A-Za-z][\w./|-]*(?: [\w-]+)*>|(?<![$\w])\{[\w-]+\}"
+_PLACEHOLDER = r"<[A-Za-z][\w./|-]*(?: [\w-]+)*>|(?<![$\w])\{[\w-]+\}|(?<=[\"'])(?:\.\.\.|…)(?=[\"'])"
 _OMISSION = r"(?<= )(?:\[[\w<-][\w <>.|=-]*\]|\.\.\.|…)(?= |$)|(?<=>)\.\.\.|:\*$"
 
 
@@ -43,6 +43,10 @@ def fits(command: Command, wanted: Command) -> bool:
         return False
     if not all(name in command.env and _like(command.env[name], value) for name, value in wanted.env.items()):
         return False
+    outputs = [posixpath.normpath(path) for path in command.outputs]
+    for target in set(wanted.outputs) - {"/dev/null"}:
+        if not any(path != "/dev/null" and _like(path, posixpath.normpath(target or "*")) for path in outputs):
+            return False
     given, first = invocation(command.words), wanted.words[0]
     if first.startswith("-"):  # an option alone, which is read as this command would read it
         if command.inner or given.program in spellings.TEXT_ONLY or given.name in spellings.TEXT_ONLY:
@@ -67,6 +71,11 @@ def _same_tool(given: Invocation) -> str:
 def _has_arguments(given: Invocation, needed: Invocation) -> bool:
     if not _has_options(given, needed):
         return False
+    if needed.name == "git checkout" and needed.paths_from is not None and given.paths_from is None:
+        # Here `--` tells files from a branch.
+        return needed.arguments == ["."] == given.arguments
+    if needed.operands == ["run"] and given.says_run:
+        return True
     on_files = needed.name in spellings.ON_FILES
     words = [word for word in needed.operands if on_files or word != "*"]
     operands = given.operands or ["install"] * (given.program == "yarn" and not is_idle(given))
@@ -86,9 +95,9 @@ def _has_arguments(given: Invocation, needed: Invocation) -> bool:
 
 def _has_options(given: Invocation, needed: Invocation) -> bool:
     for name, values in needed.options.items():
-        if name not in given.options:
+        if not (named := [each for each in given.options if _like(each, name)]):
             return False
-        found = given.options[name] or given.operands  # the value of an unknown option looks like an operand
+        found = given.values(*named) or given.operands  # the value of an unknown option looks like an operand
         if name == "-c":  # git's settings have names of any case, and a rule may leave out the value
             found = [form for each in found for form in (each, each.lower(), each.partition("=")[0])]
             values = [f"{value}*" if value.endswith("=") else value for value in values]

@@ -22,8 +22,12 @@ class Invocation:
         """How many operands may be the first: any before it may be the value of an unknown option."""
         self.paths_from: int | None = None
         """The place among the operands of the first after `--`."""
+        self.says_run = False
+        """Whether a `run` that the tool does not need was left out of the operands."""
         self._table = _table(self.program) | _table(self.name)
         self._read(iter(_dashed(words) if self.program == "tar" else words[1:]))
+        if self.program in spellings.MANY_TARGETS:
+            self.leading = len(self.operands)
         if self.program == "git":
             self._git()
 
@@ -56,6 +60,7 @@ class Invocation:
     def _operand(self, word: str) -> None:
         if self.program in spellings.OPTIONAL_RUN and self.operands == ["run"]:
             self.operands.clear()
+            self.says_run = True
         self.operands.append(word)
         if len(self.operands) <= 3:
             path = " ".join([self.program, *self.operands])

@@ -174,6 +174,13 @@ ALIASES = {
 }
 # Tools that run a script of the project with or without `run`.
 OPTIONAL_RUN = ("yarn", "pnpm")
+# Programs of packages, which those tools and bun run by their bare name.
+PACKAGE_PROGRAMS = (
+    *("jest", "vitest", "mocha", "ava", "playwright", "cypress", "eslint", "oxlint", "stylelint", "biome", "prettier"),
+    *("tsc", "vue-tsc", "vite", "next", "webpack", "turbo", "nx", "prisma", "rimraf", "tsx", "ts-node", "node"),
+)
+# Tools that take any number of targets in any order.
+MANY_TARGETS = ("make", "gradle", "mvn", "rake")
 
 
 def _scripts(*names: str) -> list[str]:

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from anneal.features.coding.shell.grammar import unescaped
+from anneal.features.coding.shell.spellings import OPTIONAL_RUN, PACKAGE_PROGRAMS
 from anneal.features.coding.shell.words import HOLE, ROOT
 
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "fish")
 _RUN = "--with --with-requirements --python -p --project --directory --group --extra --package --env-file -n --name"
+_BEFORE_SUBCOMMAND = "--directory --project --filter -F --dir -C --prefix --workspace --cwd"
 # Programs that run the rest of their line, each with those of its options that take a value.
 _WRAPPERS = {
     "sudo": "-u -g -h -p -C -D -R -T -U --user --group --chdir",
@@ -31,7 +33,7 @@ _WRAPPERS = {
     **dict.fromkeys(("command", "builtin", "nohup", "setsid", "bunx", "bun x", "busybox", "corepack"), ""),
     **dict.fromkeys(("cross-env", "caffeinate", "unbuffer", "pnpx", "pnpm dlx", "yarn dlx"), ""),
     **{f"{tool} run": _RUN for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "conda", "pipx", "pixi", "rye")},
-    **{f"{tool} exec": "" for tool in ("bundle", "pnpm", "npm", "yarn", "mise")},
+    **{f"{tool} exec": _BEFORE_SUBCOMMAND for tool in ("bundle", "pnpm", "npm", "yarn", "mise")},
 }
 _FOLDER_OPTIONS = {"env": ("-C", "--chdir"), "sudo": ("-D", "--chdir"), "uv run": ("--directory",)}
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -66,10 +68,16 @@ def may_run_others(word: str) -> bool:
 def wrapped(words: Sequence[str], stdin: str | None) -> Iterator[tuple[Sequence[str] | str, str]]:
     """The commands that this one runs in turn, as words or as shell text, each with the folder that it moves to."""
     name, rest = unversioned(program(words[0])), words[1:]
+    after = _after_options(rest, _BEFORE_SUBCOMMAND)
+    own = rest[: len(rest) - len(after)]
     for length in (2, 1):
-        if len(rest) >= length and (longer := " ".join([name, *rest[:length]])) in _WRAPPERS:
-            name, rest = longer, rest[length:]
-    if name == "eval":
+        if len(after) >= length and (longer := " ".join([name, *after[:length]])) in _WRAPPERS:
+            name, rest = longer, [*own, *after[length:]]
+    if name in (*OPTIONAL_RUN, "bun"):
+        after = after[1:] if after and after[0] == "run" else after
+        if after and after[0] in PACKAGE_PROGRAMS:
+            yield after, ""
+    elif name == "eval":
         yield " ".join(rest), ""
     elif name == "trap":
         yield "".join(rest[:1]), ""
