@@ -91,7 +91,7 @@ def writes(text: object, pattern: object, place: CallPlace = NOWHERE) -> Truth:
     if (found := changes(text)) is None:
         # Path rules skip what is unknown, so a line past the limits would slip by them all.
         return True if literal_of(str(pattern)) in text else UNKNOWN
-    if place.changes is None or not place.is_of(text):
+    if place.changes is None or place.partial or not place.is_of(text):
         for change in found:
             if may_cover(_arriving(change, place), str(pattern), tree=change.kind in ("tree", "existing")):
                 return True

@@ -5,6 +5,7 @@ import posixpath
 from collections import deque
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -19,16 +20,6 @@ MAX_LISTED = 5000  # entries of folders that are looked at for one line, the sha
 _NOT_ENTERED = (".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", ".anneal", ".claude")
 
 
-def names_of(path: str, place: CallPlace, *, follow_last: bool = True) -> list[str]:
-    """A full path as rules name it: with links followed, and then as it is written if that differs."""
-    folder, name = posixpath.split(path)
-    real = _real(path) if follow_last or name in ("", ".", "..") else posixpath.join(_real(folder), name)
-    root = root_of(real if follow_last or not os.path.islink(path) else _real(folder), place.root)  # noqa: PTH114
-    there = place._replace(root=root)
-    written = [name for name in [there.named(path)] if not name.startswith("/")]
-    return list(dict.fromkeys([there.named(real), *written]))
-
-
 def _real(path: str) -> str:
     try:
         return os.path.realpath(path)
@@ -39,7 +30,22 @@ def _real(path: str) -> str:
 class DiskLookup:
     def __init__(self, place: CallPlace) -> None:
         self.place, self.room = place, MAX_LISTED
+        self.is_partial = False
+        """Whether a folder had more in it than was looked at."""
         self._listings: dict[tuple[str, ...], list[str]] = {}
+        self._real = cache(_real)
+        self._root_of = cache(lambda folder: root_of(folder, place.root))
+
+    def names_of(self, path: str, *, follow_last: bool = True) -> list[str]:
+        """A full path as rules name it: with links followed, and then as it is written if that differs."""
+        folder, name = posixpath.split(path)
+        is_link = os.path.islink(path)  # noqa: PTH114
+        is_entry = name not in ("", ".", "..") and not (is_link and follow_last)
+        real = posixpath.join(self._real(folder), name) if is_entry else _real(path)
+        is_folder = os.path.isdir(real) and not os.path.islink(real)  # noqa: PTH112, PTH114
+        there = self.place._replace(root=self._root_of(real if is_folder else posixpath.dirname(real)))
+        written = [name for name in [there.named(path)] if not name.startswith("/")]
+        return list(dict.fromkeys([there.named(real), *written]))
 
     def changed_by(self, text: str) -> list[str] | None:
         """None if the line cannot be read."""
@@ -48,7 +54,7 @@ class DiskLookup:
         names: list[str] = []
         for change in dict.fromkeys(found):
             for path, below in self._reached(change):
-                for name in names_of(path, self.place, follow_last=change.kind not in ("entry", "tree")):
+                for name in self.names_of(path, follow_last=change.kind not in ("entry", "tree")):
                     names += [name, *(posixpath.normpath(f"{name}/{each}") for each in below)]
         return list(dict.fromkeys(names))
 
@@ -102,6 +108,7 @@ class DiskLookup:
                 is_entered = entry.is_dir(follow_symlinks=False) and entry.name not in _NOT_ENTERED
                 found += [folder + entry.name] * (is_entered or not folders_only)
                 waiting += [f"{folder}{entry.name}/"] * is_entered
+        self.is_partial |= bool(waiting) or not self.room
         return found
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:

@@ -182,3 +182,14 @@ def test_a_rewrite_goes_back_in_the_form_of_the_tool(root):
     }
     moved = sent_back("mcp__files__write_file", {"path": "a.py"}, file_path=lambda old: f"{old}.new")
     assert moved == {"path": f"{root}/src/a.py.new"}
+
+
+def test_a_folder_too_large_to_list_still_covers_what_a_rule_spells_out(refused, monkeypatch):
+    monkeypatch.setattr("anneal.features.coding.lookup.MAX_LISTED", 2)
+    assert refused(protecting("db/migrations/001.py"), command="rm -r .")
+    assert not refused(protecting("db/migrations/001.py"), command="rm -r src")
+
+
+def test_git_is_not_asked_what_is_staged_unless_a_rule_cares(root):
+    (call,) = judged_calls("Bash", {"command": "git add ."}, root, root, lambda: False)
+    assert "stages" not in call.args["place"]

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from anneal.features.coding.shell import commands
-from anneal.features.coding.shell.matching import proved
+from anneal.features.coding.shell.matching import behind, proved
 from anneal.features.coding.shell.words import START
 
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="bash is not installed")
@@ -90,12 +90,14 @@ def test_what_is_proved_has_run_and_succeeded(bash):
     forms = ["@; @", "@ && @", "@ && @ && @", "@ || @", "@ | @", "( @ )", "{ @; }", "{ ! { @; }; }", "{ @ & wait; }"]
     forms += ["{ @ || exit 1; }", "{ @ && exit 0; }", "{ set -o pipefail; @; }", "if @; then @; fi", "{ @; exit; }"]
     seen = 0
-    for _ in range(400):
+    for _ in range(250):
         line = generated(chance, forms, lambda: f"{chance.choice(['one', 'one', 'bad'])} {chance.random()}", 3)
         line = chance.choice([line, line, f"bash -ec {shlex.quote(line)}"])
         status, calls = bash(line)
         ran = [" ".join(call.split("|")[1:]) for call in calls]
         claimed = [] if status else proved(line)
+        for command in commands(line):
+            claimed += [" ".join(each.words) for each in behind(line, command) if " ".join(command.words) in ran]
         for text in (text for text in claimed if text.startswith(("one", "bad"))):
             assert text in ran and text.startswith("one"), line
             seen += 1

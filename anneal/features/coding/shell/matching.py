@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from anneal.features.coding.shell import spellings
 from anneal.features.coding.shell.options import Invocation, invocation
-from anneal.features.coding.shell.reader import Command, commands
+from anneal.features.coding.shell.reader import LINE, Command, Proofs, commands
 from anneal.features.coding.shell.words import HOLE, START, spelled
 from anneal.features.coding.shell.wrappers import may_run_others, program, unversioned
 
@@ -132,12 +132,21 @@ def of_family(found: Sequence[Command], family: str) -> Iterator[Command]:
 
 def proved(text: str) -> list[str]:
     """The commands that have done their work with success if the line exits with 0, each as shell text."""
+    return [as_text(command) for command in _proved_by(text, (LINE,))]
+
+
+def behind(text: str, command: Command) -> list[Command]:
+    """The commands of the line that have done their work with success by the time that this one runs."""
+    return _proved_by(text, command.after)
+
+
+def _proved_by(text: str, proofs: Proofs) -> list[Command]:
+    """A wrapper counts only if all that it runs does, since its text would be read as running them."""
     found = commands(text) or ()
-    sound = [each.proved and not is_idle(invocation(each.words or ("",))) for each in found]
-    # A wrapper counts only if all that it runs does, since its text would be read as running them.
-    return [_as_text(each) for at, each in enumerate(found) if each.words and all(sound[at : at + each.inner + 1])]
+    sound = [not set(proofs).isdisjoint(each.proved) and not is_idle(invocation(each.words or ("",))) for each in found]
+    return [each for at, each in enumerate(found) if each.words and all(sound[at : at + each.inner + 1])]
 
 
-def _as_text(command: Command) -> str:
+def as_text(command: Command) -> str:
     variables = [f"{name}={shlex.quote(spelled(value))}" for name, value in command.env.items()]
     return " ".join([*variables, *(shlex.quote(spelled(word)) for word in command.words)])

@@ -119,7 +119,7 @@ def invocation(words: tuple[str, ...]) -> Invocation:
 @lru_cache(maxsize=256)
 def _table(name: str) -> _Table:
     """For each spelling, the option's first, and whether it takes a value."""
-    table = {}
+    table: _Table = {}
     for entry in spellings.OPTIONS.get(name, "").split():
         names = entry.rstrip("=?").split("|")
         table |= dict.fromkeys(names, (names[0], entry[-1] if entry[-1] in "=?" else ""))

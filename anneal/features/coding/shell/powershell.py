@@ -37,10 +37,38 @@ _CMDLETS = {
     }.items()
     for alias in aliases.split()
 }
-_SWITCHES = ("recurse", "force", "whatif", "confirm", "append", "nonewline", "passthru", "wait", "nonewwindow")
-_SWITCHES += ("verbose", "file", "directory", "raw", "noclobber", "usebasicparsing", "notypeinformation")
-_VALUED = ("path", "literalpath", "filepath", "destination", "destinationpath", "newname", "name", "outfile", "uri")
-_VALUED += ("argumentlist", "filter", "command")
+_SWITCHES = (
+    "recurse",
+    "force",
+    "whatif",
+    "confirm",
+    "append",
+    "nonewline",
+    "passthru",
+    "wait",
+    "nonewwindow",
+    "verbose",
+    "file",
+    "directory",
+    "raw",
+    "noclobber",
+    "usebasicparsing",
+    "notypeinformation",
+)
+_VALUED = (
+    "path",
+    "literalpath",
+    "filepath",
+    "destination",
+    "destinationpath",
+    "newname",
+    "name",
+    "outfile",
+    "uri",
+    "argumentlist",
+    "filter",
+    "command",
+)
 _WRITING_METHOD = r"(?i)\[(?:System\.)?IO\.(?:File|Directory)\]::(?:Write|Append|Delete|Create)\w*"
 
 

@@ -13,6 +13,9 @@ from anneal.features.coding.shell.status import decisive, fails, leaves
 from anneal.features.coding.shell.words import HOLE, HOME, MAX_TEXT, ROOT, START, fields, with_home
 from anneal.features.coding.shell.wrappers import DETACHED, printed, program, script_of, wrapped
 
+Proofs = tuple[int, ...]
+"""Numbers that stand for pipelines of the line, or for the `LINE` itself."""
+LINE = 0
 MAX_COMMANDS = 10_000
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 _DECLARATIONS = ("export", "local", "declare", "readonly", "typeset")
@@ -32,8 +35,10 @@ class Command(NamedTuple):
     """The variables that the line sets for it."""
     inner: int = 0
     """How many of the commands that follow in the list are run by this one."""
-    proved: bool = False
-    """Whether it has succeeded if the line exits with 0."""
+    proved: Proofs = ()
+    """The pipelines whose success proves its own."""
+    after: Proofs = ()
+    """The pipelines that have succeeded if it runs at all."""
 
 
 @lru_cache(maxsize=1024)
@@ -41,7 +46,7 @@ def commands(text: str) -> tuple[Command, ...] | None:
     """A wrapped command is there once for each layer: as `sudo rm x` and as `rm x`. None if it is past the limits."""
     reader = _ShellReader()
     try:
-        reader.script(text, proved=True)
+        reader.script(text, proved=(LINE,))
         reader.unused_functions()
     except (TooLargeError, RecursionError):
         return None
@@ -58,10 +63,11 @@ class _ShellReader:
         self.functions: dict[str, list[Statement]] = {}
         self.unused: list[list[Statement]] = []
         self.depth = self.steps = self.size = 0
+        self.after: Proofs = ()
         self.may_have_left = False
         """An `exit` that may give 0 has been passed, so what follows may not have run."""
 
-    def script(self, text: str, *, proved: bool, stops_at_errors: bool = False) -> str | None:
+    def script(self, text: str, *, proved: Proofs, stops_at_errors: bool = False) -> str | None:
         self._spend(len(text))
         return self._sequence(ShellParser(text, self.depth).sequence(), proved, None, stops_at_errors)
 
@@ -90,26 +96,33 @@ class _ShellReader:
             self.folders, self.variables, self.exported, self.options, self.may_have_left = before
 
     def _sequence(
-        self, statements: list[Statement], proved: bool = False, stdin: str | None = None, stops_at_errors: bool = False
+        self, statements: list[Statement], proved: Proofs = (), stdin: str | None = None, stops_at_errors: bool = False
     ) -> str | None:
         """Read the statements, and give what they print if that is known."""
         outputs: list[str | None] = []
         given, before, negated = stdin, ";", False
         needed, watched = decisive(statements)
+        outer, chain, pipeline = self.after, list[int](), self.steps
         for at, statement in enumerate(statements):
             pipes, piped = statement.operator == "|", before == "|"
-            negated = negated if piped else statement.negated
+            if not piped:
+                chain = [*chain[-MAX_DEPTH:], pipeline] if before == "&&" else []
+                pipeline, negated = self.steps + 1, statement.negated
+                is_optional = before == "||"
             counts = at in needed or (stops_at_errors and "errexit" in self.options and at in watched)
-            is_hidden = negated or self.may_have_left or (pipes and "pipefail" not in self.options)
+            proofs = (*proved * (counts and not self.may_have_left), *[pipeline] * (not is_optional))
+            self.after = (*outer, *chain) if before != "||" else outer
             with self._deeper(apart=piped or pipes or statement.operator == "&" or statement.kind == "subshell"):
-                output = self._statement(statement, proved and counts and not is_hidden, given)
+                is_hidden = negated or (pipes and "pipefail" not in self.options)
+                output = self._statement(statement, () if is_hidden else proofs, given)
             if leaves(statement) and not fails(statement, bare=before == "||"):
                 self.may_have_left = True
             given, before = output if pipes else stdin, statement.operator
             outputs += [] if pipes else [output]
+        self.after = outer
         return None if None in outputs else "".join(filter(None, outputs))
 
-    def _statement(self, statement: Statement, proved: bool, stdin: str | None) -> str | None:
+    def _statement(self, statement: Statement, proved: Proofs, stdin: str | None) -> str | None:
         outputs, inputs = list[str](), list[str]()
         for operator, word in statement.redirections:
             target = self._text(word)
@@ -119,7 +132,7 @@ class _ShellReader:
                 inputs.append(target)
             elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
                 outputs.append(target)
-        command = Command((), tuple(outputs), self.folders[-1], tuple(inputs), stdin, {}, 0, proved)
+        command = Command((), tuple(outputs), self.folders[-1], tuple(inputs), stdin, {}, 0, proved, self.after)
         if statement.kind == "simple":
             return self._simple(statement.words, command)
         if outputs or inputs:
@@ -135,7 +148,7 @@ class _ShellReader:
         else:
             if statement.kind == "branch" and stdin:
                 self.variables["<"] = stdin.split()  # for the `read` of a `while` loop
-            output = self._sequence(statement.body, proved and statement.kind != "branch", stdin)
+            output = self._sequence(statement.body, proved * (statement.kind != "branch"), stdin)
             return output if statement.kind in ("group", "subshell") else None
         return None
 
@@ -178,7 +191,7 @@ class _ShellReader:
             outer, self.variables["@"] = self.variables.get("@", [HOLE]), list(words[1:])
             output = self._sequence(body, command.proved, command.stdin)
             self.functions[words[0]], self.variables["@"] = body, outer
-            self.found[at] = command._replace(proved=False)
+            self.found[at] = command._replace(proved=())
             return output
         if script := script_of(words, command.stdin):
             with self._deeper(apart=True):
@@ -187,7 +200,7 @@ class _ShellReader:
                 self._set(words[1:])
                 self.script(script[0], proved=command.proved, stops_at_errors=True)
         for inner, folder in wrapped(words, command.stdin):
-            proved = command.proved and name not in DETACHED
+            proved = command.proved * (name not in DETACHED)
             with self._deeper(apart=name not in ("eval", "builtin", "command", "time")):
                 self.folders[-1] = posixpath.join(command.folder, folder) if folder else command.folder
                 if isinstance(inner, str):
