@@ -55,6 +55,7 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
         "settings": {
             "error_pattern": settings.error_pattern,
             "returns": settings.chat.returns,
+            **({} if settings.chat.record else {"record_sessions": False}),
             "approval_seconds": settings.approval_seconds,
             "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
         },

@@ -63,4 +63,5 @@ def _published(folder: Path) -> Iterator[Settings]:
                 held, _ = json.JSONDecoder().raw_decode(text, found.end())
                 data = {key: held[key] for key in ("error_pattern", "approval_seconds") if key in held}
                 chat = {"returns": held["returns"]} if "returns" in held else {}
+                chat["record"] = held.get("record_sessions", True)
                 yield Settings.of(data | {"masked_fields": held["mask"]["fields"], "chat": chat})

@@ -56,6 +56,7 @@ class ChatSettings(Format):
     tool: Name = Field(default="Bash", description="The tool that runs shell commands.")
     argument: Name = Field(default="command", description="Its argument that holds the command.")
     returns: int = Field(default=3, ge=0, le=20, description="How often in a turn a failed check sends an agent back.")
+    record: bool = Field(default=True, description="Whether the hooks record each session as a run.")
 
 
 class Settings(Format):

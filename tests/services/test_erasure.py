@@ -100,7 +100,7 @@ def plant(shell, new):
     with Workspace(shell.workspace) as workspace, workspace.writing() as tx:
         plant_rows(tx, id, new)
     AnswerCache(shell.workspace).put(id, new())
-    sessions.note(shell.workspace, id, "said", text=new())
+    sessions.SessionLog(shell.workspace, id).note("said", text=new())
     sessions.overhear(shell.workspace, id, new())
     for name in ("evaluations/a.jsonl", "repairs/open/a.json", "spool/default/.cut-off.tmp"):
         (path := shell.workspace / name).parent.mkdir(parents=True, exist_ok=True)

@@ -3,6 +3,7 @@
 This file is not among the adapters because their package loads asyncio, which would add to the time of every hook.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,16 +12,18 @@ from pathlib import Path
 from typing import Any
 
 from anneal.errors import InputError
-from anneal.features.coding import finishing, folders, hook_settings, outcomes, sessions, transcripts
+from anneal.features.coding import finishing, folders, hook_settings, outcomes, recording, sessions, transcripts
 from anneal.features.coding.calls import JudgedCall, judged_calls
 from anneal.features.coding.permissions import permission_for
 from anneal.features.coding.project import commit_of
+from anneal.features.coding.released import StartedRuns, started_runs
 from anneal.features.coding.shell import commands
-from anneal.features.coding.verification import in_force, started_runs
+from anneal.features.coding.verification import in_force
 from anneal.features.coding.work import UncheckedWork
 from anneal.model.effects import EffectKind
 from anneal.model.english import sentence
 from anneal.model.rule import WHY
+from anneal.runtime.recording.masker import DEFAULT_FIELDS, Masker
 from anneal.runtime.run import Run
 
 Answer = dict[str, Any]
@@ -51,7 +54,16 @@ class Hook:
         except Exception as error:
             answer = {}
             self._problems.append(f"The {name} hook failed, so its rules were not checked: {error!r:.300}")
+        try:
+            self._record(is_due=name in ("Stop", "SessionEnd"))
+        except Exception as error:
+            self._problems.append(f"This session cannot be recorded: {error!r:.300}")
         return self._with_problems(answer, name)
+
+    def _record(self, *, is_due: bool) -> None:
+        for run, spool in zip(self._started.runs, self._started.spools, strict=True):
+            if spool and not self._log.failure and not recording.record(self._log, run, spool, is_due=is_due):
+                self._problems.append(f"This session cannot be recorded: {spool} is full, or cannot be written.")
 
     def _answer(self, name: str, corrections_in: Callable[[str], Sequence[str]]) -> Answer:
         match name:
@@ -209,7 +221,17 @@ class Hook:
         """Where the project's workspace is gone, the personal rules still need one."""
         personal = sessions.personal_workspace()
         folder = personal if not self.workspace.is_dir() and personal.is_dir() else self.workspace
-        return sessions.SessionLog(folder, str(self.event.get("session_id", "")), self.event.get("agent_id"))
+        mask = next(filter(None, (run._book.bundle.settings.get("mask") for run in self._started.runs)), None)
+        masker = Masker(**mask) if mask else Masker(os.urandom(16).hex(), DEFAULT_FIELDS)
+        return sessions.SessionLog(folder, self._session, self.event.get("agent_id"), masker)
+
+    @property
+    def _session(self) -> str:
+        return str(self.event.get("session_id") or "session")
+
+    @cached_property
+    def _started(self) -> StartedRuns:
+        return started_runs(self.workspace, self.process, self._session)
 
     @cached_property
     def _work(self) -> UncheckedWork:
@@ -217,7 +239,7 @@ class Hook:
 
     @cached_property
     def _runs(self) -> list[Run]:
-        started, problems = started_runs(self.workspace, self.process, self._log.session)
+        started, _, problems = self._started
         self._problems += problems
         for run in started:
             for step in self._log.steps if run._book.reads_history else ():

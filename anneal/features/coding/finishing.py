@@ -85,7 +85,7 @@ class FinishCheck:
         last = str(self.event.get("last_assistant_message") or "").strip() or (messages[-1] if messages else "")
         judged = {step["text"] for step in self.log.turn if step["kind"] == "reply"}
         # The last message may have been written as several records.
-        earlier = [text for text in messages if text not in judged]
+        earlier = [text for text in messages if self.log.masked({"text": text})["text"] not in judged]
         while earlier and earlier[-1] in last:
             earlier.pop()
         said = [*earlier, last] if last else earlier

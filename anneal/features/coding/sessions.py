@@ -10,7 +10,12 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
+from anneal.conditions.values import MASKED
+from anneal.runtime.recording.masker import Masker
+from anneal.runtime.snapshot import as_json
+
 KEEP_SECONDS = 7 * 86400  # a session that is resumed later starts with no history
+_OF_USERS = ("text", "args", "output", "reason", "entries")  # the parts of a step that may hold a secret
 
 
 def personal_workspace() -> Path:
@@ -18,7 +23,7 @@ def personal_workspace() -> Path:
     return Path.home() / ".anneal"
 
 
-def _name(text: str) -> str:
+def name_for(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()
 
 
@@ -26,7 +31,7 @@ def _append(path: Path, entry: dict[str, Any]) -> None:
     """In one write, since the hooks of parallel calls run at once. Commands may hold secrets, hence the mode."""
     path.parent.mkdir(exist_ok=True)
     with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(f"{json.dumps(entry | {'time': time.time()})}\n".encode())
+        file.write(f"{json.dumps({'time': time.time()} | entry)}\n".encode())
 
 
 def _entries(path: Path) -> list[dict[str, Any]]:
@@ -39,25 +44,21 @@ def _entries(path: Path) -> list[dict[str, Any]]:
     return entries
 
 
-def note(workspace: Path, session: str, kind: str, **detail: Any) -> None:
-    _append(workspace / "sessions" / f"{_name(session)}.jsonl", {"kind": kind, **detail})
-
-
-def steps(workspace: Path, session: str) -> list[dict[str, Any]]:
-    return _entries(workspace / "sessions" / f"{_name(session)}.jsonl")
+def _log_file(workspace: Path, session: str) -> Path:
+    return workspace / "sessions" / f"{name_for(session)}.jsonl"
 
 
 class SessionLog:
     """The steps of one session, as one of its agents sees them. A step that cannot be written stops nothing."""
 
-    def __init__(self, workspace: Path, session: str, agent: str | None = None) -> None:
-        self.workspace, self.session, self.agent = workspace, session, agent
+    def __init__(self, workspace: Path, session: str, agent: str | None = None, masker: Masker | None = None) -> None:
+        self.workspace, self.session, self.agent, self.masker = workspace, session, agent, masker
         self.failure: OSError | None = None
 
     @cached_property
     def steps(self) -> list[dict[str, Any]]:
         try:
-            return [step for step in steps(self.workspace, self.session) if "kind" in step]
+            return [step for step in _entries(_log_file(self.workspace, self.session)) if "kind" in step]
         except OSError as error:
             self.failure = error
             return []
@@ -86,12 +87,34 @@ class SessionLog:
 
     def note(self, kind: str, **detail: Any) -> None:
         detail |= {"agent": self.agent} if self.agent else {}
-        if "steps" in vars(self):
-            self.steps.append({"kind": kind, "time": time.time(), **detail})
+        detail |= self.masked({key: detail[key] for key in _OF_USERS if key in detail})
+        self.steps.append(step := {"kind": kind, **detail, "time": time.time()})
         try:
-            note(self.workspace, self.session, kind, **detail)
+            _append(_log_file(self.workspace, self.session), step)
         except OSError as error:
             self.failure = error
+
+    def masked(self, values: dict[str, Any]) -> dict[str, Any]:
+        """With their secrets masked, those that only an earlier step has shown to be secrets included."""
+        if not (self.masker and values):
+            return values
+        if self.masker.may_concern(as_json(values)):
+            values = self.masker.masked(values)
+        return _hiding(values, self.masker, self._secrets) if self._secrets else values
+
+    @cached_property
+    def _secrets(self) -> set[str]:
+        with suppress(OSError):
+            return set(MASKED.findall(_log_file(self.workspace, self.session).read_text(errors="replace")))
+        return set()
+
+
+def _hiding(value: Any, masker: Masker, secrets: set[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _hiding(part, masker, secrets) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_hiding(part, masker, secrets) for part in value]
+    return masker.hiding(value, secrets) if isinstance(value, str) else value
 
 
 def leave(workspace: Path, checkout: Path, work: dict[str, Any]) -> None:
@@ -107,7 +130,7 @@ def take_over(workspace: Path, checkout: Path) -> list[dict[str, Any]]:
 
 
 def _left_file(workspace: Path, checkout: Path) -> Path:
-    return workspace / "sessions" / f"left-{_name(str(checkout))}.jsonl"
+    return workspace / "sessions" / f"left-{name_for(str(checkout))}.jsonl"
 
 
 def drop_old(workspace: Path) -> None:
@@ -118,7 +141,7 @@ def drop_old(workspace: Path) -> None:
 
 
 def overhear(workspace: Path, session: str, sentence: str) -> None:
-    _append(workspace / "heard" / f"{_name(session + sentence)}.jsonl", {"session": session, "sentence": sentence})
+    _append(workspace / "heard" / f"{name_for(session + sentence)}.jsonl", {"session": session, "sentence": sentence})
 
 
 def overheard(workspace: Path) -> list[tuple[Path, dict[str, Any]]]:

@@ -11,17 +11,15 @@ from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
 from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN
-from anneal.errors import AnnealError, InputError
-from anneal.features.coding import sessions
+from anneal.errors import InputError
 from anneal.features.coding.checking.places import places_at_fault
 from anneal.features.coding.project import MAX_SOURCE, Project, commit_of, paths_read
+from anneal.features.coding.released import started_runs
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind
 from anneal.model.reasons import reason
 from anneal.model.rule import Rule
 from anneal.runtime.bundles.feeds import FileFeed
-from anneal.runtime.bundles.paths import default_pointer
-from anneal.runtime.interceptor import Interceptor
 from anneal.runtime.run import Run
 
 MAX_PLACES = 10
@@ -63,6 +61,12 @@ def in_force(run: Run) -> list[Rule]:
     return [rule for rule in book.rules_on(run._run_log.unit) if not (book.reads_now and _has_ended(rule, clock))]
 
 
+def watched(run: Run) -> list[Rule]:
+    """The rules that are off for the run, as in shadow, and whose facts can be found without running or asking."""
+    off = [rule for at, rule in enumerate(run._book.rules) if not run._book.is_on(at, run._run_log.unit)]
+    return [rule for rule in off if not any(path[0] in ("passes", "judged") for path in paths_read([rule]))]
+
+
 def _has_ended(rule: Rule, clock: Facts) -> bool:
     timed = [term for term in rule.terms if not any(isinstance(part, c.Lookup) for part in c.walk(term))]
     return any(evaluate(term, clock) is False for term in timed)
@@ -70,14 +74,15 @@ def _has_ended(rule: Rule, clock: Facts) -> bool:
 
 def needing_project(run: Run, tool: str, args: dict[str, Any]) -> list[Rule]:
     """The rules on this call that read `context.project`, less those that are false whatever it holds."""
-    reading = [rule for rule in in_force(run) if rule.covers("tool", tool) and paths_read([rule])]
+    reading = [rule for rule in (*in_force(run), *watched(run)) if rule.covers("tool", tool) and paths_read([rule])]
     facts = replace(run._facts_at(tool, args), context=UNKNOWN)
     return [rule for rule in reading if evaluate(rule.when, facts) is not False]
 
 
 def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:
     rules = {rule.id: rule for rule in in_force(run) if rule.moment == "finish" and rule.effect in STOPS}
-    run.update_context(context := project.context(rules.values()))
+    shadows = [rule for rule in watched(run) if rule.moment == "finish"]
+    run.update_context(context := project.context([*rules.values(), *shadows]))
     decision, facts = run.before_finish(reply), Facts(context=context)
     failed = [rules[id] for id in decision.patches if id in rules and rules[id].effect != EffectKind.REQUIRE]
     failures = [
@@ -113,20 +118,6 @@ def not_checked(ids: Sequence[str], cause: str) -> str:
     return f"[{', '.join(ids[:MAX_PLACES])}]{more} {'was' if len(ids) == 1 else 'were'} not checked: {cause}"
 
 
-def started_runs(workspace: Path, process: str | None, id: str) -> tuple[list[Run], list[str]]:
-    """A run under the project's rules, and one under the user's own. Where either cannot be read, a line says why."""
-    sources, personal = {"The project's": (workspace, process)}, sessions.personal_workspace()
-    if any(default_pointer(personal).parent.glob("*")) and personal.resolve() != workspace.resolve():
-        sources["Your personal"] = (personal, None)
-    runs, problems = [], []
-    for whose, source in sources.items():
-        try:
-            runs.append(Interceptor(FileFeed(*source).first()).start(id))
-        except Exception as error:  # whatever is wrong with one file, the other's rules hold
-            problems.append(f"{whose} rules are off: {error if isinstance(error, AnnealError) else repr(error)}")
-    return runs, problems
-
-
 def verify_project(
     root: Path, base: str | None, workspace: Path, process: str | None
 ) -> tuple[list[BrokenRule], list[str], list[str]]:
@@ -134,7 +125,7 @@ def verify_project(
     commit = commit_of(root, base) if base else None
     if base and not commit:
         raise InputError(f"git knows no commit {base!r} here", hint="give a branch, a tag or a hash")
-    runs, problems = started_runs(workspace, process, "verify")
+    runs, _, problems = started_runs(workspace, process, "verify")
     if problems:
         FileFeed(workspace, process).first()  # without the project's own rules, a pass would mean nothing
     project = Project(root, commit)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from anneal.conditions.values import MASKED
 from anneal.features.coding.project import Project, commit_of
 
 
@@ -67,9 +68,9 @@ class UncheckedWork:
             case "judged" | "call" | "failed" | "started":
                 for place in step.get("roots", [root]):
                     self.at(place).agents.add(step.get("agent"))
-                args = step["args"]
+                command = MASKED.sub("masked", str(step["args"].get("command", "")))  # a shell takes < for an operator
                 if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:
-                    success = step.get("began", step["time"]), args.get("command", "")
+                    success = step.get("began", step["time"]), command
                     self.at(root).commands.append(success)
                     self.at(root).all_commands.append(success)
                 elif step["kind"] == "call" and step.get("edits"):

@@ -39,10 +39,10 @@ class FileFeed:
     def __init__(self, source: Path, process: str | None) -> None:
         self.spool_folder: Path | None = None
         self.inbox: Inbox | None = None
-        self._path, self._stamp = source, (0, 0, 0)
+        self.path, self._stamp = source, (0, 0, 0)
         if not source.is_file():
             process = _published(source, process)
-            self._path, self.spool_folder = (
+            self.path, self.spool_folder = (
                 bundle_path(source, process).absolute(),
                 spool_path(source, process).absolute(),
             )
@@ -54,12 +54,12 @@ class FileFeed:
         return bundle
 
     def fresh(self) -> Bundle | None:
-        with reading(self._path):
-            status = self._path.stat()
+        with reading(self.path):
+            status = self.path.stat()
         if (stamp := (status.st_ino, status.st_mtime_ns, status.st_size)) == self._stamp:
             return None
-        text, self._stamp = read_text(self._path), stamp
-        return read_bundle(text, str(self._path))
+        text, self._stamp = read_text(self.path), stamp
+        return read_bundle(text, str(self.path))
 
     def keep(self) -> None:
         """It is on disk already."""

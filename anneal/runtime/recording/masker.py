@@ -29,6 +29,14 @@ _WORD = re.compile(r"[A-Za-z][a-z]{0,14}(?:[-/][a-z]{1,14})?")  # as in "bearer 
 _URL_PASSWORD = re.compile(r"""://[^\s/:"]*:(?!\d+[?#,'])([^\s/"]+)@""")
 _MAYBE_URL_PASSWORD = re.compile(r"/(?:/|\\+/)[^\s/:]*:[^\s/]+@")
 _PEM = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s*+((?:[^-]|-(?!-))*[^-\s])")
+ISSUED_KEY = (
+    r"(?:(?:AKIA|ASIA)[A-Z\d]{16}\b|gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{40,}|glpat-[\w-]{20,}|AIza[\w-]{35}"
+    r"|sk-(?=[\w-]{0,80}\d)(?=[\w-]{0,80}[A-Z])[\w-]{32,}|[sr]k_live_[A-Za-z\d]{20,}|xox[abprs]-\d[\w-]{20,}"
+    r"|(?:npm|hf)_[A-Za-z\d]{34,})"
+)
+"""The keys of well-known issuers, which are known by how they begin."""
+_KEY_STARTS = ["AKIA", "ASIA", "AIza", "github_pat_", "glpat-", "sk-", "k_live_", "xox", "npm_", "hf_"]
+_KEY_STARTS += [f"gh{kind}_" for kind in "pousr"]
 
 
 class Masker:
@@ -56,6 +64,8 @@ class Masker:
         """A quick first look, many times faster than a pattern: no field can match without its longest word."""
         folded = text.casefold()
         if any(word in folded for word in self._words):
+            return True
+        if self._words and any(start in text for start in _KEY_STARTS) and re.search(ISSUED_KEY, text):
             return True
         return bool(self._words and "@" in text and _MAYBE_URL_PASSWORD.search(text))
 
@@ -180,3 +190,4 @@ def _credentials_in(text: str) -> Iterator[str]:
     for password in _URL_PASSWORD.findall(text):
         yield from (password, unquote(password))
     yield from _PEM.findall(text)
+    yield from re.findall(rf"\b{ISSUED_KEY}", text)

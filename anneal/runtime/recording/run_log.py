@@ -95,7 +95,7 @@ class RunLog:
     def saved(self) -> str:
         """An unknown value is written as a word of this text's own, which no other value can spell."""
         data = {name: getattr(self, name) for name in _SAVED}
-        data |= {"entries": [self._plain(entry) for entry in self.entries], "in_flight": self.in_flight}
+        data |= {"entries": [self.plain(entry) for entry in self.entries], "in_flight": self.in_flight}
         data |= {"format": 2, "now": self.now} if self.now else {"format": 1}
         word = os.urandom(12).hex()
         text = json.dumps(data, default=lambda gap: word if gap is UNKNOWN else None, separators=(",", ":"))
@@ -114,7 +114,8 @@ class RunLog:
         fields["now"] = checked_clock(data["now"]) if "now" in data else None
         return cls(book, **fields, entries=[tuple(entry) for entry in data["entries"]], in_flight=in_flight)
 
-    def _plain(self, entry: tuple[Any, ...]) -> tuple[Any, ...]:
+    def plain(self, entry: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The entry with a decision as data, and its patches as `id@version`."""
         if entry[0] != "decision" or not isinstance(decision := entry[4], Decision):
             return entry
         keys = {name: self.book.keys_of(getattr(decision, name), self.unit) for name in ("patches", "by", "unknown")}
@@ -144,7 +145,7 @@ class RunLog:
                 calls.append({"id": id, "type": "function", "function": {"name": tool, "arguments": _text(args)}})
             if calls:
                 messages.append({"role": "assistant", "tool_calls": calls})
-            match self._plain(entry):
+            match self.plain(entry):
                 case ("user" | "agent") as role, text:
                     messages.append({"role": "user" if role == "user" else "assistant", "content": text})
                 case "result", _, _, result, error, _:

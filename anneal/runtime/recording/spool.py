@@ -64,6 +64,14 @@ class Spool:
             self._write(lines)
             self._report(closing)
 
+    def write_latest(self, event: dict[str, Any]) -> None:
+        """Write a run's record now, in place of its earlier ones that wait. For a process that lasts one step."""
+        earlier, dropped = list(self.folder.glob(f"*-{event['uid']}.jsonl")), self.dropped
+        if line := self._encoded(lambda: event):
+            self._write([line], event["uid"])
+        for segment in earlier if self.dropped == dropped else ():
+            segment.unlink(missing_ok=True)
+
     def _encoded(self, make_event: Callable[[], dict[str, Any]]) -> bytes | None:
         try:
             text = as_json(event := make_event())
@@ -77,7 +85,7 @@ class Spool:
         self.dropped += 1
         return None
 
-    def _write(self, lines: list[bytes]) -> None:
+    def _write(self, lines: list[bytes], name: str | None = None) -> None:
         if not lines:
             return
         try:
@@ -85,7 +93,7 @@ class Spool:
             if self._folder_size() > MAX_FOLDER_BYTES:
                 raise OSError("nobody has collected the spool, and it is full")
             content = b"".join(lines)
-            write_atomically(self.folder / f"{time.time_ns()}-{os.urandom(4).hex()}.jsonl", content)
+            write_atomically(self.folder / f"{time.time_ns()}-{name or os.urandom(4).hex()}.jsonl", content)
             self._size += len(content)
         except OSError as error:
             if not self.dropped:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from anneal.features.coding.checking.imports import imports_in
 from anneal.features.coding.checking.languages import is_test, language_of
 from anneal.features.coding.checking.layers import layers_of
+from anneal.runtime.recording.masker import ISSUED_KEY
 
 Finder = Callable[[str, str], Iterable[int]]
 
@@ -16,11 +17,7 @@ EMOJI_PATTERN = (
     "\u26aa\u26ab\u26bd\u26be\u26c4\u26c5\u26d4\u26ea\u26f2-\u26f5\u26fa\u26fd\u2705\u270a\u270b\u2728\u274c\u274e"
     "\u2753-\u2755\u2757\u2795-\u2797\u27b0\u27bf\u2b1b\u2b1c\u2b50\u2b55\ufe0f]"
 )
-_ISSUED_KEY = (
-    r"\b(?:(?:AKIA|ASIA)[A-Z\d]{16}\b|gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{40,}|glpat-[\w-]{20,}|AIza[\w-]{35}"
-    r"|sk-(?=[\w-]{0,80}\d)(?=[\w-]{0,80}[A-Z])[\w-]{32,}|[sr]k_live_[A-Za-z\d]{20,}|xox[abprs]-\d[\w-]{20,}"
-    r"|(?:npm|hf)_[A-Za-z\d]{34,})|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n)+[A-Za-z\d+/]{20}"
-)
+_ISSUED_KEY = rf"\b{ISSUED_KEY}|-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY-----(?:\s|\\n)+[A-Za-z\d+/]{{20}}"
 _ASSIGNED_KEY = (
     r"""(?i:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)["']?(?:: ?\w+)? ?[:=]{1,2} ?"""
     r"""["'](?=[^"']{0,80}\d[^"']{0,80}\d)(?=[^"']{0,80}[A-Za-z])(?![a-z\d]+(?:[-_/][a-z]+\d*)+["'])[\w+/=!@#-]{16,}["']"""

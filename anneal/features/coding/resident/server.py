@@ -16,11 +16,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
-from anneal.errors import AnnealError
 from anneal.features.coding import hook
+from anneal.features.coding.released import compiled
 from anneal.features.coding.sessions import personal_workspace
-from anneal.model.bundle import read_bundle
-from anneal.runtime.matcher import Matcher
+from anneal.runtime.files import read_text
+from anneal.runtime.recording.masker import Masker
+from anneal.runtime.run import Run
 
 IDLE_SECONDS = 600
 POLL_SECONDS = 1
@@ -36,7 +37,7 @@ def start(address: str, workspace: str) -> None:
         listener.listen()
         inode = draft.stat().st_ino
         draft.replace(address)
-        command = [sys.executable, "-P", "-m", __name__, address, str(inode), os.path.realpath(workspace)]
+        command = [sys.executable, "-P", "-m", __name__, address, str(inode), workspace]
         quiet = subprocess.DEVNULL
         subprocess.Popen(command, stdin=listener.fileno(), stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
 
@@ -51,7 +52,7 @@ def serve(listener: socket.socket, address: Path, inode: int, workspace: Path) -
     while _inode(address) == inode:
         now = _stamps(file for each in (workspace, personal_workspace()) for file in each.glob("bundles/*.json"))
         if now != bundles:
-            _parse_ahead(bundles := now)
+            _compile_ahead(bundles := now)
         try:
             link, _ = listener.accept()
         except TimeoutError:
@@ -86,12 +87,21 @@ def _inode(path: Path) -> int | None:
     return _stamps([path]).get(path, [None])[0]
 
 
-def _parse_ahead(bundles: Iterable[Path]) -> None:
-    """Fill the caches of the parser and the compiler. Each hook still reads the files, and reports a damaged one."""
+def _compile_ahead(bundles: Iterable[Path]) -> None:
+    """Each hook still reads the files, and it is the hook that reports a damaged one."""
     for file in bundles:
-        with suppress(OSError, AnnealError):
-            Matcher([release.rule for release in read_bundle(file.read_bytes(), str(file)).releases])
+        with suppress(Exception):
+            if "similar(" not in (text := read_text(file)):  # an embedding model has threads, which a fork lacks
+                _rehearse(compiled(text, str(file)).start("rehearsal"))
     gc.collect()
+
+
+def _rehearse(run: Run) -> None:
+    """Judge made-up steps, which are recorded nowhere, so that the patterns in the rules are read."""
+    run.before_tool("Bash", {"command": 'cd a && git commit -m "b" > c'})
+    run.before_tool("Edit", {"file_path": "a"})
+    run.before_reply("a")
+    Masker(**run._book.bundle.settings["mask"]).masked({"text": "token=abcdefgh1"})
 
 
 def _answer(link: socket.socket) -> NoReturn:

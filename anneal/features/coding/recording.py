@@ -1,0 +1,88 @@
+"""A session as a recorded run, so that `why`, `insights`, shadow and `tidy` see coding agents like any other.
+
+Each hook adds what it has decided to the session's log. The record is put together from that log, and spooled.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from anneal.conditions.values import MASKED
+from anneal.features.coding.sessions import SessionLog, name_for
+from anneal.runtime.recording.run_log import LONGEST_ID, RunLog
+from anneal.runtime.recording.spool import Spool
+from anneal.runtime.run import Run
+from anneal.runtime.snapshot import as_json
+
+Step = dict[str, Any]
+STEPS_IN_A_RUN = 500  # a longer session goes on in another run, so that no hook has more than this to write
+MAX_FACT = 4000  # characters; a larger fact of the project is left out, and is unknown in replay
+
+
+def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
+    """Add this hook's decisions, and spool the run if a patch has matched or `is_due`. False if it could not be."""
+    live = run._run_log
+    if not live.book.bundle.settings.get("record_sessions", True):
+        return True
+    entries = [_kept(live.plain(entry)) for entry in live.entries if entry[0] in ("context", "decision")]
+    if live.judged:
+        log.note("decided", spool=str(spool), entries=entries, arms=live.arms, judged=live.judged, errors=live.errors)
+    if not (is_due or live.arms or any(entry[0] == "decision" for entry in entries)):
+        return True
+    steps, writer = log.steps, Spool(spool)
+    writer.masker = log.masker
+    done = max((at for at, step in enumerate(steps) if step["kind"] == "recorded" and _is_for(step, spool)), default=0)
+    for start in range(done - done % STEPS_IN_A_RUN, len(steps), STEPS_IN_A_RUN):
+        run_log = _run_of(log, steps[start : start + STEPS_IN_A_RUN], live, spool)
+        run_log.id += f"-{start // STEPS_IN_A_RUN + 1}" if start else ""
+        if run_log.entries:
+            writer.write_latest(run_log.event())
+    if not writer.dropped:
+        log.note("recorded", spool=str(spool))
+    return not writer.dropped
+
+
+def _kept(entry: tuple[Any, ...]) -> tuple[Any, ...]:
+    match entry:
+        case "context", {"project": dict(facts)}, unset:
+            return "context", {"project": _small(facts)}, unset
+        case "decision", moment, tool, judged, verdict:
+            # Claude Code asks the user itself, so no approval waits in the workspace.
+            verdict = {key: value for key, value in verdict.items() if key != "approval"}
+            judged = _small(judged) if isinstance(judged, dict) else judged if isinstance(judged, str) else None
+            return "decision", moment, tool, judged, verdict
+    return entry
+
+
+def _small(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if len(as_json(value)) <= MAX_FACT}
+
+
+def _is_for(step: Step, spool: Path) -> bool:
+    return bool(step["spool"] == str(spool))
+
+
+def _run_of(log: SessionLog, steps: Sequence[Step], live: RunLog, spool: Path) -> RunLog:
+    began = steps[0]["time"]
+    run_log = RunLog(live.book, live.id[: LONGEST_ID - 10], live.unit, {}, uid=name_for(f"{live.id} {began}"))
+    run_log.started, run_log.entries = began, list(_entries(log, steps, spool))
+    for step in steps:
+        if step["kind"] == "decided" and _is_for(step, spool):
+            run_log.arms |= step["arms"]
+            run_log.judged += step["judged"]
+            run_log.errors += step["errors"]
+        elif step["kind"] == "end" or (step["kind"] == "finish" and not step.get("agent")):
+            run_log.finished += 1
+    return run_log
+
+
+def _entries(log: SessionLog, steps: Sequence[Step], spool: Path) -> Iterator[tuple[Any, ...]]:
+    secrets = set(MASKED.findall(as_json(steps)))  # what was said may have turned out to be one only later
+    for step in steps:
+        match step:
+            case {"kind": "prompt" | "reply" as kind, "text": str(text)} if not step.get("notice"):
+                yield "user" if kind == "prompt" else "agent", log.masker.hiding(text, secrets) if log.masker else text
+            case {"kind": "call" | "failed" as kind, "tool": tool, "args": args}:
+                yield "result", tool, args, step.get("output", ""), kind == "failed", None
+            case {"kind": "decided", "entries": entries} if _is_for(step, spool):
+                yield from map(tuple, entries)
