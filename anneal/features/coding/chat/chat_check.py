@@ -90,7 +90,9 @@ def _forbids(check: ChatCheck, other: ChatCheck) -> bool:
             return glob(path_like(other.subject), check.subject) is True
         case "message_without", "message_like":
             return other.subject == SIGN_OFF and check.subject.lower().startswith("signed-off-by")
-        case "only_manager", _:
+        case "never_run", "always_pass":  # to ban the command itself is to leave the option moot
+            return runs(_wanted(other), check.subject) is True and runs(other.subject, check.subject) is not True
+        case "only_manager", kind if kind != "ask_first":
             return runs_rival(_wanted(other), check.subject) is True
         case "never_run", _:
             command = _wanted(other)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 _SLASHES, _BLOCK, _HASH, _MARKUP = r"//[^\n]*", r"/\*.*?(?:\*/|\Z)", r"#[^\n]*", r"<!--.*?(?:-->|\Z)"
 _SPACED_HASH = rf"(?<!\S){_HASH}"
 _C = f"{_SLASHES}|{_BLOCK}"
-_DOUBLE, _SINGLE = (rf"{quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in "\"'")
+_DOUBLE, _SINGLE = (rf"(?<!\\){quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in "\"'")
 _QUOTES = f"{_DOUBLE}|{_SINGLE}"
-_LONG_DOUBLE, _LONG_SINGLE = (rf"{quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "\"'")
+_LONG_DOUBLE, _LONG_SINGLE = (rf"(?<!\\){quote}(?:[^{quote}\\]|\\.)*+{quote}" for quote in "\"'")
 _TRIPLE = "|".join(rf"{quote * 3}(?:[^\\]|\\.)*?(?:{quote * 3}|\\?\Z)" for quote in "\"'")
 _CHARACTER = r"'(?:[^'\\\n]|\\[^\n][^'\n]{0,8})'"
 _INTERPOLATION = r"\$\{((?:[^{}]|\{[^{}]*+\})*+)\}"
-_TEMPLATE = rf"`(?:\\.|{_INTERPOLATION}|[^`\\])*+`"
+_TEMPLATE = rf"(?<!\\)`(?:\\.|{_INTERPOLATION}|[^`\\])*+`"
 _BEFORE_A_VALUE = r"(?:(?<=[(,=:\[!&|?])|(?<=[(,=:\[!&|?] )|(?<==> )|(?<=return ))"
 _REGEX = rf"{_BEFORE_A_VALUE}/(?![/*>])(?:\\[^\n]|\[(?:\\[^\n]|[^\]\\\n]){{0,200}}+\]|[^/\\\n\[]){{1,500}}+/"
 # In JSX an apostrophe within a word opens no string, and the slashes of an address no comment.
