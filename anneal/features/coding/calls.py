@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from anneal.features.coding.checkout import branch_at, root_of
-from anneal.features.coding.lookup import DiskLookup
+from anneal.features.coding.lookup import DiskLookup, real_path
 from anneal.features.coding.paths import CallPlace, digest_of
 from anneal.features.coding.shell.powershell import as_bash
 from anneal.features.coding.shell.repository import staged
@@ -89,7 +89,7 @@ def _on_path(tool: str, sent: dict[str, Any], origin: str, name: str, place: Cal
     if not isinstance(path := sent.get(origin), str) or "\0" in path:
         return []
     path = posixpath.join(place.folder, place.home + path[1:] if path.startswith("~/") else path)
-    where = {"root": root_of(path, place.root), "folder": place.folder, "home": place.home}
+    where = {"root": root_of(real_path(path), place.root), "folder": place.folder, "home": place.home}
     names = reversed(DiskLookup(place).names_of(path))
     return [JudgedCall(tool, sent | {name: each, "place": where}, sent, {name: origin}) for each in names]
 

@@ -20,7 +20,8 @@ MAX_LISTED = 5000  # entries of folders that are looked at for one line, the sha
 _NOT_ENTERED = (".git", "node_modules", ".venv", "venv", ".tox", "__pycache__", ".anneal", ".claude")
 
 
-def _real(path: str) -> str:
+def real_path(path: str) -> str:
+    """With links followed."""
     try:
         return os.path.realpath(path)
     except ValueError:  # no file can have this name
@@ -33,7 +34,7 @@ class DiskLookup:
         self.is_partial = False
         """Whether a folder had more in it than was looked at."""
         self._listings: dict[tuple[str, ...], list[str]] = {}
-        self._real = cache(_real)
+        self._real = cache(real_path)
         self._root_of = cache(lambda folder: root_of(folder, place.root))
 
     def names_of(self, path: str, *, follow_last: bool = True) -> list[str]:
@@ -41,7 +42,7 @@ class DiskLookup:
         folder, name = posixpath.split(path)
         is_link = os.path.islink(path)  # noqa: PTH114
         is_entry = name not in ("", ".", "..") and not (is_link and follow_last)
-        real = posixpath.join(self._real(folder), name) if is_entry else _real(path)
+        real = posixpath.join(self._real(folder), name) if is_entry else real_path(path)
         is_folder = os.path.isdir(real) and not os.path.islink(real)  # noqa: PTH112, PTH114
         there = self.place._replace(root=self._root_of(real if is_folder else posixpath.dirname(real)))
         written = [name for name in [there.named(path)] if not name.startswith("/")]
@@ -71,7 +72,7 @@ class DiskLookup:
             # A glob that matches nothing changes nothing, unless the line first makes what it matches.
             for each in self._expanded(path) or [path] * (change.kind != "existing" and "/**/" not in path):
                 is_deep = change.kind in ("tree", "existing") and not os.path.islink(each)  # noqa: PTH114
-                holds_the_project = is_deep and lies_in(self.place.root, _real(each))
+                holds_the_project = is_deep and lies_in(self.place.root, real_path(each))
                 if holds_the_project:
                     yield self.place.root, self._below(self.place.root)
                 yield each, self._below(each) if is_deep and not holds_the_project else []
@@ -125,7 +126,7 @@ class DiskLookup:
         added, committed, made = list[str](), list[str](), list[str]()
         dropped: list[tuple[str, tuple[str, ...]]] = []
         for path, states, action in index_steps(text) if staged(text) else ():
-            if (spec := self.place.named(_real(self.place.full(path)))).startswith("/"):
+            if (spec := self.place.named(real_path(self.place.full(path)))).startswith("/"):
                 continue
             if action == "make":
                 made.append(spec)

@@ -193,3 +193,9 @@ def test_a_folder_too_large_to_list_still_covers_what_a_rule_spells_out(refused,
 def test_git_is_not_asked_what_is_staged_unless_a_rule_cares(root):
     (call,) = judged_calls("Bash", {"command": "git add ."}, root, root, lambda: False)
     assert "stages" not in call.args["place"]
+
+
+def test_a_name_that_no_file_can_have_is_still_judged(refused):
+    for name in ("\ud800", "x" * 300):
+        assert refused(protecting("migrations/"), "Write", file_path=f"db/migrations/{name}")
+        assert refused(protecting("migrations/"), command=f"rm -r db/migrations/{name}/a")

@@ -179,6 +179,7 @@ def test_what_a_lines_success_proves():
     hidden = ["pytest | tail", "pytest || true", "pytest; ls", "pytest &", "! pytest", "ls || pytest", "echo $(pytest)"]
     for text in (*hidden, "uv run pytest --version", "pytest --co", "bash -c 'pytest | tail'", "set -e; pytest; ls"):
         assert runs(" && ".join(proved(text)), "pytest") is False, text
+    assert proved("bash -ec '{ pytest && ls; }; pwd'") == ["pwd"]
 
 
 ON_MAIN = CallPlace("/tmp/project", "/tmp/project/src", "/home/ann", "main")

@@ -15,7 +15,8 @@ MAX_WORDS = 20_000
 _BLANK = re.compile(r"(?:[ \t\r]|\\\n)*(?:#[^\n]*)?")
 _REDIRECTION = re.compile(r"(?:\d{1,9}|\{\w+\})?(&>>?|>>|>\||>&|<&|<<<|<<-?|<>|[<>](?!\())")
 _PLAIN = re.compile(r"""[^ \t\r\n;&|()<>'"\\$`]+""")
-_QUOTED = re.compile(r"""[^"'\\$`}()]+""")
+# What needs no second look in quoted text, by what ends the text.
+_QUOTED = {end: re.compile(rf"[^\\$`{marks}]+") for end, marks in {"": "", '"': '"', "}": '"}', ")": "()"}.items()}
 _NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&|[;&|\n]")
 _BLOCKS = {"{": "}", "if": "fi", "while": "done", "until": "done", "do": "done"}
@@ -272,7 +273,7 @@ class ShellParser:
                 self.at += 1
                 word += self._quoted('"')
             else:
-                text = plain[0] if (plain := _QUOTED.match(self.text, self.at)) else letter
+                text = plain[0] if (plain := _QUOTED[end].match(self.text, self.at)) else letter
                 word.append(Piece("text", text))
                 self.at += len(text)
         self.at += 1

@@ -21,7 +21,7 @@ def decisive(statements: list[Statement]) -> tuple[set[int], set[int]]:
             following = statements[at + 1 : at + 2]
             if not following or _literal(following[0]) in (["exit"], ["exit", "?"]):
                 needed.update(chain)
-            watched.update(chain if before == ";" else ())
+            watched.update(chain if before == ";" and statement.kind != "group" else ())
         if statement.operator in (";", "&"):
             chain = []
         before, pipeline = ";" if statement.operator == "&" else statement.operator, []
