@@ -180,6 +180,8 @@ def test_what_a_lines_success_proves():
     for text in (*hidden, "uv run pytest --version", "pytest --co", "bash -c 'pytest | tail'", "set -e; pytest; ls"):
         assert runs(" && ".join(proved(text)), "pytest") is False, text
     assert proved("bash -ec '{ pytest && ls; }; pwd'") == ["pwd"]
+    assert proved("pytest || { ls || exit 1; }") == []
+    assert proved("pytest || { echo failed; exit 1; }") == ["pytest"]
 
 
 ON_MAIN = CallPlace("/tmp/project", "/tmp/project/src", "/home/ann", "main")

@@ -39,7 +39,9 @@ def leaves(statement: Statement) -> bool:
 def fails(statement: Statement, *, bare: bool = True) -> bool:
     """Whether it ends the shell with an error. After `||`, a `bare` exit passes on the error before it."""
     if statement.kind == "group" and statement.body:
-        return fails(statement.body[-1], bare=False)
+        *earlier, last = statement.body
+        is_reached = all(each.kind == "simple" and each.operator == ";" and not leaves(each) for each in earlier)
+        return is_reached and fails(last, bare=False)
     match _literal(statement):
         case ["exit"] | ["exit", "?"]:
             return bare
