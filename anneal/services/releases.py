@@ -114,7 +114,7 @@ def _check_rollout(tx: WorkspaceTransaction, versions: Sequence[Version], percen
             message = f"{version.id} requires {lacking[0]}, which would not be in force for all of its runs"
             raise RefusedError(message, hint=f"roll {lacking[0]} out to 100% first")
     arriving, bundles, graph = effective(versions), bundles_of(enforced), graphs.current(tx)
-    findings = check(arriving, bundles[0], graph, progress=tx.progress)
+    findings = check(arriving, bundles[0], graph, progress=tx.progress, redundancy=False)
     findings += with_predecessors(arriving, bundles, graph, findings)
     return [f for f in findings if f.severity == "error" or f.check == "unsafe_mix"] + unreadable
 

@@ -106,8 +106,9 @@ def _decide_removed(db: JobTransactions, gone: Sequence[ChatRule]) -> None:
 def accept(db: JobTransactions, followed: FollowedFiles) -> None:
     """Release the pending rules that are not held, and retire the removed ones."""
     report = FileReport(db, followed)
-    free = [rule for found in followed.found if not report.why_held(found) for rule in report.pending(found)]
-    followed.changes.held |= following.release(db, list({rule.version.id: rule.version for rule in free}.values()))
+    pending = {rule.version.id: rule.version for found in followed.found for rule in report.pending(found)}
+    held = followed.changes.held
+    held |= following.release(db, [version for id, version in pending.items() if id not in held])
     following.retire(db, FileReport(db, followed).to_retire)
 
 
@@ -119,7 +120,8 @@ def show_what_waits(db: JobTransactions, followed: FollowedFiles) -> None:
         say("These changes wait for you: add --yes, or run this at a terminal to review them.")
     elif followed.changes.proposed or followed.changes.gone:
         say("The other changes are in force." if held else "The changes that you accepted are in force.")
+    if held:
+        how = "Run this at a terminal without --yes, or use `anneal approve ID` and `anneal rollout ID --percent 100`."
+        say(("These are not in force, and each needs a decision of its own. ", "yellow"), how)
     for found in held:
-        ids = " ".join(rule.version.id for rule in report.pending(found))
-        how = f"Review it at a terminal, or: anneal approve {ids} && anneal rollout {ids} --percent 100"
-        say((f"{found.place} needs a decision of its own. ", "yellow"), how)
+        say(f"{found.place}  {' '.join(rule.version.id for rule in report.pending(found))}", indent=2)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from anneal.conditions import tree as c
+from anneal.conditions.facts import Facts
 from anneal.errors import InputError
 from anneal.govern.solver.claims import scoped
 from anneal.govern.solver.search import Solver
@@ -14,6 +15,7 @@ from anneal.model.edits import edited
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
+from anneal.model.situation import facts_of
 
 
 class Edited(NamedTuple):
@@ -103,6 +105,14 @@ class BundleChange:
             theirs.get(fact, value) != value and (same_call or "args" not in reads(fact))
             for fact, value in mine.items()
         )
+
+    @cached_property
+    def examples(self) -> dict[str, list[Facts]]:
+        """By id, the moments at which a patch is to fire. A graph may make them impossible, so then there are none."""
+        return {
+            patch.id: [facts_of(each.to_data()) for each in patch.examples if each.expect != "allow" and not self.base]
+            for patch in self.patches.values()
+        }
 
     def earlier_than(self, rule: Rule) -> Iterator[Rule]:
         """The rules to pair a candidate with, so that each pair comes up once."""

@@ -37,19 +37,22 @@ def redundant(rule: Rule, change: BundleChange) -> Iterator[Finding]:
         if not shared_tools(rule, other) or change.are_exclusive(rule, other):
             continue
         for weak, strong in [(other, rule)] if covered else [(rule, other), (other, rule)]:
-            if (verb := _overshadows(strong, weak)) and _fires_with(weak, strong, change.solver):
+            if (verb := _overshadows(strong, weak)) and _fires_with(weak, strong, change):
                 text = f"{weak.id} adds nothing: wherever it fires, {strong.id} fires too and {verb}."
                 yield Finding("redundant", "warning", (other.id, rule.id), text, hint="drop or narrow one of the two")
                 covered |= weak is rule
                 break
 
 
-def _fires_with(weak: Rule, strong: Rule, solver: Solver) -> bool:
+def _fires_with(weak: Rule, strong: Rule, change: BundleChange) -> bool:
     if strong.tools and not (weak.tools and set(weak.tools) <= set(strong.tools)):
         return False
-    alone = all_of(fires(weak), untrue(fires(strong)))
+    alone, solver = all_of(fires(weak), untrue(fires(strong))), change.solver
+    examples = change.examples.get(weak.id, ())
+    if any(true_of(alone, example) for example in examples):
+        return False
     # One cached case in which `weak` fires tells it apart from most other rules without a solver query.
-    if (sample := solver.sample(weak)) and true_of(alone, sample):
+    if not examples and (sample := solver.sample(weak)) and true_of(alone, sample):
         return False
     if not all(solver.refutes(alone, tool) for tool in tools_of(weak)):
         return False

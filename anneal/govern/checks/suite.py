@@ -27,12 +27,16 @@ def check(
     graph: Graph | None = None,
     *,
     progress: Progress = quiet,
+    redundancy: bool = True,
 ) -> list[Finding]:
-    """The faults that the candidates have a part in, errors first; with no candidates, those of the graph."""
+    """The faults that the candidates have a part in, errors first; with no candidates, those of the graph.
+
+    `redundancy` gives only warnings, and takes most of the time in a large bundle.
+    """
     if heavy := [patch.id for patch in candidates if is_too_heavy(patch)]:
         rest = [patch for patch in candidates if patch.id not in heavy]
         refused = [undecided((name,), f"{name} is sound, as it takes too long to evaluate") for name in heavy]
-        return refused + (check(rest, approved, graph, progress=progress) if rest else [])
+        return refused + (check(rest, approved, graph, progress=progress, redundancy=redundancy) if rest else [])
     change = BundleChange(candidates, approved, graph)
     if not candidates:
         return [*names.of_graph(graph), *RouteComparison(graph, change, (), ()).of_graph()] if graph else []
@@ -41,7 +45,7 @@ def check(
         progress("Checking patches", done, len(change.new))
         expect_time_left()
         try:
-            found += _of_patch(patch, change)
+            found += _of_patch(patch, change, redundancy)
         except RecursionError:  # a condition put inside another can nest deeper than either may
             found.append(undecided((patch.id,), f"{patch.id} agrees with the other patches"))
     progress("Checking patches", len(change.new), len(change.new))
@@ -71,7 +75,7 @@ def _work(rule: Rule) -> int:
     return sum(map(steps, [rule.when, rule.expect or c.TRUE, c.Object(rule.args), *map(parse, edited)]))
 
 
-def _of_patch(patch: Patch, change: BundleChange) -> Iterator[Finding]:
+def _of_patch(patch: Patch, change: BundleChange, redundancy: bool) -> Iterator[Finding]:
     misnamed = names.of_patch(patch, change.graph)
     yield from misnamed
     if any(finding.check == "existence" and finding.severity == "error" for finding in misnamed):
@@ -79,7 +83,8 @@ def _of_patch(patch: Patch, change: BundleChange) -> Iterator[Finding]:
     yield from never_fires(patch, change.solver)
     yield from conflicts(patch.rule, change)
     yield from loops(patch.rule, change)
-    yield from redundant(patch.rule, change)
+    if redundancy:
+        yield from redundant(patch.rule, change)
 
 
 def check_removal(removed: Sequence[str], in_force: Sequence[Patch], graph: Graph | None) -> list[Finding]:

@@ -97,10 +97,10 @@ class FileComparison:
 
     def _find_conflicts(self) -> None:
         changes = self._changes
-        for one, other in conflicts(self._found):
-            changes.conflicts.append(f"{one.place} and {other.place} oppose each other.")
-            changes.held |= dict.fromkeys(one.ids, f"It opposes {other.place}.")
-            changes.held |= dict.fromkeys(other.ids, f"It opposes {one.place}.")
+        for (one, first), (other, second) in conflicts(self._found):
+            if (text := f"{one.place} and {other.place} oppose each other.") not in changes.conflicts:
+                changes.conflicts.append(text)
+            changes.held |= {first.id: f"It opposes {other.place}.", second.id: f"It opposes {one.place}."}
         own = self._stated | {rule.version.id for rule in changes.gone}
         others = [rule for rule in self._standing if rule.version.id not in own and is_checked(rule.check)]
         for check in (each.check for found in self._found for each in found.compiled if is_checked(each.check)):

@@ -17,6 +17,10 @@ from anneal.model.progress import Progress
 from anneal.services.settings import ChatSettings
 from anneal.store.database import digest
 
+# The kinds that ask for something, which another rule may refuse. `never_run` names what to use instead.
+_DEMANDS = {"never_run", "only_manager", "only_through", "always_pass", "message_like", "must_exist", "change_with"}
+_DEMANDS |= {"run_first", "run_after", "run_before", "passes"}
+
 
 @dataclass(eq=False)
 class FoundRule:
@@ -112,12 +116,19 @@ def _narrowed(rule: FoundRule) -> Iterator[ChatCheck]:
 
 
 def contradicts(one: ChatCheck, other: ChatCheck) -> bool:
-    """Rules that stand side by side may allow `git push` and forbid `git push --force`."""
-    is_exception = "permit" in (one.kind, other.kind) and one.subject != other.subject
-    return not is_exception and one.opposes(other)
+    """Side by side, rules may allow `git push` and forbid `git push --force`. Of two bans, the stricter just wins."""
+    kinds = {one.kind, other.kind}
+    if "permit" in kinds:
+        return one.subject == other.subject and (one.opposes(other) or other.opposes(one))
+    may_clash = len(kinds) == 1 or (kinds.isdisjoint(("ask_first", "only_on")) and not kinds.isdisjoint(_DEMANDS))
+    return may_clash and one.opposes(other)
 
 
-def conflicts(found: Sequence[FoundRule]) -> list[tuple[FoundRule, FoundRule]]:
-    checks = [(rule, each.check) for rule in found for each in rule.compiled if is_checked(each.check)]
-    pairs = ((one, two) for (one, a), (two, b) in combinations(checks, 2) if one is not two and contradicts(a, b))
-    return list(dict.fromkeys(pairs))
+def conflicts(found: Sequence[FoundRule]) -> Iterator[list[tuple[FoundRule, ChatCheck]]]:
+    """Each pair of checks that oppose each other, at the first rule that has each."""
+    checks: dict[str, tuple[FoundRule, ChatCheck]] = {}
+    for rule in found:
+        for check in (each.check for each in rule.compiled if is_checked(each.check)):
+            checks.setdefault(check.id, (rule, check))
+    pairs = combinations(checks.values(), 2)
+    return ([one, other] for one, other in pairs if one[0] is not other[0] and contradicts(one[1], other[1]))

@@ -129,7 +129,7 @@ class FileReport:
         checks = [each.check for each in found.compiled]
         if _is_enforced(found):
             partners = {PARTNERS.get(check.kind) for check in checks}
-            yield [("; ".join(_brief(check) for check in checks if check.kind not in partners), "dim")]
+            yield [("; ".join(dict.fromkeys(_brief(c) for c in checks if c.kind not in partners)), "dim")]
         elif wording := _suggestion(found):
             yield [(f"This would be a check: {wording}", "dim")]
         for note in (*found.notes, *self.why_held(found)):
@@ -160,5 +160,7 @@ def _suggestion(found: FoundRule) -> str | None:
 
 
 def _brief(check: ChatCheck) -> str:
+    if check.kind == "hint":
+        return "the rest is a hint"
     other, within = f" ({check.other})" * bool(check.other), f" in {check.within}" * bool(check.within)
     return f"{check.kind.replace('_', ' ')}: {check.subject}{other}{within}"
