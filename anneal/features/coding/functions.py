@@ -15,6 +15,7 @@ from anneal.features.coding.shell.matching import fits, of_family, proved, wante
 from anneal.features.coding.shell.options import invocation
 from anneal.features.coding.shell.packages import added
 from anneal.features.coding.shell.spellings import FAMILIES
+from anneal.features.coding.shell.words import HOME
 
 __all__ = ["FAMILIES", "FUNCTIONS", "TEST_COMMANDS", "glob", "proved", "runs", "runs_a", "writes"]
 
@@ -61,6 +62,8 @@ def runs_outside(text: object, pattern: object, folder: object, place: CallPlace
         path = posixpath.normpath(place.full(operand))
         if lies_in(root, allowed) and (path == root or lies_in(path, root) or lies_in(root, path)):
             return True  # a project that is kept in /tmp is no scratch
+        if operand.startswith(HOME) and lies_in(place.home, allowed):
+            return True  # nor is a home
         if operand.startswith(f"/{HOLE}"):
             return UNKNOWN
         return not (lies_in(path, allowed) or (path == allowed and lies_in(path, root)))

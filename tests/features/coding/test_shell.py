@@ -207,6 +207,7 @@ ON_MAIN = CallPlace("/tmp/project", "/tmp/project/src", "/home/ann", "main")
             ["rm -rf a", "rm -rf /tmp/a ~/b", "rm -rf /tmp/../etc", "rm -rf /tmp", "rm -rf /tmpfiles"],
             ["rm -rf /tmp/a", "cd /tmp/a && rm -rf b", "d=$(mktemp -d); rm -rf $d", "rm a", "rm -rf /tmp/$X"],
         ),
+        ("runs_outside", ["rm -rf", "/tmp", ON_MAIN._replace(home="/tmp/ann")], ["rm -rf ~/a"], ["rm -rf /tmp/a"]),
         ("runs_outside", ["rm -rf", ".", ON_MAIN], ["rm -rf ../../a", "rm -rf ~"], ["rm -rf ../a"]),
         (
             "pushes_to",
