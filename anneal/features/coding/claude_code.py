@@ -14,10 +14,11 @@ from typing import Any
 from anneal.errors import InputError
 from anneal.features.coding import finishing, folders, hook_settings, outcomes, recording, sessions, transcripts
 from anneal.features.coding.calls import JudgedCall, judged_calls
+from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.permissions import permission_for
 from anneal.features.coding.project import commit_of
 from anneal.features.coding.released import StartedRuns, started_runs
-from anneal.features.coding.shell import commands
+from anneal.features.coding.shell import HOLE, commands
 from anneal.features.coding.verification import in_force
 from anneal.features.coding.work import UncheckedWork
 from anneal.model.effects import EffectKind
@@ -193,7 +194,18 @@ class Hook:
         """The checkout that the call acts on."""
         args = self.event["tool_input"]
         path = args.get("file_path") or args.get("notebook_path") if self.event["tool_name"] in _EDITORS else None
-        return (self._checkout_of(path) if isinstance(path, str) else None) or self._here
+        return (self._checkout_of(path) if isinstance(path, str) else None) or [self._here, *self._runs_in][-1]
+
+    @cached_property
+    def _runs_in(self) -> list[Path]:
+        """The checkouts that a shell line's commands run in, wherever its `cd`s lead. Other folders are left out."""
+        call = self._calls[-1]
+        if call.tool != "Bash" or not isinstance(line := call.args.get("command"), str):
+            return []
+        places = [each.folder for each in commands(line) or () if each.words[:1] not in (("cd",), ("pushd",))]
+        full = CallPlace.of(call.args).full
+        found = [self._here if HOLE in place else self._checkout_of(full(place)) for place in dict.fromkeys(places)]
+        return list(filter(None, found))
 
     def _checkout_of(self, path: str | Path) -> Path | None:
         with suppress(ValueError):  # not a name that a file can have
@@ -209,11 +221,11 @@ class Hook:
         call = self._calls[-1]
         kept = {name: value for name, value in call.args.items() if len(str(value)) <= MAX_KEPT}
         step = {"id": self.event.get("tool_use_id"), "tool": call.tool, "args": kept, "root": str(self._checkout)}
-        command = call.args.get("command")
-        if call.tool == "Bash" and isinstance(command, str) and folders.has_worktrees(self._project):
-            places = [self._cwd / each.folder for each in commands(command) or ()]
-            places += [self._checkout / path for path in call.args["place"].get("changes", ())]
-            step["roots"] = sorted({str(self._checkout), *(str(c) for c in map(self._checkout_of, places) if c)})
+        if call.tool == "Bash":
+            changes = CallPlace.of(call.args).changes if folders.has_worktrees(self._project) else None
+            written = filter(None, (self._checkout_of(self._here / path) for path in changes or ()))
+            step["roots"] = sorted(map(str, {self._checkout, *self._runs_in, *written}))
+            step["runs_in"] = sorted(set(map(str, self._runs_in)))
         return step
 
     @cached_property

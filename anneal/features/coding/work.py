@@ -44,6 +44,7 @@ class UncheckedWork:
         self._began = 0.0
         self._checked: dict[str, tuple[float, str | None]] = {}
         self._successes: dict[str, list[tuple[float, str]]] = {}
+        self._runs_in: dict[str | None, list[str]] = {}
         for step in steps:
             self._follow(step, step.get("root") or str(project))
 
@@ -71,8 +72,11 @@ class UncheckedWork:
                 command = MASKED.sub("masked", str(step["args"].get("command", "")))  # a shell takes < for an operator
                 if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:
                     success = step.get("began", step["time"]), command
-                    self.at(root).commands.append(success)
-                    self.at(root).all_commands.append(success)
+                    for place in self._runs_in.get(step.get("id"), step.get("runs_in", [root])):
+                        self.at(place).commands.append(success)
+                        self.at(place).all_commands.append(success)
+                elif step["kind"] == "judged" and step.get("id") and "runs_in" in step:
+                    self._runs_in[step["id"]] = step["runs_in"]  # after the call, its `cd` has moved the event's folder
                 elif step["kind"] == "call" and step.get("edits"):
                     self.at(root).edited.add(step["edits"])
             case "finish" if self._began:

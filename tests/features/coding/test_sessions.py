@@ -120,6 +120,22 @@ def test_a_command_counts_once_its_own_success_is_known(repo):
     assert repo.hook("Stop") == {}
 
 
+def test_a_command_counts_only_for_the_checkout_that_it_ran_in(repo, tmp_path_factory):
+    repo.tell("run make lint before finishing")
+    repo.hook("UserPromptSubmit", prompt="go")
+    edit(repo)
+    repo.git("worktree", "add", tree := tmp_path_factory.mktemp("trees") / "page")
+    edit(repo, tree / "ui.js")
+    ran(repo, f"cd {tree.parent} && make lint")
+    ran(repo, f"cd {tree} && make lint")
+    reason = repo.hook("Stop")["reason"]
+    assert (reason.count("The user said"), str(tree) in reason) == (1, False)
+    call = {"tool_name": "Bash", "tool_input": {"command": "cd .. && make lint"}, "tool_use_id": "t1"}
+    repo.hook("PreToolUse", **call, cwd=str(repo.root / "src"))
+    repo.hook("PostToolUse", **call)
+    assert repo.hook("Stop") == {}
+
+
 def test_an_earlier_message_sends_the_agent_back_once(repo):
     repo.tell('never say "absolutely right"')
     said(repo, "Before the rule, you were absolutely right.")

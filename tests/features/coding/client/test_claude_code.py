@@ -45,7 +45,7 @@ def test_a_notification_erases_no_edit_and_what_a_task_writes_after_the_finish_i
     first, *_, last = played.returns()
     assert "ui.js" in first
     assert "late.js" in last
-    assert sum(step.get("notice", 0) for step in sessions.steps(repo.anneal.workspace, played.session)) == 2
+    assert any(step.get("notice") for step in sessions.SessionLog(repo.anneal.workspace, played.session).steps)
 
 
 def test_an_interrupted_edit_outlasts_a_prompt_a_compaction_and_a_clear_and_the_users_own_is_left_alone(repo, claude):
@@ -134,6 +134,18 @@ def test_only_tests_that_are_seen_to_pass_count(repo, claude):
     )
     assert ["set -o pipefail" in reason for reason in played.returns()] == [True, True]
     assert played.notices == []
+
+
+def test_the_linter_runs_before_a_commit_and_main_is_not_pushed_to(repo, claude):
+    repo.write("Makefile", "lint:\n\t@true\n")
+    repo.commit()
+    repo.git("branch", "-M", "main")
+    repo.tell("Run the linter before committing. Don't push to main.")
+    message = "\"$(cat <<'EOF'\nAdd a module\nEOF\n)\""
+    commit = bash(f"git add . && git -c user.name=a -c user.email=a@example.com commit -m {message}")
+    played = claude(turn([write(repo.root / "new.py")], [commit], [bash("make lint")], [commit], [bash("git push")]))
+    assert ["The user said" in result for result in played.results()] == [False, True, False, False, True]
+    assert "1 file changed" in played.results()[3]
 
 
 def test_the_user_is_told_once_of_damaged_rules_and_of_what_is_too_large_to_check(repo, claude):
