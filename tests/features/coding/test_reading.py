@@ -2,10 +2,12 @@
 
 import pytest
 
+from anneal.features.coding.chat.compiler import read as compiled
 from anneal.features.coding.chat.detector import is_remark, sentences
 from anneal.features.coding.chat.forms import checks_in
 from anneal.features.coding.chat.kinds import PARTNERS
 from anneal.features.coding.chat.suggestions import suggestion
+from anneal.services.settings import ChatSettings
 
 CHECKS = {
     "never_push main": [
@@ -65,6 +67,11 @@ CHECKS = {
     "only_new db/migrations/": ["Never edit existing files in `db/migrations/`"],
     "never_code console.log !tests": ["No `console.log` in production code", "Avoid `console.log` outside tests"],
     "never_code console.log": ["Remove `console.log` before committing", "Never commit `console.log` calls"],
+    "never_comment TODO": ["never leave TODO comments"],
+    "never_catch bare; hint": ["Handle each error (no bare `except:`)"],
+    "generated src/schema.ts": ["Do not edit `src/schema.ts` - regenerate it with the script"],
+    "run_after make parser *.peg": ["If you change a `.peg` file, run: >> `make parser`"],
+    "never_run npx eslint": ["Pre-commit checks >> Notes (local only) >> Never run `npx eslint`"],
     "never_use requests": ["don't import requests", "Use `httpx` rather than `requests`"],
     "message_without attribution": ["Never add a Co-Authored-By line to commits"],
     "message_like conventional commit": ["Follow [Conventional Commits](https://example.org) (`fix:`, `feat:`)"],
@@ -92,6 +99,8 @@ HINTS = [
     "Adding a language >> Run `make locales` before committing",
     "Run `make a` or `make b` before committing",
     "Run `pytest <file>` before committing",
+    "Use `paths.get()` for the daemon's files — never call `os.getcwd()`",
+    "Run `make e2e` (once it exists) before committing",
     # Another object than it seems
     "Never commit or log customer data",
     "Never force-push or delete release branches",
@@ -120,6 +129,11 @@ def test_a_rule_becomes_its_checks(line, meant):
     assert "; ".join(map(str.strip, found)) == meant
 
 
+def test_each_check_makes_a_patch_that_is_admitted():
+    told = [line for lines in CHECKS.values() for line in lines[:1] if " >> " not in line]
+    assert compiled(told, ChatSettings()).notes == []
+
+
 @pytest.mark.parametrize("line", HINTS)
 def test_no_check_says_more_than_the_sentence(line):
     assert [check.kind for check in read(line)] == ["hint"]
@@ -132,6 +146,8 @@ def test_no_check_says_more_than_the_sentence(line):
         ("Never run `make seed` against staging", "Never run `make seed` without asking"),
         ("Try to avoid `lodash`", "Never use `lodash`"),
         ("Run `make lint` before committing large changes", "Run `make lint` before committing"),
+        ("Ask before adding a dependency that is large", "Ask before adding a dependency"),
+        ("Do not run `pytest` directly", None),
         ("Write clear code", None),
         ("Run `make test` to run the tests", None),
         ("Never run `make seed`", None),

@@ -15,10 +15,11 @@ from anneal.features.coding.chat.reading import bans, chinese, clauses, conventi
 from anneal.features.coding.chat.reading.bans import REST
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unmasked, without
 from anneal.features.coding.chat.reading.provisos import Provisos, peeled
-from anneal.features.coding.chat.reading.rephrasing import rephrased
-from anneal.features.coding.chat.reading.standing import Standing, within
+from anneal.features.coding.chat.reading.rephrasing import is_general, rephrased
+from anneal.features.coding.chat.reading.standing import GENERATED, Standing, within
 
 _OF_A_PART = ("never_use", "never_code", "never_call", "max_lines", "only_raise")
+_GENERAL = ("never_catch", "never_construct", "never_push", "never_commit_on", "never_commit", "never_comment")
 _OF_A_TASK = ("run_first", "run_before", "passes", "leave_no")
 
 
@@ -54,6 +55,7 @@ def _read(text: str, standing: Standing, *, is_told: bool) -> list[ChatCheck]:
     text = re.sub(r"(?i)^((?:max\w* )?(?:line|file) (?:length|width|size)(?: limit)?):", r"\1", text)
     parts = clauses.clauses(text)
     wanted = _offered(parts, standing)
+    standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, text))
     found: list[ChatCheck] = []
     for at, part in enumerate(parts):
         is_first, is_last = all(check.kind == "hint" for check in found), at + 1 == len(parts)
@@ -95,7 +97,13 @@ def _is_order(part: str) -> bool:
 def _after(part: str, standing: Standing) -> Standing:
     """A clause that was not understood may set the scene for the next: "use yarn in docs/, and never npm"."""
     is_case = has("if|when|while|during", part) or (_wanted(part) and has("in|inside|on", part))
-    return replace(standing, lead="", is_conditional=standing.is_conditional or bool(is_case))
+    is_part = bool(_wanted(part)) and not is_general(moods.trimmed(part))
+    return replace(
+        standing,
+        lead="",
+        is_conditional=standing.is_conditional or bool(is_case),
+        is_about_a_part=standing.is_about_a_part or is_part,
+    )
 
 
 def _left(part: str) -> list[ChatCheck]:
@@ -142,7 +150,9 @@ def _clause(part: str, standing: Standing, wanted: list[str], is_told: bool) -> 
         checks = [REST if _is_too_wide(check, standing) else check for check in checks]
         if any(check != REST for check in checks):
             return checks
-    return []
+    asides = [check for ban in clauses.bracketed_bans(part) for check in _order(ban, Standing(), Provisos())]
+    general = [check for check in asides if check.kind in _GENERAL]
+    return [*general, REST] if general else []
 
 
 def _is_too_wide(check: ChatCheck, standing: Standing) -> bool:
@@ -173,10 +183,13 @@ def _order(order: str, standing: Standing, given: Provisos) -> list[ChatCheck]:
         ):
             rest = f"{bare[1]} {standing.topic}{bare[2]}"
         is_made = standing.is_generated and bans.verb_of(without("^(?:manually|directly) ", rest))[0] == "edit"
-        return bans.banned(
-            rest, replace(given, consent=given.consent or mood != "never", by_hand=given.by_hand or is_made)
-        )
+        # A ban under "Before committing" is not lifted afterwards.
+        given = replace(given, moments=(), consent=given.consent or mood != "never", by_hand=given.by_hand or is_made)
+        return bans.banned(rest, given)
     is_firm = mood == "always"
     if standing.topic and (bare := fits(r"(?:run(?: this| it)?|(pass)) ((?:before|after) .+)", rest)):
         rest = f"{standing.topic} must pass {bare[2]}" if bare[1] else f"run {standing.topic} {bare[2]}"
-    return duties.demanded(rest, given, is_firm=is_firm) or conventions.agreed(rest, given, is_firm=is_firm)
+    checks = duties.demanded(rest, given, is_firm=is_firm) or conventions.agreed(rest, given, is_firm=is_firm)
+    if not checks and (checks := conventions.named(order)) and has("and", order):
+        return [*checks, REST]
+    return checks

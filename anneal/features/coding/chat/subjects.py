@@ -136,7 +136,8 @@ def path(phrase: str) -> str | None:
     if found["folder"]:
         is_named = found["name"] != name or not fits(r"root|project|parent|home|current|other|this|\w+ed|new", name)
         return f"{name.rstrip('/')}/" if is_named else None
-    if re.fullmatch(rf"\.(?!env|local)(?:{_ENDINGS})", name):
+    is_ending = found["files"] and re.fullmatch(r"\.(?!env|git|npm|docker|editor|cursor)[a-z]{1,7}(?<!rc)", name)
+    if is_ending or re.fullmatch(rf"\.(?!env|local)(?:{_ENDINGS})", name):
         return f"*{name}"
     if found["name"] == name and re.fullmatch(r"[\w-]+/[\w-]+", name) and not fits(r"(?:src|lib|docs|apps?)/.*", name):
         return None  # "CI/CD"
@@ -151,5 +152,5 @@ def path(phrase: str) -> str | None:
 def is_plain(phrase: str) -> bool:
     """Whether this member of a list can be left unread without changing what the others mean."""
     return not has(NARROWING, phrase) and not re.search(
-        rf"{SPAN} (?!(?:syntax|flags?|options?|comments|statements|calls)$)\w", phrase
+        rf"{SPAN} (?!(?:syntax|flags?|options?|comments|statements|calls|types)$)\w", phrase
     )

@@ -51,9 +51,12 @@ def _wordings(clause: str, lead: str) -> Iterator[str]:
             act = head[0].lower() + head[1:] if verb else f"use {head}"
             if bans.verb_of(act)[1] or verb == "force-push":
                 # An exception that no check can see is best left to the person.
-                yield from [f"never {act} without asking"] * (head != rest or mood != "never")
+                if mood == "ask before":
+                    yield f"ask before {act}"
+                    continue
+                yield from [f"never {act} without asking"] * (head != rest)
                 yield f"never {act}"
-    elif (run := fits(r"run (.+)", rest)) and (mood or has("before|after", rest)):
+    elif (run := fits(r"run (.+)", rest)) and mood in ("", "always") and (mood or has("before|after", rest)):
         moment = "committing" if has(r"commit\w*", rest) else "finishing"
         yield from (
             f"run {head} before {moment}"

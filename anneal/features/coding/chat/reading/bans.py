@@ -7,7 +7,7 @@ from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.kinds import ANY, EMOJI
 from anneal.features.coding.chat.reading import code, files, git
-from anneal.features.coding.chat.reading.markup import fits, has, unquoted
+from anneal.features.coding.chat.reading.markup import SPAN, fits, has, unquoted
 from anneal.features.coding.chat.reading.provisos import FINISH, MESSAGES, UNSEEN, Provisos, peeled
 
 REST = ChatCheck("hint", "")
@@ -47,7 +47,7 @@ _SORTS = (
     r"(?:[\w/'-]+ ){0,4}(?:commands?|operations|servers?|tools?|managers?|flags?|files?|director(?:y|ies)"
     r"|folders?|code|output"
     r"|artifacts|secrets|credentials|lock ?files?|statements|comments|suppressions?|hatches|librar(?:y|ies)"
-    r"|keys|data|logging|migrations)"
+    r"|keys|data|logging|migrations|types)"
 )
 _CODE = ("never_code", "never_comment", "never_use", "never_construct")
 _SHORTCUTS = ("never_skip_tests", "keep_tests", "never_comment", "never_construct", "never_code")
@@ -57,6 +57,8 @@ _WRAPPED = r"python[\d.]*|pytest|ruff|mypy|pyright|black|alembic"
 
 def banned(clause: str, given: Provisos) -> list[ChatCheck]:
     """Empty unless each word of the clause is accounted for, or can be left out with no harm."""
+    if (staged := fits(rf"({SPAN}) (.+)", clause)) and unquoted(staged[1]) == "git add" and subjects.path(staged[2]):
+        clause = f"commit {staged[2]}"
     while adverb := fits(
         r"(manually|directly|automatically|auto|proactively|ever|blindly|silently|just)[ -](.+)", clause
     ):
@@ -144,7 +146,7 @@ def _with_examples(sort: str, examples: str, given: Provisos) -> list[ChatCheck]
     quality = re.search(r"(?i)\b(?:existing|applied|generated) ", thing) if verb == "edit" else None
     shown = _each([(verb, (quality[0] if quality else "") + member) for member in subjects.members(examples)], given)
     is_all = thing.lower() in ("files", "commands")
-    return [*shown, *[REST] * (not is_all)] if shown else named
+    return [*named, *shown, *[REST] * (not is_all)]
 
 
 def _act(verb: str, thing: str, given: Provisos) -> list[ChatCheck]:

@@ -15,7 +15,8 @@ _ORDER = (
 _VERB = r"(?:use|run|clean|delete|remove|leave|stop|create|open|fix|edit|let|update|regenerate|add|write)\b"
 _REASON = r"(?:because|since|so|as (?:it|they|this)|which|it's|it is|they're|they are|it \w+s|it will|otherwise)\b"
 _CUT = re.compile(
-    rf"(?i) — |[;:] |(?<!e\.g)(?<!i\.e)(?<!etc)(?<!\s)[.!] |。|,? (?=because |since )|, (?={_REASON})|, (?=no )"
+    r"(?i) — |[;:] |(?<!e\.g)(?<!i\.e)(?<!etc)(?<!\s)[.!] |。|,? (?=because |since |as (?:it|they|this) )|, "
+    rf"(?={_REASON})|, (?=no )"
     rf"|,\s*(?={chinese.STARTS})"
     rf"|(?:,? (?:and|but) |, ?)(?=(?:also |please |instead |just )?(?:{_ORDER}|(?P<verb>{_VERB})))"
 )
@@ -72,13 +73,22 @@ def _aside(found: re.Match[str], *, keep: bool) -> str:
         fits(r"(?:not|never|no) (?:use )?\S+(?:(?:,|,? or|,? and) \S+)*", words) and keep
     ):
         return ", " + re.sub("(?i)^no ", "not ", words)
-    if is_exception(words) or fits(r"(?:if|when|for|in|on|outside|only|after|before|without) .*|.* only|or .*", words):
+    if is_exception(words) or fits(
+        r"(?:if|when|once|for|in|on|outside|only|after|before|without) .*|.* only|or .*", words
+    ):
         return f" if {words}"
     examples = fits(r"(e\.g\.|such as|like|including|i\.e\.|via|with)?[,:]? ?(.*)", words)
     assert examples
     if keep and any(fits(rf"{SPAN}|{QUOTE}|\S*[./]\S+", member) for member in subjects.members(examples[2])):
         return f" {'like' if examples[1] in ('e.g.', 'such as', 'like') else 'namely'} {examples[2]}"
     return ""
+
+
+def bracketed_bans(clause: str) -> list[str]:
+    """As in "handle errors well (no bare except)"."""
+    return (
+        [] if has("if|when|unless|for|in|on", clause) else re.findall(r"(?i) \(((?:no|never|do not) [^()]+)\)", clause)
+    )
 
 
 def is_exception(clause: str) -> bool:

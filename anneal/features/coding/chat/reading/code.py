@@ -39,13 +39,13 @@ _NOUN = (
 
 def banned(verb: str, thing: str) -> list[ChatCheck]:
     name = without(
-        r"^(?:(?:the|a|an|any(?! types?$)|raw|bare|plain|new|debug|stray|leftover|deprecated|direct) )+", thing
+        r"^(?:(?:the|a|an|any(?! types?$)|raw|bare|plain|new|debug|stray|leftover|deprecated|direct|inline) )+", thing
     )
     text = unquoted(name) or name
     if verb == "say" or (verb in ("add", "use") and fits(r"(?:the )?phrases? .*", thing)):
         words = unquoted(without(r"^(?:the )?(?:phrase|word)s? ", thing))
         return [ChatCheck("never_say", f"(?i){whole_words(words.rstrip('!.') or words)}", bad=words)] if words else []
-    if verb == "use" and fits(r"unsafe (?:code|blocks?|rust)", thing):
+    if verb == "use" and fits(r"unsafe (?:code|blocks?|rust)", unmasked(thing).replace("`", "")):
         return [ChatCheck("never_code", "unsafe", "rust")]
     if verb == "catch":
         caught = fits(r"(?:generic |broad )?([\w.]*(?:Error|Exception))", unmasked(name).replace("`", ""))
@@ -81,8 +81,6 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
 
 
 def _named(text: str, *, is_quoted: bool, is_noun: bool) -> list[ChatCheck]:
-    if text == "TODO":
-        return [ChatCheck("never_add", whole_words(text), bad=text)]
     if marker := re.fullmatch(_MARKERS, text):
         return [ChatCheck("never_comment", re.sub("^ts-", "@ts-", marker[1]))]
     if re.fullmatch(_SKIPS, text) and (is_quoted or "." in text):

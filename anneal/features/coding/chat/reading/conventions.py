@@ -7,7 +7,7 @@ from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.kinds import CONVENTIONAL, SIGN_OFF
 from anneal.features.coding.chat.reading import bans, git
-from anneal.features.coding.chat.reading.markup import SPAN, fits, has, unmasked, unquoted, without
+from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unquoted, without
 from anneal.features.coding.chat.reading.provisos import PR, Provisos, peeled
 
 _MUST = r"(?:must |should |have to |need to )(?:always )?"
@@ -35,6 +35,7 @@ _PERMITS = {
     "never_skip_tests": "skip",
     "keep_tests": "delete",
 }
+_RAISE = f"raise|{plain('`raise`')}"
 _RUNNER = r"(?:uv|poetry|pdm|pipenv|hatch|pixi) run|bundle exec"
 
 
@@ -100,14 +101,17 @@ def _length(texts: str, figure: str) -> list[ChatCheck]:
 
 
 _FORMS: list[tuple[str, Callable[..., list[ChatCheck]]]] = [
+    (
+        rf"(?:open|create|mark) (?:all |your |new )*{PR} (?:as (?:a )?drafts?|in draft mode)|"
+        rf"(?:open|create) draft {PR}",
+        lambda: [ChatCheck("always_pass", "gh pr create", "--draft")],
+    ),
     (r"(?:only )?use (?:only )?(\S+)|(\S+) (?:only|exclusively)", _manager),
     (r"(?:run|execute|invoke|prefix) (.+) (?:with|through|via|using) (\S+|\w+ run)", _through),
     (
         r"use (\S+|\w+ run) (?:for|to (?:run|execute)|when running) (.+)",
         lambda runner, commands: _through(commands, runner),
     ),
-    (r"(?:use|pass|add|include) (?:the )?(\S+)(?: flag| option)? (?:with|to|for|when running) (.+)", _option),
-    (rf"run ({SPAN}) with (?:the )?(\S+)(?: flag| option)?", lambda command, option: _option(option, command)),
     (
         rf"(?:(?:use|follow|write|adhere to) {_STYLE}(?: (?:for|in) ({_TEXTS}))?"
         rf"|({_TEXTS}) (?:{_MUST})?(?:follows?|uses?|adheres? to|conforms? to|be in) {_STYLE}"
@@ -159,9 +163,9 @@ _FORMS: list[tuple[str, Callable[..., list[ChatCheck]]]] = [
         _paths("must_exist"),
     ),
     (
-        r"(?:(?:every|each|all) (?:\S+|exceptions?|errors?)(?: statements?)? (?:must |should )?"
+        rf"(?:(?:every|each|all) (?:{_RAISE}|exceptions?|errors?)(?: statements?)? (?:must |should )?"
         r"(?:uses?|be|is|are|inherits? from"
-        r"|derives? from|extends?)|raise(?: only)?) (?:an? )?(?:subclass(?:es)? of )?(\S+)"
+        r"|derives? from|extends?)|raise only|only raise) (?:an? )?(?:subclass(?:es)? of )?(\S+)"
         r"(?: (?:or its )?subclass(?:es)?)?",
         _raises,
     ),
@@ -171,6 +175,12 @@ _FORMS: list[tuple[str, Callable[..., list[ChatCheck]]]] = [
     ),
     (r"(.+) is (?:fine|ok|okay|allowed)(?: now)?", lambda name: _permit(name) or _permit(f"edit {name}")),
 ]
+# Without "always" or "must", these may be no more than tips.
+_IF_FIRM: list[tuple[str, Callable[..., list[ChatCheck]]]] = [
+    (r"(?:use|pass|add|include) (?:the )?(\S+)(?: flag| option)? (?:with|to|for|when running) (.+)", _option),
+    (rf"run ({SPAN}) with (?:the )?(\S+)(?: flag| option)?", lambda command, option: _option(option, command)),
+    (r"raise (?:an? )?(?:subclass(?:es)? of )?(\S+)", _raises),
+]
 
 
 def agreed(clause: str, given: Provisos, *, is_firm: bool) -> list[ChatCheck]:
@@ -179,19 +189,31 @@ def agreed(clause: str, given: Provisos, *, is_firm: bool) -> list[ChatCheck]:
         if checks := _tidied(clause, given, is_firm):
             return checks
         is_whole = not (given.consent or given.outside or given.after) and set(given.places) <= {"", "commit", "python"}
-        for form, read in _FORMS if is_whole else ():
-            found = fits(form, clause)
-            if found and (checks := read(*filter(None, found.groups()))):
-                is_of_some = checks[0].kind == "only_raise" and not fits(
-                    r"raise only .*|\w+ (?:raise|exceptions?|errors?) .*", unmasked(clause).replace("`", "")
-                )
-                is_loose = checks[0].kind == "always_pass" or (
-                    checks[0].kind == "only_raise" and fits("raise .*", clause) and is_of_some
-                )
-                return [] if (is_loose and not is_firm) or (is_of_some and not is_loose) else checks
+        for form, read in [*_FORMS, *_IF_FIRM * is_firm] if is_whole else ():
+            if (found := fits(form, clause)) and (checks := read(*filter(None, found.groups()))):
+                return checks
         if not (shorter := peeled(clause, given)):
             return []
         clause, given = shorter
+
+
+def named(clause: str) -> list[ChatCheck]:
+    """A convention that is known by its name, in whatever words it is asked for."""
+    prose = re.sub(SPAN, "", clause)
+    if has(
+        r"if|when|unless|except|not|no|never|avoid|prefer|consider|may|can|optional|recommended|see|loosely"
+        r"|for (?!all|every|commit|pr)\w+",
+        prose,
+    ):
+        return []
+    is_asked = has(r"use|uses|using|follows?|following|write|must|adhere|sign|required", prose) or fits(
+        _STYLE, prose.strip()
+    )
+    if is_asked and has(r"conventional[- ]commits?", prose):
+        return [ChatCheck("message_like", CONVENTIONAL, _texts(without(r"conventional[- ]commits?", prose)))]
+    if is_asked and has(r"dco|dco-signed|signed-off-by", prose) and has("commits?", prose):
+        return [ChatCheck("message_like", SIGN_OFF, "commit")]
+    return []
 
 
 def _tidied(clause: str, given: Provisos, is_firm: bool) -> list[ChatCheck]:

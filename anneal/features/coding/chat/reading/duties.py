@@ -64,6 +64,7 @@ def _demanded(clause: str, given: Provisos, is_firm: bool) -> list[ChatCheck]:
         is_demanded = found[1] or found[3] or is_timed
         return _checks(found[2], given, must_pass=True) if is_demanded else []
     listed = without(r"^(?:re-?run|run|execute|use) ", clause)
+    listed = re.sub(r"(?i)\bbuild the project\b", "the build", listed)
     if is_timed and (
         tool := fits(
             rf"(?:format|lint|test|type-?check|verify|validate|check|build){_CODE} (?:with|using|via|by running) (.+)",
@@ -93,7 +94,7 @@ def _checks(listed: str, given: Provisos, *, must_pass: bool = False) -> list[Ch
             without(r" (?:hooks|checks|script)$", member),
             is_run=len(member.split()) > 1 or "`" in member or not must_pass,
         )
-        if not name and not subjects.is_plain(member):
+        if not name and has(subjects.NARROWING, member):
             return []
         for command in name.split(" && ") if name else [""]:
             if not command.startswith("cd "):

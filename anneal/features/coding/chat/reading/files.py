@@ -34,7 +34,11 @@ def _dependencies(verb: str, thing: str) -> list[ChatCheck]:
         return []
     some = r"(?:(?:a|an|any|new|additional|extra|more|external|third[- ]party|npm|python|other) )*"
     if fits(rf"{some}(?:dependenc(?:y|ies)|deps|packages?|librar(?:y|ies)|crates?|gems?)", thing):
-        is_new = verb == "add" or has("new|additional|extra|external|third[- ]party", thing)
+        is_new = (
+            verb == "add"
+            or (verb == "install" and not has("dependenc\\w+|deps", thing))
+            or has("new|additional|extra|external|third[- ]party", thing)
+        )
         return [ChatCheck("never_dependency", ANY)] if is_new else []
     found = fits(r"(?:the )?(\S+)( package| library| as a dependency)?", thing)
     name = found and (verb == "install" or found[2]) and verb != "use" and unquoted(found[1])
@@ -63,7 +67,15 @@ def _paths(verb: str, thing: str) -> list[ChatCheck]:
     if kind == "protect" and has(_OLD, thing):
         kind = "only_new"
     elif kind == "protect" and (
-        has(_MADE, thing) or any(re.search(r"\block\b|lockb$|go\.sum|generated", path) for path in paths)
+        has(_MADE, thing)
+        or any(
+            re.search(
+                r"\block\b|lockb$|go\.sum|generated|(?<![a-z])(?:gen|dist|build|out|target|pb|snap|snapshots"
+                r"|node_modules)(?![a-z])",
+                path,
+            )
+            for path in paths
+        )
     ):
         kind = "generated"
     elif kind == "never_commit" and has(f"{_OLD}|new", thing):

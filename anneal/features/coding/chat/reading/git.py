@@ -19,8 +19,8 @@ _COMMANDS = {
     r"amend(?: (?:a |any |existing |previous )?commits?)?": ["git commit --amend"],
     r"rebase": ["git rebase"],
     rf"stash{_WORK}": ["git stash"],
-    rf"(?:open|create) (?:a |any )?{PR}": ["gh pr create"],
-    rf"merge (?:a |any |your own |the )?{PR}": ["gh pr merge"],
+    rf"(?:open|create|submit) (?:a |any )?{PR}": ["gh pr create"],
+    rf"merge(?: (?:a |any |your own |the )?{PR})?(?: (?:in)?to (?:main|master))?": ["gh pr merge"],
     r"(?:create|push) (?:a |any )?(?:git )?tags?": ["git tag"],
     r"(?:skip|bypass|disable) (?:the |any )?(?:(?:git|pre-commit|commit|pre-push|husky) )*hooks?"
     r"|(?:skip|bypass) pre-commit(?: checks)?": ["git commit --no-verify", "git push --no-verify"],
@@ -42,10 +42,9 @@ _OPTIONS = {
 
 
 def banned(verb: str, thing: str) -> list[ChatCheck]:
-    act = without(
-        r"(?<=hooks) (?:with|using|via) --no-verify$",
-        unmasked(f"{verb} {thing}").replace("`--no-verify`", "--no-verify"),
-    )
+    act = unmasked(f"{verb} {thing}").replace("`", "").strip()
+    if verb in ("skip", "bypass", "disable") and fits(r"[\w -]+ (?:with|using|via) `?--no-verify`?", unmasked(thing)):
+        act = "skip hooks"
     for form, commands in _COMMANDS.items():
         if fits(form, act):
             return [ChatCheck("never_run", command) for command in commands]
@@ -91,7 +90,7 @@ def _on_branch(verb: str, thing: str) -> list[ChatCheck]:
         }
         verb, thing = pushes.get(subjects.command(pushed[1]) or "", ""), pushed[2]
     kinds = {"push": "never_push", "force-push": "never_force_push", "commit": "never_commit_on"}
-    kind = kinds.get(verb) or ("never_commit_on" if verb in ("work", "edit") and has("on", thing) else "")
+    kind = kinds.get(verb) or ("never_commit_on" if verb in ("work", "edit") and has("on|branch", thing) else "")
     found = fits(rf"{_WORK}(?: (?:directly|straight))?(?: (?:to|on|into|onto))? (.+)", f" {thing}")
     names = subjects.each(found[1], lambda name: _branch(name, is_marked=has("branch(?:es)?", thing))) if found else []
     return [ChatCheck(kind, ", ".join(dict.fromkeys(", ".join(names).split(", "))))] if kind and names else []

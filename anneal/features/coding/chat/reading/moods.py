@@ -13,7 +13,7 @@ _OPENING = (
     r"(?= (?:must|should|shall|may|can|are|is|need|have"
     r"|do not|never|always|only|use|prefer))|i(?: would|'d)?(?= prefer)|(?:in|for) this "
     r"(?:repo|project|repository|codebase)"
-    r"|important|critical|mandatory|required|note|warning|caution|reminder|rule(?= ?:)"
+    r"|important|critical|(?:mandatory|required)(?= ?[:,!])|note|warning|caution|reminder|rule(?= ?:)"
 )
 _MOODS = {
     "never": (

@@ -28,7 +28,8 @@ _ASKED = r"(?:asked|told|instructed|requested|approved|authori[sz]ed|directed|pe
 _CONSENT = (
     rf"without {_CLEAR}(?:(?:asking|checking|confirming|consulting|discussing)(?: it)?(?: with)?(?: {PERSON})?"
     rf"(?: for {_CLEAR}{LEAVE})?|(?:getting |obtaining )?{_CLEAR}(?:{LEAVE}|request|instructions?|discussion|ask)"
-    rf"(?: (?:from|of|by) {PERSON})?|being {_CLEAR}{_ASKED}(?: to)?|{PERSON} {_CLEAR}asking)(?: first)?"
+    rf"(?: (?:from|of|by) {PERSON}| to do so| of that \w+)?|being {_CLEAR}{_ASKED}(?: to)?"
+    rf"|{PERSON} {_CLEAR}asking)(?: first)?"
     rf"|(?:unless|until|except when) (?:(?:it is|it's|you are|you're|you have been|you have|given) )?{_CLEAR}"
     rf"(?:{_ASKED}|{LEAVE}|(?:i|{PERSON}) (?:has |have )?{_CLEAR}(?:asks?|asked|says?|tells?|requests?|requested"
     r"|instructs?|approves?|approved|confirms?))"
@@ -51,7 +52,8 @@ _EXCUSE = (
 )
 _PURPOSE = (
     r"(?:for|to|as) (?:(?:all|any|the|a|our|your|python|node|js|install|installing|manage|managing|add|adding) )*"
-    r"(?:packages?|dependenc(?:y|ies)|deps|installs|everything|things|logging|debugging|debug output|log|commands)"
+    r"(?:(?:environments?|packages?|dependency|scripts?) and )?(?:packages?|dependenc(?:y|ies)|deps|installs"
+    r"|everything|things|logging|debugging|debug output|log|commands)"
     r"(?: (?:manage(?:r|ment)|operations|installation))?"
 )
 _EVERY = r"(?:(?:a|an|the|each|every|any|all|your|new|final|code|source|making|creating|you make) )*"

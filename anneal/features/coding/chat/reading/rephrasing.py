@@ -21,6 +21,7 @@ _WAYS = (
         rf"(?:use )?((?:(?:{subjects.MANAGERS}|{SPAN}|or|and)[,/ ]*)+)",
         r"use \1|never use \2",
     ),
+    (r"direct (commit|push)e?s (to .+) are (?:forbidden|prohibited|not (?:allowed|permitted))", r"never \1 \2"),
     (r"replace (\S+) with (\S+)", r"use \2|never use \1"),
     (
         r"only (.+?) (?:when|if|after|once) (.*(?:ask|request|instruct|told|tell|approv|confirm).*)",
@@ -44,6 +45,21 @@ _WAYS = (
     (rf"(?:do not|never) ({_ACTS}) (?:if|when|while) (.+?) (?:fails?|(?:is|are) failing)", r"run \2 before \1"),
     (r"(?:do not|never) skip (?:running )?(.+ before .+)", r"run \1"),
     (r"run (.+?),? and (?:make sure|ensure|verify) (?:that )?(?:it|they) pass(?:es)?( .+)", r"run \1\2"),
+    (
+        r"(?:all |new |your |the )*(?:code|changes|commits) (?:must|should) pass (.+?)((?: with.*?)?)((?: before .+)?)",
+        r"\1 must pass\2\3",
+    ),
+    (r"(?:do not|never) (?:install|add) (?:\w+ )?(?:packages|dependencies) (?:with|using|via) (.+)", r"never use \1"),
+    (r"(?:do not|never) install (?:npm )?packages globally", "never run npm install -g"),
+    (
+        rf"(?:do not|never) (?:disable|suppress|silence|hide|bypass) [\w -]+ (?:with|using|via) ({SPAN}.*)",
+        r"never use \1",
+    ),
+    (
+        r"(do not|never) (edit|modify|change) (?:an? )?migrations?(?: files?)? (?:that|which|once|after) "
+        r"(?:(?:it|they|has|have|is|are|was|were|been|already) )+(?:applied|merged|committed|deployed|run|shipped)",
+        r"never edit existing migrations",
+    ),
     (r"(.+?) must (?:always )?be run (.+)", r"run \1 \2"),
     (
         rf"(?:the )?(?:use of )?(.+?) {_BE} (?:banned|forbidden|prohibited|disallowed|not (?:allowed|permitted))( .+)?",
@@ -56,7 +72,6 @@ _WAYS = (
     (rf"(.+?) {_BE} (?:off[- ]limits|read[- ]only|frozen)|treat (.+) as read[- ]only", r"never edit \1\2"),
     (r"no (.+) left(?: behind| around)?|leave no (.+)", r"never leave \1\2"),
     (r"no (?:direct )?(commit|push|force[- ]push)(?:e?s|t?ing)? ((?:directly )?(?:to|on) .+)", r"never \1 \2"),
-    (r"direct (commit|push)e?s (to .+) are (?:blocked|rejected)", r"never \1 \2"),
     (r"no (?:manual|hand|direct)[- ](?:edits|changes|editing) (?:to|of|in) (.+)", r"never hand-edit \1"),
     (r"(?:use |write )?(?:only named exports|named exports only)|always use named exports", "no default exports"),
     (r"(?:use )?(?:only absolute imports|absolute imports only)|always use absolute imports", "no relative imports"),
@@ -71,7 +86,7 @@ def rephrased(clause: str, *, may_prefer: bool) -> list[str]:
     """`may_prefer` says that "prefer X over Y" is meant as a ban, as it is when said to correct an agent."""
     if found := fits(rf"(?:(?:this (?:project|repo\w*) uses)|{_USE}) (.+?),? {_NOT} (?:use |using )?(.+)", clause):
         is_firm = may_prefer or not fits("prefer .*", clause) or has(subjects.MANAGERS, found[1].strip("`"))
-        if is_firm and _is_general(found[1]):
+        if is_firm and is_general(found[1]):
             return [f"use {found[1]}", f"never use {found[2]}"]
         return [clause]
     if found := fits(rf"(.+?) {_MUST_NOT} (manually |directly )?({'|'.join(_PASSIVE)})( .+)?", clause):
@@ -84,7 +99,7 @@ def rephrased(clause: str, *, may_prefer: bool) -> list[str]:
     return [clause]
 
 
-def _is_general(wanted: str) -> bool:
+def is_general(wanted: str) -> bool:
     """In "use X for errors, not Y", Y is still good for other things."""
     while (shorter := peeled(wanted, Provisos())) and shorter[1] == Provisos():
         wanted = shorter[0]

@@ -15,22 +15,42 @@ _LEADS = {
     r"(?: (?:that|you|must|should|to))* (?:not|never)(?: to| be)? (?:touch|edit|modif[yi])(?:ed)?": "never edit",
     rf"(?:(?:absolutely|strictly|explicitly|hard) )?(?:{_BANNED}|prohibitions|anti-?patterns|do nots|don'ts|nevers)"
     r"(?: (?:git|shell|commands?|actions|operations|patterns|practices|flags|list|and))*"
-    r"|(?:what|things)(?: (?:you|claude|agents?|must|should|to))* (?:not|never|avoid)(?: to)?(?: do)?"
+    r"|(?:what|things|patterns|practices)(?: (?:you|claude|agents?|must|should|to))* (?:not|never|avoid)"
+    r"(?: to)?(?: do)?"
     rf"|(?:{_THESE}|the following) (?:is|are) (?:\w+ly )?{_BANNED}(?: across the repo)?": "never",
-    rf"(?:(?:actions|commands|operations|things) (?:that )?)?(?:requires?|requiring|needs?) (?:\w+ )?{LEAVE}(?: first)?"
-    rf"|ask(?: me)? first|{LEAVE} required|ask before doing": "ask before",
+    rf"(?:(?:{_THESE}|actions|commands|operations|things) (?:that )?)?(?:requires?|requiring|needs?) "
+    rf"(?:\w+ ){{0,2}}{LEAVE}"
+    rf"|(?:always )?ask(?: me| the user)? first|{LEAVE} required|ask before doing": "ask before",
     r"always(?: do)?|do|do'?s|must(?: do)?": "always",
 }
+_RUN_THESE = (
+    r"|(?:must |always |should )*(?:run|do|ensure|verify|make sure|check|complete)(?: that| all(?: of)?)?"
+    rf"(?: {_THESE})?"
+    rf"(?: pass)?(?: and fix .*)?|checklist|checks|(?:all(?: of)? )?(?:{_THESE} )?must (?:all )?pass"
+)
+GENERATED = r"(?:auto-?|re)?generat\w+|built|compiled|overwritten|managed by|synced|codegen"
+_MOMENTS = {
+    r"pre-?(commit|push|pr) (?:check\w*|requirements|steps|verification|validation)": r"before \1",
+    r"definition of done|after everything is done|(?:mandatory|required) (?:validation|verification|checks"
+    r"|quality gates)"
+    r"(?: steps)?|(?:task )?completion (?:checklist|requirements|criteria)": "before finishing",
+}
 _ALWAYS_SO = (
-    r"(?:when|while|for|in) (?:you(?:'re| are)? )?(?:(?:working|writing|editing|making|contributing|developing"
-    r"|coding|using"
-    r"|committing|creating|modifying|generating|changing|adding|new|all|any|a|to|in|on|with|this|the|general"
-    r"|git|code|commits?"
-    r"|messages?|changes|repo|repository|project|codebase|ai|agents?|assistants?|claude|llms?|contributors|or"
-    rf"|and|{PR}) ?)+"
+    r"(?:when|while|for|in|on) (?:you(?:'re| are)? )?(?:(?:working|writing|editing|making|contributing"
+    r"|developing|coding"
+    r"|using|committing|creating|modifying|generating|changing|adding|new|all|any|a|to|in|on|with|this|the|general|git"
+    r"|code|commits?|messages?|changes|repo|repository|project|codebase|ai|agents?|assistants?|claude|llms?"
+    rf"|contributors|or|and|{PR})\b ?)+"
 )
 _TITLE = r"(?:claude|agents)\.md|guide|instructions|guidance"
-_CONDITION = r"if|unless|except|until|when|whenever|while|during|only|optional(?:ly)?|examples?|e\.g|troubleshooting"
+_SCENE = r"(?:if|when|whenever|while|for|on|in|inside|during|to|unless|until|once)\b.*"
+_CONDITION = r"if|unless|except|until|when|whenever|while|during|only"
+_CASE = (
+    rf"{_SCENE}|(?:before|after|as|only) .*|.*\b(?:optional|examples?|troubleshooting|exceptions to)\b.*|.*如果.*|.*时"
+    r"|.*\b(?:ci|windows|macos|linux|docker|production|prod|staging|maintainers|humans)[ -]only\b.*"
+    r"|(?:\S+ ){1,2}(?:(?<!strict )mode|phase)|(?:release|hotfix|shared|production|staging) "
+    r"(?:branch(?:es)?|environment)"
+)
 _PARTS = (
     r"layers?|components?|services?|controllers?|handlers?|routes?|frontend|backend|server|client|domain|core|modules?"
     r"|workers?|browser|edge|ui|cli|templates?|hooks|scripts|migrations?|tests?|testing|e2e|middleware|views?|models?"
@@ -65,59 +85,65 @@ def within(outer: Standing, line: str, *, is_label: bool = False) -> Standing:
         rf"(?i)(?:(?:the|all|files?|in|under|everything|generated) )*((?:{SPAN}(?:,? (?:and )?)?)+|\S*/\S*)", text
     )
     inner = replace(inner, topic=without(r",? (?:and )?$", topic[1]) if topic else inner.topic if is_label else "")
-    inner = replace(inner, is_generated=(is_label and inner.is_generated) or has(r"(?:auto-?)?generated|built", text))
+    inner = replace(inner, is_generated=inner.is_generated or has(GENERATED, text))
     is_path = bool(topic and subjects.path(topic[1].strip()))
-    if led := _led(moods.trimmed(text), inner):
+    if not is_sentence and (led := _led_by_some(text, inner, is_label=is_label)):
         return led
-    if (aside := fits(r"(.*?) ?\((.*)\)", text)) and (led := _led(aside[2], inner) or _led(aside[1], inner)):
-        return replace(led, is_conditional=led.is_conditional or has(_CONDITION, text))
     if fits(_ALWAYS_SO, without(r" \(.*\)$", text)) or (has(_TITLE, text) and not has(_CONDITION, text)):
         return inner
     if is_sentence:
-        is_scene = fits(r"(?:if|when|while|for|on|in|during|to|unless) .*", text) and not has(
-            "this (?:repo|project)", text
-        )
-        return replace(
-            inner,
-            is_conditional=inner.is_conditional or bool(is_scene),
-            is_about_a_part=inner.is_about_a_part or is_path,
-        )
+        is_scene = fits(_SCENE, text) and not has("this (?:repo|project)|see|refer to", text)
+        return _narrowed(inner, is_conditional=bool(is_scene), is_about_a_part=is_path, is_about_a_task=False)
+    # A heading may sum up a rule of its own, but a condition in a lead-in line is one on what follows.
     general = without(
         r"when (?:working|writing code|making changes|contributing)(?: (?:with|on|in|to) (?:code|this \w+))*", text
     )
-    is_case = fits(
-        r"(?:on|in|inside|for|to|before|after|once|as) .*|.* (?:(?<!strict )mode|phase|branch(?:es)?|environment)", text
+    is_case = fits(_CASE, text) or ((is_label or line.endswith(":")) and has(_CONDITION, general))
+    is_name = len(text.split()) <= 5 or line.endswith(":")
+    return _narrowed(
+        replace(inner, lead="never") if mark == "✗" else inner,
+        is_conditional=bool(is_case),
+        is_about_a_part=is_path or (is_name and has(_PARTS, text)),
+        is_about_a_task=is_path or (is_name and has(_TASKS, text) and not has("and", text)),
     )
+
+
+def _narrowed(standing: Standing, *, is_conditional: bool, is_about_a_part: bool, is_about_a_task: bool) -> Standing:
     return replace(
-        inner,
-        lead="never" if mark == "✗" else inner.lead,
-        is_conditional=inner.is_conditional
-        or has(_CONDITION, general)
-        or bool(is_case)
-        or bool(re.search("如果|除非|时$", text)),
-        is_about_a_part=inner.is_about_a_part or has(_PARTS, text) or is_path,
-        is_about_a_task=inner.is_about_a_task or (has(_TASKS, text) and not has("and", text)) or is_path,
+        standing,
+        is_conditional=standing.is_conditional or is_conditional,
+        is_about_a_part=standing.is_about_a_part or is_about_a_part,
+        is_about_a_task=standing.is_about_a_task or is_about_a_task,
     )
+
+
+def _led_by_some(text: str, inner: Standing, *, is_label: bool) -> Standing | None:
+    """The line may have more than its lead, as in "Checks (run before committing)" or "Never do this — it breaks"."""
+    if led := _led(moods.trimmed(text), inner):
+        return led
+    parts = [part.strip() for part in re.split(r" — |: |[()]", text) if part.strip()]
+    for part in parts if len(parts) > 1 and not is_label else ():
+        led = _led(moods.trimmed(part), inner)
+        others = " ".join(other for other in parts if other != part)
+        if led and led != inner and not has(f"{_CONDITION}|for|in|on|do(?! not)|always", others):
+            return led
+    return None
 
 
 def _led(text: str, inner: Standing) -> Standing | None:
     """Where the line is the beginning of a rule: a mood, a verb, provisos, or some of these."""
-    text = re.sub(
-        r"(?i)^pre-?(commit|push|pr) (?:checklist|checks|requirements|steps|verification)$", r"before \1", text
-    )
-    text = re.sub(r"(?i)^definition of done$", "before finishing", text)
+    text = next((found.expand(moment) for form, moment in _MOMENTS.items() if (found := fits(form, text))), text)
     provisos = inner.provisos
-    first, comma, rest = text.partition(", ")
-    if comma and (found := proviso(first, provisos)):
-        text, provisos = moods.trimmed(rest), found
+    if (front := fits(r"(.+?)(?:,| (?=(?:always |you must )?(?:run|ensure|make sure)\b)) ?(.*)", text)) and (
+        found := proviso(front[1], provisos)
+    ):
+        text, provisos = moods.trimmed(front[2]), found
     while True:
         if text and (found := proviso(text, provisos)) and not fits("always", text):
             return replace(inner, provisos=found)
         if lead := _lead(text):
             return replace(inner, lead=lead, provisos=provisos)
-        if provisos.moments and fits(
-            rf"|(?:must |always )*(?:run|do|ensure|verify|make sure|check|complete)(?: that| {_THESE})?|checklist", text
-        ):
+        if (provisos.moments or provisos.after) and fits(_RUN_THESE, text):
             return replace(inner, lead="", provisos=provisos)
         if not (shorter := peeled(text, provisos)):
             return None
