@@ -140,6 +140,20 @@ def test_no_check_says_more_than_the_sentence(line):
 
 
 @pytest.mark.parametrize(
+    ("sentence", "after", "kinds"),
+    [
+        ("Never edit `api.ts`.", "It is generated from the schema.", ["generated"]),
+        ("Never force-push.", "A force-push to your own branch is fine.", ["hint"]),
+        ("No emojis.", "The changelog is the only exception.", ["hint"]),
+        ("Never use pip.", "There are no exceptions.", ["never_run"]),
+        ("Never use pip.", "pipx is fine.", ["never_run"]),
+    ],
+)
+def test_the_next_sentence_may_narrow_a_rule(sentence, after, kinds):
+    assert [check.kind for check in checks_in(sentence, after=after)] == kinds
+
+
+@pytest.mark.parametrize(
     ("sentence", "wording"),
     [
         ("No `any` unless there is no other way", "Never use `any`"),

@@ -23,11 +23,11 @@ _GENERAL = ("never_catch", "never_construct", "never_push", "never_commit_on", "
 _OF_A_TASK = ("run_first", "run_before", "passes", "leave_no")
 
 
-def checks_in(sentence: str, under: Sequence[str] = ()) -> list[ChatCheck]:
+def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list[ChatCheck]:
     """One for each atomic rule, and a hint for what none of them covers. A question has none.
 
     `under` has the headings and lead-in lines above the sentence, outermost first, and last the sentence before it in
-    its paragraph. All may have inline Markdown.
+    its paragraph. `after` is the next sentence. All may have inline Markdown.
     """
     if len(sentence) > MAX_SENTENCE:
         return [ChatCheck("hint", sentence, words=sentence)]
@@ -37,7 +37,10 @@ def checks_in(sentence: str, under: Sequence[str] = ()) -> list[ChatCheck]:
     for line in under:
         standing = within(standing, plain(line[:MAX_SENTENCE]))
     whole = ChatCheck("hint", sentence.rstrip(".。!！"))
+    sequel = plain(after[:MAX_SENTENCE])
+    standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, sequel))
     found = _read(plain(sentence), standing, is_told=not under)
+    found = [REST if clauses.lifts(sequel, check.subject) else check for check in found]
     if all(check.kind == "hint" for check in found):
         found = [whole]
     elif REST in found:

@@ -58,7 +58,7 @@ def rules_in(files: Sequence[RuleFile], progress: Progress) -> list[FoundRule]:
 
 
 def _checks(statement: Statement) -> list[ChatCheck]:
-    checks, words = checks_in(statement.words, statement.under), statement.in_full
+    checks, words = checks_in(statement.words, statement.under, statement.after), statement.in_full
     if any(check.kind not in ("hint", "permit") for check in checks) or (
         statement.role == "rule" and any(map(is_checked, checks))
     ):

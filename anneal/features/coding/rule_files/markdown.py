@@ -4,6 +4,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from textwrap import dedent
 from typing import Literal
 
@@ -45,6 +46,7 @@ class Statement:
     """The lead-ins and list items that it stands under, outermost first."""
     before: str = ""
     """The sentence before it in its paragraph."""
+    after: str = ""
 
     @property
     def under(self) -> tuple[str, ...]:
@@ -149,6 +151,7 @@ class _Walk:
         for lines, words in wording.sentences(text):
             statement = self._statement(line + lines, words, leads, is_listed=is_item and not found)
             found.append(replace(statement, before=found[-1].words if found else ""))
+        found[:-1] = [replace(each, after=following.words) for each, following in pairwise(found)]
         if not (found and after and _is_introduced(after)):
             return found
         last = found.pop()

@@ -5,7 +5,7 @@ from functools import partial
 
 from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.reading import chinese
-from anneal.features.coding.chat.reading.markup import QUOTE, SPAN, fits, has
+from anneal.features.coding.chat.reading.markup import QUOTE, SPAN, fits, has, unmasked
 from anneal.features.coding.chat.reading.provisos import Provisos, proviso
 
 _ORDER = (
@@ -20,6 +20,7 @@ _CUT = re.compile(
     rf"|,\s*(?={chinese.STARTS})"
     rf"|(?:,? (?:and|but) |, ?)(?=(?:also |please |instead |just )?(?:{_ORDER}|(?P<verb>{_VERB})))"
 )
+_NO_EXCEPTION = r"(?i)\b(?:no|without) exceptions?\b|\bnot (?:allowed|permitted|acceptable|ok|optional)\b"
 _EXCEPTION = (
     r"unless|except|exceptions?|exempt|excluding|(?:apart|aside) from|other than|but|however|until|allowed"
     r"|permitted|acceptable|fine"
@@ -93,10 +94,22 @@ def bracketed_bans(clause: str) -> list[str]:
 
 def is_exception(clause: str) -> bool:
     """Whether words that were not understood may lift a rule beside them."""
-    clause = re.sub(
-        r"(?i)\b(?:no|without) exceptions?\b|\bnot (?:allowed|permitted|acceptable|ok|optional)\b", "", clause
-    )
+    clause = re.sub(_NO_EXCEPTION, "", clause)
     return has(_EXCEPTION, clause) or bool(re.search("除非|除了|如果|可以", clause))
+
+
+def lifts(sequel: str, subject: str) -> bool:
+    """Whether the next sentence makes an exception: by that word, or by allowing what the rule names."""
+    sequel = re.sub(_NO_EXCEPTION, "", sequel)
+    if has(r"(?:is|are) (?:the |an )?(?:only |one |sole )?(?:exceptions?|exempt)|(?:does not|doesn't) apply", sequel):
+        return True
+    named = re.sub("^git ", "", subject).replace("push --force", "force-push").split(", ")[0]
+    is_about_it = has("it|this|that|they", sequel.partition(" ")[0]) or has(re.escape(named), unmasked(sequel))
+    return (
+        bool(subject)
+        and is_about_it
+        and has(r"(?:is|are|it's) (?:only |still )?(?:allowed|permitted|fine|ok|okay|acceptable)", sequel)
+    )
 
 
 def is_reason(clause: str) -> bool:
