@@ -76,6 +76,8 @@ CHECKS = {
     "message_without attribution": ["Never add a Co-Authored-By line to commits"],
     "message_like conventional commit": ["Follow [Conventional Commits](https://example.org) (`fix:`, `feat:`)"],
     "message_length 60 commit": ["Keep commit subjects under 60 characters"],
+    "message_without emoji pr": ["Pull requests >> No emojis"],
+    "run_before the formatter git push": ["Keep to this when opening a PR: >> Format your code before pushing"],
     "max_lines 400": ["No file may exceed 400 lines"],
     "permit main push": ["you can push to main now"],
 }
@@ -99,6 +101,7 @@ HINTS = [
     "Adding a language >> Run `make locales` before committing",
     "Run `make a` or `make b` before committing",
     "Run `pytest <file>` before committing",
+    "Return plain values from handlers, don't use `wrap()`",
     "Use `paths.get()` for the daemon's files — never call `os.getcwd()`",
     "Run `make e2e` (once it exists) before committing",
     # Another object than it seems

@@ -11,12 +11,13 @@ from dataclasses import replace
 from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck, with_partners
 from anneal.features.coding.chat.detector import MAX_SENTENCE
+from anneal.features.coding.chat.kinds import EMOJI
 from anneal.features.coding.chat.reading import bans, chinese, clauses, conventions, duties, figures, moods
 from anneal.features.coding.chat.reading.bans import REST
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unmasked, without
 from anneal.features.coding.chat.reading.provisos import Provisos, peeled
 from anneal.features.coding.chat.reading.rephrasing import is_general, rephrased
-from anneal.features.coding.chat.reading.standing import GENERATED, Standing, within
+from anneal.features.coding.chat.reading.standing import GENERATED, Standing, narrowed, within
 
 _OF_A_PART = ("never_use", "never_code", "never_call", "max_lines", "only_raise")
 _GENERAL = ("never_catch", "never_construct", "never_push", "never_commit_on", "never_commit", "never_comment")
@@ -100,13 +101,8 @@ def _is_order(part: str) -> bool:
 def _after(part: str, standing: Standing) -> Standing:
     """A clause that was not understood may set the scene for the next: "use yarn in docs/, and never npm"."""
     is_case = has("if|when|while|during", part) or (_wanted(part) and has("in|inside|on", part))
-    is_part = bool(_wanted(part)) and not is_general(moods.trimmed(part))
-    return replace(
-        standing,
-        lead="",
-        is_conditional=standing.is_conditional or bool(is_case),
-        is_about_a_part=standing.is_about_a_part or is_part,
-    )
+    is_part = not is_general(moods.trimmed(part)) if _wanted(part) else has("in|from|for|inside", part)
+    return narrowed(replace(standing, lead=""), is_conditional=bool(is_case), is_about_a_part=is_part)
 
 
 def _left(part: str) -> list[ChatCheck]:
@@ -150,6 +146,8 @@ def _clause(part: str, standing: Standing, wanted: list[str], is_told: bool) -> 
     for reading in clauses.readings(part):
         orders = _orders(reading, is_told)
         checks = _order(orders[-1], standing if len(orders) == 1 else replace(standing, lead=""), given)
+        if standing.about and checks[:1] == [ChatCheck("never_construct", EMOJI)] and not has("code|anywhere", part):
+            checks[0] = ChatCheck("message_without", EMOJI, standing.about)
         checks = [REST if _is_too_wide(check, standing) else check for check in checks]
         if any(check != REST for check in checks):
             return checks

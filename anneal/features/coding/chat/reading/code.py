@@ -24,7 +24,9 @@ _SKIPS = r"(?:it|test|describe)?\.(?:only|skip)(?:\(\))?|@?pytest\.(?:mark\.)?sk
 _KEYWORDS = {"var": "javascript, typescript", "enum": "typescript", "namespace": "typescript", "Any": "python"}
 _KEYWORDS |= {"debugger": "javascript, typescript", "unsafe": "rust", "goto": "", "!important": "", "global": "python"}
 _KEYWORDS |= {"assert": "python", "interface{}": "go", "require": "javascript, typescript"}
+_KEYWORDS |= {"else": "", "switch": "", "interface": "typescript", "let": "javascript, typescript"}
 _CALLED = r"print|println|eval|exec|alert|panic|unwrap|expect|breakpoint|sleep|fetch|getattr|hasattr"
+_CALLED += r"|strn?cat|strn?cpy|v?sprintf|gets|scanf|malloc|printf|system|puts|dbg|dd|var_dump"
 _LIBRARIES = (
     r"lodash|underscore|moment(?:\.?js)?|jquery|axios|requests|urllib3?|pandas|numpy|pickle|redux|styled-components"
     r"|enzyme|dayjs|express|asyncio|pytz|unittest\.mock|node-fetch|dotenv|mock|testify|@[\w-]+/[\w-]+"
@@ -55,7 +57,11 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
         is_module = fits(r"[@\w][\w./@-]*", text) and (
             text != name or not fits(r"\w+(?:thing|ly)|it|them|modules|packages|\w+ies|types", text)
         )
-        return [ChatCheck("never_use", text)] if is_module and not text.endswith("/") and not text[0].isupper() else []
+        return (
+            [ChatCheck("never_use", text)]
+            if is_module and not text.endswith(("/", ".py", ".ts")) and not text[0].isupper()
+            else []
+        )
     if verb == "hardcode":
         return (
             [ChatCheck("never_construct", "secret")]
@@ -74,9 +80,11 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
             if fits(form, unmasked(name).replace("`", "")):
                 return [ChatCheck("never_construct", construct)]
     bare = without(rf"(?:{_NOUN})+$", name)
+    if verb == "add" and bare == "TODO":
+        return [ChatCheck("never_add", whole_words(bare), bad=bare)]
     if checks := _named(unquoted(bare) or bare, is_quoted=bool(unquoted(bare)), is_noun=bare != name):
         return checks
-    quoted = unquoted(name) if verb == "add" else None
+    quoted = unquoted(name) if verb == "add" else unquoted(bare) if fits(r".* directives?", name) else None
     return [ChatCheck("never_add", whole_words(quoted), bad=quoted)] if quoted else []
 
 

@@ -209,8 +209,14 @@ def named(clause: str) -> list[ChatCheck]:
     is_asked = has(r"use|uses|using|follows?|following|write|must|adhere|sign|required", prose) or fits(
         _STYLE, prose.strip()
     )
-    if is_asked and has(r"conventional[- ]commits?", prose):
-        return [ChatCheck("message_like", CONVENTIONAL, _texts(without(r"conventional[- ]commits?", prose)))]
+    if is_asked and has(r"conventional[- ]commits?(?:-\w+)?", prose):
+        return [
+            ChatCheck(
+                "message_like",
+                CONVENTIONAL,
+                _texts(without(r"conventional[- ]commits?", prose).replace("messages", "commits")),
+            )
+        ]
     if is_asked and has(r"dco|dco-signed|signed-off-by", prose) and has("commits?", prose):
         return [ChatCheck("message_like", SIGN_OFF, "commit")]
     return []

@@ -105,6 +105,8 @@ def _checks(listed: str, given: Provisos, *, must_pass: bool = False) -> list[Ch
 def _timed(command: str, given: Provisos, must_pass: bool) -> list[ChatCheck]:
     if re.search(r"\b(?:dev|serve|start|watch)\b|^git (?:commit|push)|^source |\|", command):
         return [REST]  # It never ends, or its end says nothing.
+    if given.after and set(given.moments) - {FINISH}:
+        return [REST]
     if given.after:
         return [ChatCheck("run_after", command, ", ".join(given.after))]
     checks = [REST] * (UNSEEN in given.moments)

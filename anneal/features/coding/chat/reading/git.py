@@ -1,6 +1,7 @@
 """Bans on what is done with git: pushes, commits, hooks, and the words of a commit message."""
 
 import re
+from functools import partial
 
 from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck
@@ -16,8 +17,8 @@ _COMMANDS = {
     rf"commit{_WORK}|(?:create|make) (?:a |any |new )?(?:git )?commits?|(?:use )?(?:git )?commits": ["git commit"],
     rf"push{_WORK}(?: to (?:the |a |any )?(?:remote(?: repo\w*)?|origin|github))?|(?:use )?pushes": ["git push"],
     rf"(?:use )?force-push(?:es)?{_WORK}": ["git push --force"],
-    r"amend(?: (?:a |any |existing |previous )?commits?)?": ["git commit --amend"],
-    r"rebase": ["git rebase"],
+    r"(?:use )?amend(?: (?:a |any |existing |previous )?commits?)?": ["git commit --amend"],
+    r"(?:use )?rebase": ["git rebase"],
     rf"stash{_WORK}": ["git stash"],
     rf"(?:open|create|submit) (?:a |any )?{PR}": ["gh pr create"],
     rf"merge(?: (?:a |any |your own |the )?{PR})?(?: (?:in)?to (?:main|master))?": ["gh pr merge"],
@@ -57,7 +58,8 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
 
 def _option(verb: str, thing: str) -> list[ChatCheck]:
     found = fits(
-        r"(?:with |using )?(?:the )?(\S+)(?: (?:flag|option))?(?: (?:with|on|to|in|for|when|while) (?:running )?(.+))?",
+        r"(?:with |using )?(?:the )?(\S+)(?: (?:flag|option|argument))?(?: (?:with|on|to|in|for|when|while) "
+        r"(?:running )?(.+))?",
         thing,
     )
     if not found or not re.fullmatch(r"--?[a-zA-Z][\w-]*", option := unquoted(found[1]) or found[1]):
@@ -66,7 +68,7 @@ def _option(verb: str, thing: str) -> list[ChatCheck]:
     if act := fits(r"(?:git )?(commit|push)(?:e?s|t?ing)?(?: code| changes)?", where):
         commands = [f"git {act[1].lower()}"]
     else:
-        commands = subjects.each(where, subjects.command) if where else _OPTIONS.get(option, [])
+        commands = subjects.each(where, partial(subjects.command, is_run=True)) if where else _OPTIONS.get(option, [])
     return [ChatCheck("never_run", f"{command} {option}") for command in commands]
 
 
@@ -77,7 +79,9 @@ def _is_credit(thing: str) -> bool:
         r"co-?author(?:ed)?(?:-by|s|ship)?|generated (?:with|by) \[?(?:claude|ai)|(?:ai|claude|agent|llm)"
         r"(?: \w+)? (?:attribution|signature|credit)s?"
     )
-    return has(credit, text) and not has(r"when|if|unless|for|without|on|in|except", thing)
+    return (has(credit, text) or bool(fits(r"(?:claude|ai|llms?)(?:/\w+)+", text))) and not has(
+        r"when|if|unless|for|without|on|in|except", thing
+    )
 
 
 def _on_branch(verb: str, thing: str) -> list[ChatCheck]:

@@ -37,6 +37,7 @@ _CONSENT = (
     r"|on your own(?: initiative)?|automatically|autonomously|proactively|unprompted|unasked"
 )
 _EMPHASIS = (
+    r"to (?:verify|check|test|validate) (?:your |the )?(?:changes|work)|"
     r"please|again|any ?more|ever|here|at all|instead|thanks|from now on|going forward|in (?:the )?future|always|period"
     r"|(?:in|for|to|into|from|across|throughout) (?:this|the|our) (?:entire |whole )?"
     r"(?:(?:git )?repo(?:sitory)?|project"
@@ -48,7 +49,7 @@ _EXCUSE = (
     r"(?:just |merely |simply |only |in order )?to (?:make|get) (?:[\w']+ ){1,3}(?:to )?(?:pass|green|go away"
     r"|compile|work)"
     r"|(?:just )?to (?:bypass|skip|silence|suppress|hide|fix|work around|get around|avoid) (?:[\w-]+ ){0,2}"
-    r"(?:errors?|warnings?|hooks?|checks?|failures?|ci|builds?)|as an? (?:shortcut|workaround|escape hatch|fix)"
+    r"(?:errors?|warnings?|hooks?|checks?|failures?|tests|ci|builds?)|as an? (?:shortcut|workaround|escape hatch|fix)"
 )
 _PURPOSE = (
     r"(?:for|to|as) (?:(?:all|any|the|a|our|your|python|node|js|install|installing|manage|managing|add|adding) )*"
@@ -71,7 +72,7 @@ _BEFORE = {
     rf"|(?:say|tell|consider|declar|mark|call|claim|report)(?:e|ing)?(?: me)?{_WORK}(?: you're| you are| it's| is)? "
     rf"(?:{_OVER}|completion|success)": FINISH,
 }
-_CHANGING = r"(?:chang|modify|edit|updat|touch|writ)(?:e|ing)?"
+_CHANGING = r"(?:chang|modify|edit|updat|touch|writ)(?:ed?|ing)?"
 _CHANGES = r"(?:changes?|edits?|modifications?)"
 
 

@@ -60,6 +60,15 @@ _WAYS = (
         r"(?:(?:it|they|has|have|is|are|was|were|been|already) )+(?:applied|merged|committed|deployed|run|shipped)",
         r"never edit existing migrations",
     ),
+    (r"(?:make sure|ensure)(?: that)? (\S+) (?:is|has been) run\b(.*)", r"always run \1\2"),
+    (
+        rf"(?:make sure|ensure)(?: that)? [\w ]+ pass(?:es)? (?:with|using|via|by running) ({SPAN})(.*)",
+        r"always run \1\2",
+    ),
+    (
+        r"always (format|lint|test) (?:any |all |your |the )*(\w+ )?code(?: (?:that )?you (?:write|change))?",
+        r"\1 after changing \2code",
+    ),
     (r"(.+?) must (?:always )?be run (.+)", r"run \1 \2"),
     (
         rf"(?:the )?(?:use of )?(.+?) {_BE} (?:banned|forbidden|prohibited|disallowed|not (?:allowed|permitted))( .+)?",

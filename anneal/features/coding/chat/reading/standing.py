@@ -35,13 +35,15 @@ _MOMENTS = {
     r"|quality gates)"
     r"(?: steps)?|(?:task )?completion (?:checklist|requirements|criteria)": "before finishing",
 }
-_ALWAYS_SO = (
-    r"(?:when|while|for|in|on) (?:you(?:'re| are)? )?(?:(?:working|writing|editing|making|contributing"
-    r"|developing|coding"
-    r"|using|committing|creating|modifying|generating|changing|adding|new|all|any|a|to|in|on|with|this|the|general|git"
-    r"|code|commits?|messages?|changes|repo|repository|project|codebase|ai|agents?|assistants?|claude|llms?"
-    rf"|contributors|or|and|{PR})\b ?)+"
+# A condition made of these words alone holds in any work.
+_ANY_WORK = (
+    r"(?:you|you're|are|is|it|working|writing|editing|making|contributing|developing|coding|using|committing|creating"
+    r"|modifying|generating|changing|adding|pushing|opening|submitting|preparing|implementing|finished|ready"
+    r"|new|all|any"
+    r"|a|to|in|on|for|with|this|the|general|git|code|commits?|messages?|changes|updates|feature|review|branch|repo"
+    rf"|repository|project|codebase|ai|agents?|assistants?|claude|llms?|contributors|or|and|{PR})\b ?"
 )
+_ALWAYS_SO = rf"\b(?:when|whenever|while|for|in|on) (?:{_ANY_WORK})+(?=,|$| \()"
 _TITLE = r"(?:claude|agents)\.md|guide|instructions|guidance"
 _SCENE = r"(?:if|when|whenever|while|for|on|in|inside|during|to|unless|until|once)\b.*"
 _CONDITION = r"if|unless|except|until|when|whenever|while|during|only"
@@ -68,6 +70,8 @@ class Standing:
     provisos: Provisos = field(default_factory=Provisos)
     topic: str = ""
     """The code spans that "it" would mean."""
+    about: str = ""
+    """`commit` or `pr`, where what follows is about their texts."""
     is_conditional: bool = False
     is_about_a_part: bool = False
     """Of the code, so that a ban on a name need not hold elsewhere."""
@@ -89,26 +93,30 @@ def within(outer: Standing, line: str, *, is_label: bool = False) -> Standing:
     is_path = bool(topic and subjects.path(topic[1].strip()))
     if not is_sentence and (led := _led_by_some(text, inner, is_label=is_label)):
         return led
-    if fits(_ALWAYS_SO, without(r" \(.*\)$", text)) or (has(_TITLE, text) and not has(_CONDITION, text)):
+    if subject := fits(
+        rf"(?:git )?(?:(commits?(?: messages?)?)|{PR}(?: descriptions?| titles?)?)(?: style| format)?", text
+    ):
+        return replace(inner, about="commit" if subject[1] else "pr")
+    text = without(_ALWAYS_SO, text).strip(", ") if has("when|whenever|while", text) or fits(_SCENE, text) else text
+    if has(_TITLE, text) and not has(_CONDITION, text):
         return inner
     if is_sentence:
         is_scene = fits(_SCENE, text) and not has("this (?:repo|project)|see|refer to", text)
-        return _narrowed(inner, is_conditional=bool(is_scene), is_about_a_part=is_path, is_about_a_task=False)
+        return narrowed(inner, is_conditional=bool(is_scene), is_about_a_part=is_path)
     # A heading may sum up a rule of its own, but a condition in a lead-in line is one on what follows.
-    general = without(
-        r"when (?:working|writing code|making changes|contributing)(?: (?:with|on|in|to) (?:code|this \w+))*", text
-    )
-    is_case = fits(_CASE, text) or ((is_label or line.endswith(":")) and has(_CONDITION, general))
+    is_case = fits(_CASE, text) or ((is_label or line.endswith(":")) and has(_CONDITION, text))
     is_name = len(text.split()) <= 5 or line.endswith(":")
-    return _narrowed(
+    return narrowed(
         replace(inner, lead="never") if mark == "✗" else inner,
         is_conditional=bool(is_case),
-        is_about_a_part=is_path or (is_name and has(_PARTS, text)),
+        is_about_a_part=is_path or (is_name and has(_PARTS, text)) or (is_label and has("in|from|for|inside", text)),
         is_about_a_task=is_path or (is_name and has(_TASKS, text) and not has("and", text)),
     )
 
 
-def _narrowed(standing: Standing, *, is_conditional: bool, is_about_a_part: bool, is_about_a_task: bool) -> Standing:
+def narrowed(
+    standing: Standing, *, is_conditional: bool, is_about_a_part: bool, is_about_a_task: bool = False
+) -> Standing:
     return replace(
         standing,
         is_conditional=standing.is_conditional or is_conditional,
