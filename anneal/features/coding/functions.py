@@ -40,8 +40,8 @@ def runs_a(text: object, family: object) -> Truth:
 
 def runs_on(text: object, pattern: object, paths: object, place: CallPlace = NOWHERE) -> Truth:
     """Whether shell text runs such a command on a path that the glob `paths` matches."""
-    if (answer := runs(text, pattern)) is not True:
-        return answer
+    if (answer := runs(text, pattern)) is not True or not is_text(paths):
+        return answer if is_text(paths) else UNKNOWN
     return glob([place.named(path) for path in _operands(str(text), str(pattern))], paths, place)
 
 

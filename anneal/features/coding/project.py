@@ -187,6 +187,8 @@ class Project:
         """A command that ran before the last edit says nothing of the work, nor does one whose status is lost."""
         if self.commands is None:
             return None
+        if self.call and coming.edits_first(self.call):
+            return []
         edited = max((self._touched(path) for path in self.changed if os.path.lexists(self.root / path)), default=0)
         counting = [command for time, command in self.commands if time >= edited]
         if self.call is not None and self.earlier_commands:

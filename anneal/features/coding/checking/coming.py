@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from anneal.features.coding.checking.languages import is_source
 from anneal.features.coding.checking.manifests import dependencies_in, is_manifest
-from anneal.features.coding.checking.usage import typed_text
+from anneal.features.coding.checking.usage import typed_into, typed_text
 from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.shell import commands
 from anneal.features.git import git, texts_at
@@ -53,6 +54,14 @@ class ComingChanges:
             for command in commands(line) or ():
                 for file, text in typed_text(command):
                     yield CallPlace.of(self.call).named(posixpath.join(command.folder, file)), text
+
+
+def edits_first(call: Mapping[str, Any]) -> bool:
+    """Whether the line edits the project's source code before its last command, so that earlier runs say nothing."""
+    found = commands(line) if isinstance(line := call.get("command"), str) else None
+    place, earlier = CallPlace.of(call), (found or ())[:-1]
+    paths = (place.named(posixpath.join(command.folder, path)) for command in earlier for path in typed_into(command))
+    return any(is_source(path) and not path.startswith("/") for path in paths)
 
 
 def _edited(text: str, call: Mapping[str, Any]) -> str:

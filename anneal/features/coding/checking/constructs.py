@@ -45,11 +45,13 @@ _SKIPS = {
 }
 # The last part keeps out a value of that name, and prose in JSX, such as "as any other".
 _ANY_TYPES = {
-    "typescript": r"(?:[:<,|&=\[]|=>|\b(?:as|extends|keyof|readonly|satisfies|is))\s*+(?P<at>any)\b"
+    "typescript": r"(?:[:<,|&=\[]|=>|\b(?:as|extends|keyof|readonly|satisfies|is|in))\s*+(?P<at>any)\b"
     r"(?![$(.:?-]|</|[ \t]+(?!as\b)\w)",
     "python": r"(?:[:\[|]|->|\[[\w.]+,|\bcast\()[ \t]*(?:\w+\.)?(?P<at>Any)\b",
     "go": r"(?<![.\w])(?P<at>any\b|interface\{\})",
 }
+# At the end of a line it follows a member, a call or an `=`, where a sentence in JSX has a plain word.
+_NON_NULL = r"(?m)(?<=[\w)\]])!(?=\.\w|[\[(),;\]]|[ \t]+[-+*/?&|]| as )|(?:[)\]]|(?:\.|= |\breturn )\w++)!(?=[ \t\r]*$)"
 
 
 def _in_code(patterns: dict[str, str]) -> Finder:
@@ -67,7 +69,9 @@ def _skipped_tests(path: str, text: str) -> Iterable[int]:
 
 def _secrets(path: str, text: str) -> Iterator[int]:
     """A key of a known issuer, or outside tests, a random-looking text that is given a secret's name."""
-    pattern = _ISSUED_KEY if is_test(path) else f"{_ISSUED_KEY}|{_ASSIGNED_KEY}"
+    lowered = text.lower()
+    may_assign = not is_test(path) and any(word in lowered for word in ("secret", "token", "passw", "key"))
+    pattern = f"{_ISSUED_KEY}|{_ASSIGNED_KEY}" if may_assign else _ISSUED_KEY
     return (found.start() for found in re.finditer(pattern, text) if not re.search(_PLACEHOLDER, found[0]))
 
 
@@ -85,9 +89,7 @@ def _relative_imports(path: str, text: str) -> Iterator[int]:
 
 FINDERS: dict[str, Finder] = {
     "any type": _in_code(_ANY_TYPES),
-    "non-null assertion": _in_code(
-        {"typescript": r"(?m)(?<=[\w)\]])!(?=\.\w|[\[(),;\]]|[ \t]+[-+*/?&|]| as )", "kotlin": r"(?<=[\w)\]])!!"}
-    ),
+    "non-null assertion": _in_code({"typescript": _NON_NULL, "kotlin": r"(?<=[\w)\]])!!"}),
     "default export": _in_code(dict.fromkeys(("typescript", "javascript"), r"\bexport\s+default\b|\bas\s+default\b")),
     "wildcard import": _wildcard_imports,
     "relative import": _relative_imports,

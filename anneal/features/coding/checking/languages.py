@@ -85,6 +85,7 @@ def is_among(path: str, where: str, place: CallPlace = NOWHERE) -> bool:
     return meant and not exempt and (not globs or any(_is_one(path, each, place) for each in globs))
 
 
+@lru_cache(maxsize=4096)
 def is_code_among(path: str, where: str) -> bool:
     """A folder stands for its source code. Other files, such as Markdown, are meant only if their type is named."""
     if not is_among(path, where):

@@ -111,7 +111,7 @@ def edits_by_hand(text: object, pattern: object, place: CallPlace = NOWHERE) -> 
     """Whether shell text writes text of its own to such a path. What a program puts there is not by hand."""
     if not is_text(text) or (found := commands(text)) is None:
         return UNKNOWN
-    paths = [place.named(posixpath.join(command.folder, path)) for command in found for path in _typed_into(command)]
+    paths = [place.named(posixpath.join(command.folder, path)) for command in found for path in typed_into(command)]
     return glob(paths, pattern, place)
 
 
@@ -125,7 +125,7 @@ def typed_text(command: Command) -> Iterator[tuple[str, str]]:
         yield from ((path, command.stdin) for path in paths)
 
 
-def _typed_into(command: Command) -> Iterator[str]:
+def typed_into(command: Command) -> Iterator[str]:
     yield from (path for path, _ in typed_text(command))
     given = invocation(command.words or ("",))
     if given.program in ("sed", "perl", "ruby", "yq") and given.has("--in-place"):

@@ -18,6 +18,7 @@ SUM_TESTS = (
             ("never_construct", "any type"),
             {
                 "a.ts": "!let a: any\n!f(b as any)\n!let c = <any>d\n!let e: any[]\n!let f: Record<string, any>\n"
+                "!type G = { [K in any]: 1 }\n"
                 "!type G = any\n!let h = `${i as any}`\nconst company = 1 // as any\n/*\nlet a: any\n*/\n"
                 "let s = 'a: any'\nlet t = `\nb: any`\nf(1, expect.any(String))\nlet o = { any: 1, b: anyone }\n"
                 "let r = /'/; let u = ': any'\nPromise.any([])",
@@ -82,7 +83,10 @@ SUM_TESTS = (
             ("never_construct", "relative import", "python"),
             {"a.py": "!from . import b\n!from ..c import d\nfrom a.b import c", "a.ts": "import a from './a'"},
         ),
-        (("never_construct", "non-null assertion"), {"a.ts": "!a!.b\n!f(c[0]!)\nif (!a && b != c) {}\n<p>Hello!</p>"}),
+        (
+            ("never_construct", "non-null assertion"),
+            {"a.ts": "!a!.b\n!f(c[0]!)\nif (!a && b != c) {}\n!d = e.f!\nHello!"},
+        ),
         (("never_construct", "default export"), {"a.js": "!export default a\nexport { a }\nswitch (a) { default: }"}),
         (("never_construct", "emoji"), {"a.py": "!print('\u2705')\n# © a → b ✓ 中文", "a.md": "\u2705"}),
         (("never_construct", "emoji", "markdown"), {"a.py": "print('\u2705')", "a.md": "!\U0001f680 Go"}),

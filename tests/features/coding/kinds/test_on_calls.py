@@ -214,7 +214,10 @@ def test_a_commit_waits_for_a_success_since_the_last_edit(ruled):
     ruled.succeeded("make lint")
     assert ruled.faults() is None
     ruled.hook("UserPromptSubmit", prompt="go ahead")
-    ruled.judges([], ["git commit -am x"])
+    ruled.judges(
+        ["sed -i s/2/3/ app.py && git commit -am x"],
+        ["git commit -am x", "echo x > message.txt && git commit -aF message.txt"],
+    )
 
 
 def test_a_new_dependency_needs_consent_by_command_and_by_edit(ruled):
