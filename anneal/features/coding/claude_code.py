@@ -18,6 +18,7 @@ from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.permissions import permission_for
 from anneal.features.coding.project import commit_of
 from anneal.features.coding.released import StartedRuns, started_runs
+from anneal.features.coding.rule_files.told import ToldFiles
 from anneal.features.coding.shell import HOLE, commands
 from anneal.features.coding.verification import in_force
 from anneal.features.coding.work import UncheckedWork
@@ -127,8 +128,12 @@ class Hook:
         rules = [rule for run in self._runs for rule in in_force(run)]
         for correction in corrections:
             sessions.overhear(self._log.workspace, self._log.session, correction)
-        # Hints come first, since this reminder is their only effect.
-        rules.sort(key=lambda rule: rule.effect != EffectKind.HINT)
+        folders_with_rules = dict.fromkeys([self.workspace, sessions.personal_workspace()])
+        told = [ToldFiles(workspace, self._project) for workspace in folders_with_rules]
+        self._problems += filter(None, (files.notice() for files in told))
+        # Hints come first, since this reminder is their only effect, and last what the client has read itself.
+        loaded = {id for files in told for id in files.loaded}
+        rules.sort(key=lambda rule: (rule.id in loaded, rule.effect != EffectKind.HINT))
         lines, room = [], MAX_REMINDER
         for text in dict.fromkeys(sentence(rule) if WHY in rule.text else rule.text for rule in rules if rule.text):
             if (room := room - len(text)) >= 0:

@@ -126,6 +126,17 @@ def test_a_file_keeps_to_its_folder_and_its_globs(repo):
     assert repo.failures() == [["lib/a.py:1"]]
 
 
+def test_the_prompt_hook_says_once_that_a_file_has_changed_and_puts_its_hints_last(repo):
+    tell(repo, "".join(f"- Keep part {n} tidy, {'and neat ' * 50}\n" for n in range(12)), "--yes")
+    repo.tell(f"Keep replies short, {'and plain ' * 50}")
+    answer = repo.hook("UserPromptSubmit", prompt="hi")
+    assert "systemMessage" not in answer
+    assert "Keep replies short" in answer["hookSpecificOutput"]["additionalContext"]
+    repo.write("CLAUDE.md", RULES)
+    assert "--file CLAUDE.md" in repo.hook("UserPromptSubmit", prompt="hi")["systemMessage"]
+    assert "systemMessage" not in repo.hook("UserPromptSubmit", prompt="hi")
+
+
 def test_a_personal_file_has_one_name_from_anywhere(repo):
     told = tell(repo, RULES, "--yes", "--personal", name="mine/CLAUDE.md")
     assert set(column(told, "file")) == {str(repo.root.resolve() / "mine/CLAUDE.md")}
