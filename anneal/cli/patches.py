@@ -80,7 +80,8 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         say(("flagged: ", "yellow"), details.flag.text)
     if details.answers and details.answers.flag:
         say(("flagged: ", "yellow"), details.answers.flag)
-    source = [f"{origin.source.replace('_', ' ')}, proposed by {version.author} on {version.stored_at[:10]}"]
+    made_from = "a rule file" if origin.file else origin.source.replace("_", " ")
+    source = [f"{made_from}, proposed by {version.author} on {version.stored_at[:10]}"]
     source += [f"{place['file']}:{place['line']}" for place in places]
     if origin.file and not places:
         source.append(f"it stood at {origin.file}:{origin.line}")

@@ -36,6 +36,7 @@ def rules(text):
         ("Never use pip\nAlways use uv", [(1, "Never use pip"), (2, "Always use uv")]),
         ("**Never use pip. Avoid conda.**", [(1, "Never use pip."), (1, "Avoid conda.")]),
         ("- [ ] Run the tests\n\nBad example:\n- Never test", [(1, "Run the tests")]),
+        ("- `XXX` has no place here\n- The cart is in `src`", [(1, "`XXX` has no place here")]),
         ("## Never push to main", [(1, "Never push to main")]),
     ],
 )

@@ -18,7 +18,7 @@ MAX_NESTING = 100  # the parser drops what lies deeper; a level of a list takes 
 
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console", "fish", "powershell", "pwsh", "text", "txt")
 _MARKUP = re.compile(
-    rf"{wording.CODE_SPAN}|(?P<gone><!--(?s:.*?)-->|~~[^~\n]+~~|\[![A-Za-z]+\])"
+    rf"{wording.CODE_SPAN}|(?P<gone><!--(?s:(?!<!--).)*?-->|~~[^~\n]+~~|\[![A-Za-z]+\])"
     r"|<(?P<closes>/?)(?P<tag>[A-Za-z][\w-]*)(?: [^<>\n]*)?/?>"
 )
 _LAYOUT_TAGS = ("details", "summary", "div", "p", "ul", "ol", "li", "b", "i", "em", "strong", "span", "a", "sub", "sup")
@@ -177,7 +177,9 @@ class _Walk:
             return replace(statement, role="example")
         if leads and wording.is_proviso(words) and leads[-1].count(words):
             return replace(statement, role="lead")
-        is_announced = is_listed and any(map(wording.announces_rules, (*headings[-1:], *leads)))
+        is_announced = is_listed and (
+            wording.limits(words) or any(map(wording.announces_rules, (*headings[-1:], *leads)))
+        )
         return replace(statement, role="rule") if is_announced or wording.is_order(words) else statement
 
     def _code(self, node: SyntaxTreeNode, line: int, leads: tuple[str, ...]) -> Iterator[Statement]:

@@ -34,6 +34,9 @@ _INSISTS = re.compile(
     r"|after (?:you |each |every |any )?(?:making|chang|edit|modif)\w*)\b|[❌🚫⛔]"
     r"|不要|禁止|严禁|必须|务必|不得|不能|不许|不准|应该|应当|避免|始终|一律|请|优先|确保"
 )
+_LIMITS = re.compile(
+    r"(?i)\b(?:no|not|only|cannot|can't|without|requires?|max(?:imum)?|at (?:most|least)|every|each)\b"
+)
 _VERBS = """
     add adhere aim annotate apply ask assume avoid be break bump call catch check choose clean comment commit confirm
     consider consult cover create declare default define delete describe discuss do document edit emit enable ensure
@@ -45,7 +48,7 @@ _VERBS = """
     treat try update use validate verify wait wrap write
 """
 _ORDERS = re.compile(
-    r"(?i)(?:^|: | [-–—] |^(?:if|when|whenever|for|before|after|in|on|while|once)\b[^,]{0,200}, )"
+    r"(?i)(?:^|[:;] | [-–—] |^(?:if|when|whenever|for|before|after|in|on|while|once)\b[^,]{0,200}, )"
     r"(?:(?:also|then|just|first|now) )?"
     rf"(?:(?:{'|'.join(_VERBS.split())}) (?![-–—(]|(?:is|are|has|have)\b)|使用|运行|保持)"
 )
@@ -95,6 +98,11 @@ def refers_back(text: str) -> bool:
 def insists(text: str) -> bool:
     """Whether it has a word such as "never" or "must"."""
     return _INSISTS.search(_prose(text)) is not None
+
+
+def limits(text: str) -> bool:
+    """Whether it has a word such as "no" or "only", which in an item of a list is sign enough of a rule."""
+    return _LIMITS.search(_prose(text)) is not None
 
 
 def is_order(text: str) -> bool:
