@@ -110,6 +110,8 @@ HINTS = [
     "Do not edit the `version` in `package.json`",
     "Never change the public interface (`src/api.ts`)",
     "Do not commit.",
+    "Never use",
+    "never " + "in tests " * 40,
     "Don't use git submodules",
     "Never run benchmarks",
     # What is offered is not what is banned

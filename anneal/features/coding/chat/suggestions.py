@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.detector import MAX_SENTENCE
@@ -69,6 +70,6 @@ def _wordings(clause: str, lead: str) -> Iterator[str]:
 
 
 def _heads(phrase: str) -> list[str]:
-    """The phrase, and then each beginning of it that stops before a proviso."""
+    """The phrase, and then its beginnings that stop before one of its first three provisos."""
     cuts = re.finditer(rf"(?i),? (?:{subjects.NARROWING})\b", phrase)
-    return [phrase, *reversed([phrase[: cut.start()] for cut in cuts])]
+    return [phrase, *reversed([phrase[: cut.start()] for cut in islice(cuts, 3)])]

@@ -126,5 +126,5 @@ def _named(text: str, *, is_quoted: bool, is_noun: bool) -> list[ChatCheck]:
         r"|from __future__ import \w+|#\[allow",
         text,
     )
-    is_other = is_file or re.fullmatch(_TOOLS, text) or text[0].isdigit()
+    is_other = is_file or re.fullmatch(_TOOLS, text) or text[:1].isdigit()
     return [ChatCheck("never_code", text)] if is_code and not is_other and (is_quoted or text == "as any") else []
