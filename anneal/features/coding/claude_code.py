@@ -20,7 +20,7 @@ from anneal.features.coding.project import commit_of
 from anneal.features.coding.released import StartedRuns, started_runs
 from anneal.features.coding.rule_files.told import ToldFiles
 from anneal.features.coding.shell import HOLE, commands
-from anneal.features.coding.verification import in_force
+from anneal.features.coding.verification import in_force, uses_function
 from anneal.features.coding.work import UncheckedWork
 from anneal.model.effects import EffectKind
 from anneal.model.english import sentence
@@ -219,7 +219,11 @@ class Hook:
 
     @cached_property
     def _calls(self) -> list[JudgedCall]:
-        return judged_calls(self.event["tool_name"], self.event["tool_input"], str(self._cwd), str(self._project))
+        tool, sent = self.event["tool_name"], self.event["tool_input"]
+        return judged_calls(tool, sent, self._cwd, self._project, self._needs_stages)
+
+    def _needs_stages(self) -> bool:
+        return self.event["hook_event_name"] == "PreToolUse" and any(uses_function(run, "stages") for run in self._runs)
 
     @property
     def _call_step(self) -> dict[str, Any]:

@@ -53,6 +53,13 @@ class WorkVerdict:
     """For the agent, once for all failures."""
 
 
+def uses_function(run: Run, name: str) -> bool:
+    """Whether any of its rules does, those in shadow included."""
+    return any(
+        isinstance(part, c.Apply) and part.function == name for rule in run._book.rules for part in c.walk(rule.when)
+    )
+
+
 def in_force(run: Run) -> list[Rule]:
     """The rules that are on for the run. Shadow and expired ones are left out, since their commands must not run."""
     run._catch_up()
