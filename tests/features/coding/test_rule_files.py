@@ -43,6 +43,14 @@ def test_each_rule_is_reported_with_its_line_and_waits_for_a_yes(repo):
     assert repo.permission(command="sudo ls") == "deny"
 
 
+def test_a_lead_in_is_no_check_by_itself(repo):
+    told = tell(repo, "Before committing, run:\n\n```sh\nmake lint\n```\n\n## Never\n\n- Do not guess")
+    assert [(rule["line"], rule["kind"], rule["words"]) for rule in told["rules"]] == [
+        (4, "run_before", "Before committing, run: `make lint`"),
+        (9, "hint", "Do not guess"),
+    ]
+
+
 def test_it_follows_the_file(repo):
     first = tell(repo, RULES, "--yes")
     log = repo.anneal.json("audit")

@@ -13,6 +13,7 @@ from anneal.features.coding.chat.model_checks import JudgeModel, Unformed, ask_a
 from anneal.features.coding.rule_files.markdown import Statement
 from anneal.features.coding.rule_files.scopes import narrowed
 from anneal.features.coding.rule_files.sources import RuleFile
+from anneal.features.coding.rule_files.wording import is_unfinished
 from anneal.model.progress import Progress
 from anneal.services.settings import ChatSettings
 from anneal.store.database import digest
@@ -58,7 +59,8 @@ def rules_in(files: Sequence[RuleFile], progress: Progress) -> list[FoundRule]:
 
 
 def _checks(statement: Statement) -> list[ChatCheck]:
-    checks, words = checks_in(statement.words, statement.under, statement.after), statement.in_full
+    words, is_whole = statement.in_full, not is_unfinished(statement.words)
+    checks = checks_in(statement.words, statement.under, statement.after) if is_whole else []
     if any(check.kind not in ("hint", "permit") for check in checks) or (
         statement.role == "rule" and any(map(is_checked, checks))
     ):

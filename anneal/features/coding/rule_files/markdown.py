@@ -56,6 +56,8 @@ class Statement:
     def in_full(self) -> str:
         """With as much of what it stands under as it needs to be understood elsewhere."""
         heading = [title for title in self.headings[-1:] if wording.insists(title)]
+        if any(map(wording.forbids, heading)) and any(map(wording.insists, (*self.leads, self.words))):
+            heading = []  # "Never: Do not push" would say the opposite
         above = (text.replace("**", "").rstrip(":：. ") for text in (*heading, *self.leads))
         refers_back = self.before and wording.refers_back(self.words)
         return ": ".join([*above, f"{self.before} {self.words}" if refers_back else self.words])

@@ -90,6 +90,16 @@ def is_proviso(text: str) -> bool:
     return _PROVISO.match(text) is not None
 
 
+def is_unfinished(text: str) -> bool:
+    """As "Before committing, run:" is, which only the lines below it complete."""
+    ending = r"(?i)\b(?:run|execute|use|call|do|edit|these|this|following|below|commands?|steps|of|in|to)\s*[:：]$"
+    return re.search(ending, _prose(text)) is not None
+
+
+def forbids(text: str) -> bool:
+    return re.search(r"(?i)\b(?:never|don't|do not|avoid|forbidden|prohibited|banned)\b", _prose(text)) is not None
+
+
 def refers_back(text: str) -> bool:
     """As "Do not edit it" does."""
     return re.match(r"(?i)(?:\S+ ){0,4}(?:it|them|they|these|those|this|that|so)\b", _prose(text)) is not None
