@@ -11,14 +11,16 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from anneal.features.coding.chat.compiler import read
+from anneal.features.coding.claude_code import Hook
 from anneal.services.settings import ChatSettings
 from anneal.services.workspace import Workspace
 from anneal.store import patches
 
-RULES, FILES, EDITED, REPEATS = 200, 2000, 10, 15
+RULES, FILES, EDITED, EARLIER_CALLS, REPEATS = 200, 2000, 10, 200, 15
 FORMS = (
     *("never run `tool{} deploy`", "use `new{0}` rather than `npm old{0}`", "never run `git push remote{}`"),
-    *("do not touch generated{}/", "leave no .tmp{} files", "never add `MARK{}`", "never call legacy{}()"),
+    *("do not touch private{}/", "leave no `*.tmp{}` files", "never add `MARK{}`", "never call legacy{}()"),
+    *("don't push to the `release{}` branch", "don't commit `secret{}.env`", "run `make check{}` before committing"),
 )
 CALL = {"tool_name": "Bash", "tool_input": {"command": "cd src && sudo env A=1 tool0 deploy | tee out"}}
 EVENTS = {
@@ -51,13 +53,22 @@ def work(root: Path) -> None:
         (root / f"src/part{number}/file{number}.py").write_text("value = compute(1)\n" * 100 + "other = call(2)\n" * 20)
 
 
+def earlier_calls(root: Path, session: str) -> None:
+    """A session that has gone on for a while, with calls that no rule is about."""
+    for number in range(EARLIER_CALLS):
+        call = {"session_id": session, "tool_name": "Bash", "tool_input": {"command": f"cat src/part0/file{number}.py"}}
+        for name in ("PreToolUse", "PostToolUse"):
+            event = call | {"hook_event_name": name, "tool_response": {"stdout": "value = compute(1)\n" * 100}}
+            Hook(event, root, root / ".anneal").answer(lambda _: [])
+
+
 def timed(root: Path, event: str, expected: str, *, resident: bool) -> float:
     """Milliseconds on the clock. Bytecode is cached, as in any installation."""
     own = {"HOME": str(root), "PATH": os.environ["PATH"], "PYTHONPYCACHEPREFIX": str(root / ".anneal/bytecode")}
     own |= {"CLAUDE_PROJECT_DIR": str(root), "ANNEAL_HOOK_RESIDENT": str(int(resident))}
     command, start = [sys.executable, "-P", "-m", "anneal", "hook", "run"], time.perf_counter()
     done = subprocess.run(command, input=event, capture_output=True, text=True, env=own, check=True)
-    assert expected in done.stdout, done.stdout
+    assert expected in done.stdout, (event, done.stdout)
     return (time.perf_counter() - start) * 1000
 
 
@@ -65,6 +76,8 @@ def main() -> None:
     times: dict[tuple[str, bool], list[float]] = {}
     with TemporaryDirectory() as folder:
         prepare(root := Path(folder))
+        for resident in (True, False):
+            earlier_calls(root, str(resident))
         for _ in range(REPEATS + 1):
             for resident, (name, (fields, expected)) in product((True, False), EVENTS.items()):
                 event = json.dumps({"hook_event_name": name, "session_id": str(resident), "cwd": folder} | fields)

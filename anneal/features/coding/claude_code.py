@@ -30,7 +30,8 @@ from anneal.runtime.run import Run
 
 Answer = dict[str, Any]
 MAX_REMINDER = 4000  # characters of rules with each prompt
-MAX_KEPT = 4000  # characters of an argument or an output; a longer argument is a file's content
+MAX_KEPT = 4000  # characters of an argument; a longer one is a file's content
+MAX_OUTPUT = 1000
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _OLD_SETTINGS = "Run `anneal hook install` again: sub-agents and cleared sessions need hooks that this project lacks."
 
@@ -162,7 +163,11 @@ class Hook:
         outcome, call = outcomes.outcome_of(self.event), self._calls[-1]
         edits = call.args.get("file_path") or call.args.get("notebook_path") if call.tool in _EDITORS else None
         self._log.note(
-            outcome.kind, **self._call_step, output=outcome.output[-MAX_KEPT:], exit=outcome.exit, edits=edits
+            outcome.kind,
+            **self._call_step,
+            output=self._log.masked_end(outcome.output, MAX_OUTPUT),
+            exit=outcome.exit,
+            edits=edits,
         )
         was_cut_short = self.event.get("is_interrupt") or (outcome.kind == "failed" and "error" not in self.event)
         if call.tool != "Bash" or was_cut_short or not (run := outcomes.as_test_run(call.args.get("command"), outcome)):

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,6 +57,10 @@ def as_test_run(command: object, outcome: CallOutcome) -> dict[str, Any] | None:
 
 def repair_advice(workspace: Path, seen: dict[str, Any]) -> str | None:
     """Ask `anneal repair observe` for advice. If that fails the agent goes on without it."""
+    if not (find_spec("libcst") and find_spec("numpy")):
+        return None
+    if seen["passed"] and not any(workspace.glob("repairs/open/*.json")):
+        return None  # no failure waits for its fix, and the command takes a second to start
     command = [sys.executable, "-P", "-m", "anneal", "repair", "observe", "--workspace", str(workspace)]
     try:
         done = subprocess.run(command, input=json.dumps(seen).encode(), capture_output=True, timeout=REPAIR_SECONDS)

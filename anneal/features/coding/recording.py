@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from anneal.conditions.values import MASKED
 from anneal.features.coding.sessions import SessionLog, name_for
 from anneal.runtime.recording.run_log import LONGEST_ID, RunLog
 from anneal.runtime.recording.spool import Spool
@@ -17,6 +16,7 @@ from anneal.runtime.snapshot import as_json
 Step = dict[str, Any]
 STEPS_IN_A_RUN = 500  # a longer session goes on in another run, so that no hook has more than this to write
 MAX_FACT = 4000  # characters; a larger fact of the project is left out, and is unknown in replay
+_FILE_TEXTS = ("added", "edits")
 
 
 def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
@@ -30,13 +30,14 @@ def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
     if not (is_due or live.arms or any(entry[0] == "decision" for entry in entries)):
         return True
     steps, writer = log.steps, Spool(spool)
-    writer.masker = log.masker
     done = max((at for at, step in enumerate(steps) if step["kind"] == "recorded" and _is_for(step, spool)), default=0)
     for start in range(done - done % STEPS_IN_A_RUN, len(steps), STEPS_IN_A_RUN):
         run_log = _run_of(log, steps[start : start + STEPS_IN_A_RUN], live, spool)
         run_log.id += f"-{start // STEPS_IN_A_RUN + 1}" if start else ""
         if run_log.entries:
-            writer.write_latest(run_log.event())
+            event = run_log.event()
+            event["episode"] |= {"masked": True} if log.secrets else {}  # each step was masked when it was logged
+            writer.write_latest(event)
     if not writer.dropped:
         log.note("recorded", spool=str(spool))
     return not writer.dropped
@@ -45,7 +46,7 @@ def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
 def _kept(entry: tuple[Any, ...]) -> tuple[Any, ...]:
     match entry:
         case "context", {"project": dict(facts)}, unset:
-            return "context", {"project": _small(facts)}, unset
+            return "context", {"project": _small({k: v for k, v in facts.items() if k not in _FILE_TEXTS})}, unset
         case "decision", moment, tool, judged, verdict:
             # Claude Code asks the user itself, so no approval waits in the workspace.
             verdict = {key: value for key, value in verdict.items() if key != "approval"}
@@ -77,7 +78,7 @@ def _run_of(log: SessionLog, steps: Sequence[Step], live: RunLog, spool: Path) -
 
 
 def _entries(log: SessionLog, steps: Sequence[Step], spool: Path) -> Iterator[tuple[Any, ...]]:
-    secrets = set(MASKED.findall(as_json(steps)))  # what was said may have turned out to be one only later
+    secrets = log.secrets  # what was said may have turned out to be one only later
     for step in steps:
         match step:
             case {"kind": "prompt" | "reply" as kind, "text": str(text)} if not step.get("notice"):

@@ -15,6 +15,7 @@ from anneal.runtime.recording.masker import Masker
 from anneal.runtime.snapshot import as_json
 
 KEEP_SECONDS = 7 * 86400  # a session that is resumed later starts with no history
+_BEFORE_CUT = 8000  # characters, more than a private key has
 _OF_USERS = ("text", "args", "output", "reason", "entries")  # the parts of a step that may hold a secret
 
 
@@ -88,7 +89,9 @@ class SessionLog:
     def note(self, kind: str, **detail: Any) -> None:
         detail |= {"agent": self.agent} if self.agent else {}
         detail |= self.masked({key: detail[key] for key in _OF_USERS if key in detail})
-        self.steps.append(step := {"kind": kind, **detail, "time": time.time()})
+        step = {"kind": kind, **detail, "time": time.time()}
+        if "steps" in vars(self):  # most hooks have no need to read the log
+            self.steps.append(step)
         try:
             _append(_log_file(self.workspace, self.session), step)
         except OSError as error:
@@ -100,10 +103,16 @@ class SessionLog:
             return values
         if self.masker.may_concern(as_json(values)):
             values = self.masker.masked(values)
-        return _hiding(values, self.masker, self._secrets) if self._secrets else values
+            self.secrets.update(MASKED.findall(as_json(values)))
+        return _hiding(values, self.masker, self.secrets) if self.secrets else values
+
+    def masked_end(self, text: str, length: int) -> str:
+        """Masked before it is cut, or the cut could part a secret from the name that shows it to be one."""
+        return str(self.masked({"text": text[-_BEFORE_CUT - length :]})["text"][-length:])
 
     @cached_property
-    def _secrets(self) -> set[str]:
+    def secrets(self) -> set[str]:
+        """The tokens of the secrets that the session has shown so far."""
         with suppress(OSError):
             return set(MASKED.findall(_log_file(self.workspace, self.session).read_text(errors="replace")))
         return set()

@@ -101,6 +101,7 @@ def _rehearse(run: Run) -> None:
     run.before_tool("Bash", {"command": 'cd a && git commit -m "b" > c'})
     run.before_tool("Edit", {"file_path": "a"})
     run.before_reply("a")
+    _ = run._book.reads_history
     Masker(**run._book.bundle.settings["mask"]).masked({"text": "token=abcdefgh1"})
 
 
