@@ -145,7 +145,9 @@ def _clause(part: str, standing: Standing, wanted: list[str], is_told: bool) -> 
     given = replace(standing.provisos, instead=next(filter(None, offered), ""))
     for reading in clauses.readings(part):
         orders = _orders(reading, is_told)
-        checks = _order(orders[-1], standing if len(orders) == 1 else replace(standing, lead=""), given)
+        checks = _order(
+            orders[-1], standing if orders == [moods.trimmed(reading)] else replace(standing, lead=""), given
+        )
         if standing.about and checks[:1] == [ChatCheck("never_construct", EMOJI)] and not has("code|anywhere", part):
             checks[0] = ChatCheck("message_without", EMOJI, standing.about)
         checks = [REST if _is_too_wide(check, standing) else check for check in checks]
@@ -177,7 +179,7 @@ def _order(order: str, standing: Standing, given: Provisos) -> list[ChatCheck]:
         if standing.topic and (
             bare := fits(
                 r"((?:manually |directly )?(?:edit|modify|touch|change|commit|hand-edit))"
-                r"(?: (?:it|them|(?:this|these|those)(?: files?| directory| folder)?))?((?: by hand| manually"
+                r"(?: (?:it|them|(?:this|these|those)(?: files?| directory| folder| package)?))?((?: by hand| manually"
                 r"| directly)?)",
                 rest,
             )

@@ -59,7 +59,7 @@ _ENDINGS = (
 )
 _BARE_NAMES = r"[A-Z]\w*file|LICENSE|__pycache__|node_modules|migrations|vendor|dist"
 _PLACEHOLDER = r"<[^<>]*>|\.\.\.(?<!/\.\.\.)|…|\{[^{}]*\}|\[[a-z .-]+\]|\bpath/to\b"
-_JOINT = r",? (?:and/or|or|and|nor|\+) |, ?| / |(?<=`)/(?=`)|\s*(?:、|或者|或|和|以及)\s*"
+_JOINT = r",? (?:and/or|or|and|nor) |, ?| / |(?<=`)/(?=`)|\s*(?:、|或者|或|和|以及)\s*"
 
 
 def members(phrase: str) -> list[str]:
@@ -120,6 +120,8 @@ def path(phrase: str) -> str | None:
         r"|inside|within|real|actual|local) |(?:所有|任何|全部)的?\s*)+",
         phrase,
     )
+    if fits(r"(?:ci|ci/cd|github actions?) (?:workflows?|workflow files)", phrase):
+        return ".github/workflows/"
     if like := fits(r"(?:like|matching|named|called|ending (?:in|with)) (.+)", phrase):
         phrase = f"{like[1]} files"
     found = fits(

@@ -55,8 +55,9 @@ def _wordings(clause: str, lead: str) -> Iterator[str]:
                 if mood == "ask before":
                     yield f"ask before {act}"
                     continue
-                yield from [f"never {act} without asking"] * (head != rest)
-                yield f"never {act}"
+                ban = f"{'avoid' if act.split()[0].endswith('ing') else 'never'} {act}"
+                yield from [f"{ban} without asking"] * (head != rest)
+                yield ban
     elif (run := fits(r"run (.+)", rest)) and mood in ("", "always") and (mood or has("before|after", rest)):
         moment = "committing" if has(r"commit\w*", rest) else "finishing"
         yield from (

@@ -15,7 +15,7 @@ REST = ChatCheck("hint", "")
 
 _REGULAR = (
     *("push", "amend", "rebase", "stash", "merge", "open", "make", "install", "disable", "bypass"),
-    *("import", "catch", "call", "say", "pass", "work", "mention"),
+    *("import", "catch", "call", "say", "pass", "work"),
 )
 _VERBS = {
     "hand-edit": r"hand[- ](?:edit|modify|write)(?:ing)?",
@@ -34,6 +34,7 @@ _VERBS = {
     "create": r"(?:creat|generat)(?:e|ing)",
     "leave": r"leav(?:e|ing)(?: behind)?",
     "hardcode": r"hard[- ]?cod(?:e|ing)",
+    "mention": r"(?:mention|referenc|credit)(?:e|ing)?",
     "skip": r"skip(?:ping)?",
     **{verb: rf"{verb.removesuffix('e')}(?:e|ing)?" for verb in _REGULAR},
     "other": (
@@ -60,7 +61,7 @@ def banned(clause: str, given: Provisos) -> list[ChatCheck]:
     if (staged := fits(rf"({SPAN}) (.+)", clause)) and unquoted(staged[1]) == "git add" and subjects.path(staged[2]):
         clause = f"commit {staged[2]}"
     while adverb := fits(
-        r"(manually|directly|automatically|auto|proactively|ever|blindly|silently|just)[ -](.+)", clause
+        r"(manually|directly|automatically|auto|automatic|proactively|ever|blindly|silently|just)[ -](.+)", clause
     ):
         is_manual, is_unasked = fits("manually|directly", adverb[1]), fits("auto.*|proactively", adverb[1])
         if fits("blindly|silently", adverb[1]):
@@ -206,7 +207,8 @@ def _placed(check: ChatCheck, given: Provisos) -> list[ChatCheck]:
             return [replace(check, other=", ".join(given.outside))]
     if "." in given.outside or (given.places and not places and texts != ["commit"]):
         return [REST]
-    where = [*([] if "" in places else places), *(f"!{place}" for place in given.outside)]
+    is_any_code = "" in places or {"tests", "!tests"} <= set(places)
+    where = [*([] if is_any_code else places), *(f"!{place}" for place in given.outside)]
     if check.kind == "never_call" and where:
         check = ChatCheck("never_code", f"{check.subject}()")
     if check.kind in _CODE:

@@ -209,6 +209,7 @@ def named(clause: str) -> list[ChatCheck]:
     is_asked = has(r"use|uses|using|follows?|following|write|must|adhere|sign|required", prose) or fits(
         _STYLE, prose.strip()
     )
+    is_asked = is_asked or fits(r"conventional[- ]commits? (?:style|format) \w+", prose.strip())
     if is_asked and has(r"conventional[- ]commits?(?:-\w+)?", prose):
         return [
             ChatCheck(

@@ -73,12 +73,12 @@ def _demanded(clause: str, given: Provisos, is_firm: bool) -> list[ChatCheck]:
     ):
         listed = tool[1]
     if is_timed:
-        return _checks(listed, given)
-    checks = _checks(listed, given) if is_firm and fits("run .*", clause) else []
+        return _checks(listed, given, is_run=listed != clause)
+    checks = _checks(listed, given, is_run=True) if is_firm and fits("run .*", clause) else []
     return checks if all(re.search(_CHECKING, check.subject) for check in checks) and REST not in checks else []
 
 
-def _checks(listed: str, given: Provisos, *, must_pass: bool = False) -> list[ChatCheck]:
+def _checks(listed: str, given: Provisos, *, must_pass: bool = False, is_run: bool = False) -> list[ChatCheck]:
     if has("or|either", listed):
         return []
     checks = []
@@ -88,11 +88,11 @@ def _checks(listed: str, given: Provisos, *, must_pass: bool = False) -> list[Ch
         if not has("like", listed)
         else listed
     )
-    for member in subjects.members(without(r" like .*", listed)):
+    for member in subjects.members(without(r" like .*", listed).replace(" + ", ", ")):
         member = without(r"^(?:run|then run) ", member)
         name = subjects.family(subjects.script(member) or without(f"{_CODE}$", member)) or subjects.command(
             without(r" (?:hooks|checks|script)$", member),
-            is_run=len(member.split()) > 1 or "`" in member or not must_pass,
+            is_run=is_run or "`" in member,
         )
         if not name and has(subjects.NARROWING, member):
             return []
@@ -103,7 +103,7 @@ def _checks(listed: str, given: Provisos, *, must_pass: bool = False) -> list[Ch
 
 
 def _timed(command: str, given: Provisos, must_pass: bool) -> list[ChatCheck]:
-    if re.search(r"\b(?:dev|serve|start|watch)\b|^git (?:commit|push)|^source |\|", command):
+    if re.search(r"(?:^| )(?:dev|serve|start)\b|watch\b|^git (?:commit|push)|^source |\|", command):
         return [REST]  # It never ends, or its end says nothing.
     if given.after and set(given.moments) - {FINISH}:
         return [REST]

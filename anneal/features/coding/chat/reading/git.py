@@ -76,7 +76,7 @@ def _is_credit(thing: str) -> bool:
     """Whether this is the line by which an agent signs its work."""
     text = unmasked(thing)
     credit = (
-        r"co-?author(?:ed)?(?:-by|s|ship)?|generated (?:with|by) \[?(?:claude|ai)|(?:ai|claude|agent|llm)"
+        r"co-?author(?:ed)?(?:-by|s|ship)?|generated (?:with|by)(?: \[?(?:claude|ai)|…|\.\.\.)|(?:ai|claude|agent|llm)"
         r"(?: \w+)? (?:attribution|signature|credit)s?"
     )
     return (has(credit, text) or bool(fits(r"(?:claude|ai|llms?)(?:/\w+)+", text))) and not has(

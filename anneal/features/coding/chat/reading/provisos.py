@@ -46,6 +46,7 @@ _EMPHASIS = (
     r"|at any time|at all times|without exception|yourself|locally|every time|each time|successfully|cleanly"
 )
 _EXCUSE = (
+    r"(?:due to|because of) [\w -]+|"
     r"(?:just |merely |simply |only |in order )?to (?:make|get) (?:[\w']+ ){1,3}(?:to )?(?:pass|green|go away"
     r"|compile|work)"
     r"|(?:just )?to (?:bypass|skip|silence|suppress|hide|fix|work around|get around|avoid) (?:[\w-]+ ){0,2}"

@@ -24,12 +24,14 @@ _LEADS = {
     r"always(?: do)?|do|do'?s|must(?: do)?": "always",
 }
 _RUN_THESE = (
+    rf"(?:all |your )*(?:changes|code|commits|{PR}) (?:must|should) pass(?: {_THESE})?|"
     r"|(?:must |always |should )*(?:run|do|ensure|verify|make sure|check|complete)(?: that| all(?: of)?)?"
     rf"(?: {_THESE})?"
     rf"(?: pass)?(?: and fix .*)?|checklist|checks|(?:all(?: of)? )?(?:{_THESE} )?must (?:all )?pass"
 )
 GENERATED = r"(?:auto-?|re)?generat\w+|built|compiled|overwritten|managed by|synced|codegen"
 _MOMENTS = {
+    r"(before .+) check(?:list|s)": r"\1",
     r"pre-?(commit|push|pr) (?:check\w*|requirements|steps|verification|validation)": r"before \1",
     r"definition of done|after everything is done|(?:mandatory|required) (?:validation|verification|checks"
     r"|quality gates)"
@@ -45,7 +47,7 @@ _ANY_WORK = (
 )
 _ALWAYS_SO = rf"\b(?:when|whenever|while|for|in|on) (?:{_ANY_WORK})+(?=,|$| \()"
 _TITLE = r"(?:claude|agents)\.md|guide|instructions|guidance"
-_SCENE = r"(?:if|when|whenever|while|for|on|in|inside|during|to|unless|until|once)\b.*"
+_SCENE = r"(?:if|when|whenever|while|for|on|in|inside|during|to|unless|until|once|otherwise)\b.*"
 _CONDITION = r"if|unless|except|until|when|whenever|while|during|only"
 _CASE = (
     rf"{_SCENE}|(?:before|after|as|only) .*|.*\b(?:optional|examples?|troubleshooting|exceptions to)\b.*|.*如果.*|.*时"
@@ -140,7 +142,7 @@ def _led_by_some(text: str, inner: Standing, *, is_label: bool) -> Standing | No
 
 def _led(text: str, inner: Standing) -> Standing | None:
     """Where the line is the beginning of a rule: a mood, a verb, provisos, or some of these."""
-    text = next((found.expand(moment) for form, moment in _MOMENTS.items() if (found := fits(form, text))), text)
+    text = next((name.expand(moment) for form, moment in _MOMENTS.items() if (name := fits(form, text))), text)
     provisos = inner.provisos
     if (front := fits(r"(.+?)(?:,| (?=(?:always |you must )?(?:run|ensure|make sure)\b)) ?(.*)", text)) and (
         found := proviso(front[1], provisos)
