@@ -104,14 +104,14 @@ def test_only_changed_lines_are_held_to_syntax_rules(repo):
 
 def test_file_checks_stay_inside_the_project(repo, tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside")
-    (outside / "a.log").write_text("TODO")
+    (outside / "a.log").write_text("# TODO")
     (repo.root / "folder").symlink_to(outside)
-    (repo.root / "file.txt").symlink_to(outside / "a.log")
+    (repo.root / "file.py").symlink_to(outside / "a.log")
     repo.tell("Leave no .log files. Never add TODO comments.")
     assert repo.failures(exit=0) == []
     shutil.rmtree(repo.root / ".git")
-    repo.write("b.txt", "TODO")
-    assert repo.failures() == [["b.txt"]]
+    repo.write("b.py", "# TODO")
+    assert repo.failures() == [["b.py:1"]]
 
 
 def test_a_command_is_run_only_once_it_is_in_force(repo):

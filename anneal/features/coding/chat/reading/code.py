@@ -80,8 +80,6 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
             if fits(form, unmasked(name).replace("`", "")):
                 return [ChatCheck("never_construct", construct)]
     bare = without(rf"(?:{_NOUN})+$", name)
-    if verb == "add" and bare == "TODO":
-        return [ChatCheck("never_add", whole_words(bare), bad=bare)]
     if checks := _named(unquoted(bare) or bare, is_quoted=bool(unquoted(bare)), is_noun=bare != name):
         return checks
     quoted = unquoted(name) if verb == "add" else unquoted(bare) if fits(r".* directives?", name) else None
