@@ -11,6 +11,7 @@ from anneal.features.coding.rule_files import following
 from anneal.features.coding.rule_files.following import FollowedFiles
 from anneal.features.coding.rule_files.report import FileReport
 from anneal.features.coding.rules import ChatRule
+from anneal.model.effects import EffectKind
 from anneal.model.english import sentence
 from anneal.services.unlocked import JobTransactions
 from anneal.text import counted, listed
@@ -37,6 +38,8 @@ def _show(rule: ChatRule) -> None:
         lines.append(f"Said {rule.support} times.")
     lines += [f"It supersedes {id}." for id in rule.version.patch.supersedes]
     say(sentence(rule.version.patch.rule), indent=4)
+    if rule.is_checked:
+        say(f"A check: the hooks {_what_hooks_do(rule)}.", indent=4)
     if objections := (rule.version.assessment or {}).get("objections"):
         lines += [f"At its last check (`anneal show {rule.version.key}` checks it now):", *objections]
         lines.append("If this process is another agent's, give the rule one of its own with --process.")
@@ -45,6 +48,13 @@ def _show(rule: ChatRule) -> None:
         say((f"{'passes' if example.expect == 'allow' else 'fails':7}{views.brief(facts)}", "dim"), indent=4)
     for line in lines:
         say((line, "yellow"), indent=4)
+
+
+def _what_hooks_do(rule: ChatRule) -> str:
+    patch = rule.version.patch.rule
+    if patch.moment != "tool":
+        return "send the agent back to work when it tries to finish"
+    return "ask you before the call runs" if patch.effect == EffectKind.ESCALATE else "refuse the call before it runs"
 
 
 def decide(db: JobTransactions, pending: Sequence[ChatRule]) -> None:
