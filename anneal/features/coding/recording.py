@@ -25,9 +25,9 @@ def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
     if not live.book.bundle.settings.get("record_sessions", True):
         return True
     entries = [_kept(live.plain(entry)) for entry in live.entries if entry[0] in ("context", "decision")]
-    if live.judged:
-        log.note("decided", spool=str(spool), entries=entries, arms=live.arms, judged=live.judged, errors=live.errors)
-    if not (is_due or live.arms or any(entry[0] == "decision" for entry in entries)):
+    if entries or live.arms:
+        log.note("decided", spool=str(spool), entries=entries, arms=live.arms, errors=live.errors)
+    if not (is_due or live.arms or any(entry[0] == "decision" and entry[4]["patches"] for entry in entries)):
         return True
     steps, writer = log.steps, Spool(spool)
     done = max((at for at, step in enumerate(steps) if step["kind"] == "recorded" and _is_for(step, spool)), default=0)
@@ -67,10 +67,10 @@ def _run_of(log: SessionLog, steps: Sequence[Step], live: RunLog, spool: Path) -
     began = steps[0]["time"]
     run_log = RunLog(live.book, live.id[: LONGEST_ID - 10], live.unit, {}, uid=name_for(f"{live.id} {began}"))
     run_log.started, run_log.entries = began, list(_entries(log, steps, spool))
+    run_log.judged = sum(step["kind"] in ("judged", "reply", "return", "finish") for step in steps)
     for step in steps:
         if step["kind"] == "decided" and _is_for(step, spool):
             run_log.arms |= step["arms"]
-            run_log.judged += step["judged"]
             run_log.errors += step["errors"]
         elif step["kind"] == "end" or (step["kind"] == "finish" and not step.get("agent")):
             run_log.finished += 1

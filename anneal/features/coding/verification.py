@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from anneal.model.effects import STOPS, EffectKind
 from anneal.model.reasons import reason
 from anneal.model.rule import Rule
 from anneal.runtime.bundles.feeds import FileFeed
+from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.run import Run
 
 MAX_PLACES = 10
@@ -81,9 +83,15 @@ def _has_ended(rule: Rule, clock: Facts) -> bool:
 
 def needing_project(run: Run, tool: str, args: dict[str, Any]) -> list[Rule]:
     """The rules on this call that read `context.project`, less those that are false whatever it holds."""
-    reading = [rule for rule in (*in_force(run), *watched(run)) if rule.covers("tool", tool) and paths_read([rule])]
+    ids = _reading_project(run._book)
+    reading = [rule for rule in (*in_force(run), *watched(run)) if rule.id in ids and rule.covers("tool", tool)]
     facts = replace(run._facts_at(tool, args), context=UNKNOWN)
     return [rule for rule in reading if evaluate(rule.when, facts) is not False]
+
+
+@lru_cache(maxsize=8)
+def _reading_project(book: Rulebook) -> set[str]:
+    return {rule.id for rule in book.rules if paths_read([rule])}
 
 
 def verify(run: Run, project: Project, reply: str | None = None) -> WorkVerdict:

@@ -1,11 +1,12 @@
 """The hook's side. It runs at each step of an agent, so it imports next to nothing, not even pathlib."""
 # ruff: noqa: PTH103, PTH109, PTH112, PTH118
 
+import _socket  # `socket` would bring enum and selectors, and add a quarter to the time
 import marshal
 import os
-import socket
 import stat
 import sys
+from array import array
 from zlib import crc32
 
 SWITCH = "ANNEAL_HOOK_RESIDENT"
@@ -54,22 +55,18 @@ def address_for(workspace: str) -> str | None:
 def _handed_over(address: str, workspace: str | None, process: str | None) -> int | None:
     """None if no process took the event, which is then still unread."""
     try:
-        link = socket.socket(socket.AF_UNIX)
+        request = marshal.dumps((dict(os.environ), os.getcwd(), workspace, process))
+        link = _socket.socket(_socket.AF_UNIX)
+        link.settimeout(READY_SECONDS)
+        link.connect(address)
+        if not link.recv(1):
+            return None
+        link.settimeout(None)
+        link.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, array("i", [0, 1, 2]))])
+        link.sendall(request)
     except OSError:
         return None
-    with link:
-        try:
-            request = marshal.dumps((dict(os.environ), os.getcwd(), workspace, process))
-            link.settimeout(READY_SECONDS)
-            link.connect(address)
-            if not link.recv(1):
-                return None
-            link.settimeout(None)
-            socket.send_fds(link, [b"."], [0, 1, 2])
-            link.sendall(request)
-        except OSError:
-            return None
-        if code := link.recv(1):
-            return code[0]
+    if code := link.recv(1):
+        return code[0]
     print("error: ANNEAL's hook was ended before it had answered, so this step was not checked", file=sys.stderr)
     return 1

@@ -19,6 +19,7 @@ from typing import NoReturn
 from anneal.features.coding import hook
 from anneal.features.coding.released import compiled
 from anneal.features.coding.sessions import personal_workspace
+from anneal.features.coding.verification import needing_project
 from anneal.runtime.files import read_text
 from anneal.runtime.recording.masker import Masker
 from anneal.runtime.run import Run
@@ -101,6 +102,7 @@ def _rehearse(run: Run) -> None:
     run.before_tool("Bash", {"command": 'cd a && git commit -m "b" > c'})
     run.before_tool("Edit", {"file_path": "a"})
     run.before_reply("a")
+    needing_project(run, "Bash", {"command": "a"})
     _ = run._book.reads_history
     Masker(**run._book.bundle.settings["mask"]).masked({"text": "token=abcdefgh1"})
 
