@@ -195,7 +195,7 @@ _FEATURES |= {
     name: f"anneal.features.coding.checking.{module}"
     for module, names in {
         "languages": "among",
-        "additions": "adds_code adds_comment adds_import adds_construct adds_wide_line",
+        "additions": "adds_code adds_match adds_comment adds_import adds_construct adds_wide_line",
         "usage": "runs_without runs_ahead runs_rival reads edits_by_hand",
         "messages": "message_has message_breaks message_exceeds misnames_branch",
     }.items()

@@ -9,10 +9,11 @@ from anneal.features.coding.checking.languages import members
 from anneal.features.coding.checking.usage import runs_rival, runs_without, sample_install
 from anneal.features.coding.functions import glob, runs
 
-_ON_CODE = ("never_code", "never_comment", "never_use", "never_construct")
+_ON_CODE = ("never_code", "never_match", "never_comment", "never_use", "never_construct")
 _LIMITS = ("max_lines", "max_width", "message_length", "branch_prefix")
 # Two checks of one of these kinds are two rules where `other` differs. Elsewhere the later is a new version.
 _TOLD_APART_BY_OTHER = (
+    "new_files_have",
     *("never_add", "always_pass", "run_before", "run_after", "change_with", "message_without", "message_like"),
     *_ON_CODE,
     *_LIMITS,

@@ -11,8 +11,8 @@ from anneal.govern.replay import run_examples
 from anneal.learn.model.objections import Objection, doubt
 from anneal.services.settings import ChatSettings
 
-_FIXED = (*FAMILIES, *CONSTRUCTS, ANY, ATTRIBUTION, CONVENTIONAL, EMOJI, SIGN_OFF, "bare")
-_PATTERNS = ("never_add", "never_say", "message_like")
+_FIXED = (*FAMILIES, *CONSTRUCTS, ANY, ATTRIBUTION, CONVENTIONAL, EMOJI, SIGN_OFF, "bare", "protobuf")
+_PATTERNS = ("never_add", "never_match", "new_files_have", "never_say", "message_like")
 # Words that a command or a path has, and that people leave out or say otherwise.
 _IMPLIED = {
     **dict.fromkeys(("git", "gh", "pr", "create", "run"), ""),
@@ -49,7 +49,7 @@ _CODE = (
 _INNOCENT = {
     **dict.fromkeys(("never_run", "ask_first", "only_through", "always_pass"), _COMMANDS),
     **dict.fromkeys(("protect", "generated", "ask_edit", "never_read", "never_create", "leave_no"), _PATHS),
-    **dict.fromkeys(("never_add", "never_code", "never_comment"), _CODE),
+    **dict.fromkeys(("never_add", "never_match", "never_code", "never_comment"), _CODE),
     "never_say": ("I changed the function, and the tests pass. Is there anything else?",),
 }
 
@@ -73,7 +73,9 @@ def _ungrounded(check: ChatCheck, sentence: str) -> Iterator[Objection]:
     if check.kind in _PATTERNS:
         literals = _words(re.sub(r"\\[a-zA-Z]|\(\?\w+\)|\[[^\]]*\]|\{[\d,]*\}", " ", check.subject))
         if literals and not any(_is_in(word, sentence) for word in literals):
-            yield Objection("No word of the pattern is in the sentence.")
+            text = "No word of the pattern is in the sentence."
+            # A sentence may describe code, such as "no class components", in other words than the code's.
+            yield doubt(text) if check.kind in ("never_match", "new_files_have") else Objection(text)
         return
     also = check.other if check.kind in ("never_run", "only_through", "always_pass", "only_on") else ""
     if missing := [word for word in _words(f"{check.subject} {also}") if not _is_in(word, sentence)]:

@@ -6,7 +6,8 @@ FAMILIES = (THE_TESTS, "the linter", "the formatter", "the type checker", "the b
 
 CONSTRUCTS = (
     *("any type", "non-null assertion", "default export", "wildcard import", "relative import"),
-    *("emoji", "secret"),
+    *("parent import", "inline style", "palette color", "arbitrary value", "hex color"),
+    *("em dash", "en dash", "smart quote", "tab", "emoji", "secret"),
 )
 CONVENTIONAL, SIGN_OFF, EMOJI, ATTRIBUTION = "conventional", "sign-off", "emoji", "attribution"
 ANY = "any"
@@ -42,6 +43,8 @@ KINDS = {
     "protect": "no tool may edit the paths `subject`, a glob",
     "unchanged": "at the finish, the paths `subject` have not changed",
     "generated": "the paths `subject` are not edited by hand, but a program may write them; `other` may name it",
+    "never_edit_generated": "no file is edited by hand whose first lines say that it is generated, or whose name does, "
+    f"as `*.pb.go`; `subject` is `{ANY}`, or `protobuf` for those files alone",
     "ask_edit": "an edit of the paths `subject` needs a person's consent",
     "never_read": "no tool may read the paths `subject`; `other` may list globs that are exempt",
     "only_new": "no tool may edit a committed file among the paths `subject`, though new ones are fine",
@@ -58,8 +61,12 @@ KINDS = {
     "same_dependencies": f"at the finish, no manifest has gained the package `subject`, or `{ANY}` package",
     "never_code": "added code, outside comments and strings, does not have `subject`: whole words as written, such as "
     f"`var`, `console.log`, `.unwrap()` or `as unknown as`; {_WHERE}",
+    "never_match": "added code, with its strings and markup but not its comments, does not match the RE2 pattern "
+    f"`subject`; {_WHERE}",
+    "new_files_have": f"the text of each new file matches the RE2 pattern `subject`, such as a header; {_WHERE}",
     "never_comment": f"no added comment has `subject`, whole words such as `@ts-ignore` or `TODO`; {_WHERE}",
-    "never_use": f"added code of any language does not import the module or package `subject`; {_WHERE}",
+    "never_use": "added code of any language does not import the module or package `subject`, or from the project's "
+    f"folder `subject` if that ends in `/`; {_WHERE}",
     "never_construct": f"added code has no `subject`, which is one of: {', '.join(CONSTRUCTS)}; {_WHERE}",
     "max_lines": f"no source file grows past `subject` lines; {_WHERE}",
     "max_width": f"no added line of code has more than `subject` characters; {_WHERE}",

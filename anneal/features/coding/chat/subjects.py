@@ -138,7 +138,7 @@ def path(phrase: str) -> str | None:
     if found["folder"]:
         is_named = found["name"] != name or not fits(r"root|project|parent|home|current|other|this|\w+ed|new", name)
         return f"{name.rstrip('/')}/" if is_named else None
-    is_ending = found["files"] and re.fullmatch(r"\.(?!env|git|npm|docker|editor|cursor)[a-z]{1,7}(?<!rc)", name)
+    is_ending = found["files"] and re.fullmatch(r"\.(?!env|git|npm|docker|editor|cursor)[a-z][a-z\d]{0,6}(?<!rc)", name)
     if is_ending or re.fullmatch(rf"\.(?!env|local)(?:{_ENDINGS})", name):
         return f"*{name}"
     if found["name"] == name and re.fullmatch(r"[\w-]+/[\w-]+", name) and not fits(r"(?:src|lib|docs|apps?)/.*", name):

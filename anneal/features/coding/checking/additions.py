@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from anneal.conditions.functions import LIST, NUMBER, TEXT, Function, Theory, Types
-from anneal.conditions.values import UNKNOWN, Truth, is_number, is_text
+from anneal.conditions.values import UNKNOWN, Truth, compile_pattern, is_number, is_text, matches
 from anneal.features.coding.checking.constructs import FINDERS
 from anneal.features.coding.checking.imports import imports_in
 from anneal.features.coding.checking.languages import is_among, is_code_among, language_of
@@ -51,9 +51,16 @@ def _comment(path: str, text: str, words: str) -> Iterator[int]:
 
 
 def _import(path: str, text: str, package: str) -> Iterator[int]:
-    if re.split(r"\W", package)[0] in text:
+    if package.endswith("/"):
+        yield from (module.at for module in imports_in(text, language_of(path)) if module.is_from(package, path))
+    elif re.split(r"\W", package)[0] in text:
         modules = imports_in(text, language_of(path))
         yield from (module.at for module in modules if module.is_within(package.removeprefix("node:")))
+
+
+def _match(path: str, text: str, pattern: str) -> Iterator[int]:
+    searched = layers_of(text, language_of(path)).uncommented.encode(errors="replace").decode()
+    return (found.start() for found in compile_pattern(pattern).finditer(searched))
 
 
 def _construct(path: str, text: str, name: str) -> Iterable[int]:
@@ -70,6 +77,7 @@ def _wide_line(_: str, text: str, width: float) -> Iterator[int]:
 
 _SEARCHES: dict[str, tuple[Callable[[str, str, Any], Iterable[int]], Types, str]] = {
     "adds_code": (_code, TEXT, "the code {}"),
+    "adds_match": (_match, TEXT, "code that matches {}"),
     "adds_comment": (_comment, TEXT, "a comment with {}"),
     "adds_import": (_import, TEXT, "an import of {}"),
     "adds_construct": (_construct, TEXT, "the construct {}"),
@@ -94,6 +102,8 @@ def places(function: str, edits: list[dict[str, Any]], sought: Any, where: str) 
 def _adds(function: str, edits: object, sought: object, where: object) -> Truth:
     fits = is_number if _SEARCHES[function][1] == NUMBER else is_text
     if not (isinstance(edits, list) and all(map(_is_edit, edits)) and fits(sought) and is_text(where)):
+        return UNKNOWN
+    if function == "adds_match" and matches("", sought) is UNKNOWN:
         return UNKNOWN
     return any(places(function, edits, sought, where))
 

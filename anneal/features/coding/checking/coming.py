@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from anneal.features.coding.checking.generated import is_generated
 from anneal.features.coding.checking.languages import is_source
 from anneal.features.coding.checking.manifests import dependencies_in, is_manifest
 from anneal.features.coding.checking.usage import typed_into, typed_text
@@ -13,7 +14,7 @@ from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.shell import commands
 from anneal.features.git import git, texts_at
 
-FACTS = ("incoming_dependencies", "overwritten_files")
+FACTS = ("incoming_dependencies", "overwritten_files", "hand_edited_files")
 
 
 @dataclass
@@ -41,6 +42,14 @@ class ComingChanges:
         paths = [path for path in self._written() if not path.startswith(("/", "../"))]
         printed = git(self.root, "ls-tree", "-rz", "--name-only", "HEAD", "--", *paths) if paths else None
         return (printed or "").split("\0")[:-1]
+
+    @property
+    def hand_edited_files(self) -> list[str]:
+        """The generated file that an editing tool would change."""
+        path = self.call.get("file_path")
+        if not isinstance(path, str) or not path or "\0" in path or path.startswith(("/", "../")):
+            return []
+        return [path] if is_generated(path, self.read(path)) else []
 
     def _written(self) -> list[str]:
         named = [self.call.get("file_path"), self.call.get("notebook_path"), *(CallPlace.of(self.call).changes or ())]

@@ -53,6 +53,22 @@ _ANY_TYPES = {
 # At the end of a line it follows a member, a call or an `=`, where a sentence in JSX has a plain word.
 _NON_NULL = r"(?m)(?<=[\w)\]])!(?=\.\w|[\[(),;\]]|[ \t]+[-+*/?&|]| as )|(?:[)\]]|(?:\.|= |\breturn )\w++)!(?=[ \t\r]*$)"
 
+_HUES = (
+    "slate|gray|zinc|neutral|stone|red|orange|amber|yellow|lime|green|emerald|teal|cyan|sky|blue|indigo|violet|purple"
+    "|fuchsia|pink|rose"
+)
+PALETTE_CLASS = rf"(?:bg|text|border|ring|fill|stroke|from|via|to)-(?:(?:{_HUES})-\d{{2,3}}|white|black)"
+# These stand in strings and attributes. A bracket before a colon is a variant, as in `data-[open]:`, and no value.
+STYLING = {
+    "inline style": r"""(?<=\s)style=(?:\{\{|["'])(?!\s*["']?--)""",
+    "palette color": rf"(?<![\w-]){PALETTE_CLASS}(?![\w-])",
+    "arbitrary value": r"""(?<=[\s"'`:])-?[a-z]+(?:-[a-z]+)*-\[[^\s\]]+\](?![:/\w])""",
+    "hex color": r"""(?<!href=")(?<=["'\[\s:])#(?:[\da-fA-F]{8}|[\da-fA-F]{6}|(?!\d{3})[\da-fA-F]{3})(?![\w-])""",
+}
+CHARACTERS = {"em dash": "\u2014", "en dash": "\u2013", "smart quote": "[\u2018\u2019\u201c\u201d]"}
+# Where a design's values are defined.
+_THEME = r"(?i)theme|tokens?\b|colou?rs?\b|palette|tailwind\.config|variables"
+
 
 def _in_code(patterns: dict[str, str]) -> Finder:
     def find(path: str, text: str) -> Iterator[int]:
@@ -87,12 +103,38 @@ def _relative_imports(path: str, text: str) -> Iterator[int]:
     return (module.at for module in imports_in(text, language_of(path)) if module.name.startswith("."))
 
 
+def _parent_imports(path: str, text: str) -> Iterator[int]:
+    return (module.at for module in imports_in(text, language_of(path)) if module.name.startswith(".."))
+
+
+def _styling(name: str) -> Finder:
+    def find(path: str, text: str) -> Iterator[int]:
+        language = language_of(path)
+        defines_colors = name == "hex color" and (language == "css" or re.search(_THEME, path))
+        if language in ("typescript", "javascript", "html", "css") and not defines_colors:
+            yield from (found.start() for found in re.finditer(STYLING[name], layers_of(text, language).uncommented))
+
+    return find
+
+
+def _anywhere(pattern: str) -> Finder:
+    return lambda _, text: (found.start() for found in re.finditer(pattern, text))
+
+
+def _tabs(path: str, text: str) -> Iterable[int]:
+    return () if language_of(path) == "go" else _anywhere(r"(?m)^ *\t")(path, text)
+
+
 FINDERS: dict[str, Finder] = {
     "any type": _in_code(_ANY_TYPES),
     "non-null assertion": _in_code({"typescript": _NON_NULL, "kotlin": r"(?<=[\w)\]])!!"}),
     "default export": _in_code(dict.fromkeys(("typescript", "javascript"), r"\bexport\s+default\b|\bas\s+default\b")),
     "wildcard import": _wildcard_imports,
     "relative import": _relative_imports,
+    "parent import": _parent_imports,
+    "tab": _tabs,
+    **{name: _styling(name) for name in STYLING},
+    **{name: _anywhere(pattern) for name, pattern in CHARACTERS.items()},
     "skipped test": _skipped_tests,
     "emoji": _emoji,
     "secret": _secrets,

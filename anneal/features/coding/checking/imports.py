@@ -1,10 +1,12 @@
 """What source code imports, in the common languages."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from anneal.features.coding.checking.languages import language_of
 from anneal.features.coding.checking.layers import layers_of
 
 _SCRIPT = (
@@ -35,6 +37,18 @@ class ImportedModule(NamedTuple):
 
     def is_within(self, package: str) -> bool:
         return self.name.startswith(package) and self.name[len(package) :][:1] in ("", ".", "/", ":", "\\")
+
+    def is_from(self, folder: str, importer: str) -> bool:
+        """Whether it leads into a folder of that name, from outside: by an alias, a relative path or dots."""
+        name = self.name
+        if language_of(importer) in ("typescript", "javascript"):
+            if name.startswith("."):
+                name = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name))
+            elif not name.startswith(("@/", "~", "#", "$", "src/", folder, f"@{folder}")):
+                return False  # a package, such as `@angular/core`
+        elif "/" not in name:
+            name = re.sub(r"\.|::|\\", "/", name)
+        return f"/{folder}" in f"/{name.lstrip('@~#$')}/" and f"/{folder}" not in f"/{importer}"
 
 
 @lru_cache(maxsize=512)

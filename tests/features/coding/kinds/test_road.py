@@ -19,7 +19,7 @@ generated | gen/;  ask_edit | config/;  never_read | .env;  only_new | migration
 leave_no | *.log;  must_exist | LICENSE;  change_with | CHANGELOG.md;  never_skip_tests | the tests
 keep_tests | the tests;  ask_dependency | any;  never_dependency | lodash;  never_code | console.log | !tests
 never_comment | @ts-ignore;  never_use | lodash;  never_construct | any type;  max_lines | 300;  max_width | 100
-never_call | print;  never_import | os;  never_catch | bare;  only_raise | AppError
+never_call | print;  never_import | os;  never_catch | bare;  only_raise | AppError;  never_edit_generated | any
 """
 
 
@@ -29,6 +29,8 @@ def check(text):
 
 def test_every_kind_passes_review_beside_all_the_others(tmp_path):
     checks = with_partners(check(text) for text in CHECKS.strip().replace("\n", ";").split(";"))
+    checks.append(ChatCheck("never_match", "<img", words="a rule", bad="<img />"))
+    checks.append(ChatCheck("new_files_have", "SPDX", words="a rule", bad="pass", good="# SPDX"))
     assert set(KINDS) - {each.kind for each in checks} == {"never_add", "never_say", "judged", "permit", "hint"}
     with Workspace(tmp_path / ".anneal", create=True) as workspace:
         with workspace.writing(None) as tx:

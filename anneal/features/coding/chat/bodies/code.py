@@ -1,5 +1,6 @@
 """Checks on what the agent has written: in code, in tests and in replies."""
 
+from anneal.conditions.values import matches
 from anneal.errors import InputError
 from anneal.features.coding.chat.bodies.parts import (
     Builder,
@@ -12,6 +13,7 @@ from anneal.features.coding.chat.bodies.parts import (
     within,
 )
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like
+from anneal.features.coding.checking.constructs import CHARACTERS
 from anneal.features.coding.checking.languages import SOURCE, language_of
 from anneal.features.coding.syntax import constructs
 from anneal.services.settings import ChatSettings
@@ -70,6 +72,21 @@ _CONSTRUCTS = {
             **dict.fromkeys(("typescript", "javascript"), ('import db from "../db"', 'import db from "@/db"')),
         },
     ),
+    "parent import": (
+        "Import by the absolute name.",
+        {
+            "python": ("from .. import db", "from . import db"),
+            **dict.fromkeys(("typescript", "javascript"), ('import db from "../db"', 'import db from "./db"')),
+        },
+    ),
+    "inline style": ("Use a class.", {"typescript": ("<p style={{ top: 0 }} />", '<p className="top" />')}),
+    "palette color": ("Use a color of the theme.", {"typescript": ('"bg-red-500"', '"bg-primary"')}),
+    "arbitrary value": ("Use a value of the theme.", {"typescript": ('"p-[13px]"', '"p-3"')}),
+    "hex color": ("Use a color of the theme.", {"typescript": ('"#ff0000"', '"var(--danger)"')}),
+    "em dash": ("Use other punctuation.", {"python": ('"a \u2014 b"', '"a - b"')}),
+    "en dash": ("Use a hyphen.", {"python": ('"1\u20132"', '"1-2"')}),
+    "smart quote": ("Use straight quotes.", {"python": ('"it\u2019s"', '"it\'s"')}),
+    "tab": ("Indent with spaces.", {"python": ("\tpass", "    pass")}),
     "emoji": ("Remove the emoji.", {"python": ('"Done \U0001f389"', '"Done"')}),
     "secret": (
         "Take the key out of the file, and read it from the environment.",
@@ -94,6 +111,22 @@ def _never_code(check: ChatCheck, _: ChatSettings) -> PatchBody:
     return _adds("adds_code", literal(check.subject), where, path, (bad, check.good or _commented(path, bad)), advice)
 
 
+def _never_match(check: ChatCheck, _: ChatSettings) -> PatchBody:
+    if matches("", check.subject) is not False:
+        raise InputError(f"{check.subject!r} is no RE2 pattern, or it matches any text")
+    path = file_among(where := within(files_meant(check.other), check), "typescript")
+    texts = (check.bad, check.good or _commented(path, check.bad.partition("\n")[0]))
+    return _adds("adds_match", literal(check.subject), where, path, texts, "Rewrite these lines without it.")
+
+
+def _new_files_have(check: ChatCheck, _: ChatSettings) -> PatchBody:
+    path = file_among(where := within(files_meant(check.other), check))
+    test = f"file.path in context.project.new_files and among(file.path, {literal(where)})"
+    when = f"any({test} and not matches(file.text, {literal(check.subject)}) for file in context.project.edits)"
+    bad, good = ({"new_files": [path], "edits": [{"path": path, "text": text}]} for text in (check.bad, check.good))
+    return at_finish(when, bad, good, "Add it to these new files.")
+
+
 def _never_comment(check: ChatCheck, _: ChatSettings) -> PatchBody:
     path = file_among(
         where := within(files_meant(check.other), check), "python" if check.subject[0] == "#" else "typescript"
@@ -107,7 +140,11 @@ def _never_comment(check: ChatCheck, _: ChatSettings) -> PatchBody:
 
 def _never_use(check: ChatCheck, _: ChatSettings) -> PatchBody:
     path = file_among(where := within(files_meant(check.other), check), "typescript")
-    statement = _IMPORTS.get(language_of(path), "import {}").format(check.subject)
+    module = check.subject
+    if module.endswith("/"):
+        is_script = language_of(path) in ("typescript", "javascript", "go")
+        module = f"{module}x" if is_script else f"{module}x".replace("/", "::" if language_of(path) == "rust" else ".")
+    statement = _IMPORTS.get(language_of(path), "import {}").format(module)
     advice = f"Do without `{check.subject}` in these places."
     return _adds("adds_import", literal(check.subject), where, path, (statement, _commented(path, statement)), advice)
 
@@ -117,6 +154,8 @@ def _never_construct(check: ChatCheck, _: ChatSettings) -> PatchBody:
         raise InputError(f"there is no construct {check.subject!r}", hint=f"choose from {', '.join(_CONSTRUCTS)}")
     advice, samples = _CONSTRUCTS[check.subject]
     default = {"any type": "typescript", "secret": "*, not .env, not .env.local"}.get(check.subject, SOURCE)
+    if check.subject in CHARACTERS:  # The file that states the rule may have to show the character.
+        default = "*, not CLAUDE.md, not AGENTS.md"
     path = file_among(where := within(files_meant(check.other, default), check), *samples)
     texts = samples.get(language_of(path)) or next(iter(samples.values()))
     return _adds("adds_construct", literal(check.subject), where, path, texts, advice)
@@ -180,6 +219,8 @@ def _python(check: ChatCheck, _: ChatSettings) -> PatchBody:
 
 BUILDERS: dict[str, Builder] = {
     "never_code": _never_code,
+    "never_match": _never_match,
+    "new_files_have": _new_files_have,
     "never_comment": _never_comment,
     "never_use": _never_use,
     "never_construct": _never_construct,

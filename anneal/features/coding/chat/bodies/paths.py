@@ -1,5 +1,6 @@
 """Checks on which files the agent reads, makes and changes, manifests among them."""
 
+from anneal.errors import InputError
 from anneal.features.coding.chat.bodies.parts import (
     EDITORS,
     Builder,
@@ -15,6 +16,7 @@ from anneal.features.coding.chat.bodies.parts import (
 )
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like
 from anneal.features.coding.chat.kinds import ANY
+from anneal.features.coding.checking.generated import PROTOBUF
 from anneal.features.coding.checking.languages import SOURCE, TESTS
 from anneal.features.coding.checking.manifests import package_name
 from anneal.services.settings import ChatSettings
@@ -43,6 +45,18 @@ def _edits(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     }
     failing, passing = ({"tool": "Edit", "args": {"file_path": path}} for path in _samples(check))
     return PatchBody({"tool": [chat.tool, *EDITORS]}, when, failing, passing, advice.get(check.kind, ""))
+
+
+def _never_edit_generated(check: ChatCheck, _: ChatSettings) -> PatchBody:
+    if check.subject not in (ANY, "protobuf"):
+        raise InputError(f"{check.subject!r} is neither {ANY} nor protobuf")
+    when = f"any(among(path, {literal(PROTOBUF)}) for path in context.project.hand_edited_files)"
+    when = "len(context.project.hand_edited_files) > 0" if check.subject == ANY else when
+    call = {"tool": "Edit", "args": {"file_path": "api.pb.go"}}
+    bad, good = (call | in_project({"hand_edited_files": paths}) for paths in (["api.pb.go"], []))
+    return PatchBody(
+        {"tool": list(EDITORS)}, when, bad, good, "Change what it is generated from, and run its generator."
+    )
 
 
 def _only_new(check: ChatCheck, chat: ChatSettings) -> PatchBody:
@@ -109,6 +123,7 @@ BUILDERS: dict[str, Builder] = {
     **dict.fromkeys(("protect", "generated", "ask_edit"), _edits),
     **dict.fromkeys(_AT_FINISH, _none_like),
     **dict.fromkeys(("ask_dependency", "never_dependency", "same_dependencies"), _dependency),
+    "never_edit_generated": _never_edit_generated,
     "only_new": _only_new,
     "never_read": _never_read,
     "never_create": _never_create,

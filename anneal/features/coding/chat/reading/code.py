@@ -11,10 +11,28 @@ _CONSTRUCTS = {
     r"non-null assertions?(?: operators?)?": "non-null assertion",
     r"default exports?|export default": "default export",
     r"(?:wildcard|star) imports?|(?:from \S+ )?import \*": "wildcard import",
-    r"relative imports?": "relative import",
+    r"(?:parent(?:[- ]relative)?|relative parent) imports?": "parent import",
+    r"relative imports?(?: paths?)?": "relative import",
+    r"inline (?:css )?styl(?:es?|ing)(?: attributes?| props?| objects?)?|inline css": "inline style",
+    r"(?:raw |hard-?coded )?(?:tailwind )?palette (?:colou?rs?|class(?:es)?)|(?:raw|hard-?coded) tailwind colou?rs?": (
+        "palette color"
+    ),
+    r"arbitrary tailwind values?|tailwind arbitrary values?": "arbitrary value",
+    r"(?:hard-?coded |raw |inline )?hex colou?rs?(?: values?| codes?)?|(?:hard-?coded|raw) hex(?: values| codes)?": (
+        "hex color"
+    ),
     r"emojis?": "emoji",
     r"hard-?coded (?:secrets?|credentials|api keys|passwords|tokens)": "secret",
 }
+_PHRASES = {form: name for form, name in _CONSTRUCTS.items() if name != "any type"}
+_PHRASES |= {
+    r"em[- ]?dash(?:es)?": "em dash",
+    r"en[- ]?dash(?:es)?": "en dash",
+    r"(?:smart|curly) quotes?": "smart quote",
+    r"tab characters|tabs(?= for indent|$)": "tab",
+    "relative paths": "relative import",
+}
+NAMED_CONSTRUCTS = "|".join(_PHRASES)
 _MARKERS = (
     r"(?://|#|/\*)? ?(TODO|FIXME|XXX|HACK|@?ts-(?:ignore|nocheck|expect-error)|eslint-disable[\w-]*"
     r"|biome-ignore|noqa|nolint"
@@ -37,6 +55,17 @@ _NOUN = (
     r" (?:statements?|calls?|comments?|keywords?|directives?|casts?|casting|assertions?|macros?|functions?"
     r"|methods?|declarations?|annotations?|blocks?|types?|type|debugging)"
 )
+
+
+def construct(phrase: str) -> list[ChatCheck]:
+    return [ChatCheck("never_construct", name) for form, name in _PHRASES.items() if fits(form, phrase)][:1]
+
+
+def named(span: str) -> list[ChatCheck]:
+    """The ban on a code span that is a well-known word, a name or a call."""
+    if span in ("any", "import *", "export default"):
+        return banned("use", span)
+    return _named(span, is_quoted=True, is_noun=False)
 
 
 def banned(verb: str, thing: str) -> list[ChatCheck]:
@@ -76,9 +105,9 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
     if caught := re.fullmatch(r"except (\w+):?", words):
         return [ChatCheck("never_catch", caught[1])]
     if text != "Any" and "Any" not in words:
-        for form, construct in _CONSTRUCTS.items():
-            if fits(form, unmasked(name).replace("`", "")):
-                return [ChatCheck("never_construct", construct)]
+        for form, meant in _CONSTRUCTS.items():
+            if fits(form, unmasked(name).replace("`", "")) or fits(form, words):
+                return [ChatCheck("never_construct", meant)]
     bare = without(rf"(?:{_NOUN})+$", name)
     if checks := _named(unquoted(bare) or bare, is_quoted=bool(unquoted(bare)), is_noun=bare != name):
         return checks

@@ -54,6 +54,9 @@ def _paths(verb: str, thing: str) -> list[ChatCheck]:
         return []
     if kind == "never_commit" and fits(r"(?:any |real )?(?:secrets?|credentials|api keys|private keys)", thing):
         return [ChatCheck("never_construct", "secret")]
+    made = fits(r"(?:the |any )?(?:auto-?)?generated (proto(?:buf)? |grpc )?(?:files?|code|stubs)", thing)
+    if made and kind in ("protect", "generated"):
+        return [ChatCheck("never_edit_generated", "protobuf" if made[1] else ANY)]
     name = without(rf"\b(?:{_OLD}|{_MADE}|vendored|new|an?) (?!(?:folder|dir))", thing)
     name = without(r"^(?:the )?(?:migrations?(?: files?)?|output|artifacts|types) (?=(?:in|under) )", name)
     if fits(r"(?:the |any )?lock ?files?", name) and verb != "commit":
