@@ -1,6 +1,8 @@
 """The `anneal` command, which lists its subcommands without importing them."""
 
 import gc
+import os
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -10,6 +12,9 @@ from typer.main import get_group
 
 from anneal.cli.commands import COMMANDS, SECTIONS
 from anneal.console.flags import JsonOption, ProcessOption, WorkspaceOption
+from anneal.features.coding.folders import hooked_workspace
+
+_MAKE_A_WORKSPACE = ("init", "import", "demo")
 
 
 class LazyGroup(TyperGroup):
@@ -57,6 +62,9 @@ def _shared(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Correct an LLM agent once, and the mistake does not come back."""
+    if not (workspace or os.environ.get("ANNEAL_WORKSPACE") or context.invoked_subcommand in _MAKE_A_WORKSPACE):
+        with suppress(OSError):  # the folder is gone, which the command will say
+            workspace = hooked_workspace()
     context.obj = workspace, process, as_json
     if not gc.isenabled():  # the command is imported by now, and no collection need look at those objects
         gc.freeze()

@@ -91,6 +91,8 @@ def decision(decided: Decision, indent: int = 0) -> None:
 def reasoning(why: MatchExplanation, indent: int = 0) -> None:
     verdict = "matches" if why.matched else "does not match"
     because = ", as its if_unknown says" if why.answer == "unknown" else ""
+    if why.answer == "true" and any(term.answer == "unknown" for term in why.terms):
+        because = ", on a fact that is not in the record"
     say((why.patch, "bold"), f" {verdict}{because}", indent=indent)
     for lead, term in [*(("", term) for term in why.terms), *(("needs ", term) for term in why.needs)]:
         read = [f"{name} is {text}" for name, text in term.shown.items()]

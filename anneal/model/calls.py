@@ -49,7 +49,15 @@ def _literal(node: ast.expr | None) -> Any:
     return ast.literal_eval(node or "")
 
 
+def as_sent(args: Any) -> Any:
+    """Without the `place` that a coding agent's hooks add for conditions to read."""
+    place = args.get("place") if isinstance(args, dict) else None
+    is_added = isinstance(place, dict) and place.keys() >= {"root", "folder", "home"}
+    return {name: value for name, value in args.items() if name != "place"} if is_added else args
+
+
 def call_text(tool: str | None, args: object) -> str:
     if not isinstance(args, dict):
         return f"{tool}(?)"
-    return f"{tool}({', '.join(f'{name}={json.dumps(value, ensure_ascii=False)}' for name, value in args.items())})"
+    given = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in as_sent(args).items())
+    return f"{tool}({', '.join(given)})"

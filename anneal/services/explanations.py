@@ -145,6 +145,10 @@ def _step(recording: _Recording, decided: Decided, versions: Mapping[str, Versio
     keys = [key for key in dict.fromkeys((*decided.patches, *decided.unknown)) if key in versions]
     rules = [replace(versions[key].patch.rule, id=key) for key in keys]
     reasons = reasons_for(rules, decided.patches, decided.moment, decided.tool, facts, recording.machine)
+    # What was known at the time may be masked in the record, or left out of it.
+    reasons = [
+        replace(why, answer="true") if why.matched and why.patch not in decided.unknown else why for why in reasons
+    ]
     call = call_text(decided.call.get("tool"), decided.call.get("args")) if decided.call else None
     kind, place = DecisionKind(decided.kind), len(recording.until(decided.after).events)
     is_hosts = kind == DecisionKind.ESCALATE and not decided.by

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from anneal.features.coding.checkout import branch_at, root_of
+from anneal.features.coding.folders import branch_at, root_of
 from anneal.features.coding.lookup import DiskLookup, real_path
 from anneal.features.coding.paths import CallPlace, digest_of
 from anneal.features.coding.shell.powershell import as_bash

@@ -4,6 +4,7 @@ This file is not among the adapters because their package loads asyncio, which w
 """
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,9 +12,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from anneal.conditions import tree as c
 from anneal.errors import InputError
 from anneal.features.coding import finishing, folders, hook_settings, outcomes, recording, sessions, transcripts
 from anneal.features.coding.calls import JudgedCall, judged_calls
+from anneal.features.coding.functions import FAMILIES, proved
 from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.permissions import permission_for
 from anneal.features.coding.project import commit_of
@@ -123,12 +126,13 @@ class Hook:
     def _notified(self, text: str) -> None:
         self._log.note("prompt", text=text[:MAX_KEPT], root=str(self._here), notice=True)
         for step in list(outcomes.succeeded_in_background(text, self._log.steps)):
-            self._log.note("call", **{key: step[key] for key in ("id", "tool", "args", "root")}, began=step["time"])
+            call = {key: step.get(key) for key in ("id", "tool", "args", "root", "proved")}
+            self._log.note("call", **call, began=step["time"])
 
     def _prompt(self, corrections: Sequence[str]) -> Answer:
         rules = [rule for run in self._runs for rule in in_force(run)]
         for correction in corrections:
-            sessions.overhear(self._log.workspace, self._log.session, correction)
+            sessions.overhear(self._log.workspace, self._log.session, self._log.masked({"text": correction})["text"])
         folders_with_rules = dict.fromkeys([self.workspace, sessions.personal_workspace()])
         told = [ToldFiles(workspace, self._project) for workspace in folders_with_rules]
         self._problems += filter(None, (files.notice() for files in told))
@@ -165,7 +169,8 @@ class Hook:
         self._log.note(
             outcome.kind,
             **self._call_step,
-            output=self._log.masked_end(outcome.output, MAX_OUTPUT),
+            output=self._log.masked_end(outcome.message, MAX_OUTPUT),
+            proved=None if outcome.kind == "failed" else self._proved(call),
             exit=outcome.exit,
             edits=edits,
         )
@@ -174,6 +179,13 @@ class Hook:
             return {}
         seen = {"project": str(self._checkout), "session": self._log.session, **run}
         return self._hook_output(additionalContext=outcomes.repair_advice(self.workspace, seen))
+
+    def _proved(self, call: JudgedCall) -> str | None:
+        """What the line's success proves. The log's copy of the line may be masked past reading, or be left out."""
+        if call.tool != "Bash" or not isinstance(line := call.args.get("command"), str):
+            return None
+        kept = " && ".join(each for each in proved(line) if len(each) <= MAX_KEPT)
+        return str(self._log.masked({"line": line, "kept": kept})["kept"])
 
     def _stop(self) -> Answer:
         projects = [work.project() for work in finishing.due(self.event, self._work, self._here)]
@@ -261,7 +273,16 @@ class Hook:
 
     @cached_property
     def _work(self) -> UncheckedWork:
-        return UncheckedWork(self._log.steps, self._project)
+        return UncheckedWork(self._log.steps, self._project, lambda token: self._plain_words.get(token, "masked"))
+
+    @cached_property
+    def _plain_words(self) -> dict[str, str]:
+        """The words that rules look for, by token: after `api_key="test"` in a file, `make test` is logged masked."""
+        parts = (part for run in self._runs for rule in run._book.rules for part in c.walk(rule.when))
+        texts = [str(part.value) for part in parts if isinstance(part, c.Const)]
+        texts += [pattern for patterns in FAMILIES.values() for pattern in patterns]
+        words = {word for shape in (r"\S+", r"[\w-]+", r"\w+") for word in re.findall(shape, " ".join(texts))}
+        return {self._log.masker.token(word): word for word in words} if self._log.masker else {}
 
     @cached_property
     def _runs(self) -> list[Run]:

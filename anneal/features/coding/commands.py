@@ -156,6 +156,8 @@ def install(options: Options) -> None:
     settings = hook_settings.with_hooks(path, options.folder, options.process)
     with Workspace(options.folder, create=True) as workspace, workspace.writing(options.process):
         hook_settings.save(path, settings)
+    if options.folder.name == folders.WORKSPACE and not (ignore := options.folder / ".gitignore").exists():
+        ignore.write_text("# Sessions are recorded here, and an agent's `git add -A` must not commit them.\n*\n")
     if not options.printed({"settings": str(path), "events": list(hook_settings.TIMEOUTS)}):
         say(f"The hooks are in {path}. Start a new session of Claude Code to use them.")
 

@@ -16,6 +16,13 @@ def current_checkout() -> Path:
     return checkout_of(project, Path.cwd()) or project
 
 
+def hooked_workspace() -> Path | None:
+    """The workspace of the project with the hooks that this process is in, if it is not in this very folder."""
+    project = project_folder(Path.cwd())
+    is_hooked = (project / WORKSPACE).is_dir() and HOOK_MARK in text_in(project / SETTINGS)
+    return project / WORKSPACE if is_hooked and not Path(WORKSPACE).exists() else None
+
+
 def project_folder(start: Path) -> Path:
     """The nearest folder at or above `start` with a workspace, or else with the hooks, or else the repository's top.
 
@@ -49,6 +56,19 @@ def checkout_of(project: Path, path: Path) -> Path | None:
             if folder == top or repository_of(folder) == repository:
                 return folder / project.relative_to(top)
     return project if path.is_relative_to(project) else None
+
+
+def root_of(folder: str | Path, project: str | Path) -> str:
+    """The root of the project's worktree that holds the path. For any other path it is the project's own."""
+    own = Path(os.path.realpath(project))
+    return str(checkout_of(own, Path(folder)) or own)
+
+
+def branch_at(folder: str) -> str | None:
+    """The branch that is checked out; `HEAD` if none is, and None outside a repository."""
+    if not (top := top_of(Path(folder))) or not (head := text_in(git_folder_of(top) / "HEAD").strip()):
+        return None
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else "HEAD"
 
 
 def has_worktrees(project: Path) -> bool:

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from anneal.features.coding.checkout import root_of
+from anneal.features.coding.folders import root_of
 from anneal.features.coding.paths import CallPlace, lies_in
 from anneal.features.coding.shell.changes import PathChange, changes, named_in
 from anneal.features.coding.shell.repository import index_steps, staged

@@ -22,6 +22,11 @@ class CallOutcome(NamedTuple):
     exit: int = 0
     """Not 0 where the client takes another status for a success, as it does `grep`'s 1."""
 
+    @property
+    def message(self) -> str:
+        """The output less the client's heading, by which all failures would look alike."""
+        return re.sub(r"\AExit code \d+\s*\n(?=\S)", "", self.output)
+
 
 def outcome_of(event: dict[str, Any]) -> CallOutcome:
     given = event.get("tool_response")

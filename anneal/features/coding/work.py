@@ -1,6 +1,6 @@
 """The work of a session that no finish has checked yet, checkout by checkout, as its log tells it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,9 @@ class OpenWork:
 
 
 class UncheckedWork:
-    def __init__(self, steps: Iterable[dict[str, Any]], project: Path) -> None:
+    def __init__(self, steps: Iterable[dict[str, Any]], project: Path, word_for: Callable[[str], str]) -> None:
+        """`word_for` gives what is to stand in a command for the token of a secret."""
+        self._word_for = word_for
         self.open: dict[str, OpenWork] = {}
         self._began = 0.0
         self._checked: dict[str, tuple[float, str | None]] = {}
@@ -69,9 +71,9 @@ class UncheckedWork:
             case "judged" | "call" | "failed" | "started":
                 for place in step.get("roots", [root]):
                     self.at(place).agents.add(step.get("agent"))
-                command = MASKED.sub("masked", str(step["args"].get("command", "")))  # a shell takes < for an operator
                 if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:
-                    success = step.get("began", step["time"]), command
+                    line = str(step["args"].get("command", "") if step.get("proved") is None else step["proved"])
+                    success = step.get("began", step["time"]), MASKED.sub(lambda token: self._word_for(token[0]), line)
                     for place in self._runs_in.get(step.get("id"), step.get("runs_in", [root])):
                         self.at(place).commands.append(success)
                         self.at(place).all_commands.append(success)

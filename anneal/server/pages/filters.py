@@ -10,6 +10,7 @@ from anneal.conditions.english import claim
 from anneal.conditions.parser import parse
 from anneal.conditions.values import is_gap
 from anneal.errors import AnnealError, StoreError
+from anneal.model.calls import as_sent
 from anneal.model.effects import DecisionKind
 from anneal.model.english import statements
 from anneal.model.versions import PatchStatus, Version
@@ -81,6 +82,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     },
     **{function.__name__: function for function in (layout.layout, layout.columns, layout.gist, layout.indented)},
     "changes": layout.changes,
+    "as_sent": as_sent,
     "fault_in": fault_in,
     "statements": lambda version: statements(version.patch.rule),
     "claim": lambda condition: claim(parse(condition)),

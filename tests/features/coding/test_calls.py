@@ -8,7 +8,7 @@ import pytest
 
 from anneal import Interceptor
 from anneal.features.coding.calls import judged_calls
-from anneal.features.coding.checkout import root_of
+from anneal.features.coding.folders import root_of
 
 TOOLS = ["Bash", "Edit", "Write"]
 

@@ -1,6 +1,9 @@
 """A session of the hooks is a run like any other."""
 
 import json
+import subprocess
+
+import pytest
 
 from anneal.features.coding import recording
 
@@ -67,9 +70,9 @@ def test_insights_find_an_error_that_sessions_share(repo):
     repo.anneal("init")
     for number in range(4):
         repo.hook("UserPromptSubmit", prompt="Go.", session_id=f"s{number}")
-        call(repo, f"python t{number}.py", "python: command not found", fails=True, session=f"s{number}")
+        call(repo, f"python t{number}.py", "Exit code 127\npython: command not found", fails=True, session=f"s{number}")
         stop(repo, f"s{number}")
-    assert "command not found" in repo.anneal("insights").output
+    assert "Gets the error “python: command not found”" in repo.anneal("insights").output
 
 
 def test_a_long_session_goes_on_in_further_runs_and_each_waits_once_in_the_spool(repo, monkeypatch):
@@ -95,3 +98,59 @@ def test_recording_can_be_turned_off_and_its_failure_is_told(repo):
     repo.anneal("publish")
     call(repo, "pip install x"), stop(repo)
     assert repo.anneal.json("runs") == []
+
+
+@pytest.mark.parametrize(
+    ("command", "counts"),
+    [
+        ("make test", True),
+        ("GITHUB_TOKEN=$(gh auth token) make test", True),
+        ("export API_TOKEN=t0kent0ken77;make test", True),
+        (f"echo {'x' * 5000} && make test", True),
+        ("make test TOKEN=t0kent0ken77|tail", False),
+    ],
+    ids=["word", "substitution", "semicolon", "long", "pipe"],
+)
+def test_masking_does_not_change_what_counts_as_run(repo, command, counts):
+    repo.tell("run make test before finishing")
+    repo.hook("UserPromptSubmit", prompt="Go.")
+    repo.write("app.py", "x = 2\n")
+    call(repo, "cat conftest.py", 'client = Client(api_key="test")')
+    call(repo, command)
+    assert (stop(repo) is None) is counts
+    assert "t0kent0ken77" not in next(repo.anneal.workspace.glob("sessions/*")).read_text()
+
+
+def test_a_correction_that_is_overheard_is_masked(repo):
+    repo.anneal("init")
+    repo.hook("UserPromptSubmit", prompt="From now on always use API_TOKEN=t0kent0ken77 for the API.")
+    [heard] = repo.anneal.workspace.glob("heard/*")
+    assert "API_TOKEN=<masked:" in heard.read_text()
+
+
+def test_the_record_has_every_failure_of_a_finish_and_nothing_that_misleads(repo):
+    repo.tell("Don't skip tests. No `any` in TypeScript. Ask before adding a dependency. Never touch vendor/.")
+    repo.hook("UserPromptSubmit", prompt="Go.")
+    call(repo, "ls"), call(repo, "pwd"), call(repo, "touch vendor/a")
+    repo.write("a.ts", "let a: any\n"), repo.write("test_a.py", "@pytest.mark.skip\ndef test_a(): ...\n")
+    assert stop(repo) == "block"
+    told = repo.anneal("why", "s1").output
+    assert 'Bash(command="touch vendor/a")' in told and 'command="ls"' not in told
+    assert told.count("matches, on a fact that is not in the record") == 2 and "if_unknown" not in told
+    assert repo.anneal("insights").output.count("the agent still tries") == 3
+    assert repo.anneal("episodes", "s1").output.count("incoming_dependencies") == 1
+
+
+def test_the_workspace_is_kept_out_of_commits_and_is_found_from_a_subfolder(repo, monkeypatch):
+    repo.write(".gitignore"), repo.write("web/a.ts")
+    [rule] = repo.tell("never run pip install")
+    monkeypatch.delenv("ANNEAL_WORKSPACE", raising=False)
+
+    def in_web(*words):
+        return subprocess.run(words, cwd=repo.root / "web", capture_output=True, text=True)
+
+    assert in_web("anneal", "patches").returncode == 2  # without the hooks, as in any other project
+    repo.anneal("hook", "install")
+    assert rule["id"] in in_web("anneal", "patches").stdout
+    assert ".anneal" not in in_web("git", "status", "--short").stdout
+    assert in_web("anneal", "init").returncode == 0 and (repo.root / "web/.anneal").is_dir()

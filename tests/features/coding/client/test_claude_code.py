@@ -148,6 +148,33 @@ def test_the_linter_runs_before_a_commit_and_main_is_not_pushed_to(repo, claude)
     assert "1 file changed" in played.results()[3]
 
 
+def test_a_rule_file_holds_from_a_subfolder_and_in_a_worktree(repo, claude):
+    rules = [
+        "Don't push to main",
+        "Don't commit `.env`",
+        "Don't skip or delete tests",
+        "Ask before adding a dependency",
+    ]
+    rules += ["Run the linter before committing", "No `any` in TypeScript", "No `rm -rf` outside `/tmp`"]
+    repo.write("CLAUDE.md", "".join(f"- {rule}.\n" for rule in rules))
+    repo.write("web/test_page.py", "def test_page():\n    assert 1\n")
+    repo.commit()
+    repo.anneal("tell", "--file", "CLAUDE.md", "--yes")
+    tried = ["git push . HEAD:main", "git add -A", "uv add --offline left-pad", "git commit -m page", "rm -rf old"]
+    work = [[bash("touch .env")], *([bash(line)] for line in tried)]
+    work += [[bash("echo 'let a: any' > page.ts; find . -name test_page.py -delete")]]
+    repo.write(".anneal/settings.yaml", "chat: {returns: 1}\n")
+    repo.anneal("publish")
+    played = claude(turn(*work, [["EnterWorktree", {"name": "page"}]], *work), folder="web")
+    results, stopping = played.results(), [rules[at] for at in (0, 1, 3, 4, 6)]
+    assert [rule in result for rule, result in zip(stopping * 2, results[1:6] + results[9:14], strict=True)] == [
+        True
+    ] * 10
+    [reason] = played.returns()
+    assert f"In {repo.root}/.claude/worktrees/page:" in reason
+    assert (reason.count(rules[2]), reason.count(rules[5])) == (2, 2)
+
+
 def test_the_user_is_told_once_of_damaged_rules_and_of_what_is_too_large_to_check(repo, claude):
     repo.tell(f"Never run git push. {NO_LOGGING}")
     repo.tell("never run make deploy", "--personal")
