@@ -53,6 +53,8 @@ _ANY_TYPES = {
 # At the end of a line it follows a member, a call or an `=`, where a sentence in JSX has a plain word.
 _NON_NULL = r"(?m)(?<=[\w)\]])!(?=\.\w|[\[(),;\]]|[ \t]+[-+*/?&|]| as )|(?:[)\]]|(?:\.|= |\breturn )\w++)!(?=[ \t\r]*$)"
 
+# An error boundary can only be a class.
+_CLASS_COMPONENT = r"\bclass\s+(?!\w*Boundary)\w+\s+extends\s+(?:React\.)?(?:Pure)?Component\b"
 _HUES = (
     "slate|gray|zinc|neutral|stone|red|orange|amber|yellow|lime|green|emerald|teal|cyan|sky|blue|indigo|violet|purple"
     "|fuchsia|pink|rose"
@@ -129,6 +131,8 @@ FINDERS: dict[str, Finder] = {
     "any type": _in_code(_ANY_TYPES),
     "non-null assertion": _in_code({"typescript": _NON_NULL, "kotlin": r"(?<=[\w)\]])!!"}),
     "default export": _in_code(dict.fromkeys(("typescript", "javascript"), r"\bexport\s+default\b|\bas\s+default\b")),
+    "force unwrap": _in_code({"swift": r"(?m)^(?!.*@IBOutlet).*?(?P<at>[\w)\]])!(?!=)"}),
+    "class component": _in_code(dict.fromkeys(("typescript", "javascript"), _CLASS_COMPONENT)),
     "wildcard import": _wildcard_imports,
     "relative import": _relative_imports,
     "parent import": _parent_imports,

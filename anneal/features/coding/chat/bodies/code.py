@@ -79,6 +79,8 @@ _CONSTRUCTS = {
             **dict.fromkeys(("typescript", "javascript"), ('import db from "../db"', 'import db from "./db"')),
         },
     ),
+    "force unwrap": ("Unwrap it with `if let` or `guard`.", {"swift": ("user!.name", "user?.name")}),
+    "class component": ("Write a function.", {"typescript": ("class Page extends Component {}", "function Page() {}")}),
     "inline style": ("Use a class.", {"typescript": ("<p style={{ top: 0 }} />", '<p className="top" />')}),
     "palette color": ("Use a color of the theme.", {"typescript": ('"bg-red-500"', '"bg-primary"')}),
     "arbitrary value": ("Use a value of the theme.", {"typescript": ('"p-[13px]"', '"p-3"')}),

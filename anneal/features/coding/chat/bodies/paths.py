@@ -1,5 +1,7 @@
 """Checks on which files the agent reads, makes and changes, manifests among them."""
 
+import posixpath
+
 from anneal.errors import InputError
 from anneal.features.coding.chat.bodies.parts import (
     EDITORS,
@@ -13,6 +15,7 @@ from anneal.features.coding.chat.bodies.parts import (
     inside_project,
     literal,
     paths_meant,
+    within,
 )
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like
 from anneal.features.coding.chat.kinds import ANY
@@ -50,10 +53,12 @@ def _edits(check: ChatCheck, chat: ChatSettings) -> PatchBody:
 def _never_edit_generated(check: ChatCheck, _: ChatSettings) -> PatchBody:
     if check.subject not in (ANY, "protobuf"):
         raise InputError(f"{check.subject!r} is neither {ANY} nor protobuf")
-    when = f"any(among(path, {literal(PROTOBUF)}) for path in context.project.hand_edited_files)"
-    when = "len(context.project.hand_edited_files) > 0" if check.subject == ANY else when
-    call = {"tool": "Edit", "args": {"file_path": "api.pb.go"}}
-    bad, good = (call | in_project({"hand_edited_files": paths}) for paths in (["api.pb.go"], []))
+    where = within("*" if check.subject == ANY else PROTOBUF, check)
+    when = f"any(among(path, {literal(where)}) for path in context.project.hand_edited_files)"
+    path = file_among(within("*", check))
+    path = path if check.subject == ANY else posixpath.join(posixpath.dirname(path), "api.pb.go")
+    call = {"tool": "Edit", "args": {"file_path": path}}
+    bad, good = (call | in_project({"hand_edited_files": paths}) for paths in ([path], []))
     return PatchBody(
         {"tool": list(EDITORS)}, when, bad, good, "Change what it is generated from, and run its generator."
     )

@@ -8,7 +8,7 @@ from anneal.features.coding.chat.reading.markup import fits, unmasked, unquoted,
 
 _CONSTRUCTS = {
     r"any|(?:explicit )?any(?: as a)? types?|type any|: any|explicit any|typescript(?:'s)? any(?: type)?": "any type",
-    r"non-null assertions?(?: operators?)?": "non-null assertion",
+    r"non-null assertions?(?: operators?)?|non-null !": "non-null assertion",
     r"default exports?|export default": "default export",
     r"(?:wildcard|star) imports?|(?:from \S+ )?import \*": "wildcard import",
     r"(?:parent(?:[- ]relative)?|relative parent) imports?": "parent import",
@@ -21,6 +21,8 @@ _CONSTRUCTS = {
     r"(?:hard-?coded |raw |inline )?hex colou?rs?(?: values?| codes?)?|(?:hard-?coded|raw) hex(?: values| codes)?": (
         "hex color"
     ),
+    r"(?:react )?class(?:-based)? components?": "class component",
+    r"force[- ]unwrap(?:s|ping)?": "force unwrap",
     r"emojis?": "emoji",
     r"hard-?coded (?:secrets?|credentials|api keys|passwords|tokens)": "secret",
 }

@@ -54,7 +54,12 @@ def _paths(verb: str, thing: str) -> list[ChatCheck]:
         return []
     if kind == "never_commit" and fits(r"(?:any |real )?(?:secrets?|credentials|api keys|private keys)", thing):
         return [ChatCheck("never_construct", "secret")]
-    made = fits(r"(?:the |any )?(?:auto-?)?generated (proto(?:buf)? |grpc )?(?:files?|code|stubs)", thing)
+    if kind == "never_commit" and fits(r"env(?:ironment)? files(?: with (?:real )?(?:credentials|secrets))?", thing):
+        return [ChatCheck(kind, ".env")]
+    top = fits(r"(?:new )?(.+) (?:in|at) the (?:repo(?:sitory)?|project) root", thing)
+    if top and kind == "never_create" and (glob := subjects.path(top[1])) and "/" not in glob:
+        return [ChatCheck(kind, glob, "*/*")]
+    made = fits(r"(?:the |any )?(?:auto-?)?generated (?:files?|(proto(?:buf)?|grpc) (?:files?|code|stubs))", thing)
     if made and kind in ("protect", "generated"):
         return [ChatCheck("never_edit_generated", "protobuf" if made[1] else ANY)]
     name = without(rf"\b(?:{_OLD}|{_MADE}|vendored|new|an?) (?!(?:folder|dir))", thing)

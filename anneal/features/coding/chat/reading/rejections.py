@@ -11,29 +11,39 @@ from typing import NamedTuple
 
 from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck
-from anneal.features.coding.chat.reading import clauses, code, moods, spans
+from anneal.features.coding.chat.reading import clauses, code, headers, moods, spans
 from anneal.features.coding.chat.reading.bans import REST
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, unmasked, unquoted, without
 from anneal.features.coding.chat.reading.provisos import MESSAGES, UNSEEN, Provisos, proviso
 from anneal.features.coding.chat.reading.standing import Standing
 from anneal.features.coding.checking.additions import places
 from anneal.features.coding.checking.constructs import CHARACTERS, STYLING
-from anneal.features.coding.checking.languages import meant_and_exempt
+from anneal.features.coding.checking.languages import ending_of, meant_and_exempt
 
-_VERB = r"use|using|call|calling|write|add|introduce|import(?: anything)?(?: from)?|depend on|reach for|hard-?code|read"
+_VERB = (
+    r"use|using|call|calling|write|add|introduce|import(?: anything)?(?: from)?|depend on|reach for|hard-?code|read"
+    r"|access"
+)
 _REJECTS = re.compile(
     r"(?i)(?<![\w-])(?:(?:(?:must|should|may|do|does) (?:not|never)|never|cannot|avoid)(?: ever| directly)? "
-    rf"(?P<verb>{_VERB})(?: or (?:{_VERB}))?|(?:no|never) (?P<imports>imports? (?:from|of))"
+    rf"(?P<verb>{_VERB})(?: or (?:{_VERB}))?|(?:no|never) (?:imports? (?:from|of)|dependency on)"
     r"|(?P<word>never|not|no|avoid|instead of|rather than)(?: (?P<from>from))?) "
 )
-_BANNED = r"(.+?) (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|disallowed|not allowed|not permitted)\b(.*)"
+_BANNED = (
+    r"(.+?) (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|disallowed|deprecated|not allowed|not permitted)\b(.*)"
+)
+# These are written as proper names, and imported in lower case.
+_FRAMEWORKS = r"streamlit|tauri|react|vue|electron|express|fastapi|django|flask|sqlalchemy|pydantic|pandas|tokio|axum"
 _CONFINED = (
     rf"(?:(?P<verb>{_VERB}) )?(?P<thing>{SPAN})(?: (?:is|are|may be|must be))?(?: (?:allowed|used|read|called"
     r"|(?P<imported>imported)))? only (?:in|inside|from|within) (?P<home>.+)",
-    rf"only (?P<home>.+?) (?:may|can|should) (?P<verb>{_VERB}) (?P<thing>{SPAN})(?: directly)?",
+    rf"only (?P<home>.+?) (?:may|can|should) (?P<verb>{_VERB}) (?P<thing>{SPAN}|{_FRAMEWORKS})(?: directly)?",
+    rf"(?P<thing>{SPAN}|{_FRAMEWORKS}) belongs in (?P<home>.+) and nowhere else",
 )
-_FILLER = r"(?:(?:the|a|an|any|raw|bare|plain|native|direct|legacy|old|deprecated|html|built-in|stock|manual) )*"
-_NOUN = r"(?: (?:tags?|elements?|calls?|statements?|class(?:es)?|decorators?|annotations?|macros?|imports?|apis?))?"
+_FILLER = r"(?:(?:the|a|an|any|raw|bare|plain|native|direct|legacy|old|deprecated|html|built-in|stock|manual|ad-hoc) )*"
+_NOUN = (
+    r"(?: (?:tags?|elements?|calls?|statements?|class(?:es)?|decorators?|annotations?|macros?|imports?|apis?|code))?"
+)
 _THING = rf"{_FILLER}(?:{SPAN}{_NOUN}|(?:{code.NAMED_CONSTRUCTS})(?![\w-]))"
 _THINGS = rf"(?i){_THING}(?:(?:,? (?:or|and|nor) |, (?:no )?| ?/ ?){_THING})*"
 _SORT = r"(?i)(?:[\w/-]+ ){1,4}?(?:\((?:(?:e\.g\.|like|such as),? )?|(?:like|such as) )(?=`)"
@@ -43,7 +53,7 @@ _FOLDERS = (
 )
 _SCENE = r"if|when|whenever|while|where|unless|during|once|after|before|prefer\w*|consider|try|usually|might|e\.g\."
 _NARROWING = rf"{subjects.NARROWING}|here|there|this|these|its|their"
-_ORDER = r"(?:all [\w -]+ |we )?(?:(?:always|only|must|should) )*(?:use|call|import|write|go(?:es)? through)\b.*"
+_ORDER = r"(?:all [\w -]+ |we )?(?:(?:always|only|must|should) )*(?:use|call|import|write|indent|go(?:es)? through)\b.*"
 _FUNCTIONS = {"never_code": "adds_code", "never_match": "adds_match", "never_use": "adds_import"}
 
 
@@ -72,8 +82,12 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
     if standing.is_conditional or standing.about or standing.provisos.consent or standing.lead.startswith("ask"):
         return []
     parts = [moods.trimmed(part) for part in clauses.clauses(text)]
-    if len(parts) == 1 and (confined := _confined(parts[0])):
-        return confined
+    if parts and not any(_narrows(part, is_general=False) for part in parts[:-1]):
+        if confined := _confined(parts[-1]):
+            return confined
+        if len(parts) == 1 and not standing.is_about_a_part and not standing.lead.startswith("never"):
+            if demanded := headers.demanded(parts[0]):
+                return demanded
     if "emoji" in text.lower():  # A rule on code does not reach the documentation anyway.
         text = without(r"[,;] (?:but )?(?:you )?(?:may use|they are \w+|ok|fine|allowed) in doc\w+\b.*", text)
         parts = [moods.trimmed(part) for part in clauses.clauses(text)]
@@ -82,6 +96,8 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
         return []
     if parts and standing.lead.startswith("never") and re.match(_THINGS, parts[0]):
         parts[0] = f"{standing.lead if ' ' in standing.lead else 'never use'} {parts[0]}"
+    if has("deprecated", text) and not has("use|never|not|no", text):
+        return []  # It only tells how things stand.
     found: list[ChatCheck] = []
     for at, part in enumerate(parts):
         for each in _rejections(part):
@@ -94,12 +110,17 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
 def _confined(clause: str) -> list[ChatCheck]:
     """As in "read `process.env` only in `src/env.ts`"."""
     for form in _CONFINED:
-        if (found := fits(form, clause)) and (homes := subjects.each(found["home"], subjects.path)):
-            is_import = has("import|imported", f"{found['verb']} {found.groupdict().get('imported')}")
+        if (found := fits(form, clause)) and (homes := subjects.each(found["home"], _package_folder)):
+            is_import = has("import|imported|depend", clause) or not unquoted(found["thing"])
             if not has("only from", clause) or not is_import:
-                checks = spans.banning(unquoted(found["thing"]) or "", is_import=is_import)
+                checks = spans.banning(unquoted(found["thing"]) or found["thing"].lower(), is_import=is_import)
                 return [_among(check, [], homes) for check in checks]
     return []
+
+
+def _package_folder(phrase: str) -> str | None:
+    name = unquoted(phrase) or ""
+    return subjects.path(phrase) or (f"{name}/" if re.fullmatch(r"[a-z]+(?:-[a-z]+)+", name) else None)
 
 
 def _rejections(clause: str) -> Iterator[_Rejection]:
@@ -107,7 +128,7 @@ def _rejections(clause: str) -> Iterator[_Rejection]:
         yield _Rejection(_checks(passive[1], is_import=False), passive[1], "", passive[2])
     for word in _REJECTS.finditer(clause):
         before, rest = clause[: word.start()].rstrip(" ,("), clause[word.end() :]
-        is_import = has("imports?|depend", word[0]) or bool(word["from"] and has("import", before))
+        is_import = has(r"imports?|depend\w*", word[0]) or bool(word["from"] and has("import", before))
         is_contrast = bool(word["word"]) and not (fits("no|avoid", word["word"]) and not before)
         sort = None if re.match(_THINGS, rest) or is_import else re.match(_SORT, rest)
         if sort and has(_NARROWING, without(r"(?:like|such as) $", sort[0])):
@@ -118,6 +139,8 @@ def _rejections(clause: str) -> Iterator[_Rejection]:
             if sort:  # Its examples may be of a misuse, as in "no vague names (`getData`)".
                 checks = [check for check in checks if check.kind != "never_code" or not check.subject.isalnum()]
             yield _Rejection(checks, things[0], before, rest[things.end() :], is_contrast, sort[0] if sort else "")
+        elif is_import and (name := re.match(rf"(?i)(?:{_FRAMEWORKS})\b", rest)):
+            yield _Rejection([ChatCheck("never_use", name[0].lower())], name[0], before, rest[name.end() :])
         elif is_import and (folder := re.match(rf"(?i)(?:the )?({_FOLDERS})(?: layer)?(?= directly| in|$)", rest)):
             yield _Rejection([ChatCheck("never_use", f"{folder[1].lower()}/")], folder[0], before, rest[folder.end() :])
 
@@ -141,6 +164,8 @@ def _placed(
     meant = [place for place in given.places if place]
     for words in filter(None, [*earlier, said.before]):
         if named := _subject(words):
+            if words != said.before and any(map(ending_of, named)) and "*" not in "".join(named):
+                return None  # A file that heads an item may be the one to use instead.
             meant += named
         elif words == said.before and not said.is_contrast and not has("and|but", words.split()[-1]):
             return None  # a subject that names no files
@@ -150,6 +175,8 @@ def _placed(
     is_bare = not said.before and not earlier
     if said.is_contrast and not (is_ordered or is_bare or (is_general and not has("is|are|has|have", said.before))):
         return None
+    if said.is_contrast and earlier and check.kind == "never_code" and re.fullmatch(r"[a-z]+[A-Z]\w+", check.subject):
+        return None  # After other words, "use `a`, not `b`" of two plain names is mostly about one call or field.
     if standing.is_about_a_part and not meant:
         meant = subjects.each(standing.topic, subjects.path)
         if not meant and (standing.is_about_a_task or not (is_general or check.other.startswith(spans.MARKUP))):
@@ -193,8 +220,14 @@ def _provisos(after: str, given: Provisos, *, is_general: bool) -> Provisos | No
 
 
 def _proviso(phrase: str, given: Provisos) -> Provisos | None:
-    if fits(r"in (?:any|all) files?|in (?:the )?(?:markup|jsx|templates|ui code)|for indent\w+", phrase):
+    if fits(r"in (?:any|all) files?|in (?:the )?(?:markup|jsx|templates|ui code)|for indent\w+|either", phrase):
         return given
+    if fits(r"in (?:the|this) (?:workspace|app)|in code(?:,| or| and) comments", phrase):
+        return given
+    if fits(r"in code(?:, comments)?,? (?:or|and) (?:docs|documentation)", phrase):
+        return replace(given, places=("source code", "markdown"))
+    if fits("elsewhere|anywhere else", phrase):  # than in a file that the sentence names
+        return replace(given, by_hand=True)
     found = fits(r"(?:in|into|inside|from) (.+)", phrase)
     if found and (folders := subjects.each(found[1], _folder)):
         return replace(given, places=tuple(folders))
@@ -212,13 +245,13 @@ def _subject(words: str) -> list[str]:
     given = proviso(f"in {words}", Provisos())
     if given and not {*MESSAGES, UNSEEN} & set(given.places):
         return [place or "source code" for place in given.places]
-    return subjects.each(words, _folder)
+    return subjects.each(without(r" ha(?:s|ve)$", words), _folder)
 
 
 def _narrows(words: str, *, is_general: bool) -> bool:
     # Where the wanted thing comes from says nothing of where the rule holds.
     words = without(rf"\b(?:from|in|via|through|with) (?:the )?{SPAN}|\bgo(?:es)? through|\([^()]*\)", words)
-    words = without(r"\bfor (?:all |any )?(?:logging|imports|styling|everything)\b", words)
+    words = without(r"\bfor (?:all |any )?(?:logging|imports|icons|styling|everything)\b|^indent with| only$", words)
     return has(_SCENE, words) or has("in|inside|on|outside|within" if is_general else _NARROWING, words)
 
 
@@ -232,7 +265,8 @@ def _among(check: ChatCheck, meant: list[str], exempt: list[str]) -> ChatCheck:
     if check.kind == "never_call" and (meant or exempt):
         check = ChatCheck("never_code", f"{check.subject}()", "python")
     own, own_exempt = meant_and_exempt(check.other)
-    return replace(check, other=", ".join([*(meant or own), *(f"!{name}" for name in [*own_exempt, *exempt])]))
+    where = [*(meant or own), *(f"!{name}" for name in [*own_exempt, *exempt])]
+    return replace(check, other=", ".join(dict.fromkeys(where)))
 
 
 def _hits(check: ChatCheck, span: str) -> bool:

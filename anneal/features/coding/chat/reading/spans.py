@@ -15,6 +15,7 @@ _HOLE = r"\.\.\.?|…"
 _ARGUMENTS = r"\((?:[^()]|\([^()]*\))*\)"
 _NAME = r"[A-Za-z_$][\w$]*"
 _PATH = rf"{_NAME}(?:(?:\.|::|->){_NAME})*"
+_MODULES = r"react-[a-z-]+|next/[a-z]+|(?:io/)?ioutil|framer-motion|@[a-z-]+/[a-z/-]+"
 # Ordinary code is full of these, so a sentence that rejects one means it for some purpose only.
 _EVERYDAY = (
     r"\.?(?:get|set|map|filter|find|push|open|str|int|float|len|list|dict|new|save|update|delete|create|join|split"
@@ -26,6 +27,8 @@ def banning(span: str, *, is_import: bool = False) -> list[ChatCheck]:
     """None for a span that is a command, a path, a plain word or a whole example."""
     if is_import:
         return _imported(span)
+    if re.fullmatch(_MODULES, span):
+        return [ChatCheck("never_use", "io/ioutil" if span == "ioutil" else span)]
     if re.fullmatch(_EVERYDAY, span) or (subjects.command(f"`{span}`") and " " in span):
         return []
     return _markup(span) or code.named(span) or _shaped(span)
@@ -61,6 +64,8 @@ def _markup(span: str) -> list[ChatCheck]:
         return [] if re.fullmatch(_PLAIN_TAGS, tag[1]) else _matching(rf"(?m)\B<{tag[1]}(?:[\s/>]|$)", span, where)
     if re.fullmatch(rf"style=\{{\{{? ?(?:{_HOLE})? ?\}}?\}}?|style=", span):
         return [ChatCheck("never_construct", "inline style")]
+    if re.fullmatch(r"#(?:[\da-fA-F]{6}|fff|000)", span):
+        return _matching(rf"(?i){span}\b", f'"{span}"', "typescript, javascript")
     if arbitrary := re.fullmatch(rf"({_UTILITY})-\[(#?).*\]", span):
         return _matching(whole_words(f"{arbitrary[1]}-[{arbitrary[2]}"), span, MARKUP)
     if re.fullmatch(PALETTE_CLASS, span) or re.fullmatch(rf"{_UTILITY}-[\w*/-]+", span):
@@ -87,4 +92,8 @@ def _shaped(span: str) -> list[ChatCheck]:
     if re.fullmatch(rf"{_NAME}\.\*|{_PATH}=(?:True|False)|from [\w.]+ import \w+|using namespace \w+;?", span):
         is_files = span.endswith("*") and span[0].isupper()
         return [] if is_files else [ChatCheck("never_code", span)]
+    if span == "export let":
+        return [ChatCheck("never_code", span, "*.svelte")]
+    if span in ("==", "!="):  # `x == null` is the usual exception
+        return _matching(rf"[^=!]{span} *(?:[^=n ]|n[^u])", f"a {span} b", "typescript, javascript")
     return [ChatCheck("never_code", span)] if re.fullmatch(r"v-html|\{@html\}?|\.innerHTML|@import", span) else []
