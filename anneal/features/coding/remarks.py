@@ -11,6 +11,7 @@ from anneal.features.coding.chat import compiler, detector
 from anneal.features.coding.chat.model_checks import JudgeModel
 from anneal.features.coding.rules import ChatRule
 from anneal.model.trajectory import text_of
+from anneal.model.versions import PatchStatus
 from anneal.services.assessments import assess_and_store
 from anneal.services.unlocked import JobTransactions
 from anneal.text import figure
@@ -100,5 +101,19 @@ def propose(
         if remark.file:
             remark.file.unlink(missing_ok=True)
     with db.reading() as tx:
-        proposed = [rule for rule in rules.rules(tx) if rule.version.key in keys]
-    return ProposedRules(proposed, compiled.one_off, compiled.notes)
+        known = rules.rules(tx)
+    proposed = [rule for rule in known if rule.version.key in keys]
+    return ProposedRules(proposed, compiled.one_off, [*compiled.notes, *_bans_inside_words(known)])
+
+
+def _bans_inside_words(known: Sequence[rules.ChatRule]) -> list[str]:
+    """An older workspace may have the ban of a word as a ban of its letters, so that `any` fires on `company`."""
+    return [
+        f"{rule.version.id} also fires inside longer words. To replace it, tell it again: {rule.check.words}"
+        for rule in known
+        if rule.version.status == PatchStatus.ACTIVE
+        and rule.check.kind == "never_add"
+        and rule.check.subject == rule.check.bad
+        and rule.check.bad.isascii()
+        and rule.check.bad.isalpha()
+    ]

@@ -34,6 +34,12 @@ _EXCEPTION = (
 
 def clauses(text: str) -> list[str]:
     """Each keeps its brackets. A proviso apart, as in "Never push. Unless I ask", joins the clause before."""
+    # A ban on a sort of file may list them after a colon.
+    text = re.sub(
+        rf"(?i)^((?:never|do not) [\w/ -]+ (?:output|artifacts)): ({SPAN}(?:,? (?:and |or )?{SPAN})*)\.?$",
+        r"\1 (\2)",
+        text,
+    )
     found: list[str] = []
     start = 0
     for cut in _CUT.finditer(text):
@@ -80,7 +86,7 @@ def _aside(found: re.Match[str], *, keep: bool) -> str:
         return f" if {words}"
     examples = fits(r"(e\.g\.|such as|like|including|i\.e\.|via|with)?[,:]? ?(.*)", words)
     assert examples
-    if keep and any(fits(rf"{SPAN}|{QUOTE}|\S*[./]\S+", member) for member in subjects.members(examples[2])):
+    if keep and any(fits(rf"{SPAN}|{QUOTE}|\S*[./]\S+|[\w-]+/", member) for member in subjects.members(examples[2])):
         return f" {'like' if examples[1] in ('e.g.', 'such as', 'like') else 'namely'} {examples[2]}"
     return ""
 

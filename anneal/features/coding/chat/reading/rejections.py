@@ -85,9 +85,9 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
     if parts and not any(_narrows(part, is_general=False) for part in parts[:-1]):
         if confined := _confined(parts[-1]):
             return confined
-        if len(parts) == 1 and not standing.is_about_a_part and not standing.lead.startswith("never"):
-            if demanded := headers.demanded(parts[0]):
-                return demanded
+        is_for_all = len(parts) == 1 and not standing.is_about_a_part and not standing.lead.startswith("never")
+        if is_for_all and (demanded := headers.demanded(parts[0])):
+            return demanded
     if "emoji" in text.lower():  # A rule on code does not reach the documentation anyway.
         text = without(r"[,;] (?:but )?(?:you )?(?:may use|they are \w+|ok|fine|allowed) in doc\w+\b.*", text)
         parts = [moods.trimmed(part) for part in clauses.clauses(text)]
