@@ -188,7 +188,7 @@ FUNCTIONS = {
     ),
 }
 
-_ON_COMMANDS = "runs runs_a runs_on runs_outside writes glob pushes_to force_pushes_to commits_on stages adds_package"
+_ON_COMMANDS = "runs runs_a runs_outside writes glob pushes_to force_pushes_to commits_on stages adds_package"
 _FEATURES = dict.fromkeys(_ON_COMMANDS.split(), "anneal.features.coding.functions")
 """Functions whose record is in the `FUNCTIONS` of a feature, which is loaded when a condition first uses one."""
 _FEATURES |= {

@@ -192,10 +192,13 @@ class _Reader:
         if items:
             lists = c.parts(over.source) if ", " in over.var else [over.source]
             self.looped.update(named_text(each, self._names) for each in lists)
+        of_members = {name: dict(values) for name, values in self.by_member.items()}
         for index, item in enumerate(items or [UNKNOWN]):
             inner = {**members, over.var: ((over.source, index, repr(item)), item)}
             for part in c.parts(over)[1:]:
                 self.read(part, inner)
+        if not (items or is_gap(source)):  # an empty list has no member whose facts could be missing
+            self.by_member = of_members
 
     def _value(self, expr: c.Expr, members: _Members) -> Any:
         return evaluate(expr, self._facts, {var: member for var, (_, member) in members.items()})

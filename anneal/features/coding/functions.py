@@ -17,9 +17,7 @@ from anneal.features.coding.shell.packages import added
 from anneal.features.coding.shell.spellings import FAMILIES
 from anneal.features.coding.shell.words import HOME
 
-__all__ = ["FAMILIES", "FUNCTIONS", "TEST_COMMANDS", "glob", "proved", "runs", "runs_a", "writes"]
-
-TEST_COMMANDS = FAMILIES["test runner"]
+__all__ = ["FAMILIES", "FUNCTIONS", "glob", "proved", "runs", "runs_a", "writes"]
 
 
 def runs(text: object, pattern: object) -> Truth:
@@ -36,13 +34,6 @@ def runs_a(text: object, family: object) -> Truth:
     if not (is_text(text) and is_text(family) and family in FAMILIES) or (found := commands(text)) is None:
         return UNKNOWN
     return any(of_family(found, family))
-
-
-def runs_on(text: object, pattern: object, paths: object, place: CallPlace = NOWHERE) -> Truth:
-    """Whether shell text runs such a command on a path that the glob `paths` matches."""
-    if (answer := runs(text, pattern)) is not True or not is_text(paths):
-        return answer if is_text(paths) else UNKNOWN
-    return glob([place.named(path) for path in _operands(str(text), str(pattern))], paths, place)
 
 
 def runs_outside(text: object, pattern: object, folder: object, place: CallPlace = NOWHERE) -> Truth:
@@ -199,7 +190,6 @@ FUNCTIONS = {
     "writes": _test(writes, "{} writes to {}", "{} does not write to {}", since=1),
     "glob": _test(glob, "{} has a path like {}", "{} has no path like {}", first=TEXT | LIST, since=1),
     "runs_a": _test(runs_a, "{} runs a {}", "{} runs no {}", placed=False),
-    "runs_on": _test(runs_on, "{} runs {} on {}", "{} does not run {} on {}"),
     "runs_outside": _test(runs_outside, "{} runs {} outside {}", "{} does not run {} outside {}"),
     "pushes_to": _test(pushes_to, "{} pushes to {}", "{} does not push to {}"),
     "force_pushes_to": _test(force_pushes_to, "{} force-pushes to {}", "{} does not force-push to {}"),

@@ -154,3 +154,9 @@ def test_the_workspace_is_kept_out_of_commits_and_is_found_from_a_subfolder(repo
     assert rule["id"] in in_web("anneal", "patches").stdout
     assert ".anneal" not in in_web("git", "status", "--short").stdout
     assert in_web("anneal", "init").returncode == 0 and (repo.root / "web/.anneal").is_dir()
+
+
+def test_why_calls_no_command_missing_where_none_has_run(repo):
+    repo.tell("Run the linter before committing.")
+    call(repo, "git commit -m x")
+    assert "(context.project.ran is [])" in repo.anneal("why", "s1").output

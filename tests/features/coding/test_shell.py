@@ -200,7 +200,6 @@ ON_MAIN = CallPlace("/tmp/project", "/tmp/project/src", "/home/ann", "main")
         ("runs_a", ["type checker"], ["npm run type-check", "npx tsc --noEmit"], ["tsc --version"]),
         ("adds_package", ["*"], ["npm i -D a", "uv add a", "pip install a==1"], ["npm i", "pip install -r a -e ."]),
         ("adds_package", ["@a/b"], ["yarn add @a/b@2"], ["yarn add b"]),
-        ("runs_on", ["cat", ".env", ON_MAIN], ["cat ../.env", "cat < .env"], ["cat .env.example", "ls .env"]),
         (
             "runs_outside",
             ["rm -rf", "/tmp", ON_MAIN],
