@@ -4,6 +4,7 @@ import gc
 import os
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -12,7 +13,6 @@ from typer.main import get_group
 
 from anneal.cli.commands import COMMANDS, SECTIONS
 from anneal.console.flags import JsonOption, ProcessOption, WorkspaceOption
-from anneal.features.coding.folders import hooked_workspace
 
 _MAKE_A_WORKSPACE = ("init", "import", "demo")
 
@@ -53,6 +53,15 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _workspace_above() -> Path | None:
+    with suppress(OSError):  # this folder is gone, which the command will say
+        if not Path(".anneal").exists():
+            from anneal.features.coding.folders import hooked_workspace  # most commands load no feature
+
+            return hooked_workspace()
+    return None
+
+
 @app.callback()
 def _shared(
     context: typer.Context,
@@ -63,8 +72,7 @@ def _shared(
 ) -> None:
     """Correct an LLM agent once, and the mistake does not come back."""
     if not (workspace or os.environ.get("ANNEAL_WORKSPACE") or context.invoked_subcommand in _MAKE_A_WORKSPACE):
-        with suppress(OSError):  # the folder is gone, which the command will say
-            workspace = hooked_workspace()
+        workspace = _workspace_above()
     context.obj = workspace, process, as_json
     if not gc.isenabled():  # the command is imported by now, and no collection need look at those objects
         gc.freeze()

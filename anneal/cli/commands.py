@@ -85,7 +85,7 @@ SECTIONS = {
         CommandEntry(
             "verify",
             "features.coding.commands",
-            "Check the project in this folder against the rules for an agent's finish.",
+            "Check the project against the rules for an agent's finish.",
         ),
         CommandEntry("hook", "features.coding.commands:hook_app", "Enforce the rules in Claude Code."),
         CommandEntry("repair", "features.repairs.commands:app", "Learn from past code repairs, and reuse them."),

@@ -17,10 +17,10 @@ def current_checkout() -> Path:
 
 
 def hooked_workspace() -> Path | None:
-    """The workspace of the project with the hooks that this process is in, if it is not in this very folder."""
+    """The workspace of the project with the hooks that this process is in."""
     project = project_folder(Path.cwd())
     is_hooked = (project / WORKSPACE).is_dir() and HOOK_MARK in text_in(project / SETTINGS)
-    return project / WORKSPACE if is_hooked and not Path(WORKSPACE).exists() else None
+    return project / WORKSPACE if is_hooked else None
 
 
 def project_folder(start: Path) -> Path:
