@@ -13,7 +13,7 @@ _CONSTRUCTS = {
     r"(?:wildcard|star) imports?|(?:from \S+ )?import \*": "wildcard import",
     r"(?:parent(?:[- ]relative)?|relative parent) imports?": "parent import",
     r"relative imports?(?: paths?)?": "relative import",
-    r"inline (?:css )?styl(?:es?|ing)(?: attributes?| props?| objects?)?|inline css": "inline style",
+    r"inline (?:css )?styl(?:es?|ing)(?: attributes?| props?| objects?)?|inline css|inline scripts or styles": "inline style",
     r"(?:raw |hard-?coded )?(?:tailwind )?palette (?:colou?rs?|class(?:es)?)|(?:raw|hard-?coded) tailwind colou?rs?": (
         "palette color"
     ),

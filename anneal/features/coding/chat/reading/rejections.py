@@ -27,7 +27,7 @@ _VERB = (
 _REJECTS = re.compile(
     r"(?i)(?<![\w-])(?:(?:(?:must|should|may|do|does) (?:not|never)|never|cannot|avoid)(?: ever| directly)? "
     rf"(?P<verb>{_VERB})(?: or (?:{_VERB}))?|(?:no|never) (?:imports? (?:from|of)|dependency on)"
-    r"|(?P<word>never|not|no|avoid|instead of|rather than)(?: (?P<from>from))?) "
+    r"|(?P<word>never|not|no|avoid|instead of|rather than)(?: (?:directly )?(?P<from>from))?) "
 )
 _BANNED = (
     r"(.+?) (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|disallowed|deprecated|not allowed|not permitted)\b(.*)"
@@ -40,7 +40,8 @@ _CONFINED = (
     rf"only (?P<home>.+?) (?:may|can|should) (?P<verb>{_VERB}) (?P<thing>{SPAN}|{_FRAMEWORKS})(?: directly)?",
     rf"(?P<thing>{SPAN}|{_FRAMEWORKS}) belongs in (?P<home>.+) and nowhere else",
 )
-_FILLER = r"(?:(?:the|a|an|any|raw|bare|plain|native|direct|legacy|old|deprecated|html|built-in|stock|manual|ad-hoc) )*"
+_FILLER = r"(?:(?:the|a|an|any|raw|bare|plain|native|direct|legacy|old|deprecated|html|built-in|stock|manual|ad-hoc|intrinsic) )*"
+_FUNCTIONS_ONLY = r"(?:use )?(?:react )?function(?:al)? components only"
 _NOUN = (
     r"(?: (?:tags?|elements?|calls?|statements?|class(?:es)?|decorators?|annotations?|macros?|imports?|apis?|code))?"
 )
@@ -82,6 +83,8 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
     if standing.is_conditional or standing.about or standing.provisos.consent or standing.lead.startswith("ask"):
         return []
     parts = [moods.trimmed(part) for part in clauses.clauses(text)]
+    if len(parts) == 1 and not standing.lead.startswith("never") and fits(_FUNCTIONS_ONLY, parts[0]):
+        return [ChatCheck("never_construct", "class component")]
     if parts and not any(_narrows(part, is_general=False) for part in parts[:-1]):
         if confined := _confined(parts[-1]):
             return confined
@@ -100,6 +103,8 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
         return []  # It only tells how things stand.
     found: list[ChatCheck] = []
     for at, part in enumerate(parts):
+        if any(fits(r"(?:for|in|inside|when|if|on|while|during) .*", later) for later in parts[at + 1 : at + 2]):
+            continue  # The ban goes on after a dash.
         for each in _rejections(part):
             wanted = [unmasked(span[1:-1]) for span in re.findall(SPAN, text.replace(each.things, ""))]
             placed = (_placed(check, each, parts[:at], wanted, standing) for check in each.checks)
@@ -175,8 +180,8 @@ def _placed(
     is_bare = not said.before and not earlier
     if said.is_contrast and not (is_ordered or is_bare or (is_general and not has("is|are|has|have", said.before))):
         return None
-    if said.is_contrast and earlier and check.kind == "never_code" and re.fullmatch(r"[a-z]+[A-Z]\w+", check.subject):
-        return None  # After other words, "use `a`, not `b`" of two plain names is mostly about one call or field.
+    if said.is_contrast and spans.is_local_name(check):
+        return None
     if standing.is_about_a_part and not meant:
         meant = subjects.each(standing.topic, subjects.path)
         if not meant and (standing.is_about_a_task or not (is_general or check.other.startswith(spans.MARKUP))):
@@ -185,6 +190,8 @@ def _placed(
         return None
     if check.subject == "tab" and not has(r"spaces?|indent\w*|characters", " ".join([*earlier, *said[1:4]])):
         return None
+    if check.subject == "relative import" and any(span.startswith(("@/", "~/")) for span in wanted):
+        check = replace(check, other="typescript, javascript")
     # What is wanted is itself made of what is not, in the file where it lives.
     homes = [home for span in wanted if (home := _home(span)) and home not in meant and span not in meant]
     if given.by_hand and not (homes or meant or given.outside or is_general):
@@ -226,6 +233,8 @@ def _proviso(phrase: str, given: Provisos) -> Provisos | None:
         return given
     if fits(r"in code(?:, comments)?,? (?:or|and) (?:docs|documentation)", phrase):
         return replace(given, places=("source code", "markdown"))
+    if fits(r"in (?:ui|user-facing|public-facing) (?:copy|text) (?:or|and) docs|in (?:docs|documentation)", phrase):
+        return replace(given, places=("markdown",))
     if fits("elsewhere|anywhere else", phrase):  # than in a file that the sentence names
         return replace(given, by_hand=True)
     found = fits(r"(?:in|into|inside|from) (.+)", phrase)

@@ -16,6 +16,11 @@ _ARGUMENTS = r"\((?:[^()]|\([^()]*\))*\)"
 _NAME = r"[A-Za-z_$][\w$]*"
 _PATH = rf"{_NAME}(?:(?:\.|::|->){_NAME})*"
 _MODULES = r"react-[a-z-]+|next/[a-z]+|(?:io/)?ioutil|framer-motion|@[a-z-]+/[a-z/-]+"
+_STANDARD = (
+    r"(?:os|sys|time|datetime|typing|subprocess|logging|random|json|console|process|window|document|React|Math|Date"
+    r"|JSON|jest|vi|fmt|log|errors|System|Thread|import\.meta)(?:\.\w+)+|(?:local|session)Storage|innerHTML"
+    r"|dangerouslySetInnerHTML|forwardRef|fireEvent|use[A-Z]\w+"
+)
 # Ordinary code is full of these, so a sentence that rejects one means it for some purpose only.
 _EVERYDAY = (
     r"\.?(?:get|set|map|filter|find|push|open|str|int|float|len|list|dict|new|save|update|delete|create|join|split"
@@ -27,11 +32,19 @@ def banning(span: str, *, is_import: bool = False) -> list[ChatCheck]:
     """None for a span that is a command, a path, a plain word or a whole example."""
     if is_import:
         return _imported(span)
+    if re.fullmatch(r"[\w.-]+", span) and subjects.path(f"`{span}`") and not re.fullmatch(_STANDARD, span):
+        return []
     if re.fullmatch(_MODULES, span):
         return [ChatCheck("never_use", "io/ioutil" if span == "ioutil" else span)]
     if re.fullmatch(_EVERYDAY, span) or (subjects.command(f"`{span}`") and " " in span):
         return []
     return _markup(span) or code.named(span) or _shaped(span)
+
+
+def is_local_name(check: ChatCheck) -> bool:
+    """Whether it bans a bare name that no common library has. That may be a field, a host or a tool."""
+    is_name = check.kind == "never_code" and re.fullmatch(r"\w+(?:\.\w+)+|[a-zA-Z]+[A-Z]\w+", check.subject)
+    return bool(is_name) and not re.fullmatch(_STANDARD, check.subject)
 
 
 def is_wrong_anywhere(check: ChatCheck) -> bool:
@@ -96,4 +109,4 @@ def _shaped(span: str) -> list[ChatCheck]:
         return [ChatCheck("never_code", span, "*.svelte")]
     if span in ("==", "!="):  # `x == null` is the usual exception
         return _matching(rf"[^=!]{span} *(?:[^=n ]|n[^u])", f"a {span} b", "typescript, javascript")
-    return [ChatCheck("never_code", span)] if re.fullmatch(r"v-html|\{@html\}?|\.innerHTML|@import", span) else []
+    return [ChatCheck("never_code", span)] if re.fullmatch(r"v-html|\.?innerHTML|@import", span) else []
