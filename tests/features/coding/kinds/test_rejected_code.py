@@ -74,7 +74,7 @@ def test_only_the_rejected_code_sends_the_agent_back(ruled, sentence, files):
         "Never use em dashes in headings.",
         "The worker does not use `time.sleep`.",
         "`src/http.ts` — the client; never `fetch()`.",
-        "Use `order.total`, not `order.sum`.",
+        "Never use `useEffect` — for loading data.",
         "Use `Cargo.toml`, not `build.rs`.",
         "Use a sidebar, not tabs.",
         "Every file must start with `// Copyright <year>`.",

@@ -13,7 +13,7 @@ _CONSTRUCTS = {
     r"(?:wildcard|star) imports?|(?:from \S+ )?import \*": "wildcard import",
     r"(?:parent(?:[- ]relative)?|relative parent) imports?": "parent import",
     r"relative imports?(?: paths?)?": "relative import",
-    r"inline (?:css )?styl(?:es?|ing)(?: attributes?| props?| objects?)?|inline css|inline scripts or styles": "inline style",
+    r"inline (?:css )?styl(?:es?|ing)(?: attributes?| props?| objects?)?|inline css": "inline style",
     r"(?:raw |hard-?coded )?(?:tailwind )?palette (?:colou?rs?|class(?:es)?)|(?:raw|hard-?coded) tailwind colou?rs?": (
         "palette color"
     ),
@@ -52,7 +52,7 @@ _LIBRARIES = (
     r"|enzyme|dayjs|express|asyncio|pytz|unittest\.mock|node-fetch|dotenv|mock|testify|@[\w-]+/[\w-]+"
 )
 # The client's tools look like names in code.
-_TOOLS = r"TodoWrite|Task\w*|Web(?:Fetch|Search)|MultiEdit|AskUserQuestion|mcp__\w+"
+_TOOLS = r"TodoWrite|Task\w*|Web(?:Fetch|Search)|MultiEdit|AskUserQuestion|\w+PlanMode|mcp__\w+"
 _NOUN = (
     r" (?:statements?|calls?|comments?|keywords?|directives?|casts?|casting|assertions?|macros?|functions?"
     r"|methods?|declarations?|annotations?|blocks?|types?|type|debugging)"
@@ -155,5 +155,6 @@ def _named(text: str, *, is_quoted: bool, is_noun: bool) -> list[ChatCheck]:
         r"|from __future__ import \w+|#\[allow",
         text,
     )
+    is_file = is_file or re.search(r"\.(?:rs|go|rb|xml|kts|sh|sql|ini|dev|org|net)$", text)
     is_other = is_file or re.fullmatch(_TOOLS, text) or text[:1].isdigit()
     return [ChatCheck("never_code", text)] if is_code and not is_other and (is_quoted or text == "as any") else []

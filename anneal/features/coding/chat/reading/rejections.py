@@ -40,7 +40,7 @@ _CONFINED = (
     rf"only (?P<home>.+?) (?:may|can|should) (?P<verb>{_VERB}) (?P<thing>{SPAN}|{_FRAMEWORKS})(?: directly)?",
     rf"(?P<thing>{SPAN}|{_FRAMEWORKS}) belongs in (?P<home>.+) and nowhere else",
 )
-_FILLER = r"(?:(?:the|a|an|any|raw|bare|plain|native|direct|legacy|old|deprecated|html|built-in|stock|manual|ad-hoc|intrinsic) )*"
+_FILLER = r"(?:(?:the|an?|any|raw|bare|plain|native|direct|legacy|old|deprecated|html|built-in|ad-hoc|intrinsic) )*"
 _FUNCTIONS_ONLY = r"(?:use )?(?:react )?function(?:al)? components only"
 _NOUN = (
     r"(?: (?:tags?|elements?|calls?|statements?|class(?:es)?|decorators?|annotations?|macros?|imports?|apis?|code))?"
@@ -74,6 +74,8 @@ def completed(found: list[ChatCheck], text: str, standing: Standing) -> list[Cha
     """What the forms have found, with the bans that they passed over. The sentence stays a hint too."""
     if any(check.kind in ("permit", "never_run", "only_manager", "message_without") for check in found):
         return found
+    if re.search(rf"{SPAN} — (?:for|in|on|inside|when|if|while|during) ", text):  # The ban goes on after the dash.
+        return [REST if check.kind == "never_code" else check for check in found]
     known = {check.subject.removesuffix("()") for check in found}
     more = [check for check in _rejected(text, standing) if check.subject.removesuffix("()") not in known]
     return [*found, *more, REST] if more else found
@@ -103,8 +105,6 @@ def _rejected(text: str, standing: Standing) -> list[ChatCheck]:
         return []  # It only tells how things stand.
     found: list[ChatCheck] = []
     for at, part in enumerate(parts):
-        if any(fits(r"(?:for|in|inside|when|if|on|while|during) .*", later) for later in parts[at + 1 : at + 2]):
-            continue  # The ban goes on after a dash.
         for each in _rejections(part):
             wanted = [unmasked(span[1:-1]) for span in re.findall(SPAN, text.replace(each.things, ""))]
             placed = (_placed(check, each, parts[:at], wanted, standing) for check in each.checks)
