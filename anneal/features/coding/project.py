@@ -15,8 +15,10 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.errors import AnnealError
 from anneal.features.coding.checking import changes, coming
+from anneal.features.coding.checking.usage import reads
 from anneal.features.coding.folders import top_of
 from anneal.features.coding.functions import proved
+from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.syntax import bases_in, constructs
 from anneal.features.git import git
 from anneal.model.rule import Rule
@@ -62,6 +64,8 @@ class Project:
     """The paths that count as changed although they were last touched before `since`."""
     earlier_commands: Sequence[tuple[float, str]] = ()
     """Those of work that has been checked. Before a call they count too, if no file has been touched since."""
+    looks: Sequence[dict[str, Any]] | None = None
+    """The arguments of the session's calls that may have shown a file, where those are known."""
     hindrances: dict[str, str] = field(default_factory=dict, init=False)
     """Why a fact could not be found, by the last key of its path."""
     unread: list[str] = field(default_factory=list, init=False)
@@ -129,6 +133,8 @@ class Project:
         match path:
             case ["passes", command]:
                 facts.setdefault("passes", {})[command] = self._passes(command)
+            case ["has_read", file] if self.looks is not None:
+                facts.setdefault("has_read", {})[file] = self._has_read(file)
             case ["judged", model, rule] if (verdict := self._judged(model, rule)) is not None:
                 facts.setdefault("judged", {}).setdefault(model, {})[rule] = verdict
             case [name, *_] if name in changes.FACTS:
@@ -248,6 +254,13 @@ class Project:
         """When the file last changed. For a deleted file, that is the time of its folder."""
         file = self.root / path
         return next(each for each in (file, *file.parents) if os.path.lexists(each)).lstat().st_ctime
+
+    def _has_read(self, path: str) -> bool:
+        """A file that is not there cannot be read, and must not hold the work up."""
+        return not (self.root / path).is_file() or any(
+            args.get("file_path") == path or reads(args.get("command"), path, CallPlace.of(args)) is True
+            for args in self.looks or ()
+        )
 
     def _passes(self, command: str) -> bool:
         """No shell is involved, so the text that was approved is all that runs."""

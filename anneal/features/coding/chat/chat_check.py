@@ -15,6 +15,7 @@ _LIMITS = ("max_lines", "max_width", "message_length", "branch_prefix")
 _TOLD_APART_BY_OTHER = (
     "new_files_have",
     *("never_add", "always_pass", "run_before", "run_after", "change_with", "message_without", "message_like"),
+    "read_first",
     *_ON_CODE,
     *_LIMITS,
 )

@@ -12,7 +12,17 @@ from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck, with_partners
 from anneal.features.coding.chat.detector import MAX_SENTENCE
 from anneal.features.coding.chat.kinds import EMOJI
-from anneal.features.coding.chat.reading import bans, chinese, clauses, conventions, duties, figures, moods, rejections
+from anneal.features.coding.chat.reading import (
+    bans,
+    chinese,
+    clauses,
+    conventions,
+    duties,
+    figures,
+    moods,
+    process,
+    rejections,
+)
 from anneal.features.coding.chat.reading.bans import REST
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unmasked, without
 from anneal.features.coding.chat.reading.provisos import Provisos, peeled
@@ -42,6 +52,7 @@ def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list
     standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, sequel))
     found = _read(plain(sentence), standing, is_told=not under)
     found = rejections.completed(found, plain(sentence), standing)
+    found = process.completed(found, plain(sentence), [plain(line[:MAX_SENTENCE]) for line in under])
     found = [REST if clauses.lifts(sequel, check.subject) else check for check in found]
     if all(check.kind == "hint" for check in found):
         found = [whole]

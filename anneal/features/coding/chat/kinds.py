@@ -28,6 +28,9 @@ KINDS = {
     "run_after": "as run_first, but only where a path has changed that one of the globs in `other` matches",
     "run_before": "the commands that `other` lists (git commit, git push, gh pr create) are refused until `subject` "
     f"has succeeded since the last edit; it is {_X}",
+    "read_first": "an edit of the paths that `other` lists, or of any if it is empty, is refused until the agent has "
+    "read the file `subject`",
+    "only_on_branch": "the command `subject` is refused except on the branches that `other` lists",
     "passes": "at the finish, the command `subject` is run and must succeed",
     "never_push": "no push to the branches that `subject` lists",
     "never_force_push": "no forced push to the branches that `subject` lists",

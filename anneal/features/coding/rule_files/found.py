@@ -10,6 +10,7 @@ from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.compiler import CompiledRule, admitted, completed, has_hint, is_checked
 from anneal.features.coding.chat.forms import checks_in
 from anneal.features.coding.chat.model_checks import JudgeModel, Unformed, ask_about
+from anneal.features.coding.rule_files import commands
 from anneal.features.coding.rule_files.markdown import Statement
 from anneal.features.coding.rule_files.scopes import narrowed
 from anneal.features.coding.rule_files.sources import RuleFile
@@ -50,11 +51,12 @@ class FoundRule:
 def rules_in(files: Sequence[RuleFile], progress: Progress) -> list[FoundRule]:
     """By the forms alone."""
     statements = [(file, each) for file in files for each in file.statements if each.role != "example"]
+    own = {file.name: commands.named_in(file.statements) for file in files}
     found = []
     for done, (file, statement) in enumerate(statements):
         progress("Reading the rules", done, len(statements))
         if checks := _checks(statement):
-            found.append(FoundRule(file, statement, checks))
+            found.append(FoundRule(file, statement, [commands.meant(check, own[file.name]) for check in checks]))
     return found
 
 

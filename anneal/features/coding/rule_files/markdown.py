@@ -163,7 +163,7 @@ class _Walk:
         is_title = is_label and len(last.words) < 60 and not found and not last.words.endswith(".")
         if is_item and last.role == "rule" and re.search(r"[`\d]", last.words):
             is_title = False
-        is_lead = wording.plain(last.words).endswith((":", "：")) or is_title
+        is_lead = wording.plain(last.words).endswith((":", "：")) or is_title or wording.points_below(last.words)
         if is_lead and last.role == "rule" and not is_label and not self._is_carried_on(after, last.words):
             is_lead = False
         return [*found, replace(last, role="lead") if is_lead and last.role != "example" else last]
@@ -187,8 +187,17 @@ class _Walk:
     def _code(self, node: SyntaxTreeNode, line: int, leads: tuple[str, ...]) -> Iterator[Statement]:
         headings = tuple(self._headings.values())
         are_rules = _lists_commands(node, (*headings, *leads)[-1] if headings or leads else "")
-        begun = ""
+        is_shell = node.type == "fence" and node.info.strip().lower() in _SHELLS
+        begun, comment = "", ""
         for number, text in enumerate(node.content.split("\n"), line):
+            # In a block of commands, a comment may give an order: for its own line, or for those up to the next gap.
+            code, _, remark = (part.strip() for part in f" {text}".partition(" # "))
+            is_order = is_shell and not are_rules and wording.demands_a_run(remark)
+            comment = comment if code else remark * is_order
+            if is_order or comment:
+                words = remark if not code else f"`{code}` — {remark}" if is_order else f"`{code}`"
+                yield Statement(number, words, "rule", headings, (*leads, f"{comment}:") if code and comment else leads)
+                continue
             if are_rules and text.endswith("\\"):
                 begun += text[:-1] + "\n"
                 continue
@@ -206,6 +215,9 @@ class _Walk:
         sided = [at for at, title in enumerate(titles) if at in against or _IN_FAVOUR.match(wording.plain(title))]
         for row in rows:
             line, cells = offset + (row.map[0] if row.map else 0) + 1, [_text(cell) for cell in row.children]
+            if duty := wording.duty_in(titles, cells):
+                yield Statement(line, duty, "rule", tuple(self._headings.values()))
+                continue
             if not against:
                 # The first cell says what the others are about.
                 for at, cell in enumerate(cells):
@@ -238,5 +250,5 @@ def _items(node: SyntaxTreeNode) -> list[str]:
 def _lists_commands(node: SyntaxTreeNode, lead: str) -> bool:
     """Whether a block of code completes the rule that leads in to it, and is not an example."""
     language = node.info.strip().lower() if node.type == "fence" else ""
-    is_open = not wording.plain(lead).endswith(".")
+    is_open = not wording.plain(lead).endswith(".") or wording.points_below(lead)
     return language in _SHELLS and is_open and wording.insists(lead) and not _CONTRAST.search(node.content)

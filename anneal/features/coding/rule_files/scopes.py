@@ -1,5 +1,6 @@
 """Narrowing a check to the part of the project that its file is for."""
 
+import posixpath
 from dataclasses import replace
 
 from anneal.features.coding.chat.checks import ChatCheck
@@ -22,6 +23,11 @@ def narrowed(check: ChatCheck, file: RuleFile) -> ChatCheck | None:
     if check.kind in ("hint", "permit") and globs:
         text = check.subject if check.kind == "hint" else check.words
         return ChatCheck("hint", f"For {globs}: {text}", words=check.words)
+    if check.kind == "read_first":
+        document = posixpath.normpath(
+            check.subject if check.subject.startswith(f"{folder}/") else posixpath.join(folder, check.subject)
+        )
+        return replace(check, subject=document, other=_each_inside(folder, check.other) if check.other else globs)
     if not folder:
         return check
     if check.kind == "change_with":

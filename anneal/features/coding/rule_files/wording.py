@@ -31,6 +31,7 @@ _INSISTS = re.compile(
     r"|disallowed|not (?:allowed|permitted|acceptable)|mandatory|required|(?:needs?|has|have) to|make sure|ensure"
     r"|off[- ]limits|read-only|instead of|rather than|under no circumstances|we (?:only )?use|may not|please"
     r"|before (?:you |each |every |any |a )?(?:commit|push|finish|submit|open|merg|creat|complet|mark)\w*"
+    r"|before (?:saying|claiming|declaring|considering|handing|calling|reporting)"
     r"|after (?:you |each |every |any )?(?:making|chang|edit|modif)\w*)\b|[❌🚫⛔]"
     r"|不要|禁止|严禁|必须|务必|不得|不能|不许|不准|应该|应当|避免|始终|一律|请|优先|确保"
 )
@@ -45,6 +46,7 @@ _VERBS = """
     organise organize pass pin place prefer prefix preserve prioritise prioritize propose provide push put raise read
     rebase refactor refrain regenerate remember remove replace report respect respond return reuse review run sanitize
     separate set sign skip sort specify split squash start state stay stick stop store strive tell test think throw
+    dispatch execute load merge rebuild rerun re-run stage escalate publish
     treat try update use validate verify wait wrap write
 """
 _ORDERS = re.compile(
@@ -55,7 +57,8 @@ _ORDERS = re.compile(
 _OF_RULES = re.compile(
     r"(?i)\b(?:rules?|conventions?|guidelines?|style|standards?|polic(?:y|ies)|principles?|constraints?|requirements"
     r"|practices|boundaries|restrictions|guardrails|checklist|do'?s|don'?ts|do|ask first|anti-?patterns|important"
-    r"|critical)\b|规则|规范|约定"
+    r"|critical|invariants|escalate|(?:if|when) you (?:change|edit|touch|modify)"
+    r"|definition of done|commits?|branching)\b|规则|规范|约定"
 )
 _OF_EXAMPLES = re.compile(
     r"(?i)(?:(?:for|good|bad|an?|some|usage) )?(?:examples?|samples?|e\.g\.?)(?: \w+)?:?|示例:?|例如:?"
@@ -117,6 +120,32 @@ def limits(text: str) -> bool:
 
 def is_order(text: str) -> bool:
     return insists(text) or _ORDERS.search(_prose(text)) is not None
+
+
+def points_below(text: str) -> bool:
+    """As "Run all of these before you push." does, though it ends like a whole sentence."""
+    return re.search(r"(?i)\b(?:run|pass) (?:all (?:of )?)?(?:these|the following)\b", _prose(text)) is not None
+
+
+def demands_a_run(comment: str) -> bool:
+    """Whether a comment on a command says when it has to be run."""
+    is_timed = re.search(r"(?i)\b(?:before|after)\b", comment) and insists(comment)
+    return bool(is_timed and re.search(r"(?i)^before|^after|\b(?:run|must|always|required)\b", comment))
+
+
+def duty_in(titles: list[str], cells: list[str]) -> str | None:
+    """As a sentence, a row of a table that says what to run or to read for a change."""
+    changed, read, run = (
+        next((cell for title, cell in zip(titles, cells, strict=True) if re.search(words, plain(title))), "")
+        for words in (
+            r"(?i)\b(?:if|when|before|after|you|what|files?)\b.*\b(?:chang|touch|edit|modif|work)|^changed?\b",
+            r"(?i)\bread\b",
+            r"(?i)\b(?:run|commands?|checks?|verify|verification|validation)\b",
+        )
+    )
+    if changed and read and read != changed:
+        return f"Read {read} before changing {changed}"
+    return f"After changing {changed}, run {run}" if changed and run != changed and run.startswith("`") else None
 
 
 def announces_rules(title: str) -> bool:

@@ -19,6 +19,7 @@ generated | gen/;  ask_edit | config/;  never_read | .env;  only_new | migration
 leave_no | *.log;  must_exist | LICENSE;  change_with | CHANGELOG.md;  never_skip_tests | the tests
 keep_tests | the tests;  ask_dependency | any;  never_dependency | lodash;  never_code | console.log | !tests
 never_comment | @ts-ignore;  never_use | lodash;  never_construct | any type;  max_lines | 300;  max_width | 100
+read_first | docs/api.md | api/;  only_on_branch | make release | main
 never_call | print;  never_import | os;  never_catch | bare;  only_raise | AppError;  never_edit_generated | any
 """
 

@@ -5,6 +5,7 @@ import shlex
 
 from anneal.errors import InputError
 from anneal.features.coding.chat.bodies.parts import (
+    EDITORS,
     Builder,
     PatchBody,
     at_finish,
@@ -12,14 +13,17 @@ from anneal.features.coding.chat.bodies.parts import (
     file_among,
     files_meant,
     in_project,
+    inside_project,
     literal,
     on_command,
 )
-from anneal.features.coding.chat.chat_check import ChatCheck, ways_round
+from anneal.features.coding.chat.chat_check import ChatCheck, path_like, ways_round
 from anneal.features.coding.checking.languages import members
 from anneal.features.coding.checking.usage import FAMILY_NAMES, rivals_of, sample_install
 from anneal.features.coding.functions import FAMILIES
 from anneal.services.settings import ChatSettings
+
+_SWITCHES = ("switch", "checkout")
 
 
 def _other(check: ChatCheck) -> str:
@@ -92,6 +96,30 @@ def _run_before(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     return PatchBody({"tool": chat.tool}, f"({early}) and not {has_run}", bad, good, advice)
 
 
+def _only_on_branch(check: ChatCheck, chat: ChatSettings) -> PatchBody:
+    branches = members(_other(check))
+    when = f"runs({command_of(chat)}, {literal(check.subject)})"
+    when += "".join(f" and args.place.branch != {literal(branch)}" for branch in branches)
+    # A line that changes the branch may well change to the right one.
+    when += "".join(f" and not runs({command_of(chat)}, {literal(f'git {way} {branches[0]}')})" for way in _SWITCHES)
+    bad, good = (
+        {"args": {chat.argument: check.subject, "place": {"branch": name}}}
+        for name in (f"not-{branches[0]}", branches[0])
+    )
+    return PatchBody({"tool": chat.tool}, when, bad, good, f"Run it only on {' or '.join(branches)}.")
+
+
+def _read_first(check: ChatCheck, chat: ChatSettings) -> PatchBody:
+    document, globs = inside_project(check.subject), members(check.other) or ["*"]
+    edits = " or ".join(
+        f"glob(args.file_path, {glob}) or edits_by_hand({command_of(chat)}, {glob})" for glob in map(literal, globs)
+    )
+    call = {"tool": "Edit", "args": {"file_path": path_like(globs[0])}}
+    bad, good = (call | in_project({"has_read": {document: answer}}) for answer in (False, True))
+    when = f"({edits}) and not context.project.has_read[{literal(document)}]"
+    return PatchBody({"tool": [chat.tool, *EDITORS]}, when, bad, good, f"Read {document}, and then try again.")
+
+
 def _passes(check: ChatCheck, _: ChatSettings) -> PatchBody:
     if re.search(r"[;&|<>`\n]|\$\(", check.subject):
         raise InputError("a command that is run as a check gets no shell", hint="put it in a script")
@@ -107,5 +135,7 @@ BUILDERS: dict[str, Builder] = {
     "only_manager": _only_manager,
     "only_on": _only_on,
     "run_before": _run_before,
+    "only_on_branch": _only_on_branch,
+    "read_first": _read_first,
     "passes": _passes,
 }

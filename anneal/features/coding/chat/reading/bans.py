@@ -8,6 +8,7 @@ from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.kinds import ANY, EMOJI
 from anneal.features.coding.chat.reading import code, files, git
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, unquoted
+from anneal.features.coding.chat.reading.occasions import paths_in
 from anneal.features.coding.chat.reading.provisos import FINISH, MESSAGES, UNSEEN, Provisos, peeled
 
 REST = ChatCheck("hint", "")
@@ -166,6 +167,8 @@ def _act(verb: str, thing: str, given: Provisos) -> list[ChatCheck]:
         return [ChatCheck("never_run", "rm"), REST]
     if verb == "make" and not has("commits?", thing):
         return []
+    if verb == "edit" and given.consent and fits(r"\w+ (?:definitions|schemas?)", thing):
+        return [ChatCheck("protect", path) for path in paths_in(thing)[0]]
     return git.banned(verb, thing) or files.banned(verb, thing) or code.banned(verb, thing)
 
 

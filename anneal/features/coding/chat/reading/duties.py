@@ -19,6 +19,7 @@ _PURPOSE = (
     r"|apply|sync|rebuild)|and (?:fix|resolve|address|make sure|ensure|confirm|verify|commit the))\b"
     r"(?:(?! (?:before|after|if|when|whenever|unless|only|except|for)\b).)*"
 )
+_TOOL_SHELLS = r"^(?:mise (?:exec|x) --|nix develop (?:-c|--command)|direnv exec \.|devbox run --) "
 _CHECKING = r"test|lint|fmt|format|check|clippy|vet|tsc|mypy|pyright|ruff|prettier|pre-commit|verify"
 
 
@@ -63,6 +64,8 @@ def _demanded(clause: str, given: Provisos, is_firm: bool) -> list[ChatCheck]:
     ):
         is_demanded = found[1] or found[3] or is_timed
         return _checks(found[2], given, must_pass=True) if is_demanded else []
+    if fits(r"re-?run|run|execute|use", clause):  # "Before committing, run:" names nothing
+        return []
     listed = without(r"^(?:re-?run|run|execute|use) ", clause)
     listed = re.sub(r"(?i)\bbuild the project\b", "the build", listed)
     if is_timed and (
@@ -96,10 +99,16 @@ def _checks(listed: str, given: Provisos, *, must_pass: bool = False, is_run: bo
         )
         if not name and has(subjects.NARROWING, member):
             return []
-        for command in name.split(" && ") if name else [""]:
-            if not command.startswith("cd "):
-                checks += _timed(command, given, must_pass and "&&" not in (name or "")) if command else [REST]
+        checks += timed(name, given, must_pass=must_pass) if name else [REST]
     return checks if any(check != REST for check in checks) else []
+
+
+def timed(line: str, given: Provisos, *, must_pass: bool = False) -> list[ChatCheck]:
+    """Each command of `a && b` is demanded. What only sets up its tools is not, unless ANNEAL is to run it."""
+    if must_pass and "&&" not in line and not (set(given.moments) - {FINISH} or given.after):
+        return _timed(line, given, True)
+    commands = [without(_TOOL_SHELLS, command) for command in line.split(" && ") if not command.startswith("cd ")]
+    return [check for command in commands for check in _timed(command, given, False)]
 
 
 def _timed(command: str, given: Provisos, must_pass: bool) -> list[ChatCheck]:

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.reading.markup import fits, has, unquoted, without
+from anneal.features.coding.chat.reading.occasions import CHANGING, FINISH, moment_of, paths_in
 
-FINISH = "finish"
+__all__ = ["FINISH", "LANGUAGES", "LEAVE", "MESSAGES", "PERSON", "PR", "UNSEEN", "Provisos", "peeled", "proviso"]
+
 UNSEEN = "?"
 """One of several moments or places, which no check sees."""
 MESSAGES = ("commit", "pr")
@@ -34,6 +36,10 @@ _CONSENT = (
     rf"(?:{_ASKED}|{LEAVE}|(?:i|{PERSON}) (?:has |have )?{_CLEAR}(?:asks?|asked|says?|tells?|requests?|requested"
     r"|instructs?|approves?|approved|confirms?))"
     rf"(?: (?:you|to|for|it|them|one|that|so|do|otherwise|explicitly|first|by {PERSON}))*"
+    # Whoever is to ask and in whatever words, as long as no other way out is named.
+    r"|(?:unless|until) (?:(?!or )[\w']+ ){0,8}(?:ask(?:s|ed)?|request(?:s|ed)|instruct(?:s|ed)|approve[sd]|told)"
+    r"(?: (?!or )[\w']+){0,7}"
+    rf"|without (?:(?!or )[\w'-]+,? ){{0,4}}(?:{LEAVE}|decision|say-so)(?: (?:from|in|for) (?:the|this|that) [\w ]+)?"
     r"|on your own(?: initiative)?|automatically|autonomously|proactively|unprompted|unasked"
 )
 _EMPHASIS = (
@@ -43,6 +49,8 @@ _EMPHASIS = (
     r"(?:(?:git )?repo(?:sitory)?|project"
     r"|codebase|monorepo)|(?:to|into|in) (?:git|version control|source control)|behind|(?:lying )?around|anywhere"
     r"|under any circumstances?|for any reason|no exceptions?|at all costs|entirely|completely|whatsoever|of any kind"
+    r"|(?:in order |so as )?to (?:avoid|prevent) (?:[\w-]+ )?(?:conflicts|data loss|\w+ing [\w -]+)"
+    r"|(?:in|during) (?:this|an agent|your) (?:environment|session|workspace)|as an agent|on my behalf"
     r"|at any time|at all times|without exception|yourself|locally|every time|each time|successfully|cleanly"
 )
 _EXCUSE = (
@@ -73,7 +81,7 @@ _BEFORE = {
     rf"|(?:say|tell|consider|declar|mark|call|claim|report)(?:e|ing)?(?: me)?{_WORK}(?: you're| you are| it's| is)? "
     rf"(?:{_OVER}|completion|success)": FINISH,
 }
-_CHANGING = r"(?:chang|modify|edit|updat|touch|writ)(?:ed?|ing)?"
+_CHANGING = rf"(?:(?:add|remov|delet|renam)(?:e|ing)?(?:,| or| and|, or) )*{CHANGING}(?: or (?:add|remov)(?:e|ing)?)?"
 _CHANGES = r"(?:changes?|edits?|modifications?)"
 
 
@@ -150,7 +158,7 @@ def _moments(phrase: str) -> list[str]:
     if not (found := fits(r"(?:before|prior to) (?:you(?:'re| are)? )?(.+)", phrase)):
         return []
     acts = subjects.members(found[1])
-    moments = [next((to for form, to in _BEFORE.items() if fits(form, act)), UNSEEN) for act in acts]
+    moments = [next((to for form, to in _BEFORE.items() if fits(form, act)), moment_of(act) or UNSEEN) for act in acts]
     # "before committing or publishing" has one moment that is seen, but "before committing or pushing docs" has none.
     is_clear = all(
         moment != UNSEEN or fits(r"\w+ing(?: for review)?", act) for act, moment in zip(acts, moments, strict=True)
@@ -174,16 +182,11 @@ def _changed(phrase: str) -> tuple[str, ...]:
     for form in (
         rf"(?:you )?{_CHANGING} (.+)",
         rf"{_EVERY}{_CHANGES} (?:to|in|under|of) (.+)",
-        rf"{_EVERY}(.+?) (?:{_CHANGES}|(?:is|are|has|have) (?:changed|modified|edited))",
+        rf"{_EVERY}(.+?) (?:{_CHANGES}|(?:is|are|has|have|was|were) (?:changed|modified|edited|updated))",
     ):
         if found := fits(rf"(?:after|whenever|when|if|any ?time) {form}", phrase):
-            return tuple(subjects.each(found[1], lambda name: subjects.path(name) or _sources(name)))
+            return tuple(paths_in(found[1])[0])
     return ()
-
-
-def _sources(phrase: str) -> str | None:
-    endings = {"python": "*.py", "rust": "*.rs", "go": "*.go", "typescript": "*.ts, *.tsx", "swift": "*.swift"}
-    return endings.get(without(rf"^{_EVERY}| (?:code|files?|sources?)$", phrase).lower())
 
 
 def _exempt(phrase: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 
 from anneal.features.coding.chat import subjects
-from anneal.features.coding.chat.reading.markup import SPAN, fits, has
+from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unmasked
 from anneal.features.coding.chat.reading.provisos import LEAVE, PR, Provisos, peeled
 
 _USE = r"(?:(?:always|only|must|should) )*(?:use|run|prefer|stick (?:to|with)|switch to|go with|call|import)(?: only)?"
@@ -44,6 +44,18 @@ _WAYS = (
     ),
     (rf"(?:do not|never) ({_ACTS}) (?:if|when|while) (.+?) (?:fails?|(?:is|are) failing)", r"run \2 before \1"),
     (r"(?:do not|never) skip (?:running )?(.+ before .+)", r"run \1"),
+    (
+        r"(?:do not|never) skip (?:the )?(lint(?:ing|er)|formatting|type[- ]?check(?:ing|s)?)",
+        r"run \1 before finishing",
+    ),
+    (r"(?:do not|never) (?:develop|code) ((?:directly )?on .+)", r"never work \1"),
+    (
+        r"ask before (?:a|the|any|your) change (?:touches|modifies|requires (?:modifying|changing)) (.+)",
+        r"ask before editing \1",
+    ),
+    (r"ask before (?:any )?new ((?:\S+ )?(?:dependencies|packages))", r"ask before adding \1"),
+    (rf"ask before ({SPAN}) (?:changes|edits|modifications)", r"ask before editing \1"),
+    (r"(?:ask|check with me|confirm)(?: \w+){0,2} first (?:before|if you need to|to) (.+)", r"ask before \1"),
     (r"run (.+?),? and (?:make sure|ensure|verify) (?:that )?(?:it|they) pass(?:es)?( .+)", r"run \1\2"),
     (
         r"(?:all |new |your |the )*(?:code|changes|commits) (?:must|should) pass (.+?)((?: with.*?)?)((?: before .+)?)",
@@ -93,6 +105,8 @@ _WAYS = (
 
 def rephrased(clause: str, *, may_prefer: bool) -> list[str]:
     """`may_prefer` says that "prefer X over Y" is meant as a ban, as it is when said to correct an agent."""
+    if moved := _without_cd(clause):
+        return moved
     if found := fits(rf"(?:(?:this (?:project|repo\w*) uses)|{_USE}) (.+?),? {_NOT} (?:use |using )?(.+)", clause):
         is_firm = may_prefer or not fits("prefer .*", clause) or has(subjects.MANAGERS, found[1].strip("`"))
         if is_firm and is_general(found[1]):
@@ -106,6 +120,19 @@ def rephrased(clause: str, *, may_prefer: bool) -> list[str]:
         if found := fits(form, clause):
             return [found.expand(order) for order in orders.split("|")]
     return [clause]
+
+
+def _without_cd(clause: str) -> list[str]:
+    """A ban on `cd <dir> && ...` is one on that pair of commands, with the program of what is offered in its place."""
+    found = fits(
+        r"(?:use `(\w+) [^`]*`,? (?:not|never|instead of|rather than)|(?:do not|never) use|avoid) "
+        r"`cd (?:<[^`]*>|\w*dir\w*|path|X|\.\.\.) && ?(\w[\w -]*)?(?:<[^`]*>|\.\.\.)?`",
+        unmasked(clause),
+    )
+    if not found:
+        return []
+    program = (found[2] or found[1] or "").strip()
+    return ["never run " + plain("`cd`" if program in ("", "cmd", "command") else f"`cd * && {program}`")]
 
 
 def is_general(wanted: str) -> bool:

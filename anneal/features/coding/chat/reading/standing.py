@@ -20,7 +20,9 @@ _LEADS = {
     rf"|(?:{_THESE}|the following) (?:is|are) (?:\w+ly )?{_BANNED}(?: across the repo)?": "never",
     rf"(?:(?:{_THESE}|actions|commands|operations|things) (?:that )?)?(?:requires?|requiring|needs?) "
     rf"(?:\w+ ){{0,2}}{LEAVE}"
-    rf"|(?:always )?ask(?: me| the user)? first|{LEAVE} required|ask before doing": "ask before",
+    rf"|(?:always )?ask(?: me| the user)? first|{LEAVE} required|ask before doing"
+    r"|(?:escalate|(?:stop and )?ask|check in|confirm)(?: (?:immediately|first|with|to|me|the user|a human))*"
+    r"(?: (?:if|when|before|for))?|ask first \w+ (?:these|doing)": "ask before",
     r"always(?: do)?|do|do'?s|must(?: do)?": "always",
 }
 _RUN_THESE = (
@@ -33,7 +35,9 @@ GENERATED = r"(?:auto-?|re)?generat\w+|built|compiled|overwritten|managed by|syn
 _MOMENTS = {
     r"(before .+) check(?:list|s)": r"\1",
     r"pre-?(commit|push|pr) (?:check\w*|requirements|steps|verification|validation)": r"before \1",
-    r"definition of done|after everything is done|(?:mandatory|required) (?:validation|verification|checks"
+    r"(?:pr|pull request) checklist": "before a pr",
+    r"commit checklist": "before commit",
+    r"definition of done|done means|after everything is done|(?:mandatory|required) (?:validation|verification|checks"
     r"|quality gates)"
     r"(?: steps)?|(?:task )?completion (?:checklist|requirements|criteria)": "before finishing",
 }
