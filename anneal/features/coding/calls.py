@@ -76,8 +76,7 @@ def judged_calls(
 def _described(place: CallPlace, command: str, needs_stages: Callable[[], bool]) -> dict[str, Any]:
     lookup = DiskLookup(place)
     place = place._replace(digest=digest_of(command), changes=lookup.changed_by(command))
-    if "git" in command:
-        place = place._replace(branch=branch_at(place.folder))
+    place = place._replace(branch=branch_at(place.folder))
     if staged(command) and needs_stages():
         place = place._replace(stages=lookup.staged_by(command))
     place = place._replace(partial=lookup.is_partial)

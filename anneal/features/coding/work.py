@@ -23,12 +23,16 @@ class OpenWork:
     """The sub-agents that have worked here, and None for the main agent."""
     all_commands: list[tuple[float, str]] = field(default_factory=list)
     """With those of the session's earlier work: a user may ask for the commit a turn after the tests were run."""
+    looks: list[dict[str, Any]] = field(default_factory=list)
+    """The arguments of all the session's successful `Read`, `Write` and `Bash` calls."""
 
     def project(self) -> Project:
         if self.base is None and self.since:  # a worktree that was entered during the turn
             self.base = commit_of(self.root, f"HEAD@{{{int(self.since) - 1}}}")
         earlier, carried = self.all_commands[: len(self.all_commands) - len(self.commands)], frozenset(self.carried)
-        return Project(self.root, self.base, self.since, self.commands, carried=carried, earlier_commands=earlier)
+        return Project(
+            self.root, self.base, self.since, self.commands, carried=carried, earlier_commands=earlier, looks=self.looks
+        )
 
     def to_carry(self, idle_since: float | None) -> dict[str, Any]:
         """For the next turn. What has changed while the agent was idle is the user's own doing."""
@@ -46,6 +50,7 @@ class UncheckedWork:
         self._began = 0.0
         self._checked: dict[str, tuple[float, str | None]] = {}
         self._successes: dict[str, list[tuple[float, str]]] = {}
+        self._looks: list[dict[str, Any]] = []
         self._runs_in: dict[str | None, list[str]] = {}
         for step in steps:
             self._follow(step, step.get("root") or str(project))
@@ -56,6 +61,7 @@ class UncheckedWork:
             since, base = self._checked.get(str(root), (self._began, None))
             self.open[str(root)] = OpenWork(Path(root), since, base)
         self.open[str(root)].all_commands = self._successes.setdefault(str(root), [])
+        self.open[str(root)].looks = self._looks
         return self.open[str(root)]
 
     def _follow(self, step: dict[str, Any], root: str) -> None:
@@ -71,6 +77,8 @@ class UncheckedWork:
             case "judged" | "call" | "failed" | "started":
                 for place in step.get("roots", [root]):
                     self.at(place).agents.add(step.get("agent"))
+                if step["kind"] == "call" and step["tool"] in ("Read", "Write", "Bash"):
+                    self._looks.append(step["args"])
                 if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:
                     line = str(step["args"].get("command", "") if step.get("proved") is None else step["proved"])
                     success = step.get("began", step["time"]), MASKED.sub(lambda token: self._word_for(token[0]), line)

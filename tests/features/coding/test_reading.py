@@ -102,7 +102,7 @@ HINTS = [
     "Domain layer >> Never import `requests`",
     "Adding a language >> Run `make locales` before committing",
     "Run `make a` or `make b` before committing",
-    "Run `pytest <file>` before committing",
+    "Run `node <script>` before committing",
     "Otherwise, run `make quick` before you finish",
     "Return plain values from handlers, don't use `wrap()`",
     "Use `paths.get()` for the daemon's files — never call `os.getcwd()`",

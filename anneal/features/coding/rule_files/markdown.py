@@ -13,6 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from anneal.errors import InputError
 from anneal.features.coding.rule_files import wording
+from anneal.features.coding.rule_files.blocks import rules_in_block
 
 MAX_NESTING = 100  # the parser drops what lies deeper; a level of a list takes two
 
@@ -182,6 +183,8 @@ class _Walk:
         is_announced = is_listed and (
             wording.limits(words) or any(map(wording.announces_rules, (*headings[-1:], *leads)))
         )
+        # Under a section of rules, a statement that sets a limit is one, listed or not. The title is no such section.
+        is_announced |= len(headings) > 1 and wording.announces_rules(headings[-1]) and wording.limits(words)
         return replace(statement, role="rule") if is_announced or wording.is_order(words) else statement
 
     def _code(self, node: SyntaxTreeNode, line: int, leads: tuple[str, ...]) -> Iterator[Statement]:
@@ -189,7 +192,12 @@ class _Walk:
         are_rules = _lists_commands(node, (*headings, *leads)[-1] if headings or leads else "")
         is_shell = node.type == "fence" and node.info.strip().lower() in _SHELLS
         begun, comment = "", ""
-        for number, text in enumerate(node.content.split("\n"), line):
+        lines = node.content.split("\n")
+        stated = dict(rules_in_block(lines, (*headings, *leads)))
+        for number, text in enumerate(lines, line):
+            if words := stated.get(number - line):
+                yield Statement(number, words, "rule")
+                continue
             # In a block of commands, a comment may give an order: for its own line, or for those up to the next gap.
             code, _, remark = (part.strip() for part in f" {text}".partition(" # "))
             is_order = is_shell and not are_rules and wording.demands_a_run(remark)

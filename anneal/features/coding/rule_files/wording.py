@@ -32,6 +32,7 @@ _INSISTS = re.compile(
     r"|off[- ]limits|read-only|instead of|rather than|under no circumstances|we (?:only )?use|may not|please"
     r"|before (?:you |each |every |any |a )?(?:commit|push|finish|submit|open|merg|creat|complet|mark)\w*"
     r"|before (?:saying|claiming|declaring|considering|handing|calling|reporting)"
+    r"|not (?:done|complete|finished) until|only (?:when|if)"
     r"|after (?:you |each |every |any )?(?:making|chang|edit|modif)\w*)\b|[❌🚫⛔]"
     r"|不要|禁止|严禁|必须|务必|不得|不能|不许|不准|应该|应当|避免|始终|一律|请|优先|确保"
 )
@@ -50,7 +51,7 @@ _VERBS = """
     treat try update use validate verify wait wrap write
 """
 _ORDERS = re.compile(
-    r"(?i)(?:^|[:;] | [-–—] |^(?:if|when|whenever|for|before|after|in|on|while|once)\b[^,]{0,200}, )"
+    r"(?i)(?:^|[:;] | [-–—] |, (?=use |run )|^(?:if|when|whenever|for|before|after|in|on|while|once)\b[^,]{0,200}, )"
     r"(?:(?:also|then|just|first|now) )?"
     rf"(?:(?:{'|'.join(_VERBS.split())}) (?![-–—(]|(?:is|are|has|have)\b)|使用|运行|保持)"
 )
@@ -143,6 +144,8 @@ def duty_in(titles: list[str], cells: list[str]) -> str | None:
             r"(?i)\b(?:run|commands?|checks?|verify|verification|validation)\b",
         )
     )
+    if run.startswith("`") and (note := next(filter(demands_a_run, map(plain, cells)), None)) and not changed:
+        return f"{run} — {note}"
     if changed and read and read != changed:
         return f"Read {read} before changing {changed}"
     return f"After changing {changed}, run {run}" if changed and run != changed and run.startswith("`") else None

@@ -13,7 +13,10 @@ _ORDER = (
     r"|must(?! not be| never be))\b"
 )
 _VERB = r"(?:use|run|clean|delete|remove|leave|stop|create|open|fix|edit|let|update|regenerate|add|write)\b"
-_REASON = r"(?:because|since|so|as (?:it|they|this)|which|it's|it is|they're|they are|it \w+s|it will|otherwise)\b"
+_REASON = (
+    r"(?:because|since|so|as (?:it|they|this)|which|it's|it is|they're|they are|it \w+s|it will|otherwise"
+    r"|other agents)\b"
+)
 _CUT = re.compile(
     r"(?i) — |[;:] |(?<!e\.g)(?<!i\.e)(?<!etc)(?<!\s)[.!] |。|,? (?=because |since |as (?:it|they|this) )|, "
     rf"(?={_REASON})|, (?=no )"
@@ -101,6 +104,8 @@ def bracketed_bans(clause: str) -> list[str]:
 def is_exception(clause: str) -> bool:
     """Whether words that were not understood may lift a rule beside them."""
     clause = re.sub(_NO_EXCEPTION, "", clause)
+    if fits("(?:because|since) .*", clause):  # "because it is not A but B"
+        clause = re.sub(r"(?i)((?:\bnot|n't)\b[^.;]*)\bbut\b", r"\1", clause)
     return has(_EXCEPTION, clause) or bool(re.search("除非|除了|如果|可以", clause))
 
 

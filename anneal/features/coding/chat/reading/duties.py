@@ -11,7 +11,7 @@ from anneal.features.coding.chat.reading.provisos import FINISH, UNSEEN, Proviso
 
 _ENSURE = r"(?:make sure|ensure|verify|check|confirm)(?: that)?"
 _PASS = r"(?:all |both |still )?(?:pass(?:es)?|succeeds?|(?:is|are|be|stays?|remains?) (?:green|clean|passing))"
-_CLEANLY = r"(?: (?:with(?:out| no| zero)) (?:any )?(?:errors|warnings|failures)(?: or warnings)?| clean)?"
+_CLEANLY = r"(?: (?:with(?:out| no| zero)) (?:any )?(?:errors|warnings|failures|issues)(?: or warnings)?| clean)?"
 _CODE = r"(?: (?:all |the |your )*(?:code|changes|files))?"
 _PURPOSE = (
     r",? (?:to (?:check|verify|ensure|catch|make sure|confirm|validate|format|fix|auto-?fix|lint|keep"
@@ -20,7 +20,7 @@ _PURPOSE = (
     r"(?:(?! (?:before|after|if|when|whenever|unless|only|except|for)\b).)*"
 )
 _TOOL_SHELLS = r"^(?:mise (?:exec|x) --|nix develop (?:-c|--command)|direnv exec \.|devbox run --) "
-_CHECKING = r"test|lint|fmt|format|check|clippy|vet|tsc|mypy|pyright|ruff|prettier|pre-commit|verify"
+CHECKING = r"test|lint|fmt|format|check|clippy|vet|tsc|mypy|pyright|ruff|prettier|pre-commit|verify"
 
 
 def demanded(clause: str, given: Provisos, *, is_firm: bool) -> list[ChatCheck]:
@@ -78,7 +78,7 @@ def _demanded(clause: str, given: Provisos, is_firm: bool) -> list[ChatCheck]:
     if is_timed:
         return _checks(listed, given, is_run=listed != clause)
     checks = _checks(listed, given, is_run=True) if is_firm and fits("run .*", clause) else []
-    return checks if all(re.search(_CHECKING, check.subject) for check in checks) and REST not in checks else []
+    return checks if all(re.search(CHECKING, check.subject) for check in checks) and REST not in checks else []
 
 
 def _checks(listed: str, given: Provisos, *, must_pass: bool = False, is_run: bool = False) -> list[ChatCheck]:

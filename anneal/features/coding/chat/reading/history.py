@@ -24,11 +24,13 @@ _TRAILER = r"[A-Z][a-z]+(?:-[A-Za-z]+)*-[Bb]y"
 
 def kept(text: str, above: str) -> list[ChatCheck]:
     """`above` has the nearest heading and lead-in, which may say that the sentence is about commits or branches."""
+    if checks := _on_branch(text):
+        return checks
     # A second order may have a condition of its own, which is none on the first.
     text = without(r", and (?:include|add|keep|make|use) .*\b(?:if|when)\b.*", text)
     if has(_DOUBT, without(_EXAMPLES, text)) or clauses.is_exception(without(r"\(?scope (?:is )?optional", text)):
         return []
-    return [*_messages(text, above), *_branch_names(text, above), *_trunk(text), *_on_branch(text)]
+    return [*_messages(text, above), *_branch_names(text, above), *_trunk(text), *_merges(text)]
 
 
 def _messages(text: str, above: str) -> list[ChatCheck]:
@@ -152,10 +154,20 @@ def _trunk(text: str) -> list[ChatCheck]:
     return []
 
 
+def _merges(text: str) -> list[ChatCheck]:
+    is_squashed = fits(
+        rf"(?:(?:always |use )*squash[- ](?:and[- ])?merges?(?: {PR})?(?: only| to keep .*| (?:in)?to \S+)?"
+        rf"|(?:all )?{PR} (?:are|must be) squash[- ]merged(?: — .*)?)\.?",
+        text,
+    )
+    others = ("--merge", "--rebase") if is_squashed else ()
+    return [ChatCheck("never_run", f"gh pr merge {way}", "gh pr merge --squash") for way in others]
+
+
 def _on_branch(text: str) -> list[ChatCheck]:
-    found = fits(rf"(only )?(?:run|use) ({SPAN}) (only )?(?:on|from) (?:the )?(\S+)(?: branch)?( only)?\.?", text)
+    found = fits(rf"(only )?(?:run|use) ({SPAN}) (only )?(?:on|from) (?:the )?(\S+?)(?: branch)?( only)?\.?", text)
     if not (found and (found[1] or found[3] or found[5]) and (command := subjects.command(found[2], is_run=True))):
         return []
-    branch = unquoted(found[4]) or found[4].rstrip(".")
+    branch = unquoted(found[4]) or found[4]
     is_branch = fits("main|master|develop|trunk", branch) or (has("branch", text) and unquoted(found[4]))
     return [ChatCheck("only_on_branch", command, branch)] if is_branch else []

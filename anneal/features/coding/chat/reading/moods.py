@@ -24,7 +24,7 @@ _MOODS = {
     ),
     "ask before": (
         r"(?:(?:must|should|always|stop and) )*"
-        rf"(?:(?:ask|check|confirm|consult|discuss)(?: with)?(?: {PERSON})?(?: for (?:\w+ )?{LEAVE})?"
+        rf"(?:(?:ask|check|confirm|consult|discuss)(?: with)?(?: {PERSON})?(?: for (?:\w+ ){{0,2}}{LEAVE})?"
         rf"|(?:get|obtain|request|require|wait for|seek) (?:\w+ ){{0,2}}{LEAVE}(?: from {PERSON})?)"
         r"(?: first)? (?:before|prior to)(?: you| ever)?"
     ),

@@ -28,6 +28,7 @@ _ANY_WORK = (
 _ENDINGS = {"python": "*.py", "rust": "*.rs", "go": "*.go", "typescript": "*.ts, *.tsx", "swift": "*.swift"}
 _ENDINGS |= {"proto": "*.proto", "protobuf": "*.proto", "kotlin": "*.kt", "java": "*.java", "dart": "*.dart"}
 _ENDINGS |= {"markdown": "*.md", "prisma": "*.prisma", "ruby": "*.rb", "terraform": "*.tf", "ts": "*.ts, *.tsx"}
+_ENDINGS |= dict.fromkeys(("js", "javascript"), "*.js, *.jsx")
 
 
 def moment_of(act: str) -> str | None:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.reading import clauses, history, moods, routines
 from anneal.features.coding.chat.reading.bans import REST
-from anneal.features.coding.chat.reading.markup import fits, has
+from anneal.features.coding.chat.reading.markup import fits, has, unmasked
 from anneal.features.coding.chat.reading.standing import Standing, within
 
 _RUNS = {"run_first", "run_before", "run_after", "passes"}
@@ -26,10 +27,31 @@ def completed(found: list[ChatCheck], text: str, under: Sequence[str]) -> list[C
         # A shape with more to it takes the place of plain Conventional Commits.
         if any(check.subject.startswith("^") for check in stated):
             found = [check for check in found if check.kind != "message_like"]
-        stated = [c for c in stated if c not in found and (c.kind not in kinds or c.bad or c.subject == "Claude")]
-        more += [*stated, *[REST] * (len(clauses.clauses(text)) > 1 or has("and", text))] if stated else []
+        stated = [c for c in stated if c not in found and (c.kind not in kinds or c.bad or c.kind == "message_without")]
+        more += (
+            [*stated, *[REST] * (len(clauses.clauses(text.partition(": ")[2] or text)) > 1 or has("and", text))]
+            if stated
+            else []
+        )
+    if not (standing.is_conditional or standing.is_about_a_part or kinds - {"hint"}):
+        more += _manager(text)
     is_read = any(check.kind != "hint" for check in found)
     return [*found, *more] if is_read or not more else more
+
+
+def _manager(text: str) -> list[ChatCheck]:
+    """Where it is only stated which one the project has. One with a rival beside it says nothing."""
+    words = unmasked(text).replace("`", "")
+    named = fits(
+        r"(?:package manager(?::| is| —)|(?:this|the) (?:project|repo\w*|monorepo) uses"
+        r"|use(?= .*\bpackage management))"
+        r" (npm|pnpm|yarn|bun|uv|poetry|pdm)((?:[@ ]v?\d[\d.x+]*)?(?:[.,]| \(| —| for | as | workspaces).*|)",
+        words,
+    )
+    if not named or has(f"{subjects.MANAGERS}|or|in|frontend|backend|runtime|scripts only|tests", named[2]):
+        return []
+    is_for_packages = not has("for|as", named[2]) or has("packages?|dependenc\\w+", named[2])
+    return [ChatCheck("only_manager", named[1].lower())] if is_for_packages and not clauses.is_exception(words) else []
 
 
 def _routines(text: str, under: Sequence[str]) -> list[ChatCheck]:

@@ -51,6 +51,7 @@ _EMPHASIS = (
     r"|under any circumstances?|for any reason|no exceptions?|at all costs|entirely|completely|whatsoever|of any kind"
     r"|(?:in order |so as )?to (?:avoid|prevent) (?:[\w-]+ )?(?:conflicts|data loss|\w+ing [\w -]+)"
     r"|(?:in|during) (?:this|an agent|your) (?:environment|session|workspace)|as an agent|on my behalf"
+    r"|during (?:development|agent sessions)|from (?:your|a local|this) machine"
     r"|at any time|at all times|without exception|yourself|locally|every time|each time|successfully|cleanly"
 )
 _EXCUSE = (

@@ -48,6 +48,19 @@ _WAYS = (
         r"(?:do not|never) skip (?:the )?(lint(?:ing|er)|formatting|type[- ]?check(?:ing|s)?)",
         r"run \1 before finishing",
     ),
+    (
+        r"(?:an? |the |your )?(?:task|work|change|feature) is (?:not (?:done|complete|finished) (?:until|unless)"
+        r"|(?:done|complete|finished) only (?:when|if|after)) (.+ pass(?:es)?)",
+        r"ensure \1 before finishing",
+    ),
+    (r"(?:every|each|any) (?:change|task) must pass (.+)", r"run \1 before finishing"),
+    (
+        r"(?:the user|i) (?:will )?(?:handles?|do(?:es)?|makes?) (?:all )?(?:the )?(?:git )?commits",
+        "ask before committing",
+    ),
+    (r"leave (committing|pushing|merging) to (?:me|the user)", r"ask before \1"),
+    (rf"ask before \w+ changes (?:to|in) ({SPAN})", r"ask before editing \1"),
+    (rf"(?:do not|never) use ({SPAN}) to (?:bypass|skip) [\w -]+ when (?:committing|pushing)", r"never use \1"),
     (r"(?:do not|never) (?:develop|code) ((?:directly )?on .+)", r"never work \1"),
     (
         r"ask before (?:a|the|any|your) change (?:touches|modifies|requires (?:modifying|changing)) (.+)",

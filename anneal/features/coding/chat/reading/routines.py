@@ -10,13 +10,14 @@ from anneal.features.coding.chat import subjects
 from anneal.features.coding.chat.checks import ChatCheck
 from anneal.features.coding.chat.reading import clauses, duties, moods
 from anneal.features.coding.chat.reading.bans import REST
-from anneal.features.coding.chat.reading.markup import SPAN, fits, has, without
+from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unmasked, without
 from anneal.features.coding.chat.reading.occasions import CHANGING, paths_in
 from anneal.features.coding.chat.reading.provisos import Provisos, proviso
 
 _DOUBT = (
     r"if|when|whenever|where|while|only|or|either|consider|may|might|can|could|try|prefer|never|not|avoid|skip|instead"
     r"|relevant|affected|applicable|appropriate|targeted|narrowest|smallest|touched|e\.g\.?|such as|like|example"
+    r"|(?:hooks?|ci|husky|lefthook|workflows?|jobs?|actions|they|checks|tests) (?:also )?(?:run|execute)|is run|are run"
     r"|automatically|will|runs|ask|user|before|after|usually|typically|for(?! (?:all|every|each|any|errors)\b)"
 )
 _DEMAND = r"(?:re-?)?run|running|execute|pass(?:es)?|succeeds?|green|ensure|make sure|verify|validate|regenerate"
@@ -63,23 +64,34 @@ def joined(text: str, line: str) -> str | None:
 def to_run(text: str, above: Provisos | None) -> list[ChatCheck]:
     if changed := fits(r"((?:any |all )?(?:changes?|edits?) (?:to|in|under) .+?) (?:requires?|needs?) (.+)", text):
         text = f"after {changed[1]}, run {changed[2]}"
-    given, rest = occasion_in(text) or (above, text)
+    own = occasion_in(text)
+    given, rest = own or (above, text)
     if not given or clauses.is_exception(rest) or has("if|when|once|only|otherwise", rest):
         return []
+    if own and "; " in text:  # the occasion is that of its own clause
+        checks = [check for part in text.split("; ") for check in to_run(part, None)]
+        return [*checks, REST] if checks else []
     # An explanation may follow the command, but what it says is no part of the demand.
     parts = re.split(r"(?<=`) — |; ", re.sub(_PURPOSE, "", rest))
     order = re.sub(r"(?<=`) \([^()]*\)", "", parts[0])
     is_bare = fits(rf"(?:[\w /-]{{1,30}}(?::| —) )?(?:{SPAN}(?:,? (?:and |then )?)?)+\.?", order.strip(" —"))
-    if _is_in_doubt(order) or not (is_bare or has(_DEMAND, order)):
+    is_used = own and has("use", order) and re.search(duties.CHECKING, unmasked(order))
+    if _is_in_doubt(" ".join(parts) if own and is_bare else order) or not (is_bare or is_used or has(_DEMAND, order)):
         return []
     checks = []
     for span in re.finditer(SPAN, order):
         is_run = bool(re.search(r"(?i)\b(?:run|running|execute) $", order[: span.start()]))
         is_place = has("in|from|inside|under|on|against|via|through", "".join(order[: span.start()].split()[-1:]))
-        if command := None if is_place else subjects.command(span[0], is_run=is_run):
+        if command := None if is_place else subjects.command(_filled(span[0]), is_run=is_run):
             checks += duties.timed(command, given)
     is_all = is_bare or fits(rf"(?:run )?(?:{SPAN}(?:,? (?:and |then )?)?)+\.?", moods.trimmed(rest))
     return [*checks, *[REST] * (not is_all)] if any(check != REST for check in checks) else []
+
+
+def _filled(span: str) -> str:
+    """A check is demanded with whatever arguments, so `lint <path>` is `lint`."""
+    bare = re.sub(r" (?:<[^<>]*>|\{\w+\})", "", unmasked(span))
+    return plain(bare) if re.search(duties.CHECKING, bare) else span
 
 
 def _is_in_doubt(words: str) -> bool:

@@ -1,0 +1,91 @@
+"""Rules on how the work is done, in the layouts that rule files give them."""
+
+import pytest
+
+from anneal.features.coding.chat.checks import patch_of
+from anneal.features.coding.chat.forms import checks_in
+from anneal.features.coding.rule_files import found, sources
+from anneal.govern.replay import run_examples
+from anneal.services.settings import ChatSettings
+
+CHECKS = {
+    "## If you edit...\n- `*.sql` → `mise exec -- just gen && just vet`": [
+        "run_after just gen *.sql",
+        "run_after just vet *.sql",
+    ],
+    "| When you change | Run |\n|-|-|\n| `api/` or the wire format | `just stubs` |": ["run_after just stubs api/"],
+    "| Read | Before you edit |\n|-|-|\n| `docs/db.md` | `db/` |": ["read_first docs/db.md db/"],
+    "| Command | Notes |\n|-|-|\n| `just vet` | Always run before pushing |": ["run_before just vet git push"],
+    "```sh\n# run these before committing\njust vet\n\njust docs\n```": ["run_before just vet git commit"],
+    "Run all of these before you push.\n```sh\njust vet\n```": ["run_before just vet git push"],
+    "Run `just lint <path>` before declaring the branch ready.": ["run_first just lint"],
+    "- Lint: `./tools/style`\n- Run the linter before committing.": ["run_before ./tools/style git commit"],
+    "- Lint: `make lint`\n- Run the linter before committing.": ["run_before the linter git commit"],
+    "Read `docs/plan.md` before you start any work.": ["read_first docs/plan.md"],
+    "Run `just ship` only on `main`.": ["only_on_branch just ship main"],
+    "Use `yarn --cwd <dir>`, not `cd <dir> &&`.": ["never_run cd * && yarn"],
+    "Every change lands through a pull request into `main`.": ["never_push main"],
+    "Branch names: `bug/<topic>` or `work/<topic>`": ["branch_prefix bug/, work/"],
+    "## Commits\n```\n<type>(<scope>): <summary>\n```": ["message_like conventional commit"],
+    "## Commits\n- Subject of at most 60 characters": ["message_length 60 commit"],
+    "## Escalate when\n- A change touches `billing/`": ["ask_edit billing/"],
+    "**Package manager:** bun": ["only_manager bun"],
+    "```\nsrc/\n  stubs/  # generated, do not edit\ndocs/\n```": ["generated **/src/stubs/"],
+}
+NO_CHECKS = [
+    "The hooks run `just vet` before each commit.",
+    "`just reset` - never run before committing",
+    "Run `just docs` to see them; CI checks them before merging.",
+    "Run `just vet` before pushing if you have the time.",
+    "## Releasing\nRun `just notes` before claiming the work is done.",
+    "## If you edit...\n- `a.ts` in the old app → `just gen`",
+    "Read `docs/db.md` before designing a table.",
+    "Read `CLAUDE.md` first.",
+    "Use the `fix/` prefix for branches that mend a bug.",
+    "Do not remove the Co-Authored-By line from commits.",
+    "## Commits\n- Wrap the body at a maximum of 72 characters",
+    "Package manager: pnpm, or npm in `legacy/`",
+]
+
+
+def checks_of(text, folder):
+    (folder / "AGENTS.md").write_text(text, encoding="utf-8")
+    files, _ = sources.read([folder / "AGENTS.md"], folder)
+    return [check for rule in found.rules_in(files, lambda *_: None) for check in rule.checks]
+
+
+@pytest.mark.parametrize("text", CHECKS)
+def test_a_rule_becomes_its_checks(text, tmp_path):
+    checks = [check for check in checks_of(text, tmp_path) if check.kind != "hint"]
+    assert [f"{check.kind} {check.subject} {check.other}".strip() for check in checks] == CHECKS[text]
+
+
+@pytest.mark.parametrize("text", NO_CHECKS)
+def test_what_only_resembles_a_rule_makes_no_check(text, tmp_path):
+    assert {check.kind for check in checks_of(text, tmp_path)} <= {"hint"}
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Commits follow Conventional Commits with a scope.",
+        "PR title format: `[component] summary`",
+        "Commit format: `area: summary`",
+        "Commit subjects have no trailing period.",
+        "Add a Reviewed-by line to every commit.",
+    ],
+)
+def test_a_shape_of_messages_tells_its_own_samples_apart(sentence):
+    check = checks_in(sentence)[0]
+    assert check.kind == "message_like"
+    assert check.bad
+    assert run_examples(patch_of(check, ChatSettings()), None) == []
+
+
+def test_an_order_with_no_check_is_kept_as_a_hint(tmp_path):
+    checks = checks_of("## If you change...\n- The wire format → `just stubs`", tmp_path)
+    assert [check.kind for check in checks] == ["hint"]
+
+
+def test_a_lead_in_alone_names_no_command():
+    assert [check.kind for check in checks_in("Before committing, run:")] == ["hint"]
