@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from anneal.conditions.values import MASKED
+from anneal.features.coding.bases import MOVES_HEAD, base_past_others
 from anneal.features.coding.project import Project, commit_of
 
 
@@ -25,10 +26,14 @@ class OpenWork:
     """With those of the session's earlier work: a user may ask for the commit a turn after the tests were run."""
     looks: list[dict[str, Any]] = field(default_factory=list)
     """The arguments of all the session's successful `Read`, `Write` and `Bash` calls."""
+    may_have_moved: bool = False
+    """Whether a command may have brought in the commits of others."""
 
     def project(self) -> Project:
         if self.base is None and self.since:  # a worktree that was entered during the turn
             self.base = commit_of(self.root, f"HEAD@{{{int(self.since) - 1}}}")
+        if self.may_have_moved and self.base and not self.carried:  # carried work has older commits of its own
+            self.base, self.may_have_moved = base_past_others(self.root, self.base, self.since), False
         earlier, carried = self.all_commands[: len(self.all_commands) - len(self.commands)], frozenset(self.carried)
         return Project(
             self.root, self.base, self.since, self.commands, carried=carried, earlier_commands=earlier, looks=self.looks
@@ -48,6 +53,7 @@ class UncheckedWork:
         self._word_for = word_for
         self.open: dict[str, OpenWork] = {}
         self._began = 0.0
+        self._moved: set[str] = set()
         self._checked: dict[str, tuple[float, str | None]] = {}
         self._successes: dict[str, list[tuple[float, str]]] = {}
         self._looks: list[dict[str, Any]] = []
@@ -59,7 +65,7 @@ class UncheckedWork:
         """The work in a checkout. If there is none yet, it begins at the turn's start, or at the last finish since."""
         if str(root) not in self.open:
             since, base = self._checked.get(str(root), (self._began, None))
-            self.open[str(root)] = OpenWork(Path(root), since, base)
+            self.open[str(root)] = OpenWork(Path(root), since, base, may_have_moved=str(root) in self._moved)
         self.open[str(root)].all_commands = self._successes.setdefault(str(root), [])
         self.open[str(root)].looks = self._looks
         return self.open[str(root)]
@@ -77,6 +83,9 @@ class UncheckedWork:
             case "judged" | "call" | "failed" | "started":
                 for place in step.get("roots", [root]):
                     self.at(place).agents.add(step.get("agent"))
+                    if step["kind"] != "judged" and MOVES_HEAD.search(str(step["args"].get("command", ""))):
+                        self._moved.add(place)
+                        self.at(place).may_have_moved = True
                 if step["kind"] == "call" and step["tool"] in ("Read", "Write", "Bash"):
                     self._looks.append(step["args"])
                 if step["kind"] == "call" and step["tool"] == "Bash" and step.get("exit", 0) == 0:

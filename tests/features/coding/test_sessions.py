@@ -207,3 +207,26 @@ def test_settings_without_the_newer_events_are_pointed_out_once(repo):
     path.write_text(json.dumps(settings))
     assert "anneal hook install" in repo.hook("UserPromptSubmit", prompt="go")["systemMessage"]
     assert repo.hook("UserPromptSubmit", prompt="go") == {}
+
+
+@pytest.mark.parametrize(
+    ("move", "commits_first"),
+    [("switch", False), ("merge", False), ("merge --no-ff", False), ("merge", True), ("rebase", True)],
+)
+def test_the_commits_of_others_are_not_the_agents_work(repo, monkeypatch, move, commits_first):
+    repo.tell(NO_LOGGING)
+    repo.git("switch", "-c", "theirs")
+    with monkeypatch.context() as earlier:
+        earlier.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00")
+        edit(repo, "theirs.js"), repo.commit()
+    repo.git("switch", "-")
+    repo.hook("UserPromptSubmit", prompt="Catch up.")
+    if commits_first:
+        edit(repo, "mine.js"), repo.commit()
+    time.sleep(0.02)
+    repo.git(*move.split(), "theirs"), ran(repo, f"git {move} theirs")
+    if not commits_first:
+        assert repo.hook("Stop") == {}
+        edit(repo, "mine.js"), repo.commit()
+    reason = repo.hook("Stop")["reason"]
+    assert "mine.js" in reason and "theirs.js" not in reason
