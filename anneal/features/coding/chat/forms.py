@@ -51,7 +51,7 @@ def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list
     sequel = plain(after[:MAX_SENTENCE])
     standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, sequel))
     found = _read(plain(sentence), standing, is_told=not under)
-    found = rejections.completed(found, plain(sentence), standing)
+    found = rejections.completed(found, plain(sentence), standing, under)
     found = process.completed(found, plain(sentence), [plain(line[:MAX_SENTENCE]) for line in under])
     found = [REST if clauses.lifts(sequel, check.subject) else check for check in found]
     if all(check.kind == "hint" for check in found):

@@ -6,7 +6,15 @@ FAMILIES = (THE_TESTS, "the linter", "the formatter", "the type checker", "the b
 
 CONSTRUCTS = (
     *("any type", "non-null assertion", "default export", "wildcard import", "relative import"),
-    *("parent import", "inline style", "palette color", "arbitrary value", "hex color"),
+    *(
+        "force unwrap",
+        "class component",
+        "parent import",
+        "inline style",
+        "palette color",
+        "arbitrary value",
+        "hex color",
+    ),
     *("em dash", "en dash", "smart quote", "tab", "emoji", "secret"),
 )
 CONVENTIONAL, SIGN_OFF, EMOJI, ATTRIBUTION = "conventional", "sign-off", "emoji", "attribution"

@@ -75,5 +75,5 @@ def _modules(statement: re.Match[str], language: str) -> Iterator[ImportedModule
             yield ImportedModule(found[2], statement.start("list") + found.start(), bool(found[1]))
     else:
         for found in re.finditer(r"([\w.]+)(?:\s+as\s+\w+)?", parts["list"]):
-            name = f"{parts['name']}.{found[1]}" if parts["name"] else found[1]
+            name = f"{parts['name'].removesuffix('.')}.{found[1]}" if parts["name"] else found[1]
             yield ImportedModule(name, statement.start("list") + found.start())

@@ -60,7 +60,8 @@ def runs_ahead(text: object, pattern: object, needed: object) -> Truth:
     if (answer := runs(text, pattern)) is not True or not is_text(needed):
         return answer if is_text(needed) else UNKNOWN
     wanted, family = wanted_by(str(pattern))[-1], FAMILY_NAMES.get(needed)
-    gated = [command for command in commands(str(text)) or () if fits(command, wanted)]
+    found = (command for command in commands(str(text)) or () if fits(command, wanted))
+    gated = [command for command in found if not (command.words and is_idle(invocation(command.words)))]
     befores = (" && ".join(map(as_text, behind(str(text), command))) for command in gated)
     return any((runs_a(before, family) if family else runs(before, needed)) is not True for before in befores)
 

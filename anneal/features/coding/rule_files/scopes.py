@@ -8,6 +8,7 @@ from anneal.features.coding.rule_files.sources import RuleFile
 
 ON_CODE = {"never_code", "never_comment", "never_use", "never_construct", "max_lines", "max_width", "never_add"}
 ON_CODE |= {"never_call", "never_import", "never_catch", "only_raise", "never_match", "new_files_have"}
+ON_CODE |= {"never_edit_generated"}
 ON_PATHS = {"protect", "unchanged", "generated", "ask_edit", "never_read", "only_new", "unaltered", "never_create"}
 ON_PATHS |= {"leave_no", "must_exist", "change_with", "never_commit", "uncommitted"}
 ON_COMMANDS = {"never_run", "ask_first", "only_through", "only_manager", "always_pass", "only_on"}

@@ -49,6 +49,10 @@ def enforce(ruled, sentence):
                 "src/c.ts": 'import "./core/db"',
             },
         ),
+        (
+            "No parent imports.",
+            {"a/b.py": "!from .. import c\nfrom . import d", "a/e.ts": '!import "../f"\nimport "./g"'},
+        ),
         ("Only `web/` may import Flask.", {"a.py": "!import flask", "web/b.py": "import flask"}),
     ],
 )
@@ -82,6 +86,16 @@ def test_only_the_rejected_code_sends_the_agent_back(ruled, sentence, files):
 )
 def test_a_narrower_rule_or_a_description_bans_nothing(sentence):
     assert checks(sentence) == []
+
+
+def test_a_character_that_replies_must_not_have_is_not_banned_in_files():
+    assert [check.kind for check in checks_in("No em dashes.", ["Communication style"])] == ["hint"]
+
+
+def test_a_commit_that_does_nothing_needs_no_run_before_it(ruled):
+    ruled.enforce("run_before", "the linter", "git commit")
+    ruled.edit({"app.py": "x = 2\n"})
+    ruled.judges(["git commit -am x"], ["git commit --help", "git commit --dry-run"])
 
 
 def test_only_new_files_need_the_header(ruled):
