@@ -17,9 +17,9 @@ from anneal.errors import InputError
 from anneal.features.coding import finishing, folders, hook_settings, outcomes, recording, sessions, transcripts
 from anneal.features.coding.calls import JudgedCall, judged_calls
 from anneal.features.coding.functions import FAMILIES, proved
+from anneal.features.coding.git_queries import commit_of
 from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.permissions import permission_for
-from anneal.features.coding.project import commit_of
 from anneal.features.coding.released import StartedRuns, started_runs
 from anneal.features.coding.rule_files.told import ToldFiles
 from anneal.features.coding.shell import HOLE, commands

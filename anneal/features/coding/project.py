@@ -8,41 +8,23 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from queue import SimpleQueue
-from threading import Thread
 from typing import Any
 
 from anneal.conditions import tree as c
 from anneal.errors import AnnealError
 from anneal.features.coding.checking import changes, coming
 from anneal.features.coding.checking.usage import reads
-from anneal.features.coding.folders import top_of
 from anneal.features.coding.functions import proved
+from anneal.features.coding.git_queries import EXCLUDED, GitFailedError, GitQueries
 from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.syntax import bases_in, constructs
-from anneal.features.git import git
 from anneal.model.rule import Rule
 
 COMMAND_SECONDS = 300
 MAX_SOURCE = 2**20  # bytes; a larger file is generated, or data
-_EXCLUDED = (".git", ".anneal", ".claude", "node_modules", ".venv", "venv", ".tox", "site-packages")
 _FACTS = ("files", "created", "changed", "differing", "added", "syntax", "ran", *changes.FACTS, *coming.FACTS)
 _PROJECT = c.at(c.Fact("context"), "project")
-_DIFF = ("diff", "--relative", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
-
-
-def _entries(printed: str | None) -> list[str] | None:
-    return None if printed is None else printed.split("\0")[:-1]
-
-
-def commit_of(root: Path, revision: str = "HEAD") -> str | None:
-    found = git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return found.strip() if found else None
-
-
-class GitFailedError(AnnealError):
-    """Git gives no answer in a repository, so what has changed is not known."""
 
 
 @dataclass
@@ -72,39 +54,13 @@ class Project:
     """The changed files whose text is too large to read, or may not be read."""
     was_hindered: bool = field(default=False, init=False)
     """Whether git or a model has failed, which it may not do the next time."""
-    _prefetched: dict[tuple[str, ...], SimpleQueue[str | None]] = field(default_factory=dict, init=False)
 
     def prefetch(self) -> None:
-        """Start the usual git queries now, so that they run while the rules are being loaded."""
-
-        def ask(arguments: tuple[str, ...], answer: SimpleQueue[str | None]) -> None:
-            printed = None
-            try:
-                printed = git(self.root, *arguments)
-            finally:
-                answer.put(printed)
-
-        for arguments in self._queries.values():
-            self._prefetched[arguments] = SimpleQueue()
-            Thread(target=ask, args=(arguments, self._prefetched[arguments]), daemon=True).start()
+        self._git.prefetch()
 
     @cached_property
-    def _queries(self) -> dict[str, tuple[str, ...]]:
-        base, excluded = self.base or "HEAD", [f"--exclude={name}" for name in _EXCLUDED]
-        return {
-            "statuses": (*_DIFF, "-z", "--name-status", base, "--"),
-            "new": ("ls-files", "-z", "--others", "--exclude-standard", *excluded),
-            "lines": (*_DIFF, "-U0", "--inter-hunk-context=0", "--no-prefix", "--diff-filter=M", base, "--"),
-            "untracked": ("ls-files", "-z", "--others", *excluded),
-        }
-
-    def _answer(self, query: str) -> str | None:
-        arguments = self._queries[query]
-        printed = self._prefetched.pop(arguments).get() if arguments in self._prefetched else git(self.root, *arguments)
-        # Before the first commit there is nothing to compare with, but files can still be listed.
-        if printed is None and top_of(self.root) and (arguments[0] == "ls-files" or commit_of(self.root)):
-            raise GitFailedError(f"`git {arguments[0]}` fails in {self.root}")
-        return printed
+    def _git(self) -> GitQueries:
+        return GitQueries(self.root, self.base or "HEAD")
 
     def has_work(self) -> bool:
         try:
@@ -146,7 +102,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[str]:
-        tracked = [path for path in self._listed("ls-files") or () if os.path.lexists(f"{self.root}/{path}")]
+        tracked = [path for path in self._git.listed("ls-files") or () if os.path.lexists(f"{self.root}/{path}")]
         return sorted({*tracked, *self._untracked})
 
     @cached_property
@@ -158,7 +114,7 @@ class Project:
     @cached_property
     def differing(self) -> list[str]:
         """The files that are not as in the base, whenever they were touched."""
-        new = _entries(self._answer("new"))
+        new = self._git.entries("new")
         return sorted({*self._statuses, *(self._untracked if new is None else new)})
 
     @cached_property
@@ -182,7 +138,7 @@ class Project:
         sources = {path: found for path, found in self._sources.items() if path.endswith(".py")}
         bases: dict[str, list[str]] = {}
         if any("raise " in file["text"] for file in self.added):
-            holders = self._listed("grep", "-lIE", "--untracked", r"^\s*class \w+.*\(")
+            holders = self._git.listed("grep", "-lIE", "--untracked", r"^\s*class \w+.*\(")
             for path in self.files if holders is None else holders:
                 if path.endswith(".py"):
                     bases |= bases_in(self._read(path))
@@ -198,35 +154,32 @@ class Project:
         edited = max((self._touched(path) for path in self.changed if os.path.lexists(self.root / path)), default=0)
         counting = [command for time, command in self.commands if time >= edited]
         if self.call is not None and self.earlier_commands:
-            touched = max(map(self._touched, {*(self._listed("ls-files") or ()), *self.differing}), default=0)
+            touched = max(map(self._touched, {*(self._git.listed("ls-files") or ()), *self.differing}), default=0)
             counting += [command for time, command in self.earlier_commands if time >= touched]
         lines = (" && ".join(proved(command)) for command in counting)
         return [line for line in lines if line]
 
-    def _listed(self, command: str, *arguments: str) -> list[str] | None:
-        return _entries(git(self.root, command, "-z", *arguments))
-
     @cached_property
     def _untracked(self) -> list[str]:
-        if (listed := _entries(self._answer("untracked"))) is not None:
+        if (listed := self._git.entries("untracked")) is not None:
             return listed
         found = []
         for folder, folders, names in os.walk(self.root):
-            folders[:] = [name for name in folders if name not in _EXCLUDED]
+            folders[:] = [name for name in folders if name not in EXCLUDED]
             found += [Path(folder, name).relative_to(self.root).as_posix() for name in names]
         return found
 
     @cached_property
     def _statuses(self) -> dict[str, str]:
-        if (fields := _entries(self._answer("statuses"))) is None:
-            return dict.fromkeys(self._listed("ls-files") or (), "A")
+        if (fields := self._git.entries("statuses")) is None:
+            return dict.fromkeys(self._git.listed("ls-files") or (), "A")
         return dict(zip(fields[1::2], fields[::2], strict=True))
 
     @cached_property
     def _sources(self) -> dict[str, tuple[str, set[int] | range]]:
         """The text of each changed file, and the numbers of its new lines."""
         edited = [path for path in self.changed if self._statuses.get(path) == "M"]
-        diff = self._answer("lines") if edited else None
+        diff = self._git.answer("lines") if edited else None
         numbers = {}
         for section in f"\n{diff}".split("\ndiff --git ")[1:]:
             if name := re.search(r"^\+\+\+ ([^\t\n]+)", section, re.MULTILINE):
@@ -264,7 +217,7 @@ class Project:
 
     def _passes(self, command: str) -> bool:
         """No shell is involved, so the text that was approved is all that runs."""
-        self._prefetched.clear()  # the command may change the files
+        self._git.drop_prefetched()  # the command may change the files
         try:
             done = subprocess.run(
                 shlex.split(command) or [""],

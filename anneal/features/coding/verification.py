@@ -14,7 +14,8 @@ from anneal.conditions.facts import Facts
 from anneal.conditions.values import UNKNOWN
 from anneal.errors import InputError
 from anneal.features.coding.checking.places import places_at_fault
-from anneal.features.coding.project import MAX_SOURCE, Project, commit_of, paths_read
+from anneal.features.coding.git_queries import commit_of
+from anneal.features.coding.project import MAX_SOURCE, Project, paths_read
 from anneal.features.coding.released import started_runs
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind

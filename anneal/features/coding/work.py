@@ -7,7 +7,8 @@ from typing import Any
 
 from anneal.conditions.values import MASKED
 from anneal.features.coding.bases import MOVES_HEAD, base_past_others
-from anneal.features.coding.project import Project, commit_of
+from anneal.features.coding.git_queries import commit_of
+from anneal.features.coding.project import Project
 
 
 @dataclass
