@@ -120,7 +120,7 @@ class _Walk:
                 case "paragraph":
                     found = self._paragraph(node, after, line, leads, is_item)
                     yield from found
-                    is_above = found and _is_introduced(after) and (is_item or found[-1].role == "lead")
+                    is_above = found and _is_introduced(after) and (is_item or _leads_in(found[-1]))
                     under = (*leads, found[-1].words) if is_above else leads
                     continue
                 case "bullet_list" | "ordered_list":
@@ -189,9 +189,10 @@ class _Walk:
 
     def _code(self, node: SyntaxTreeNode, line: int, leads: tuple[str, ...]) -> Iterator[Statement]:
         headings = tuple(self._headings.values())
-        are_rules = _lists_commands(node, (*headings, *leads)[-1] if headings or leads else "")
+        lead = (*headings, *leads)[-1] if headings or leads else ""
+        are_rules = _lists_commands(node, lead)
         is_shell = node.type == "fence" and node.info.strip().lower() in _SHELLS
-        begun, comment = "", ""
+        begun, comment, case = "", "", ""
         lines = node.content.split("\n")
         stated = dict(rules_in_block(lines, (*headings, *leads)))
         for number, text in enumerate(lines, line):
@@ -206,12 +207,15 @@ class _Walk:
                 words = remark if not code else f"`{code}` — {remark}" if is_order else f"`{code}`"
                 yield Statement(number, words, "rule", headings, (*leads, f"{comment}:") if code and comment else leads)
                 continue
+            own_case = remark * wording.makes_a_case(remark)
+            case = case if code else own_case
             if are_rules and text.endswith("\\"):
                 begun += text[:-1] + "\n"
                 continue
             command = " ".join(re.sub(r"^\s*\$ |(?:^|\s)#(?: .*|$)", "", begun + text).split())
             if are_rules and command:
-                yield Statement(number - begun.count("\n"), f"`{command}`", "rule", headings, leads)
+                cases = [f"{each}:" for each in (case, own_case) if each and not wording.forbids(lead)]
+                yield Statement(number - begun.count("\n"), f"`{command}`", "rule", headings, (*leads, *cases))
             elif text.strip():
                 yield Statement(number, text.strip(), "example", headings, leads)
             begun = ""
@@ -244,6 +248,11 @@ class _Walk:
 
 def _text(node: SyntaxTreeNode) -> str:
     return node.children[0].content if node.children else ""
+
+
+def _leads_in(statement: Statement) -> bool:
+    """An order such as "Run one of:" is a rule by itself, and yet bears on what follows."""
+    return statement.role == "lead" or (statement.words.endswith(":") and wording.makes_a_case(statement.words))
 
 
 def _is_introduced(node: SyntaxTreeNode | None) -> bool:

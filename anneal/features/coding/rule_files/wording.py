@@ -123,6 +123,13 @@ def is_order(text: str) -> bool:
     return insists(text) or _ORDERS.search(_prose(text)) is not None
 
 
+def makes_a_case(text: str) -> bool:
+    """Whether what it is said of is not always due, as with "if the schema changed" or "one of"."""
+    return (
+        re.search(r"(?i)\b(?:if|when|only|optional(?:ly)?|one of|either|as needed)\b|^or\b", _prose(text)) is not None
+    )
+
+
 def points_below(text: str) -> bool:
     """As "Run all of these before you push." does, though it ends like a whole sentence."""
     return re.search(r"(?i)\b(?:run|pass) (?:all (?:of )?)?(?:these|the following)\b", _prose(text)) is not None

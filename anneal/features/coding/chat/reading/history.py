@@ -14,9 +14,12 @@ from anneal.features.coding.chat.reading.provisos import PR
 
 _NOT = r"not|never|no|avoid|without|omit"
 _DOUBT = r"if|when|may|can|could|consider|prefer|prefers|try|aim|usually|often|mostly|typically|some|either|recent"
+# These say what some program does with messages or branches.
+_OF_A_PROGRAM = r"parses?|triggers?|generates|generated from|shows|displays|stored|automatically|deploys?"
 _EXAMPLES = r"(?i)\(?\b(?:e\.g\.|for example|examples?:|such as|like)(?!\w).*"
 _OWN_BRANCH = r"(?:a |an |its |their |your |own |new |separate |dedicated |short-lived |feature |topic |git )*branch"
 _ALL_WORK = r"(?:(?:all|every|each|any) (?:code )?(?:changes?|work|tasks?)|everything|changes)"
+_SORTS = {"feature/", "feat/", "fix/", "bugfix/", "hotfix/", "release/", "chore/", "docs/"}
 _BY_GIT = r"Merge |Revert |(?:fixup|squash|amend)! "
 _NO_STOP = r"\A(?:[^\n]*[^.\n])?(?:\n|\z)"
 _TRAILER = r"[A-Z][a-z]+(?:-[A-Za-z]+)*-[Bb]y"
@@ -28,7 +31,9 @@ def kept(text: str, above: str) -> list[ChatCheck]:
         return checks
     # A second order may have a condition of its own, which is none on the first.
     text = without(r", and (?:include|add|keep|make|use) .*\b(?:if|when)\b.*", text)
-    if has(_DOUBT, without(_EXAMPLES, text)) or clauses.is_exception(without(r"\(?scope (?:is )?optional", text)):
+    if has(f"{_DOUBT}|{_OF_A_PROGRAM}|no need", without(_EXAMPLES, text)) or clauses.is_exception(
+        without(r"\(?scope (?:is )?optional", text)
+    ):
         return []
     return [*_messages(text, above), *_branch_names(text, above), *_trunk(text), *_merges(text)]
 
@@ -103,7 +108,7 @@ def _credits(text: str, texts: str) -> list[ChatCheck]:
     """Only where the "not" is about putting it in: "do not remove the trailer" asks for the opposite."""
     adding = r"(?:ever |to )?(?:add|include|mention|append|put|use|list|credit|reference|contain|have|sign)\w*"
     credit = r"co-?author\S*|attributions?|generated (?:with|by)"
-    words = unmasked(text).replace("`", "").replace('"', "")
+    words = without(r",? (?:and|but) (?:always|do|keep|add)\b.*", unmasked(text).replace("`", "").replace('"', ""))
     if not (found := re.search(rf"(?i)\b(?:(?:not|never|avoid) {adding}|no|omit) ([^;—]*)", words)):
         return []
     is_named = has("mentions?|references?", found[0]) and has(r"claude(?!\.md)", found[1])
@@ -122,9 +127,14 @@ def _branch_names(text: str, above: str) -> list[ChatCheck]:
     if not has(r"prefix(?:es|ed)?|names?|named|naming|format|pattern|(?:start|begin)s? with", rule):
         return []
     spans = [unmasked(span[1:-1]) for span in re.findall(SPAN, rule) if not fits(git.BRANCH, unmasked(span[1:-1]))]
-    found = [re.match(r"(?!type/|user(?:name)?/|name/|origin/|scope/|category/)[a-z][\w-]*/", span) for span in spans]
+    found = [
+        re.match(r"(?!type/|user(?:name)?/|name/|origin/|scope/|category/)[a-z][\w-]*/(?!.*\.\w+$)", span)
+        for span in spans
+    ]
     prefixes = list(dict.fromkeys(each[0] for each in found if each))
-    is_general = len(prefixes) > 1 or not has("for|feature|release|hotfix|fix", rule)
+    is_general = len(prefixes) > 1 or not (
+        has("for|feature|release|hotfix|fix", rule) or (set(prefixes) <= _SORTS and not has("all|always|must", rule))
+    )
     is_on_branches = has("branch(?:es)?", rule) or len(prefixes) > 1
     is_whole = prefixes and all(found) and is_general and is_on_branches and not rule.startswith("`")
     return [ChatCheck("branch_prefix", ", ".join(prefixes))] if is_whole else []

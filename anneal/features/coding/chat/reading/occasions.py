@@ -33,7 +33,7 @@ _ENDINGS |= dict.fromkeys(("js", "javascript"), "*.js, *.jsx")
 
 def moment_of(act: str) -> str | None:
     """Of what follows "before", as in "claiming that a branch is ready"."""
-    if not fits(rf"(?:(?:{'|'.join(_KEY_WORDS)}|{_ANY_WORK})(?: |$))+", act):
+    if not fits(rf"(?:(?:{'|'.join(_KEY_WORDS)}|{_ANY_WORK})(?: |$))++", act):
         return None
     return next((moment for words, moment in _KEY_WORDS.items() if has(words, act)), None)
 

@@ -37,7 +37,7 @@ _CONSENT = (
     r"|instructs?|approves?|approved|confirms?))"
     rf"(?: (?:you|to|for|it|them|one|that|so|do|otherwise|explicitly|first|by {PERSON}))*"
     # Whoever is to ask and in whatever words, as long as no other way out is named.
-    r"|(?:unless|until) (?:(?!or )[\w']+ ){0,8}(?:ask(?:s|ed)?|request(?:s|ed)|instruct(?:s|ed)|approve[sd]|told)"
+    r"|(?:unless|until) (?:(?!or |and )[\w']+ ){0,8}(?:ask(?:s|ed)?|request(?:s|ed)|instruct(?:s|ed)|approve[sd]|told)"
     r"(?: (?!or )[\w']+){0,7}"
     rf"|without (?:(?!or )[\w'-]+,? ){{0,4}}(?:{LEAVE}|decision|say-so)(?: (?:from|in|for) (?:the|this|that) [\w ]+)?"
     r"|on your own(?: initiative)?|automatically|autonomously|proactively|unprompted|unasked"

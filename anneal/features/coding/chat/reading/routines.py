@@ -18,9 +18,13 @@ _DOUBT = (
     r"if|when|whenever|where|while|only|or|either|consider|may|might|can|could|try|prefer|never|not|avoid|skip|instead"
     r"|relevant|affected|applicable|appropriate|targeted|narrowest|smallest|touched|e\.g\.?|such as|like|example"
     r"|(?:hooks?|ci|husky|lefthook|workflows?|jobs?|actions|they|checks|tests) (?:also )?(?:run|execute)|is run|are run"
+    r"|(?:one|any|some) of|match(?:es|ing)?|appl(?:y|ies) to|depending|needed|corresponding"
     r"|automatically|will|runs|ask|user|before|after|usually|typically|for(?! (?:all|every|each|any|errors)\b)"
 )
 _DEMAND = r"(?:re-?)?run|running|execute|pass(?:es)?|succeeds?|green|ensure|make sure|verify|validate|regenerate"
+_SPANS = rf"(?:{SPAN}(?:,? (?:and |then |and then )?)?)+"
+# A label such as "Frontend" would say when the command is due; these only say what it is.
+_LABEL = r"(?:(?:run|the|all|unit|code|types?|(?:lint|test|format|build|check|type-?check)\w*+) ?)++"
 _OCCASION = re.compile(r"(?i)\b(?:before|prior to|after|when|whenever|if|once|any ?time|at the end)\b")
 _END = re.compile(r"(?i)[,;:()]|\.?$| — | (?=(?:and|to|so|always|you must|run|read|make sure|ensure)\b)")
 _PURPOSE = r"(?i),? (?:to|so that|so|which|because) (?!`)[^`;—]*|\((?:the )?same as [^()`]*\)"
@@ -28,7 +32,7 @@ _READ = r"(?:(?:always|must|first) )*(?:read|re-read|load|consult|review)(?: and
 _ANY_EDIT = (
     r"(?:(?:you|start|starting|begin|beginning|do|doing|make|making|write|writing|edit|editing|change|changing"
     r"|modifying|touching|implementing|coding|working|on|in|to|with|this|the|a|any|every|each|anything|else|code|work"
-    r"|changes?|edits?|tasks?|files?|session|repo|repository|project|codebase|implementation|or|and)(?: |$))+"
+    r"|changes?|edits?|tasks?|files?|session|repo|repository|project|codebase|implementation|or|and)(?: |$))++"
 )
 
 
@@ -74,17 +78,21 @@ def to_run(text: str, above: Provisos | None) -> list[ChatCheck]:
     # An explanation may follow the command, but what it says is no part of the demand.
     parts = re.split(r"(?<=`) — |; ", re.sub(_PURPOSE, "", rest))
     order = re.sub(r"(?<=`) \([^()]*\)", "", parts[0])
-    is_bare = fits(rf"(?:[\w /-]{{1,30}}(?::| —) )?(?:{SPAN}(?:,? (?:and |then )?)?)+\.?", order.strip(" —"))
+    is_bare = fits(rf"(?:{_LABEL}(?::| —) )?{_SPANS}\.?", order.strip(" —"))
     is_used = own and has("use", order) and re.search(duties.CHECKING, unmasked(order))
     if _is_in_doubt(" ".join(parts) if own and is_bare else order) or not (is_bare or is_used or has(_DEMAND, order)):
         return []
     checks = []
     for span in re.finditer(SPAN, order):
-        is_run = bool(re.search(r"(?i)\b(?:run|running|execute) $", order[: span.start()]))
+        is_run = bool(re.search(rf"(?i)\b(?:(?:re-?)?run|running|execute):? (?:{_SPANS})?$", order[: span.start()]))
+        if not (
+            is_run or is_bare or order.startswith(f"{span[0]}: run ") or re.search(duties.CHECKING, unmasked(span[0]))
+        ):
+            continue  # It is only mentioned.
         is_place = has("in|from|inside|under|on|against|via|through", "".join(order[: span.start()].split()[-1:]))
         if command := None if is_place else subjects.command(_filled(span[0]), is_run=is_run):
             checks += duties.timed(command, given)
-    is_all = is_bare or fits(rf"(?:run )?(?:{SPAN}(?:,? (?:and |then )?)?)+\.?", moods.trimmed(rest))
+    is_all = is_bare or fits(rf"(?:run )?{_SPANS}\.?", moods.trimmed(rest))
     return [*checks, *[REST] * (not is_all)] if any(check != REST for check in checks) else []
 
 
