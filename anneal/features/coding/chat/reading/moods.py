@@ -18,7 +18,8 @@ _OPENING = (
 _MOODS = {
     "never": (
         r"(?:i )?do not want you to|never(?:,? ever)?|do not(?: ever)?|can(?:not|'t)|not(?: to|(?= use| run))"
-        r"|(?:must|should|shall|may) ?(?:not|never)(?: ever)?|(?:stop|quit)(?= \w+ing)|avoid|refrain from|no more|no(?! need)"
+        r"|(?:must|should|shall|may) ?(?:not|never)(?: ever)?|(?:stop|quit)(?= \w+ing)"
+        r"|avoid|refrain from|no more|no(?! need)"
         r"|(?:(?:are|is) )?(?:(?:not|never) (?:allowed|permitted)|forbidden|prohibited|banned)(?: to| from)?"
         r"|zero|under no circumstances(?: (?:should|may) you)?"
     ),
