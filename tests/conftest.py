@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -74,6 +75,12 @@ def no_slow_work_under_the_write_lock(lock_breaches):
     found, lock_breaches[:] = lock_breaches[:1], []
     if found:
         pytest.fail(found[0], pytrace=False)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def quick_garbage_collection():
+    """The frameworks that other test files have imported are a gigabyte, which each full collection would scan."""
+    gc.freeze()
 
 
 @pytest.fixture

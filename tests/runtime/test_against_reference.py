@@ -21,7 +21,7 @@ from tests import generators
 
 def test_compiled_conditions():
     rng, answers = random.Random(2), Counter()
-    for _ in range(1500):
+    for _ in range(2200):
         tree = rng.choice([generators.condition, generators.term])(rng, 3)
         function = compiled(tree)
         for _ in range(6):

@@ -1,7 +1,7 @@
 import shlex
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from anneal.conditions.values import MISSING, UNKNOWN
@@ -43,6 +43,7 @@ def test_a_command_that_is_only_mentioned_is_not(program, prefixes, inner, speak
 
 
 @given(st.text(alphabet="ab -c'\"\\$`()<>|&;#\n\r={},[]!~@", max_size=40))
+@example("$@")
 def test_any_text_gets_an_answer(text):
     assert runs(text, "pip") in (False, UNKNOWN)
     assert writes(text, "vendor/") in (False, UNKNOWN)

@@ -29,6 +29,8 @@ def wanted_by(pattern: str) -> tuple[Command, ...]:
     if re.fullmatch(r"\w+=\S*", pattern):
         pattern += " *"
     found = [command for command in commands(pattern) or () if command.words]
+    if not any(command.env or "".join(command.words).strip(HOLE) for command in found):
+        return ()  # it names nothing, and would fit every command
     for at, command in enumerate(found[:-1]):
         inner = found[at + 1].words
         # The arguments of a wrapped command are compared in its own layer, where their spellings are known.

@@ -114,6 +114,8 @@ def timed(line: str, given: Provisos, *, must_pass: bool = False) -> list[ChatCh
 def _timed(command: str, given: Provisos, must_pass: bool) -> list[ChatCheck]:
     if re.search(r"(?:^| )(?:dev|serve|start)\b|watch\b|^git (?:commit|push)|^source |\|", command):
         return [REST]  # It never ends, or its end says nothing.
+    if must_pass and fits(r"git (?:status|log|show)\b.*|git diff(?!.* --(?:check|exit-code|quiet)).*", command):
+        return [REST]  # It succeeds whatever it shows.
     if fits(rf"git add\b.*|(?:pre-commit|prek|lefthook|husky) install.*|{subjects.MANAGERS}", command):
         return [REST]  # It is no check of the work.
     if given.after and set(given.moments) - {FINISH}:
