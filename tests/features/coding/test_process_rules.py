@@ -2,7 +2,8 @@
 
 import pytest
 
-from anneal.features.coding.chat.checks import patch_of
+from anneal.features.coding.chat import grounding
+from anneal.features.coding.chat.checks import ChatCheck, patch_of
 from anneal.features.coding.chat.forms import checks_in
 from anneal.features.coding.rule_files import found, sources
 from anneal.govern.replay import run_examples
@@ -31,6 +32,26 @@ CHECKS = {
     "## Escalate when\n- A change touches `billing/`": ["ask_edit billing/"],
     "**Package manager:** bun": ["only_manager bun"],
     "```\nsrc/\n  stubs/  # generated, do not edit\ndocs/\n```": ["generated **/src/stubs/"],
+    "## Large dependencies\nDo not add these:\n- `polars` (big)": [
+        "never_dependency polars",
+        "same_dependencies polars",
+    ],
+    "Never import sideways, and never import subprocess.": ["never_use subprocess"],
+    "Never read `order.sum`.": ["never_code order.sum"],
+    "NEVER RUN PNPM RUN STORYBOOK": ["never_run pnpm run storybook"],
+    "Never run `git RESET --hard HEAD`.": ["never_run git reset --hard HEAD"],
+    "## Workflow\n- Do not commit. I do that.": ["never_run git commit"],
+    "No auto-commit or auto-push.": ["ask_first git commit", "ask_first git push"],
+    "Never:\n- Install with pip": ["never_run pip install"],
+    "Do not push until a maintainer has asked for it.": ["ask_first git push"],
+    "Do not push unless a push is explicitly requested.": ["ask_first git push"],
+    "### When adding a Rust dependency:\n1. Run `cargo deny check`": [
+        "run_after cargo deny check new dependency in Cargo.toml"
+    ],
+    "After adding a dependency, run `uv lock`.": ["run_after uv lock new dependency in pyproject.toml"],
+    "Run `just index` when you add a file in `posts/`.": ["run_after just index new posts/"],
+    "List new `*.sql` files in `db/order.txt`.": ["change_with db/order.txt new *.sql"],
+    "Update `docs/api.md` when you change `api/`.": ["change_with docs/api.md api/"],
 }
 NO_CHECKS = [
     "The hooks run `just vet` before each commit.",
@@ -54,6 +75,29 @@ NO_CHECKS = [
     "Do not remove the Co-Authored-By line from commits.",
     "## Commits\n- Wrap the body at a maximum of 72 characters",
     "Package manager: pnpm, or npm in `legacy/`",
+    "Verify `git status` is clean",
+    "## Before finishing\n- Verify `git status` is clean",
+    "## Size\nDo not add these:\n- `polars`",
+    "Never import downward.",
+    "Use `order.total`, not `order.sum`.",
+    "Until the server is asked to start, do not run `curl`.",
+    "Do not run `curl` unless the client requests it.",
+    "The cache is written on each run. Do not commit.",
+    "## Generated files\nDo not commit.",
+    "When adding a dependency, never run `uv lock`.",
+    "When adding a large dependency, run `just size`.",
+    "## On Windows\nAfter adding a dependency, run `uv lock`.",
+    "Regenerate `api.json` after changing `api/`.",
+    "New source files must be added to `index.txt`.",
+]
+ORDERS = [
+    "Allocate with `arena_new`.",
+    "Gzip the fixtures.",
+    "Then rebuild `web/`.",
+    "| Task | Notes |\n|-|-|\n| Schema | Then `just stubs` for the clients |",
+    "**Buffers:** free them in reverse order.",
+    "Screenshots go in `docs/`.",
+    "PRs target `develop`.",
 ]
 
 
@@ -94,6 +138,21 @@ def test_a_shape_of_messages_tells_its_own_samples_apart(sentence):
 def test_an_order_with_no_check_is_kept_as_a_hint(tmp_path):
     checks = checks_of("## If you change...\n- The wire format → `just stubs`", tmp_path)
     assert [check.kind for check in checks] == ["hint"]
+
+
+@pytest.mark.parametrize("text", ORDERS)
+def test_no_order_is_taken_for_a_description(text, tmp_path):
+    assert [check.kind for check in checks_of(text, tmp_path)] == ["hint"]
+
+
+@pytest.mark.parametrize("text", ["The server reads the queue.", "Go services share a module.", "Inside the box."])
+def test_a_description_is_no_rule(text, tmp_path):
+    assert checks_of(text, tmp_path) == []
+
+
+def test_a_models_command_in_capitals_is_sent_back():
+    objections = grounding.objections(ChatCheck("never_run", "npm RUN BUILD"), "NO NPM RUN BUILD", ChatSettings())
+    assert ["npm run build" in objection.text for objection in objections] == [True]
 
 
 def test_a_lead_in_alone_names_no_command():

@@ -112,7 +112,7 @@ HINTS = [
     "Never force-push or delete release branches",
     "Do not edit the `version` in `package.json`",
     "Never change the public interface (`src/api.ts`)",
-    "Do not commit.",
+    "Local files >> Do not commit.",
     "Never use",
     "Commit and push when you are done",
     "never " + "in tests " * 40,

@@ -16,12 +16,15 @@ from anneal.features.coding.chat.reading import (
     bans,
     chinese,
     clauses,
+    consequences,
     conventions,
     duties,
     figures,
     moods,
+    packages,
     process,
     rejections,
+    spans,
 )
 from anneal.features.coding.chat.reading.bans import REST
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, plain, unmasked, without
@@ -32,6 +35,8 @@ from anneal.features.coding.chat.reading.standing import GENERATED, Standing, na
 _OF_A_PART = ("never_use", "never_code", "never_call", "max_lines", "only_raise")
 _GENERAL = ("never_catch", "never_construct", "never_push", "never_commit_on", "never_commit", "never_comment")
 _OF_A_TASK = ("run_first", "run_before", "passes", "leave_no")
+_OF_THE_WORK = r"rules?|git|work\w*|process|instructions|guidelines|agents?|claude|general|important|commits"
+_OF_FILES = r"files?|folders?|director(?:y|ies)|secrets?|credentials|generated|output|artifacts|data|config\w*|ignored?"
 
 
 def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list[ChatCheck]:
@@ -52,13 +57,26 @@ def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list
     standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, sequel))
     found = _read(plain(sentence), standing, is_told=not under)
     found = rejections.completed(found, plain(sentence), standing, under)
-    found = process.completed(found, plain(sentence), [plain(line[:MAX_SENTENCE]) for line in under])
+    context = [plain(line[:MAX_SENTENCE]) for line in under]
+    found = process.completed(found, plain(sentence), context)
+    found = packages.completed(found, plain(sentence), context)
+    if all(check.kind == "hint" for check in found):
+        found = consequences.demanded(plain(sentence), context) or _no_commits(plain(sentence), context, standing)
     found = [REST if clauses.lifts(sequel, check.subject) else check for check in found]
     if all(check.kind == "hint" for check in found):
         found = [whole]
     elif REST in found:
         found = [*(check for check in found if check.kind != "hint"), whole]
     return [replace(check, words=sentence) for check in dict.fromkeys(with_partners(found))]
+
+
+def _no_commits(text: str, under: Sequence[str], standing: Standing) -> list[ChatCheck]:
+    """A bare "Do not commit." is about git only where nothing above it could be the thing not to commit."""
+    is_bare = fits(r"(?:do not|never) commit", moods.trimmed(text)) and not text.endswith(":")
+    above = under[-1] if under else "rules"
+    is_general = has(_OF_THE_WORK, above) and not has(_OF_FILES, above) and not above.endswith(".") and "`" not in above
+    is_free = not (standing.is_conditional or standing.topic or standing.provisos != Provisos())
+    return [ChatCheck("never_run", "git commit")] if is_bare and is_general and is_free else []
 
 
 def _read(text: str, standing: Standing, *, is_told: bool) -> list[ChatCheck]:
@@ -95,6 +113,7 @@ def _read(text: str, standing: Standing, *, is_told: bool) -> list[ChatCheck]:
             found += _left(part)
     if any(check.kind == "never_run" and check.other for check in found):
         found = [check for check in found if check.kind != "only_manager"]
+    found = [REST if _is_a_field(check, wanted) else check for check in found]
     return [] if any(_is_wanted_too(check, wanted) for check in found) else found
 
 
@@ -140,6 +159,13 @@ def _wanted(order: str) -> str:
         name = shorter[0]
     first = re.match(SPAN, name)
     return first[0] if first else name
+
+
+def _is_a_field(check: ChatCheck, wanted: list[str]) -> bool:
+    """In "use `order.total`, not `order.sum`", `order` stands for a sort of value, whatever the code calls it."""
+    owner = check.subject.rpartition(".")[0]
+    is_variable = spans.is_local_name(check) and owner[:1].islower()
+    return is_variable and any(unmasked(name).strip("`").startswith(f"{owner}.") for name in wanted)
 
 
 def _is_wanted_too(check: ChatCheck, wanted: list[str]) -> bool:

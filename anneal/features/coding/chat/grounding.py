@@ -7,12 +7,15 @@ from dataclasses import replace
 from anneal.errors import InputError
 from anneal.features.coding.chat.checks import ChatCheck, patch_of
 from anneal.features.coding.chat.kinds import ANY, ATTRIBUTION, CONSTRUCTS, CONVENTIONAL, EMOJI, FAMILIES, SIGN_OFF
+from anneal.features.coding.chat.subjects import as_typed
 from anneal.govern.replay import run_examples
 from anneal.learn.model.objections import Objection, doubt
 from anneal.services.settings import ChatSettings
 
 _FIXED = (*FAMILIES, *CONSTRUCTS, ANY, ATTRIBUTION, CONVENTIONAL, EMOJI, SIGN_OFF, "bare", "protobuf")
 _PATTERNS = ("never_add", "never_match", "new_files_have", "never_say", "message_like")
+_ON_COMMANDS = {"never_run", "ask_first", "only_through", "always_pass", "only_on", "only_on_branch", "passes"}
+_ON_COMMANDS |= {"run_first", "run_after", "run_before"}
 # Words that a command or a path has, and that people leave out or say otherwise.
 _IMPLIED = {
     **dict.fromkeys(("git", "gh", "pr", "create", "run"), ""),
@@ -68,6 +71,8 @@ def objections(check: ChatCheck, sentence: str, chat: ChatSettings) -> Iterator[
 def _ungrounded(check: ChatCheck, sentence: str) -> Iterator[Objection]:
     if check.kind == "passes" and check.subject not in re.findall(r"`([^`]+)`", sentence):
         yield Objection("It would run a command that the sentence does not give in backticks.")
+    if check.kind in _ON_COMMANDS and (typed := as_typed(check.subject)) != check.subject:
+        yield Objection(f"The capitals are for stress, and no such command would be seen. Write {typed!r}.")
     if check.kind == "judged" or check.subject in _FIXED:
         return
     if check.kind in _PATTERNS:

@@ -19,8 +19,14 @@ CONSTRUCTS = (
 )
 CONVENTIONAL, SIGN_OFF, EMOJI, ATTRIBUTION = "conventional", "sign-off", "emoji", "attribution"
 ANY = "any"
+NEW, NEW_DEPENDENCY = "new ", "new dependency in "
+"""Before a list of globs, these say that only a new file counts, or only a manifest that has gained a package."""
 
 _WHERE = "`other` may list the languages or globs meant, and `!tests` or `!GLOB` for those not meant"
+_OCCASION = (
+    f"`{NEW}GLOBS` in `other` counts only new files, and `{NEW_DEPENDENCY}GLOBS` only such a manifest that has gained "
+    "a package"
+)
 _TEXTS = "`other` is `commit`, `pr`, or empty for both"
 _X = f"a command or one of: {', '.join(FAMILIES)}"
 
@@ -33,7 +39,8 @@ KINDS = {
     "always_pass": "the command `subject` is refused without the option `other`",
     "only_on": "the command `subject` is refused on paths outside the folders that `other` lists; `.` is the project",
     "run_first": f"at the finish, the agent has run `subject` since its last edit; it is {_X}",
-    "run_after": "as run_first, but only where a path has changed that one of the globs in `other` matches",
+    "run_after": "as run_first, but only where a path has changed that one of the globs in `other` matches; "
+    + _OCCASION,
     "run_before": "the commands that `other` lists (git commit, git push, gh pr create) are refused until `subject` "
     f"has succeeded since the last edit; it is {_X}",
     "read_first": "an edit of the paths that `other` lists, or of any if it is empty, is refused until the agent has "
@@ -63,8 +70,8 @@ KINDS = {
     "never_create": "at the finish, the agent has made no file like the glob `subject`; `other` may list exempt globs",
     "leave_no": "at the finish, no uncommitted file matches the glob `subject`, not even an ignored one",
     "must_exist": "at the finish, a file matches the glob `subject`",
-    "change_with": "at the finish, the paths `subject` (a changelog) have changed if any that `other` lists have; "
-    "an empty `other` is any source code",
+    "change_with": "at the finish, the paths `subject` (a changelog, a list of sources) have changed if any that "
+    f"`other` lists have; an empty `other` is any source code; {_OCCASION}",
     "never_skip_tests": f"no added line skips a test or runs only one; `subject` is `{THE_TESTS}`",
     "keep_tests": f"no test file or test function is removed; `subject` is `{THE_TESTS}`",
     "ask_dependency": f"adding a dependency, by command or in a manifest, needs consent; `subject` is `{ANY}`",

@@ -54,7 +54,7 @@ _FILE_KINDS |= {"backup": "*.bak", "备份": "*.bak", "markdown": "*.md", "pytho
 _FILE_KINDS |= {ending: f"*.{ending}" for ending in ("tmp", "bak", "pyc", "csv", "json", "orig", "swp", "yaml")}
 _ENDINGS = (
     r"md|mdx|txt|rst|json[cl]?|ya?ml|toml|lockb?|ini|cfg|conf|xml|html|s?css|sql|pyi?|pyc|[cm]?[jt]sx?|go|rs|rb|java|kt"
-    r"|swift|dart|cs|c|h|cpp|sh|log|tmp|bak|csv|pem|key|db|sqlite3?|snap|proto|prisma|mod|sum|env|pbxproj|plist|po|zip"
+    r"|swift|dart|cs|c|h|cpp|sh|log|tmp|bak|csv|pem|key|db|sqlite3?|snap|proto|prisma|(?<=go\.)(?:mod|sum)|(?<=work\.)sum|env|pbxproj|plist|po|zip"
     r"|properties|tfstate|tfvars|ipynb|orig|swp|png|jpg|pdf|local|example|gradle|p12|jks|keystore|map|vue|php"
 )
 _BARE_NAMES = r"[A-Z]\w*file|LICENSE|__pycache__|node_modules|migrations|vendor|dist"
@@ -87,6 +87,15 @@ def script(phrase: str) -> str | None:
     )
 
 
+def as_typed(line: str) -> str:
+    """A command that is in capitals for stress, as a shell would take it. `HEAD`, `-D` and `CI=1` stay."""
+    words = line.split()
+    is_program = words and words[0].isalpha() and words[0].isupper() and fits(PROGRAMS, words[0])
+    if not (is_program or re.match(rf"(?:{MANAGERS}|git|gh|docker|cargo) [A-Z]{{2,}}(?: |$)", line)):
+        return line
+    return " ".join(w.lower() if w.isupper() and not re.search(r"HEAD|^-\w$|[=$]", w) else w for w in words)
+
+
 def command(phrase: str, *, is_run: bool = False) -> str | None:
     """`is_run` says that the verb was "run", so that a program need not be a known one."""
     name = without(r"^(?:(?:the|plain|bare|raw|a|any|direct|global|system) )+|(?: (?:commands?|cli)|\s*命令)$", phrase)
@@ -95,7 +104,7 @@ def command(phrase: str, *, is_run: bool = False) -> str | None:
             return meant
     if script(name):
         return None
-    if quoted := unquoted(name):
+    if quoted := as_typed(unquoted(name) or ""):
         # What is installed makes no difference to a rule, but what is checked out or tested does.
         quoted = re.sub(rf"\b(install|add|run|i|-rf)(?: (?:{_PLACEHOLDER}))+$| \.\.\.(?= \|)", r"\1", quoted)
         is_known = re.fullmatch(PROGRAMS, quoted.split()[0]) and not re.search(r"^\S+ [=(]|^go func|^\./\S*/$", quoted)
@@ -104,7 +113,7 @@ def command(phrase: str, *, is_run: bool = False) -> str | None:
         return quoted if (is_known or is_likely or has_options) and not re.search(_PLACEHOLDER, quoted) else None
     if not fits(r"[\w./:=*~@;| -]+", name) or not name.isascii() or has(_PROSE, name) or len(name.split()) > 6:
         return None
-    first, *rest = name.split()
+    first, *rest = as_typed(name).split()
     if fits(PROGRAMS, first) and (is_run or all(fits(_SUBCOMMANDS, word) for word in rest)):
         return " ".join([first if "/" in first else first.lower(), *rest])
     is_word = name != phrase or fits(rf"{_BARE_NAMES}|\w+(?:s|ion|ment|age|up|er|ed)", name) or family(name)

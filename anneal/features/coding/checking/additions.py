@@ -4,7 +4,7 @@ Each takes `context.project.edits`, what to look for, and the languages or paths
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -50,9 +50,9 @@ def _comment(path: str, text: str, words: str) -> Iterator[int]:
     return _words("comments", path, text, re.sub(_COMMENT_MARK, "", words))
 
 
-def _import(path: str, text: str, package: str) -> Iterator[int]:
+def _import(path: str, text: str, package: str, own: Sequence[str] = ()) -> Iterator[int]:
     if package.endswith("/"):
-        yield from (module.at for module in imports_in(text, language_of(path)) if module.is_from(package, path))
+        yield from (module.at for module in imports_in(text, language_of(path)) if module.is_from(package, path, own))
     elif re.split(r"\W", package)[0] in text:
         modules = imports_in(text, language_of(path))
         yield from (module.at for module in modules if module.is_within(package.removeprefix("node:")))
@@ -92,7 +92,8 @@ def places(function: str, edits: list[dict[str, Any]], sought: Any, where: str) 
         path, text, lines = edit["path"], edit["text"], edit.get("lines")
         if is_meant(path, where):
             number, counted, added = 1, 0, None
-            for at in _SEARCHES[function][0](path, text, sought):
+            search = partial(_import, own=edit.get("own", ())) if function == "adds_import" else _SEARCHES[function][0]
+            for at in search(path, text, sought):
                 number, counted = number + text.count("\n", counted, at), at
                 added = added or set(lines or ())
                 if lines is None or number in added:
@@ -110,6 +111,8 @@ def _adds(function: str, edits: object, sought: object, where: object) -> Truth:
 
 def _is_edit(edit: object) -> bool:
     if not isinstance(edit, dict):
+        return False
+    if not (isinstance(own := edit.get("own", []), list) and all(map(is_text, own))):
         return False
     return is_text(edit.get("path")) and is_text(edit.get("text")) and isinstance(edit.get("lines", []), list)
 

@@ -1,6 +1,7 @@
 """The facts of `context.project` that compare the work with the commit that it began from."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,7 @@ from anneal.features.git import git, texts_at
 
 MAX_PAIRS = 250_000  # of a new and a deleted file, among which moves are looked for
 FACTS = ("edits", "grown_files", "new_files", "altered_files", "committed_files", "removed_tests", "new_dependencies")
+_NAMING = {"go": ("go.mod", r'^module\s+"?([^\s"]+)'), "dart": ("pubspec.yaml", r"^name:\s*(\w+)")}
 
 
 @dataclass
@@ -37,7 +39,22 @@ class ProjectChanges:
                 known = set(former.split("\n"))
                 lines = {at for at, line in enumerate(text.split("\n"), 1) if line not in known}
             edits.append({"path": path, "text": text} | ({"lines": sorted(lines)} if isinstance(lines, set) else {}))
+            if own := self._own_names(path):
+                edits[-1]["own"] = own
         return edits
+
+    def _own_names(self, path: str) -> list[str]:
+        """What an import of the project's own code begins with, in this file's language."""
+        if language_of(path) == "python":
+            return self._top_folders
+        if not (naming := _NAMING.get(language_of(path))):
+            return []
+        texts = (self.read((folder / naming[0]).as_posix()) for folder in Path(path).parents)
+        return [found[1] for text in texts if (found := re.search(naming[1], text, re.MULTILINE))]
+
+    @cached_property
+    def _top_folders(self) -> list[str]:
+        return [name for top in (self.root, self.root / "src") for name in next(os.walk(top), ("", [], []))[1]]
 
     @cached_property
     def grown_files(self) -> list[dict[str, Any]]:

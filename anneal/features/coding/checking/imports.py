@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ _STATEMENTS = {
     "dart": r"""^import[ \t]+["'](?:package:)?(?P<name>[^"'\n]+)""",
     **dict.fromkeys(("c", "c++"), r'^[ \t]*#[ \t]*include[ \t]*[<"](?P<name>[^>"\n]+)'),
 }
+_HERE = ("", ".", "..", "crate", "self", "super", "src")
 
 
 class ImportedModule(NamedTuple):
@@ -38,16 +39,25 @@ class ImportedModule(NamedTuple):
     def is_within(self, package: str) -> bool:
         return self.name.startswith(package) and self.name[len(package) :][:1] in ("", ".", "/", ":", "\\")
 
-    def is_from(self, folder: str, importer: str) -> bool:
-        """Whether it leads into a folder of that name, from outside: by an alias, a relative path or dots."""
+    def is_from(self, folder: str, importer: str, own: Sequence[str] = ()) -> bool:
+        """Whether it leads into the project's folder of that name, from outside: by an alias, a path or dots.
+
+        `own` has the names by which the project's code is imported, such as its Go module.
+        """
         name = self.name
         if language_of(importer) in ("typescript", "javascript"):
             if name.startswith("."):
                 name = posixpath.normpath(posixpath.join(posixpath.dirname(importer), name))
             elif not name.startswith(("@/", "~", "#", "$", "src/", folder, f"@{folder}")):
                 return False  # a package, such as `@angular/core`
-        elif "/" not in name:
-            name = re.sub(r"\.|::|\\", "/", name)
+        elif language_of(importer) == "go" and own:
+            name = next((name.removeprefix(module) for module in own if name.startswith(f"{module}/")), "")
+        else:
+            name = name if "/" in name else re.sub(r"\.|::|\\", "/", name)
+            top = re.sub(r"^(?:com|org|net|io|dev)/", "", name).partition("/")[0].lower()
+            near = (*_HERE, *importer.lower().split("/")[:-1], *map(str.lower, own))
+            if top not in near and not f"{name}/".startswith(folder):
+                return False  # a package, such as `google.api`
         return f"/{folder}" in f"/{name.lstrip('@~#$')}/" and f"/{folder}" not in f"/{importer}"
 
 

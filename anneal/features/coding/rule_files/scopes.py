@@ -4,6 +4,8 @@ import posixpath
 from dataclasses import replace
 
 from anneal.features.coding.chat.checks import ChatCheck
+from anneal.features.coding.chat.kinds import NEW, NEW_DEPENDENCY
+from anneal.features.coding.checking.languages import members
 from anneal.features.coding.rule_files.sources import RuleFile
 
 ON_CODE = {"never_code", "never_comment", "never_use", "never_construct", "max_lines", "max_width", "never_add"}
@@ -12,7 +14,7 @@ ON_CODE |= {"never_edit_generated"}
 ON_PATHS = {"protect", "unchanged", "generated", "ask_edit", "never_read", "only_new", "unaltered", "never_create"}
 ON_PATHS |= {"leave_no", "must_exist", "change_with", "never_commit", "uncommitted"}
 ON_COMMANDS = {"never_run", "ask_first", "only_through", "only_manager", "always_pass", "only_on"}
-_FOR_ONE_FOLDER = ON_COMMANDS | {"run_before", "passes", "never_dependency", "same_dependencies"}
+_FOR_ONE_FOLDER = ON_COMMANDS | {"run_before", "passes", "never_dependency"}
 
 
 def narrowed(check: ChatCheck, file: RuleFile) -> ChatCheck | None:
@@ -31,6 +33,13 @@ def narrowed(check: ChatCheck, file: RuleFile) -> ChatCheck | None:
         return replace(check, subject=document, other=_each_inside(folder, check.other) if check.other else globs)
     if not folder:
         return check
+    if check.kind == "same_dependencies":
+        return replace(check, within=f"{folder}/**")
+    if check.kind in ("change_with", "run_after") and check.other.startswith(NEW):
+        start = NEW_DEPENDENCY if check.other.startswith(NEW_DEPENDENCY) else NEW
+        names = [_inside(folder, name) if "/" in name else name for name in members(check.other.removeprefix(start))]
+        subject = _inside(folder, check.subject) if check.kind == "change_with" else check.subject
+        return replace(check, subject=subject, other=start + ", ".join(names), within=f"{folder}/**")
     if check.kind == "change_with":
         return replace(check, subject=_inside(folder, check.subject), other=_each_inside(folder, check.other or "**"))
     if check.kind in ON_PATHS:

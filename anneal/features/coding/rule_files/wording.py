@@ -49,11 +49,37 @@ _VERBS = """
     separate set sign skip sort specify split squash start state stay stick stop store strive tell test think throw
     dispatch execute load merge rebuild rerun re-run stage escalate publish
     treat try update use validate verify wait wrap write
+    abort accept access activate align allocate allow append archive assert assign attach await bind branch bring
+    build cache cast centralise centralize change cite clarify clear clone close collect combine compare compile
+    compose configure connect construct convert copy debug delegate deploy deprecate derive destroy disable discard
+    drop encode encrypt end enforce exclude exit expose extend fetch fill find finish flag flush focus fork free
+    generate get guard hash hide ignore increment indent inform inherit initialise initialize insert inspect install
+    instantiate investigate isolate justify label launch link list lock log look measure migrate mirror modify monitor
+    normalise normalize note notify obtain override parse pick plan point prepare print profile protect prune pull
+    quote record redact reduce refer reference refresh register reject release reload rely rename render reply
+    reproduce request require reset resolve restart restore restrict retry revert rewrite rotate route save scan scope
+    search select send serialise serialize share ship show simplify source spell stash stub submit suffix suggest
+    summarise summarize supply switch sync tag take target throttle tidy track translate trim trust turn type
+    understand uninstall upgrade upload vendor warn watch work
 """
+_NO_VERBS = (
+    "about|above|across|after|against|and|are|before|behind|below|between|both|but|during|for|from|half|here|how"
+    "|inside|into|like|not|now|once|onto|outside|over|since|such|than|that|then|there|though|although|through|under"
+    "|unlike|until|via|what|when|whenever|where|whether|while|why|with|within|without|because|see|today|also|just"
+)
 _ORDERS = re.compile(
     r"(?i)(?:^|[:;] | [-–—] |, (?=use |run )|^(?:if|when|whenever|for|before|after|in|on|while|once)\b[^,]{0,200}, )"
-    r"(?:(?:also|then|just|first|now) )?"
-    rf"(?:(?:{'|'.join(_VERBS.split())}) (?![-–—(]|(?:is|are|has|have)\b)|使用|运行|保持)"
+    r"(?:(?:and|also|then|just|first|now|next|finally|afterwards|otherwise|\w+ly),? )*"
+    rf"(?:(?:{'|'.join(sorted(set(_VERBS.split())))}) (?![-–—(]|(?:is|are|has|have)\b)|使用|运行|保持"
+    # Any other word is taken for a verb where an object follows it.
+    rf"|(?!(?:{_NO_VERBS}) )[a-z-]{{3,}}(?<!ed)(?<!ing)(?<!ly)(?<![^s]s) (?:the|an?|all|any|every|each|your|them|it) )"
+    r"|(?:^|[:;,] )(?:and )?then:? `"
+)
+_CONVENTIONS = re.compile(
+    r"(?i)\b(?:(?:go(?:es)?|belongs?) (?:in|into|under|to|through|on|next to|beside|alongside)"
+    r"|(?:is|are) (?:to be|expected to|named|prefixed|kept|placed|squashed)"
+    r"|(?:prs?|pull requests?|branch(?:es)?|commits?|(?:commit )?messages|names|titles|new \w+)"
+    r" (?:targets?|follows?|uses?|starts?|begins?|ends?|gets?|needs?|branch|lives?))\b"
 )
 _OF_RULES = re.compile(
     r"(?i)\b(?:rules?|conventions?|guidelines?|style|standards?|polic(?:y|ies)|principles?|constraints?|requirements"
@@ -120,7 +146,7 @@ def limits(text: str) -> bool:
 
 
 def is_order(text: str) -> bool:
-    return insists(text) or _ORDERS.search(_prose(text)) is not None
+    return insists(text) or any(form.search(_prose(text)) for form in (_ORDERS, _CONVENTIONS))
 
 
 def makes_a_case(text: str) -> bool:

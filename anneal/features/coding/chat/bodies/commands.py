@@ -10,11 +10,10 @@ from anneal.features.coding.chat.bodies.parts import (
     PatchBody,
     at_finish,
     command_of,
-    file_among,
-    files_meant,
     in_project,
     inside_project,
     literal,
+    occasion_of,
     on_command,
 )
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like, ways_round
@@ -75,11 +74,10 @@ def _has_run(subject: str) -> tuple[str, str, str]:
 
 def _run_first(check: ChatCheck, _: ChatSettings) -> PatchBody:
     has_run, sample, name = _has_run(check.subject)
-    changed, path = "len(context.project.changed) > 0", "main.py"
+    changed, cause = "len(context.project.changed) > 0", {"changed": ["main.py"]}
     if check.kind == "run_after":
-        path = file_among(where := files_meant(_other(check)))
-        changed = f"any(among(path, {literal(where)}) for path in context.project.changed)"
-    failing, passing = ({"changed": [path], "ran": ran} for ran in ([], [sample]))
+        changed, cause = occasion_of(check, _other(check))
+    failing, passing = (cause | {"ran": ran} for ran in ([], [sample]))
     return at_finish(
         f"{changed} and not {has_run}", failing, passing, f"Run {name} after your last edit, with success."
     )

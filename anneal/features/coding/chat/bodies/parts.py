@@ -8,6 +8,7 @@ from anneal.conditions import tree as c
 from anneal.conditions.printer import spell
 from anneal.errors import InputError
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like
+from anneal.features.coding.chat.kinds import NEW, NEW_DEPENDENCY
 from anneal.features.coding.checking.languages import ENDINGS, SOURCE, TESTS, WITHIN, is_among, meant_and_exempt
 from anneal.services.settings import ChatSettings
 
@@ -74,6 +75,22 @@ def file_among(where: str, *languages: str) -> str:
         is_file = "." in name.rpartition("/")[2]
         paths += [path_like(name)] if is_file else [f"{stem}.{ending}" for ending in endings]
     return next((path for path in paths if is_among(path, where)), "src/main.py")
+
+
+def occasion_of(check: ChatCheck, listed: str) -> tuple[str, dict[str, Any]]:
+    """The condition that the work has changed or added what is listed, and facts that meet it."""
+    start = next((start for start in (NEW_DEPENDENCY, NEW) if listed.startswith(start)), "")
+    if listed.startswith("new dependenc") and start != NEW_DEPENDENCY:
+        raise InputError(f"{listed!r} names no manifest", hint=f"write `{NEW_DEPENDENCY}*` for any")
+    path = file_among(where := within(files_meant(listed.removeprefix(start)), check))
+    if start and not is_among(path, where):  # a bare name, in a folder
+        name = path_like(meant_and_exempt(where)[0][0])
+        path = f"{check.within.removesuffix('**')}{name}"
+    if start == NEW_DEPENDENCY:
+        when = f"any(among(package.path, {literal(where)}) for package in context.project.new_dependencies)"
+        return when, {"new_dependencies": [{"path": path, "name": "left-pad"}]}
+    fact = "new_files" if start else "changed"
+    return f"any(among(path, {literal(where)}) for path in context.project.{fact})", {fact: [path]}
 
 
 def inside_project(pattern: str) -> str:

@@ -10,10 +10,10 @@ from anneal.features.coding.chat.bodies.parts import (
     at_finish,
     command_of,
     file_among,
-    files_meant,
     in_project,
     inside_project,
     literal,
+    occasion_of,
     paths_meant,
     within,
 )
@@ -99,11 +99,10 @@ def _must_exist(check: ChatCheck, _: ChatSettings) -> PatchBody:
 
 
 def _change_with(check: ChatCheck, _: ChatSettings) -> PatchBody:
-    where = files_meant(check.other or f"{SOURCE}, not {TESTS}")
-    when = f"any(among(path, {literal(where)}) for path in context.project.changed)"
+    when, cause = occasion_of(check, check.other or f"{SOURCE}, not {TESTS}")
     when += f" and not glob(context.project.differing, {literal(inside_project(check.subject))})"
-    cause = [file_among(where)]
-    bad, good = ({"changed": cause, "differing": cause + more} for more in ([], [path_like(check.subject)]))
+    changed = cause.get("changed", [])
+    bad, good = (cause | {"differing": changed + more} for more in ([], [path_like(check.subject)]))
     return at_finish(when, bad, good, f"Update {check.subject} for your change to these files.")
 
 
@@ -112,8 +111,11 @@ def _dependency(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     name = "left-pad" if is_any else package_name(check.subject)
     if check.kind == "same_dependencies":
         found = "context.project.new_dependencies"
-        when = f"len({found}) > 0" if is_any else f"any(package.name == {literal(name)} for package in {found})"
-        bad, good = ({"new_dependencies": each} for each in ([{"path": "package.json", "name": name}], []))
+        tests = [] if is_any else [f"package.name == {literal(name)}"]
+        tests += [f"among(package.path, {literal(check.within)})"] if check.within else []
+        when = f"any({' and '.join(tests)} for package in {found})" if tests else f"len({found}) > 0"
+        manifest = file_among(check.within) if check.within else "package.json"
+        bad, good = ({"new_dependencies": each} for each in ([{"path": manifest, "name": name}], []))
         return at_finish(when, bad, good, "Remove these dependencies, and use what the project has.")
     found = "context.project.incoming_dependencies"
     when = f"adds_package({command_of(chat)}, {literal('*' if is_any else check.subject)}) or "

@@ -1,6 +1,7 @@
 """Bans on what code holds, and on the words of a reply."""
 
 import re
+import sys
 
 from anneal.features.coding.chat.checks import ChatCheck, whole_words
 from anneal.features.coding.chat.kinds import THE_TESTS
@@ -51,6 +52,10 @@ _LIBRARIES = (
     r"lodash|underscore|moment(?:\.?js)?|jquery|axios|requests|urllib3?|pandas|numpy|pickle|redux|styled-components"
     r"|enzyme|dayjs|express|asyncio|pytz|unittest\.mock|node-fetch|dotenv|mock|testify|@[\w-]+/[\w-]+"
 )
+_IMPORTED = (
+    r"torch|tensorflow|jax|scipy|sklearn|matplotlib|polars|httpx|aiohttp|yaml|pytest|django|flask|fastapi|pydantic"
+    r"|sqlalchemy|react|vue|fs|zod|tokio|serde|anyhow"
+)
 # The client's tools look like names in code.
 _TOOLS = r"TodoWrite|Task\w*|Web(?:Fetch|Search)|MultiEdit|AskUserQuestion|\w+PlanMode|mcp__\w+"
 _NOUN = (
@@ -85,9 +90,7 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
         return [ChatCheck("never_catch", caught[1])] if caught and not caught[1].islower() else []
     if verb == "import":
         text = unquoted(name := without(r"^(?:anything )?from |^the | (?:package|module|library)$", name)) or name
-        is_module = fits(r"[@\w][\w./@-]*", text) and (
-            text != name or not fits(r"\w+(?:thing|ly)|it|them|modules|packages|\w+ies|types", text)
-        )
+        is_module = fits(r"[@\w][\w./@-]*", text) and (text != name or _is_module(text))
         return (
             [ChatCheck("never_use", text)]
             if is_module and not text.endswith(("/", ".py", ".ts")) and not text[0].isupper()
@@ -115,6 +118,12 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
         return checks
     quoted = unquoted(name) if verb == "add" else unquoted(bare) if fits(r".* directives?", name) else None
     return [ChatCheck("never_add", whole_words(quoted), bad=quoted)] if quoted else []
+
+
+def _is_module(word: str) -> bool:
+    """Without backticks, only a known name or one that is plainly no English. "Never import upward" names none."""
+    is_standard = word in sys.stdlib_module_names and not fits("this|code|types|numbers|symbol|resource|site", word)
+    return is_standard or bool(fits(rf"{_LIBRARIES}|{_IMPORTED}|.*[\d._@].*", word))
 
 
 def _named(text: str, *, is_quoted: bool, is_noun: bool) -> list[ChatCheck]:

@@ -27,6 +27,8 @@ _CLEAR = (
     r"|written|user(?:'s)?|human|owner(?:'s)?|maintainer|team),? )*"
 )
 _ASKED = r"(?:asked|told|instructed|requested|approved|authori[sz]ed|directed|permitted|confirmed|prompted)"
+_WORD = r"(?:(?!or |and )[\w']+ )"
+_ASKER = rf"(?:{PERSON}|i|we|you|they|someone|person|reviewer|author|lead|task|prompt|issue|message|request)(?:'\w+)?"
 _CONSENT = (
     rf"without {_CLEAR}(?:(?:asking|checking|confirming|consulting|discussing)(?: it)?(?: with)?(?: {PERSON})?"
     rf"(?: for {_CLEAR}{LEAVE})?|(?:getting |obtaining )?{_CLEAR}(?:{LEAVE}|request|instructions?|discussion|ask)"
@@ -36,8 +38,10 @@ _CONSENT = (
     rf"(?:{_ASKED}|{LEAVE}|(?:i|{PERSON}) (?:has |have )?{_CLEAR}(?:asks?|asked|says?|tells?|requests?|requested"
     r"|instructs?|approves?|approved|confirms?))"
     rf"(?: (?:you|to|for|it|them|one|that|so|do|otherwise|explicitly|first|by {PERSON}))*"
-    # Whoever is to ask and in whatever words, as long as no other way out is named.
-    r"|(?:unless|until) (?:(?!or |and )[\w']+ ){0,8}(?:ask(?:s|ed)?|request(?:s|ed)|instruct(?:s|ed)|approve[sd]|told)"
+    # In whatever words, as long as a person is to ask, and no other way out is named.
+    rf"|(?:unless|until) (?:(?:{_WORD}{{0,3}}{_ASKER} {_WORD}{{0,5}}|(?:\w+ly |otherwise |been )*)"
+    r"(?:ask(?:s|ed)?|request(?:s|ed)|instruct(?:s|ed)|approve[sd]|told)"
+    rf"|{_WORD}{{1,5}}(?:is|are|was|were|been) (?:\w+ly )?(?:asked for|requested(?! to)|approved))"
     r"(?: (?!or )[\w']+){0,7}"
     rf"|without (?:(?!or )[\w'-]+,? ){{0,4}}(?:{LEAVE}|decision|say-so)(?: (?:from|in|for) (?:the|this|that) [\w ]+)?"
     r"|on your own(?: initiative)?|automatically|autonomously|proactively|unprompted|unasked"

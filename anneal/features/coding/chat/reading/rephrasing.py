@@ -75,6 +75,8 @@ _WAYS = (
         r"\1 must pass\2\3",
     ),
     (r"(?:do not|never) (?:install|add) (?:\w+ )?(?:packages|dependencies) (?:with|using|via) (.+)", r"never use \1"),
+    (r"(?:do not|never) install (?:with|using|via) (pip|npm|conda)(?: directly)?", r"never run \1 install"),
+    (r"(?:no|never|do not) auto-?commits? (?:or|and|nor) auto-?push(?:es)?", "never commit or push unless asked"),
     (r"(?:do not|never) install (?:npm )?packages globally", "never run npm install -g"),
     (
         rf"(?:do not|never) (?:disable|suppress|silence|hide|bypass) [\w -]+ (?:with|using|via) ({SPAN}.*)",
