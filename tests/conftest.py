@@ -126,23 +126,22 @@ def support(anneal):
 def scripted_model(monkeypatch):
     """A simulated model behind a real OpenAI-style endpoint on loopback. With no reply left, it fails.
 
-    A reply is a text, a message, or a failing status with its headers.
+    A reply is a text, a message, or a failing status with its headers. `answer` may give one for a request.
     """
     pytest.importorskip("openai")
-    model = SimpleNamespace(name="openai/scripted", replies=[], requests=[])
+    model = SimpleNamespace(name="openai/scripted", replies=[], requests=[], answer=None)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            model.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            if not model.replies:
+            model.requests.append(request := json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            if not (model.replies or model.answer):
                 return self.send_error(400)
-            if isinstance(model.replies[0], tuple):
-                status, headers = model.replies.pop(0)
+            if isinstance(reply := model.replies.pop(0) if model.replies else model.answer(request), tuple):
+                status, headers = reply
                 self.send_response(status)
                 for name, value in headers.items():
                     self.send_header(name, value)
                 return self.end_headers()
-            reply = model.replies.pop(0)
             message = {"role": "assistant"} | (reply if isinstance(reply, dict) else {"content": reply})
             body = json.dumps({"id": "1", "choices": [{"index": 0, "finish_reason": "stop", "message": message}]})
             self.send_response(200)

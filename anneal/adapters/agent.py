@@ -4,7 +4,7 @@ import inspect
 import json
 from asyncio import to_thread
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -18,12 +18,28 @@ from anneal.runtime.snapshot import as_text
 Message = dict[str, Any]
 
 
+@dataclass
+class ModelUsage:
+    """The requests to the model, and the tokens that its provider counted for them."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def add(self, response: Any) -> None:
+        counted = getattr(response, "usage", None)
+        self.calls += 1
+        self.input_tokens += getattr(counted, "prompt_tokens", 0) or 0
+        self.output_tokens += getattr(counted, "completion_tokens", 0) or 0
+
+
 @dataclass(frozen=True)
 class Turn:
     """The agent's final reply, and the whole conversation in OpenAI's format, to pass as the next `history`."""
 
     reply: str
     messages: list[Message]
+    usage: ModelUsage = field(default_factory=ModelUsage, compare=False)
 
 
 class GovernedAgent:
@@ -65,7 +81,8 @@ class GovernedAgent:
         governor.hear(lambda: messages)
         governor.user_said(text)
         messages.append({"role": "user", "content": text})
-        ask = partial(self._asking, self._acomplete if asynchronous else self._complete, messages)
+        usage = ModelUsage()
+        ask = partial(self._asking, self._acomplete if asynchronous else self._complete, messages, usage)
         turns = 0
         while True:
             if (turns := turns + 1) > self._max_turns and not governor.escalation:
@@ -74,13 +91,18 @@ class GovernedAgent:
             if message["content"] and on_reply:
                 yield partial(on_reply, message["content"])
             if "tool_calls" not in message:
-                return Turn(message["content"] or "", messages)
+                return Turn(message["content"] or "", messages, usage)
             for call in message["tool_calls"]:  # in order, so that a call may rely on the one before it
                 content = yield from self._answering(governor, call, asynchronous)
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": content})
 
     def _asking(
-        self, complete: Callable[[list[Message]], Any], messages: list[Message], guidance: str, feedback: Feedback
+        self,
+        complete: Callable[[list[Message]], Any],
+        messages: list[Message],
+        usage: ModelUsage,
+        guidance: str,
+        feedback: Feedback,
     ) -> Steps[ModelMessage]:
         system = "\n\n".join(filter(None, [self._instructions, guidance]))
         request = [{"role": "system", "content": system}, *messages] if system else list(messages)
@@ -88,7 +110,8 @@ class GovernedAgent:
             if withheld:
                 request.append({"role": "assistant", "content": withheld})
             request.append({"role": "user", "content": advice})
-        said = (yield partial(complete, request)).choices[0].message
+        usage.add(response := (yield partial(complete, request)))
+        said = response.choices[0].message
         message = {"role": "assistant", "content": said.content}
         if calls := said.tool_calls:
             message["tool_calls"] = [_call(call.id, call.function.name, call.function.arguments) for call in calls]

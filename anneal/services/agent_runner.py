@@ -6,7 +6,7 @@ import json
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from functools import reduce
 from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import Any, NamedTuple
 
 from anneal.errors import InputError, did_you_mean
@@ -27,6 +28,8 @@ from anneal.services.task_sets import TaskSet
 from anneal.store.database import encode
 
 _CONTRACT = "write it as `def agent(task, run) -> bool`, sync or async"
+TIMED_OUT = "timed out"
+TIMEOUT = 600  # seconds
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Trial(NamedTuple):
 
 class TrialResults(NamedTuple):
     failures: dict[Trial, Failure]
+    metrics: dict[Trial, dict[str, float]]
+    """What the agent gave to `run.finish`."""
     resumed: int
     exceptions: dict[str, str]
     """One example of each kind, with its place. Its text may hold secrets, so it is never stored."""
@@ -82,37 +87,44 @@ def run_trials(
     *,
     trials: int,
     workers: int,
+    timeout: float,
     journal: Path,
     progress: Progress,
 ) -> TrialResults:
     """Run each trial that the journal lacks. Arms alternate, so that a passing fault of the model affects all alike."""
     wanted = [Trial(arm, task, number) for number in range(trials) for task in tasks.by_id for arm in arms]
-    journaled = dict(_read_journal(journal, tasks))
-    failures, exceptions = {trial: journaled[trial] for trial in wanted if trial in journaled}, dict[str, str]()
+    journaled = {trial: result for trial, *result in _read_journal(journal, tasks)}
+    failures = {trial: journaled[trial][0] for trial in wanted if trial in journaled}
+    metrics, exceptions = {trial: journaled[trial][1] for trial in failures}, dict[str, str]()
     resumed, waiting = len(failures), (trial for trial in wanted if trial not in journaled)
 
-    async def work(threads: Executor) -> None:
+    async def work() -> None:
         for trial in waiting:
             task = deepcopy(tasks.by_id[trial.task])  # or what one trial changes in it would reach the next
             run = arms[trial.arm].start(f"{trial.task}#{trial.number}", task.get("context"))
-            answer = await _answer(agent, task, run, threads)
-            failures[trial] = failure = _failure(agent, answer, run)
-            if failure and isinstance(answer, BaseException):
-                exceptions.setdefault(failure, _describe(answer, trial))
+            attempt = asyncio.create_task(_answer(agent, task, run))
+            if (await asyncio.wait([attempt], timeout=timeout))[0]:
+                failure = _failure(agent, answer := attempt.result(), run)
+                if failure and isinstance(answer, BaseException):
+                    exceptions.setdefault(failure, _describe(answer, trial))
+            else:
+                attempt.cancel()
+                failure = TIMED_OUT
+            failures[trial], metrics[trial] = failure, dict(run._run_log.metrics)
             with journal.open("a", encoding="utf-8") as file:
-                file.write(f"\n{encode([*trial, failure])}")  # the break comes first, to end a line cut by a kill
+                # The break comes first, to end a line cut by a kill.
+                file.write(f"\n{encode([*trial, failure, metrics[trial]])}")
             progress("Trials", len(failures), len(wanted))
 
-    async def work_together(threads: Executor) -> None:
-        await asyncio.gather(*(work(threads) for _ in range(min(workers, len(wanted)))))
+    async def work_together() -> None:
+        await asyncio.gather(*(work() for _ in range(min(workers, len(wanted)))))
 
     progress("Trials", resumed, len(wanted))
-    with ThreadPoolExecutor(workers) as threads:
-        asyncio.run(work_together(threads))
-    return TrialResults(failures, resumed, exceptions)
+    asyncio.run(work_together())
+    return TrialResults(failures, metrics, resumed, exceptions)
 
 
-def _read_journal(journal: Path, tasks: TaskSet) -> Iterator[tuple[Trial, Failure]]:
+def _read_journal(journal: Path, tasks: TaskSet) -> Iterator[tuple[Trial, Any, Any]]:
     """The first line of a journal names the task set, and each other line is a trial."""
     header, *lines = journal.read_bytes().split(b"\n") if journal.exists() else [b""]
     if not lines:
@@ -123,20 +135,26 @@ def _read_journal(journal: Path, tasks: TaskSet) -> Iterator[tuple[Trial, Failur
         raise InputError("an unfinished evaluation of this agent had other tasks", place=tasks.name, hint=hint)
     for line in lines:
         with suppress(ValueError, TypeError):  # a trial whose line was cut is made again
-            arm, task, number, failure = json.loads(line)
-            yield Trial(arm, task, number), failure
+            arm, task, number, failure, *metrics = json.loads(line)
+            yield Trial(arm, task, number), failure, dict(*metrics)
 
 
-async def _answer(agent: Agent, task: dict[str, Any], run: Run, threads: Executor) -> Any:
+async def _answer(agent: Agent, task: dict[str, Any], run: Run) -> Any:
     """What the agent returned or raised. All async trials share one loop, as the agent's HTTP client will expect."""
+    returned: Future[Any] = Future()
+    returned.set_running_or_notify_cancel()
 
-    def call() -> Any:
+    def call() -> None:
         try:
-            return agent.call(task, run)
-        except (Exception, SystemExit) as error:  # returned, since a future cannot carry a StopIteration
-            return error
+            returned.set_result(agent.call(task, run))
+        except (Exception, SystemExit) as error:  # as a result, since a future cannot carry a StopIteration
+            returned.set_result(error)
+        except BaseException as error:
+            returned.set_exception(error)
 
-    answer = await asyncio.get_running_loop().run_in_executor(threads, call)
+    # A thread cannot be stopped. One whose time is up is left behind, and must not keep the command from ending.
+    Thread(target=call, daemon=True).start()
+    answer = await asyncio.wrap_future(returned)
     try:
         return await answer if inspect.isawaitable(answer) else answer
     except (Exception, SystemExit, asyncio.CancelledError) as error:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,26 +10,28 @@ from anneal.errors import InputError
 from anneal.govern.evaluation import Evaluation, Failure, Results
 from anneal.model.bundle import Bundle
 from anneal.model.edits import edited
+from anneal.model.english import sentence
 from anneal.model.episode import Episode
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.progress import Progress, quiet
-from anneal.model.versions import UNDECIDED, Version
+from anneal.model.versions import UNDECIDED, Provenance, Version
 from anneal.runtime.bundles.sources import bundle_of
 from anneal.runtime.interceptor import Interceptor
-from anneal.services.agent_runner import Agent, Trial, run_trials
+from anneal.services.agent_runner import TIMEOUT, Agent, Trial, run_trials
 from anneal.services.assessments import assess_and_store, effective, enforced
 from anneal.services.catalog import select
 from anneal.services.task_sets import TaskSet
 from anneal.services.unlocked import Transactions
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import evaluations, graphs, patches
+from anneal.store import corrections, evaluations, graphs, patches
 from anneal.store.database import digest
 from anneal.text import counted
 from anneal.traces.reader import episodes_in
 from anneal.traces.unread import UnreadKind
 
 FOLDER = "evaluations"
+IN_THE_PROMPT = "in the prompt"
 
 
 def of_episodes(
@@ -137,23 +139,53 @@ def plan(tx: WorkspaceTransaction, candidates: Sequence[str]) -> EvaluationPlan:
     return plan_of(tx, {"released": before, "candidate": after}, subjects, notes)
 
 
+def with_prompt_arm(tx: WorkspaceTransaction, plan: EvaluationPlan) -> EvaluationPlan:
+    """Add an arm that only tells the model, in hints, each correction's note and each other rule of the last arm."""
+    notes = {stored.id: stored.correction.note for stored in corrections.every(tx) if stored.correction.note}
+    origins = {version.key: version.provenance for version in patches.having(tx)}
+    *before, (name, last) = plan.arms.items()
+    lines = list(notes.values())
+    for key, patch in last.items():
+        if not notes.keys() & (origin := origins.get(key, Provenance())).corrections:
+            lines.append(origin.note or sentence(patch.rule))
+    if not lines:
+        raise InputError("there is no rule to put in the prompt", hint="release a patch first")
+    hints = [Patch.of({"id": f"line-{n}", "do": {"hint": line}}) for n, line in enumerate(dict.fromkeys(lines), 1)]
+    arms = {**dict(before), IN_THE_PROMPT: {hint.id: hint for hint in hints}, name: last}
+    return replace(plan, arms=arms)
+
+
 def run(
-    plan: EvaluationPlan, agent: Agent, tasks: TaskSet, *, trials: int, workers: int, progress: Progress = quiet
+    plan: EvaluationPlan,
+    agent: Agent,
+    tasks: TaskSet,
+    *,
+    trials: int,
+    workers: int,
+    timeout: float = TIMEOUT,
+    progress: Progress = quiet,
 ) -> EvaluationResult:
     """Arms with the same patches share their trials, which saves their cost and shows no difference where none is."""
     digests = {name: digest([patch.to_data() for patch in arm.values()])[:16] for name, arm in plan.arms.items()}
     interceptors = {digests[name]: _interceptor(plan, list(arm.values())) for name, arm in plan.arms.items()}
     job = digest([agent.name, agent.source, digests, plan.graph and plan.graph.to_data(), plan.error_pattern])
     journal = plan.folder / f"{job[:16]}.jsonl"
-    failures, resumed, exceptions = run_trials(
-        agent, tasks, interceptors, trials=trials, workers=workers, journal=journal, progress=progress
+    failures, metrics, resumed, exceptions = run_trials(
+        agent, tasks, interceptors, trials=trials, workers=workers, timeout=timeout, journal=journal, progress=progress
     )
     arms = {
         name: {task: [failures[Trial(arm, task, number)] for number in range(trials)] for task in tasks.by_id}
         for name, arm in digests.items()
     }
     keys = {name: list(arm) for name, arm in plan.arms.items()}
-    return EvaluationResult(Evaluation(arms, keys, agent.name, tasks.digest, plan.notes), resumed, exceptions, journal)
+    totals = {name: _totals([each for t, each in metrics.items() if t.arm == arm]) for name, arm in digests.items()}
+    evaluation = Evaluation(arms, keys, agent.name, tasks.digest, plan.notes, totals)
+    return EvaluationResult(evaluation, resumed, exceptions, journal)
+
+
+def _totals(trials: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    names = dict.fromkeys(name for metrics in trials for name in metrics)
+    return {name: sum(metrics.get(name, 0) for metrics in trials) for name in names}
 
 
 def _interceptor(plan: EvaluationPlan, arm: Sequence[Patch]) -> Interceptor:

@@ -229,3 +229,30 @@ def test_flags_that_would_be_ignored_are_refused(bare):
     assert "--trials does not go with episode files" in bare.error("eval", "runs.jsonl", "--trials", 2)
     assert "--candidate does not go with --retention" in bare.error(*MINE, "--retention", "--candidate", "a")
     assert "both --agent and --tasks" in bare.error(*MINE[:3])
+
+
+@pytest.mark.parametrize("stuck", ["def agent(task, run):", "async def agent(task, run):"])
+def test_a_trial_that_hangs_fails_by_its_timeout_and_the_rest_go_on(shell, stuck):
+    wait = "await asyncio.sleep(60)" if "async" in stuck else "released.wait(60)"
+    body = f"    if task['id'] == 'a':\n        {wait}\n    run.finish(metrics={{'calls': 3}})\n    return True\n"
+    shell.write("mine.py", f"import asyncio, threading\nreleased = threading.Event()\n{stuck}\n{body}")
+    arguments = ("eval", "--agent", "mine:agent", "--tasks", "two.jsonl", "--trials", 1, "--workers", 1)
+    result = shell.json(*arguments, "--timeout", 2)
+    sys.modules["mine"].released.set()
+    assert (result["mean_success"], result["failures"], result["metrics"]) == (0.5, {"timed out": 1}, {"calls": 3})
+    assert "50% (" in Path(result["plot"]).read_text()
+
+
+def test_the_prompt_arm_tells_the_rules_and_enforces_none(shell):
+    shell.write(
+        "mine.py",
+        "def agent(task, run):\n"
+        "    run.finish(metrics={'told': len(run.before_model().hints)})\n"
+        "    return run.before_tool('assign_ticket', {'group': 'A'}).kind == 'block'\n",
+    )
+    arguments = ("eval", "--agent", "mine:agent", "--tasks", "two.jsonl", "--trials", 1, "--prompt")
+    assert "no rule" in shell.error(*arguments)
+    shell.release(block("never-a", 'args.group == "A"'))
+    arms = shell.json(*arguments)["arms"]
+    told = {name: (arm["mean_success"], arm["metrics"]["told"]) for name, arm in arms.items()}
+    assert told == {"no patches": (0, 0), "in the prompt": (0, 2), "released": (1, 0)}

@@ -36,7 +36,7 @@ MARKER = "made-by-anneal-demo"
 def demo(
     options: Options,
     model: Annotated[
-        str | None, Option(metavar="NAME", help="Correct this litellm model, and measure the change.")
+        str | None, Option(metavar="NAME", help="Correct this litellm model, and compare with a line in its prompt.")
     ] = None,
 ) -> None:
     """Watch a mistake become a released patch. It is corrected, learned, proved, released and rolled back.

@@ -10,9 +10,10 @@ from anneal import Decision, Interceptor
 
 
 def example(name: str) -> Path:
-    """A file under `graph_schemas/` or `patches/`: inside an installed package, or beside it in a clone."""
+    """A path under `graph_schemas/` or `patches/`, or an example that ships: in an installed package, or in a clone."""
     package = Path(str(files("anneal")))
-    return package / "examples" / name if (package / "examples").is_dir() else package.parent / name
+    places = (package / "examples", package.parent, package.parent / "examples")
+    return next(place / name for place in places if (place / name).exists())
 
 
 class Ticket(NamedTuple):

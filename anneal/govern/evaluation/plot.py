@@ -1,4 +1,4 @@
-"""pass^k against k as SVG. It has no script or style sheet, so a page with a strict content policy can embed it."""
+"""An evaluation as SVG. It has no script or style sheet, so a page with a strict content policy can embed it."""
 
 from collections.abc import Iterator, Mapping
 from html import escape
@@ -11,21 +11,18 @@ LEFT, RIGHT, TOP, BOTTOM = 56, 696, 96, 364
 INK, FAINT, GRID = "#1f2328", "#59636e", "#e4e7eb"
 STYLES = (("#767676", "2 4"), ("#d55e00", "7 4"), ("#0072b2", "none"))
 """A colour and a dash for each arm, the subject's last. They can be told apart without colour vision."""
+BAR_ROOM = 54
 ARM_OFFSET = 9  # arms stand this far apart, so that their intervals do not hide each other
 
 
 def plot(evaluation: Evaluation) -> str:
+    """pass^k against k, or where each task has one trial, a bar of success for each arm."""
     curves = evaluation.curves
     most, title = max(map(len, curves.values())), _label(evaluation.headline, 76)
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" height="{HEIGHT}" '
-        f'role="img" font-family="system-ui, sans-serif" font-size="13" fill="{FAINT}">',
-        f"<title>pass^k: {title}</title>",
-        f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>',
-        f'<text x="{LEFT}" y="28" font-size="15" font-weight="600" fill="{INK}">{title}</text>',
-        f'<text x="{LEFT}" y="48">pass^k, the chance that k trials of a task all succeed, with 95% intervals</text>',
-        *_axes(most),
-    ]
+    if most == 1:
+        return _bars({name: curve[1] for name, curve in curves.items()}, title)
+    about = "pass^k, the chance that k trials of a task all succeed"
+    parts = [*_opening(f"pass^k: {title}", title, about, HEIGHT), *_axes(most)]
     for number, ((name, curve), (colour, dash)) in enumerate(zip(curves.items(), STYLES[-len(curves) :], strict=True)):
         x = LEFT + number * (RIGHT - LEFT) // len(STYLES)
         parts += [
@@ -34,6 +31,38 @@ def plot(evaluation: Evaluation) -> str:
             f'<path d="M{x} 72h28" stroke-width="2" stroke-dasharray="{dash}"/>',
             *_curve(curve, most, (number - (len(curves) - 1) / 2) * ARM_OFFSET, dash),
             "</g>",
+        ]
+    return "\n".join([*parts, "</svg>\n"])
+
+
+def _opening(name: str, title: str, about: str, height: int) -> list[str]:
+    return [
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {height}" width="{WIDTH}" height="{height}" '
+        f'role="img" font-family="system-ui, sans-serif" font-size="13" fill="{FAINT}">',
+        f"<title>{name}</title>",
+        f'<rect width="{WIDTH}" height="{height}" fill="white"/>',
+        f'<text x="{LEFT}" y="28" font-size="15" font-weight="600" fill="{INK}">{title}</text>',
+        f'<text x="{LEFT}" y="48">{about}, with 95% intervals</text>',
+    ]
+
+
+def _bars(arms: Mapping[str, Estimate], title: str) -> str:
+    top, bottom = 64, 64 + BAR_ROOM * len(arms)
+    parts = _opening(f"Success: {title}", title, "The share of tasks that succeeded", bottom + 32)
+
+    def x(share: float) -> float:
+        return round(LEFT + share * (RIGHT - LEFT), 1)
+
+    for share in (0, 0.25, 0.5, 0.75, 1):
+        parts.append(f'<path d="M{x(share)} {top}V{bottom}" stroke="{GRID}"/>')
+        parts.append(f'<text x="{x(share)}" y="{bottom + 18}" text-anchor="middle">{share:.0%}</text>')
+    for number, ((name, each), (colour, _)) in enumerate(zip(arms.items(), STYLES[-len(arms) :], strict=True)):
+        y = top + number * BAR_ROOM
+        figures = f"{each.value:.0%} ({each.low:.0%} to {each.high:.0%})"
+        parts += [
+            f'<text x="{LEFT + 4}" y="{y + 18}" fill="{INK}">{_label(name, 60)}: {figures}</text>',
+            f'<rect x="{LEFT}" y="{y + 25}" width="{x(each.value) - LEFT:.1f}" height="20" fill="{colour}"/>',
+            f'<path d="M{x(each.low)} {y + 30}v10m0 -5H{x(each.high)}m0 -5v10" fill="none" stroke="{INK}"/>',
         ]
     return "\n".join([*parts, "</svg>\n"])
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from anneal.govern.evaluation.comparison import PairedComparison, compare, expect_same_tasks, failures, measure, named
 from anneal.govern.evaluation.reliability import MAX_K, Estimate, Results, pass_hat_k
-from anneal.text import counted
+from anneal.text import counted, figure
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Evaluation:
     task_set: str | None = None
     """A digest of the tasks."""
     notes: Sequence[str] = ()
+    metrics: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """For each arm, the sum over its trials of each metric that the agent reported."""
 
     def __post_init__(self) -> None:
         expect_same_tasks(self.arms)
@@ -78,6 +80,8 @@ class Evaluation:
 
         ks = range(1, max(map(len, self.curves.values())) + 1)
         rows = [[measure(k), *(cell(curve, k) for curve in self.curves.values())] for k in ks]
+        for name in dict.fromkeys(name for totals in self.metrics.values() for name in totals):
+            rows.append([f"{name}, in all", *(figure(self.metrics[arm].get(name, 0)) for arm in self.arms)])
         return [["(95% interval)", *self.arms], *rows]
 
     def remarks(self) -> list[str]:
@@ -120,4 +124,5 @@ class Evaluation:
             "trials": sum(map(len, results.values())),
             "failures": failures(results),
             "patches": list(self.patches.get(name, ())),
+            "metrics": dict(self.metrics.get(name, {})),
         }
