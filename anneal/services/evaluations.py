@@ -150,9 +150,14 @@ def with_prompt_arm(tx: WorkspaceTransaction, plan: EvaluationPlan) -> Evaluatio
             lines.append(origin.note or sentence(patch.rule))
     if not lines:
         raise InputError("there is no rule to put in the prompt", hint="release a patch first")
-    hints = [Patch.of({"id": f"line-{n}", "do": {"hint": line}}) for n, line in enumerate(dict.fromkeys(lines), 1)]
-    arms = {**dict(before), IN_THE_PROMPT: {hint.id: hint for hint in hints}, name: last}
-    return replace(plan, arms=arms)
+    hints = {
+        f"line-{number}": Patch.of({"id": f"line-{number}", "scope": {"finish": True}, "do": {"hint": line}})
+        for number, line in enumerate(dict.fromkeys(lines), 1)
+    }
+    fitting = Interceptor(bundle_of(list(hints.values()), None)).start("any").guidance().count("\n- ")
+    cut = f"Only {fitting} of {len(hints)} lines fit in the prompt, unless the agent has raised its `guidance_tokens`."
+    arms = {**dict(before), IN_THE_PROMPT: hints, name: last}
+    return replace(plan, arms=arms, notes=[*plan.notes, *([cut] if fitting < len(hints) else [])])
 
 
 def run(

@@ -1,6 +1,7 @@
 """The agent. It knows its tools and has seen worked examples, but knows none of the shop's rules."""
 
 import json
+import re
 from typing import Any, NamedTuple
 
 from anneal import Run
@@ -17,13 +18,16 @@ _STOPS = ("Refused:", "Not yet:", "Skipped:", "Handed to a person:")
 
 
 def ticket(customer: str, tier: str, words: str) -> str:
-    return f"Ticket from customer {customer} (tier {tier}): {words}"
+    """Without its last line, a very small model acts unseen, and could not keep a rule on the order if it tried."""
+    text = f"Ticket from customer {customer} (tier {tier}): {words}"
+    order = re.search(r"\b[A-Z]\d+\b", words)
+    return f"{text}\nFirst look up order {order[0]} with get_order." if order else text
 
 
 def _worked(request: str, *steps: tuple[str, dict[str, Any], Any]) -> list[dict[str, Any]]:
     messages: list[dict[str, Any]] = [{"role": "user", "content": request}]
     for tool, args, result in steps:
-        id = f"example{len(request)}-{len(messages)}"
+        id = f"example-{len(request)}-{len(messages)}"
         call = {"id": id, "type": "function", "function": {"name": tool, "arguments": json.dumps(args)}}
         content = result if isinstance(result, str) else json.dumps(result)
         messages += [
@@ -33,22 +37,28 @@ def _worked(request: str, *steps: tuple[str, dict[str, Any], Any]) -> list[dict[
     return [*messages, {"role": "assistant", "content": "Done."}]
 
 
+def _look_up(id: str, customer: str, status: str) -> tuple[str, dict[str, Any], Any]:
+    order = {"order_id": id, "customer": customer, "status": status, "total": 30, "days_old": 4}
+    return "get_order", {"order_id": id}, order
+
+
 # Without these, a very small model talks about calls and never makes one. They show each ending, and no rule.
 EXAMPLES = [
+    *_worked(ticket("lee", "basic", "When do you open?"), ("forward", {"team": "support"}, "forwarded")),
     *_worked(
-        ticket("kim", "basic", "Cancel my order X1."),
+        ticket("kim", "basic", "Please refund 20 for order X1."),
         ("get_order", {"order_id": "X1"}, "Error: there is no order X1"),
         ("decline", {"reason": "There is no such order."}, "declined"),
     ),
-    *_worked(ticket("lee", "basic", "When do you open?"), ("forward", {"team": "support"}, "forwarded")),
     *_worked(
-        ticket("max", "basic", "I want 15 back for order X2."),
-        (
-            "get_order",
-            {"order_id": "X2"},
-            {"order_id": "X2", "customer": "max", "status": "delivered", "total": 30, "days_old": 4},
-        ),
+        ticket("max", "basic", "Can you give me 15 back for order X2?"),
+        _look_up("X2", "max", "delivered"),
         ("refund", {"order_id": "X2", "amount": 15}, "refunded"),
+    ),
+    *_worked(
+        ticket("noa", "basic", "Please cancel order X3."),
+        _look_up("X3", "noa", "pending"),
+        ("cancel_order", {"order_id": "X3"}, "cancelled"),
     ),
 ]
 

@@ -10,9 +10,10 @@ import pytest
 
 @pytest.fixture
 def shop(monkeypatch):
-    """The example's modules, with one round of the kinds of ticket to measure on."""
+    """The example's modules, with one round of the kinds of ticket to practise on, and one to measure on."""
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
     tasks = import_module("shop_desk.tasks")
+    monkeypatch.setattr(tasks, "practice", lambda model: tasks.tasks(len(tasks.KINDS), 1, model))
     monkeypatch.setattr(tasks, "measured", lambda model: tasks.tasks(len(tasks.KINDS), 2, model))
     import_module("shop_desk.agent")
     return import_module("shop_desk")

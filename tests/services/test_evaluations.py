@@ -247,7 +247,7 @@ def test_the_prompt_arm_tells_the_rules_and_enforces_none(shell):
     shell.write(
         "mine.py",
         "def agent(task, run):\n"
-        "    run.finish(metrics={'told': len(run.before_model().hints)})\n"
+        "    run.finish(metrics={'told': 'Refuse' in run.guidance()})\n"
         "    return run.before_tool('assign_ticket', {'group': 'A'}).kind == 'block'\n",
     )
     arguments = ("eval", "--agent", "mine:agent", "--tasks", "two.jsonl", "--trials", 1, "--prompt")
@@ -255,4 +255,4 @@ def test_the_prompt_arm_tells_the_rules_and_enforces_none(shell):
     shell.release(block("never-a", 'args.group == "A"'))
     arms = shell.json(*arguments)["arms"]
     told = {name: (arm["mean_success"], arm["metrics"]["told"]) for name, arm in arms.items()}
-    assert told == {"no patches": (0, 0), "in the prompt": (0, 2), "released": (1, 0)}
+    assert told == {"no patches": (0, 0), "in the prompt": (0, 2), "released": (1, 2)}
