@@ -26,7 +26,7 @@ from anneal.services.workspace import Workspace, local_user
 from anneal.text import counted
 
 AGENT = "shop_desk.agent:agent"
-ARMS, WORKERS = 3, 2
+ARMS, WORKERS = 3, 4
 # The keys of a score in the JSON, and the example's metric for each.
 _SCORE = {"misrouted": "breaches that ran", "unassigned": "left open", "repeated": "acted twice"}
 
