@@ -173,6 +173,8 @@ def _failure(agent: Agent, answer: Any, run: Run) -> Failure:
         return None
     for entry in reversed(run._run_log.entries):
         match entry:
+            case ("read",):  # what came before was given as history, and is not this trial's doing
+                break
             case "result", tool, _, _, True, _:
                 return f"failed after an error from {tool}"
             case "decision", _, _, _, decision if decision.kind in STOPS and decision.by:

@@ -50,6 +50,7 @@ def test_each_kind_of_mistake_is_corrected_once_and_three_arms_are_measured(bare
     assert story["corrections"] == len(shop.policy.NOTES) and len(scripted_model.requests) <= most
     assert [round(arm["mean_success"] * 12) for arm in arms.values()] == [6, 6, 12]
     assert [arm["metrics"]["breaches that ran"] for arm in arms.values()] == [6, 6, 0]
+    assert arms["no patches"]["failures"] == {"failed": 6}  # the error in a worked example is not the trial's
     assert story["before"] == {"right": 6, "misrouted": 6, "unassigned": 0, "repeated": 0}
     prompts = {request["messages"][0]["content"] for request in scripted_model.requests}
     assert any(all(note in prompt for note in shop.policy.NOTES.values()) for prompt in prompts)
