@@ -146,8 +146,8 @@ def with_prompt_arm(tx: WorkspaceTransaction, plan: EvaluationPlan) -> Evaluatio
     *before, (name, last) = plan.arms.items()
     lines = list(notes.values())
     for key, patch in last.items():
-        if not notes.keys() & (origin := origins.get(key, Provenance())).corrections:
-            lines.append(origin.note or sentence(patch.rule))
+        if not notes.keys() & origins.get(key, Provenance()).corrections:
+            lines.append(patch.description or sentence(patch.rule))
     if not lines:
         raise InputError("there is no rule to put in the prompt", hint="release a patch first")
     hints = {
