@@ -32,6 +32,7 @@ _SCORE = {"misrouted": "breaches that ran", "unassigned": "left open", "repeated
 
 
 def run_demo(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dict[str, Any]:
+    load_extra("litellm", "models").suppress_debug_info = True  # or it prints several lines of help with each error
     sys.path.insert(0, folder := str(example("shop_desk").parent))
     agent, supervisor, tasks = (import_module(f"shop_desk.{name}") for name in ("agent", "supervisor", "tasks"))
     practice, measured = tasks.practice(model), tasks.measured(model)
