@@ -17,6 +17,7 @@ from anneal.features.coding.shell.powershell import as_bash
 from anneal.features.coding.shell.repository import staged
 
 SHELL_TOOLS = ("Bash", "Monitor", "PowerShell")
+EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _PATHS = ("file_path", "notebook_path")
 # A tool of an MCP server writes a file if its name has one of these verbs, and an argument plainly names a path.
 _VERBS = {"write", "edit", "create", "delete", "remove", "move", "rename", "append", "replace", "insert", "save"}

@@ -15,7 +15,7 @@ from typing import Any
 from anneal.conditions import tree as c
 from anneal.errors import InputError
 from anneal.features.coding import finishing, folders, hook_settings, outcomes, recording, sessions, transcripts
-from anneal.features.coding.calls import JudgedCall, judged_calls
+from anneal.features.coding.calls import EDITORS, JudgedCall, judged_calls
 from anneal.features.coding.functions import FAMILIES, proved
 from anneal.features.coding.git_queries import commit_of
 from anneal.features.coding.paths import CallPlace
@@ -35,7 +35,6 @@ Answer = dict[str, Any]
 MAX_REMINDER = 4000  # characters of rules with each prompt
 MAX_KEPT = 4000  # characters of an argument; a longer one is a file's content
 MAX_OUTPUT = 1000
-_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _OLD_SETTINGS = "Run `anneal hook install` again: sub-agents and cleared sessions need hooks that this project lacks."
 
 
@@ -165,7 +164,7 @@ class Hook:
 
     def _after_tool(self) -> Answer:
         outcome, call = outcomes.outcome_of(self.event), self._calls[-1]
-        edits = call.args.get("file_path") or call.args.get("notebook_path") if call.tool in _EDITORS else None
+        edits = call.args.get("file_path") or call.args.get("notebook_path") if call.tool in EDITORS else None
         self._log.note(
             outcome.kind,
             **self._call_step,
@@ -215,7 +214,7 @@ class Hook:
     def _checkout(self) -> Path:
         """The checkout that the call acts on."""
         args = self.event["tool_input"]
-        path = args.get("file_path") or args.get("notebook_path") if self.event["tool_name"] in _EDITORS else None
+        path = args.get("file_path") or args.get("notebook_path") if self.event["tool_name"] in EDITORS else None
         return (self._checkout_of(path) if isinstance(path, str) else None) or [self._here, *self._runs_in][-1]
 
     @cached_property

@@ -4,8 +4,8 @@ import re
 import shlex
 
 from anneal.errors import InputError
+from anneal.features.coding.calls import EDITORS
 from anneal.features.coding.chat.bodies.parts import (
-    EDITORS,
     Builder,
     PatchBody,
     at_finish,

@@ -12,8 +12,6 @@ from anneal.features.coding.chat.kinds import NEW, NEW_DEPENDENCY
 from anneal.features.coding.checking.languages import ENDINGS, SOURCE, TESTS, WITHIN, is_among, meant_and_exempt
 from anneal.services.settings import ChatSettings
 
-EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
-
 
 class PatchBody(NamedTuple):
     scope: dict[str, Any]

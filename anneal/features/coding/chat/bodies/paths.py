@@ -3,8 +3,8 @@
 import posixpath
 
 from anneal.errors import InputError
+from anneal.features.coding.calls import EDITORS
 from anneal.features.coding.chat.bodies.parts import (
-    EDITORS,
     Builder,
     PatchBody,
     at_finish,
