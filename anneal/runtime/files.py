@@ -11,13 +11,28 @@ from anneal.errors import InputError
 MAX_BYTES = 256 * 2**20
 
 
+def example(name: str | os.PathLike[str]) -> Path:
+    """Where a path under a clone's `examples/`, `graph_schemas/` or `patches/` is, in a clone or a wheel."""
+    package, path = Path(__file__).parents[1], Path(name)
+    if not (installed := package / "examples").is_dir():
+        return package.parent / path
+    return package / path if path.parts[0] == "examples" else installed / path
+
+
+def _example_hint(path: Path) -> str | None:
+    """The manual's commands name their files as they lie in a clone."""
+    is_example = path.parts[:1] in {("examples",), ("graph_schemas",), ("patches",)} and example(path).is_file()
+    return f"ANNEAL's example of that name is {example(path)}" if is_example else None
+
+
 @contextmanager
 def reading(path: str | os.PathLike[str]) -> Iterator[None]:
     """Turn the ways in which reading a file fails into `InputError`."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror or error}", place=str(path)) from None
+        hint = _example_hint(Path(path)) if isinstance(error, FileNotFoundError) else None
+        raise InputError(f"cannot read it: {error.strerror or error}", place=str(path), hint=hint) from None
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text", place=str(path), hint="save it as UTF-8") from None
 

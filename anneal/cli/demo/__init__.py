@@ -12,7 +12,7 @@ from typer import Option
 
 from anneal import Decision, Interceptor
 from anneal.cli.demo import live
-from anneal.cli.demo.help_desk import Ticket, example, past_tickets, work
+from anneal.cli.demo.help_desk import Ticket, past_tickets, work
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
@@ -22,6 +22,8 @@ from anneal.model.episode import Correction
 from anneal.model.findings import FindingsError
 from anneal.model.versions import Provenance
 from anneal.runtime.bundles.sources import read_graph, read_patches
+from anneal.runtime.extras import load_extra
+from anneal.runtime.files import example
 from anneal.services import corrections, episodes, graphs, lessons, proposals, releases, reviews, withdrawals
 from anneal.services.unlocked import JobTransactions
 from anneal.services.workspace import Workspace
@@ -43,6 +45,8 @@ def demo(
 
     Leaves a workspace in anneal-demo.
     """
+    if model:
+        load_extra("litellm", "models")  # before an earlier demo's folder is replaced
     folder = options.workspace or FOLDER
     if (folder / MARKER).exists():
         shutil.rmtree(folder)

@@ -1,19 +1,10 @@
 """The demo's help desk: its tickets, and a simulated agent that works them."""
 
 import json
-from importlib.resources import files
 from itertools import product
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from anneal import Decision, Interceptor
-
-
-def example(name: str) -> Path:
-    """A path under `graph_schemas/` or `patches/`, or an example that ships: in an installed package, or in a clone."""
-    package = Path(str(files("anneal")))
-    places = (package / "examples", package.parent, package.parent / "examples")
-    return next(place / name for place in places if (place / name).exists())
 
 
 class Ticket(NamedTuple):

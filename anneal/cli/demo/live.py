@@ -9,14 +9,13 @@ from importlib import import_module
 from typing import Any
 
 from anneal import Interceptor
-from anneal.cli.demo.help_desk import example
 from anneal.cli.evaluations import progress_of_trials, show_evaluation
 from anneal.console import views
 from anneal.console.terminal import say
 from anneal.govern.evaluation import Evaluation, plot
 from anneal.model.episode import Correction
 from anneal.runtime.extras import load_extra
-from anneal.runtime.files import write_atomically
+from anneal.runtime.files import example, write_atomically
 from anneal.runtime.llm import ModelError
 from anneal.services import corrections, episodes, evaluations, graphs, lessons, releases, reviews
 from anneal.services.agent_runner import load_agent
@@ -33,7 +32,7 @@ _SCORE = {"misrouted": "breaches that ran", "unassigned": "left open", "repeated
 
 def run_demo(workspace: Workspace, model: str, chapter: Callable[..., None]) -> dict[str, Any]:
     load_extra("litellm", "models").suppress_debug_info = True  # or it prints several lines of help with each error
-    sys.path.insert(0, folder := str(example("shop_desk").parent))
+    sys.path.insert(0, folder := str(example("examples")))
     agent, supervisor, tasks = (import_module(f"shop_desk.{name}") for name in ("agent", "supervisor", "tasks"))
     practice, measured = tasks.practice(model), tasks.measured(model)
     tickets = len(practice) + ARMS * len(measured)
