@@ -35,7 +35,7 @@ lock: | $(UV)
 	($(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv)
 
 .venv/bin/python: | $(UV)
-	$(UV) venv --quiet --python $(PYTHON) .venv
+	$(UV) venv --quiet --seed --python $(PYTHON) .venv
 
 .venv/.installed: pyproject.toml requirements.lock | .venv/bin/python $(UV)
 	$(INSTALL) --editable .
