@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from anneal.console import views
-from anneal.console.drafts import ModelName, drafting_model, expect_new_file, read_tools
+from anneal.console.drafts import COMMAND_TOKENS, ModelName, drafting_model, expect_new_file, read_tools
 from anneal.console.options import SAYS_NO, Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError, did_you_mean
@@ -114,7 +114,8 @@ def draft(
 ) -> None:
     """Have a model draft a graph from a policy in prose, for you to edit and load."""
     expect_new_file(output)
-    found = graphs.draft_graph(read_text(policy), read_tools(tools) if tools else {}, drafting_model(model))
+    text, defined = read_text(policy), read_tools(tools) if tools else {}
+    found = graphs.draft_graph(text, defined, drafting_model(model, COMMAND_TOKENS, options.folder))
     _write_draft(options, found.graph, output, {"repairs": found.repairs, "faults": found.faults})
     for fault in found.faults:
         say(("still wrong: ", "yellow"), fault, error=True)
@@ -128,7 +129,7 @@ def describe(options: Options, model: ModelName, output: NewFile) -> None:
     expect_new_file(output)
     with options.reading() as tx:
         graph = graphs.stored_graph(tx).graph
-    _write_draft(options, described(graph, drafting_model(model)), output)
+    _write_draft(options, described(graph, drafting_model(model, COMMAND_TOKENS, options.folder)), output)
 
 
 @command(app)

@@ -23,9 +23,9 @@ def read_tools(file: Path) -> dict[str, Tool]:
     return tools_in(Document(str(file), read_text(file)))
 
 
-def drafting_model(name: str, budget: int = COMMAND_TOKENS, workspace: Path | None = None) -> Model:
-    """With a workspace, the answers are kept in it."""
-    cache = AnswerCache(workspace) if workspace else None
+def drafting_model(name: str, budget: int, workspace: Path) -> Model:
+    """The answers are kept in the workspace, if it exists."""
+    cache = AnswerCache(workspace)
     return model_named(
         name, timeout=ANSWER_SECONDS, max_tokens=ANSWER_TOKENS, retries=RETRIES, budget=budget, cache=cache
     )

@@ -92,6 +92,18 @@ def test_repairs_are_bounded(bare, scripted_model):
     scripted_model.replies[:] = [answer("sa")] * 9
     assert bare.json(*drafting(bare, scripted_model), exit=1)["faults"]
     assert read_graph("g.yaml").start == "s"
+    assert not bare.workspace.exists()
+
+
+def test_no_draft_is_paid_for_twice(support, scripted_model):
+    goal = {"tool": "pay", "says": "pay", "source": "Pay, then stop."}
+    scripted_model.replies += [answer("sa", "az"), '{"created": "New."}', json.dumps({"rules": [], "goals": [goal]})]
+    support.write("policy.md", "Pay, then stop.")
+    for command in (("graph", "draft", "policy.md"), ("graph", "describe"), ("sop", "draft", "policy.md")):
+        for _ in range(2):
+            support(*command, "--model", scripted_model.name, "--output", "g.yaml")
+            (support.folder / "g.yaml").unlink()
+    assert len(scripted_model.requests) == 3
 
 
 def test_a_model_only_describes(support, scripted_model):

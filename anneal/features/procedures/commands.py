@@ -104,7 +104,7 @@ def _draft_procedure(
 ) -> None:
     expect_new_file(output)
     name = re.sub(r"\W", "_", output.stem, flags=re.ASCII).lstrip("0123456789")[:60] or "procedure"
-    found = drafts.draft(name, policy, tools, drafting_model(model, max_tokens))
+    found = drafts.draft(name, policy, tools, drafting_model(model, max_tokens, options.folder))
     write_atomically(output, f"{as_yaml(found.procedure.to_data())}\n".encode())
     rules = len(found.procedure.rules)
     if not options.printed({"output": str(output), "rules": rules, "repairs": found.repairs, "faults": found.faults}):
