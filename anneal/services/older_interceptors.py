@@ -6,7 +6,7 @@ from typing import Any
 
 from anneal.model.bundle_formats import FIRST_FORMAT, Use, format_for
 from anneal.model.findings import Finding
-from anneal.model.versions import RELEASED, PatchStatus, Version
+from anneal.model.versions import RELEASED, EmergencyBlock, PatchStatus, Version
 from anneal.services.bundles import published, uses_in
 from anneal.services.events import uncollected_statuses
 from anneal.services.workspace import WorkspaceTransaction
@@ -53,6 +53,8 @@ def _warnings(tx: WorkspaceTransaction, uses: Sequence[Use], lead: str, *, is_ra
     too_old = sorted(row["name"] for row in known if row["format"] < format)
     if known and not (too_old or is_raised):
         return []
+    if not known and _is_for_hooks(tx):
+        return []
     constructs: dict[str, list[str]] = {}
     for use in uses:
         constructs.setdefault(use.owner, []).append(use.construct)
@@ -69,6 +71,13 @@ def _warnings(tx: WorkspaceTransaction, uses: Sequence[Use], lead: str, *, is_ra
     hint = "upgrade ANNEAL in those agents, or keep what is named here out of the bundle until you have"
     ids = tuple(owner for owner in constructs if " " not in owner)  # the others are parts of the graph
     return [Finding(CHECK, "warning", ids, message, hint=hint)]
+
+
+def _is_for_hooks(tx: WorkspaceTransaction) -> bool:
+    """Whether the process has only a coding agent's rules. Its hooks are no interceptors, and never report."""
+    versions = patches.having(tx, [PatchStatus.APPROVED, *RELEASED])
+    sources = {version.provenance.source for version in versions if not isinstance(version, EmergencyBlock)}
+    return bool(sources) and sources <= {"chat", "repair"} and not uses_in([], graphs.current(tx))
 
 
 def _open_interceptors(tx: WorkspaceTransaction) -> list[dict[str, Any]]:

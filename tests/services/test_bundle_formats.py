@@ -141,6 +141,19 @@ def test_a_fleet_that_is_up_to_date_is_not_warned_again(anneal):
     assert (status["format"], status["interceptors"][0]["format"], warnings(status)) == (2, 2, [])
 
 
+def test_a_process_with_only_coding_rules_is_warned_once_an_old_interceptor_reports(anneal):
+    anneal("tell", "don't use print in python code")
+    anneal("approve", "--all-passing")
+    assert warnings(anneal.json("status")) == []
+    assert warnings(anneal.json("rollout", "--all-approved", "--percent", 100)) == []
+    assert (warnings(anneal.json("status")), bundle(anneal)["format"]) == ([], 2)
+    report(anneal, "old-agent")
+    assert "Too old: old-agent." in warnings(anneal.json("status"))[0]
+    report(anneal, "old-agent", closed=True)
+    anneal.release(OLD)
+    assert "No running interceptor has reported" in warnings(anneal.json("status"))[0]
+
+
 def test_an_interceptor_stored_by_the_first_schema_reads_the_first_format(anneal):
     with Workspace(anneal.workspace) as workspace, workspace.database.transaction(write=True) as db:
         metadata.drop_all(db)
