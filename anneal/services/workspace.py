@@ -1,6 +1,7 @@
 """Opening a workspace, and the one transaction in which each use case runs."""
 
 import getpass
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -24,6 +25,7 @@ from anneal.store import keys, processes
 from anneal.store.database import Database, Transaction, encode, postgres_url
 
 DATABASE = "anneal.db"
+log = logging.getLogger("anneal")
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ class Workspace:
         if not (create or shared or (folder / DATABASE).exists()):
             raise InputError("there is no workspace here", place=str(folder), hint="`anneal init` makes one")
         url = postgres_url(shared) if shared else URL.create("sqlite", database=str(folder.absolute() / DATABASE))
+        has_settings = (folder / settings.FILE).exists()
         if create := create or not folder.exists():
             (folder / "bundles").mkdir(parents=True, exist_ok=True)
-            if not (folder / settings.FILE).exists():
+            if not has_settings:
                 write_atomically(folder / settings.FILE, settings.TEMPLATE.encode())
         self.folder = folder
         self.settings_fault: InputError | None = None
@@ -82,12 +85,24 @@ class Workspace:
             self.settings, self.settings_fault = salvaged_settings(folder), fault
         self._files = BundleFiles(folder)
         self.database = Database(url)
+        if shared and not has_settings:
+            self._warn_of_defaults()
         if create:
             with self.writing(process) as tx:
                 if process:
                     processes.make_default(tx.db, process)
         if not self.settings_fault:
             self.publish()
+
+    def _warn_of_defaults(self) -> None:
+        """A database that is in use has other folders, whose settings may be stricter than the defaults."""
+        with self.database.transaction(write=False) as db:
+            if processes.names(db):
+                log.warning(
+                    "warning: %s was missing, so the default gate, masked fields and self_approval apply here "
+                    "(the shared database holds no settings: copy that file from the workspace that you work with)",
+                    self.folder / settings.FILE,
+                )
 
     def __enter__(self) -> Self:
         return self
