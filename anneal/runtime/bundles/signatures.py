@@ -21,7 +21,7 @@ def _text(raw: bytes) -> str:
 
 
 def _raw(text: str) -> bytes:
-    return urlsafe_b64decode(text + "==")
+    return urlsafe_b64decode(text + "=" * (-len(text) % 4))
 
 
 def etag_of(bundle: bytes) -> str:

@@ -23,8 +23,9 @@ class Cookies:
 
     def read(self, request: Request, kind: str) -> str | None:
         encrypted = request.cookies.get(f"{self._prefix}-{kind}", "")
+        padded = encrypted + "=" * (-len(encrypted) % 4)  # exactly, as cryptography 51 refuses more
         try:
-            return self._cipher.decrypt(f"{encrypted}==".encode(), ttl=LIFETIMES[kind]).decode()
+            return self._cipher.decrypt(padded.encode(), ttl=LIFETIMES[kind]).decode()
         except InvalidToken:
             return None
 
