@@ -23,6 +23,7 @@ from anneal.features.coding.chat.reading import (
     moods,
     packages,
     process,
+    reach,
     rejections,
     spans,
 )
@@ -56,12 +57,13 @@ def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list
     sequel = plain(after[:MAX_SENTENCE])
     standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, sequel))
     found = _read(plain(sentence), standing, is_told=not under)
-    found = rejections.completed(found, plain(sentence), standing, under)
+    found = rejections.completed(found, plain(sentence), standing)
     context = [plain(line[:MAX_SENTENCE]) for line in under]
     found = process.completed(found, plain(sentence), context)
     found = packages.completed(found, plain(sentence), context)
     if all(check.kind == "hint" for check in found):
         found = consequences.demanded(plain(sentence), context) or _no_commits(plain(sentence), context, standing)
+    found = reach.kept_within(found, plain(sentence), context, sequel)
     found = [REST if clauses.lifts(sequel, check.subject) else check for check in found]
     if all(check.kind == "hint" for check in found):
         found = [whole]

@@ -58,6 +58,7 @@ _ENDINGS = (
     r"|properties|tfstate|tfvars|ipynb|orig|swp|png|jpg|pdf|local|example|gradle|p12|jks|keystore|map|vue|php"
 )
 _BARE_NAMES = r"[A-Z]\w*file|LICENSE|__pycache__|node_modules|migrations|vendor|dist"
+_CODE_LIKE_PATHS = r"process\.env|console\..*|\.(?:only|skip)"
 _PLACEHOLDER = r"<[^<>]*>|\.\.\.(?<!/\.\.\.)|…|\{[^{}]*\}|\[[a-z .-]+\]|\bpath/to\b"
 _JOINT = r",? (?:and/or|or|and|nor) |, ?| / |(?<=`)/(?=`)|\s*(?:、|或者|或|和|以及)\s*"
 
@@ -154,9 +155,7 @@ def path(phrase: str) -> str | None:
         return None  # "CI/CD"
     is_path = re.search(rf"[/*]|^\.\w[\w.-]*$|\.(?:{_ENDINGS})$", name) or re.fullmatch(_BARE_NAMES, name)
     return (
-        name
-        if is_path and "()" not in name and not name.startswith("@") and not fits(r"process\.env|console\..*", name)
-        else None
+        name if is_path and "()" not in name and not name.startswith("@") and not fits(_CODE_LIKE_PATHS, name) else None
     )
 
 

@@ -160,7 +160,9 @@ def _act(verb: str, thing: str, given: Provisos) -> list[ChatCheck]:
         if verb == "run" and (script := subjects.script(thing)):
             return [ChatCheck("never_run", f"{runner} {script}") for runner in _SCRIPT_RUNNERS]
         if command := subjects.command(thing, is_run=verb == "run"):
-            return [ChatCheck("never_run", command, given.instead)]
+            # "Bare `tsc`" leaves `tsc --noEmit` or `npx tsc` alone, and only an alternative would tell which.
+            is_bare = fits("(?:bare|plain) .*", thing) and not given.instead and not command.startswith("pip")
+            return [REST] if is_bare else [ChatCheck("never_run", command, given.instead)]
         if verb == "run" and fits(r"(?:the |a )?dev(?:elopment)? servers?", thing):
             return [*(ChatCheck("never_run", f"{tool} dev") for tool in _SCRIPT_RUNNERS), REST]
     if verb == "delete" and given.consent and fits(r"(?:an?y? )?(?:files?|folders?|director(?:y|ies))", thing):
@@ -182,7 +184,7 @@ def _under(check: ChatCheck, given: Provisos) -> list[ChatCheck]:
     if given.excuse and kind not in _SHORTCUTS and "--no-verify" not in check.subject:
         return [REST]
     if given.by_hand:
-        if kind in ("never_dependency", "never_use", "never_create") or (
+        if kind in ("never_dependency", "never_use", "never_create", "never_read") or (
             kind == "never_code" and not fits(r"console\..*", check.subject)
         ):
             return [REST]  # Something else in the project does it.

@@ -146,6 +146,8 @@ def _named(text: str, *, is_quoted: bool, is_noun: bool) -> list[ChatCheck]:
         is_quoted or is_noun or word in ("var", "enum", "!important")
     ):
         return [ChatCheck("never_code", word, _KEYWORDS[word])]
+    if name.lstrip(".") == "expect" and (is_quoted or name != text):  # elsewhere it is how tests are written
+        return [ChatCheck("never_code", f"{name}()", "rust")]
     if re.fullmatch(r"console\.(?:\w+|\*)", name):
         return [ChatCheck("never_code", name.replace("logs", "log"))]
     if fits(r"console logs?", name):

@@ -21,17 +21,21 @@ _COMMANDS = {
     r"(?:use )?rebase": ["git rebase"],
     rf"stash{_WORK}": ["git stash"],
     rf"(?:open|create|submit) (?:a |any )?{PR}": ["gh pr create"],
-    rf"merge(?: (?:a |any |your own |the )?{PR})?(?: (?:in)?to (?:main|master))?": ["gh pr merge"],
+    rf"merge (?:a |any |your own |the )?{PR}(?: (?:in)?to (?:main|master))?": ["gh pr merge"],
     rf"(?:use |other )?squash[- ]merg(?:e|es|ing)(?: {PR})?": ["gh pr merge --squash"],
     r"(?:create|make) (?:a |any )?(?:new )?(?:git )?branch(?:es)?": ["git checkout -b", "git switch -c"],
     r"(?:create|use) (?:a |any )?(?:git )?worktrees?": ["git worktree add"],
-    r"(?:create|push) (?:a |any )?(?:git )?tags?": ["git tag"],
+    r"create (?:a |any )?(?:git )?tags?": ["git tag <name>"],
     r"(?:skip|bypass|disable) (?:the |any )?(?:(?:git|pre-commit|commit|pre-push|husky) )*hooks?"
-    r"|(?:skip|bypass) pre-commit(?: checks)?": ["git commit --no-verify", "git push --no-verify"],
+    r"|(?:skip|bypass) pre-commit(?: checks)?": [
+        "git commit --no-verify",
+        "git push --no-verify",
+        "HUSKY=0 git commit",
+        "SKIP=* git commit",
+    ],
     r"(?:edit|update) (?:the |your )?git config(?:uration)?": [
-        "git config --global",
-        "git config user.name",
-        "git config user.email",
+        "git config <name> <value>",
+        "git config --unset",
     ],
 }
 _OPTIONS = {

@@ -141,7 +141,7 @@ def _branch_names(text: str, above: str) -> list[ChatCheck]:
 
 
 def _trunk(text: str) -> list[ChatCheck]:
-    named = re.search(r"(?i)\b(?:into|to|against|on) `?(main|master)\b", unmasked(text))
+    named = re.search(r"(?i)\b(?:into|to|against|on) `?(main|master|develop|dev|trunk)\b", unmasked(text))
     trunk = named[1].lower() if named else git.TRUNKS
     if has("reserved|maintainers|large|larger|significant|non-trivial", text):
         return []

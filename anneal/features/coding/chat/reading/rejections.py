@@ -5,7 +5,7 @@ is the thing, and the words around may name places. Any that could narrow the ba
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -55,7 +55,6 @@ _FOLDERS = (
 _SCENE = r"if|when|whenever|while|where|unless|during|once|after|before|prefer\w*|consider|try|usually|might|e\.g\."
 _NARROWING = rf"{subjects.NARROWING}|here|there|this|these|its|their"
 _ORDER = r"(?:all [\w -]+ |we )?(?:(?:always|only|must|should) )*(?:use|call|import|write|indent|go(?:es)? through)\b.*"
-_OF_REPLIES = r"repl(?:y|ies)|responses?|communicat\w+|talking|tone|chat"
 _FUNCTIONS = {"never_code": "adds_code", "never_match": "adds_match", "never_use": "adds_import"}
 
 
@@ -71,7 +70,7 @@ class _Rejection(NamedTuple):
     """What the things are examples of."""
 
 
-def completed(found: list[ChatCheck], text: str, standing: Standing, under: Sequence[str]) -> list[ChatCheck]:
+def completed(found: list[ChatCheck], text: str, standing: Standing) -> list[ChatCheck]:
     """What the forms have found, with the bans that they passed over. The sentence stays a hint too."""
     if any(check.kind in ("permit", "never_run", "only_manager", "message_without") for check in found):
         return found
@@ -79,8 +78,6 @@ def completed(found: list[ChatCheck], text: str, standing: Standing, under: Sequ
         return [REST if check.kind == "never_code" else check for check in found]
     known = {check.subject.removesuffix("()") for check in found}
     more = [check for check in _rejected(text, standing) if check.subject.removesuffix("()") not in known]
-    if any(has(_OF_REPLIES, line) for line in under):
-        more = [check for check in more if check.subject not in CHARACTERS]
     return [*found, *more, REST] if more else found
 
 

@@ -77,7 +77,7 @@ def to_run(text: str, above: Provisos | None) -> list[ChatCheck]:
         return [*checks, REST] if checks else []
     # An explanation may follow the command, but what it says is no part of the demand.
     parts = re.split(r"(?<=`) — |; ", re.sub(_PURPOSE, "", rest))
-    order = re.sub(r"(?<=`) \([^()]*\)", "", parts[0])
+    order = re.sub(r"(?<=`) \((?!or )[^()]*\)", "", parts[0])
     is_bare = fits(rf"(?:{_LABEL}(?::| —) )?{_SPANS}\.?", order.strip(" —"))
     is_used = own and has("use", order) and re.search(duties.CHECKING, unmasked(order))
     if _is_in_doubt(" ".join(parts) if own and is_bare else order) or not (is_bare or is_used or has(_DEMAND, order)):

@@ -58,6 +58,7 @@ _CASE = (
     r"|.*\b(?:ci|windows|macos|linux|docker|production|prod|staging|maintainers|humans)[ -]only\b.*"
     r"|(?:\S+ ){1,2}(?:(?<!strict )mode|phase)|(?:release|hotfix|shared|production|staging) "
     r"(?:branch(?:es)?|environment)"
+    r"|(?:production|prod|staging)(?: (?:databases?|db|servers?|clusters?|access))?|sub-?agents?|reviewing .*"
 )
 _PARTS = (
     r"layers?|components?|services?|controllers?|handlers?|routes?|frontend|backend|server|client|domain|core|modules?"
