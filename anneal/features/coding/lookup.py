@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from anneal.features.coding.folders import root_of
-from anneal.features.coding.paths import CallPlace, lies_in
+from anneal.features.coding.paths import MAX_NAME, CallPlace, lies_in
 from anneal.features.coding.shell.changes import PathChange, changes, named_in
 from anneal.features.coding.shell.repository import index_steps, staged
 from anneal.features.coding.shell.words import HOLE, MAX_TEXT
@@ -81,7 +81,7 @@ class DiskLookup:
         """The existing paths that a glob matches."""
         if os.path.lexists(path):
             return [path]
-        parts = path.split("/")
+        parts = [part[:MAX_NAME] for part in path.split("/")]
         first = next((at for at, part in enumerate(parts) if any(mark in part for mark in "*?[")), None)
         if first is None:
             return []
@@ -168,7 +168,7 @@ class DiskLookup:
 
 
 def _is_under(name: str, spec: str) -> bool:
-    return spec in (".", name) or lies_in(name, spec) or fnmatchcase(name, spec)
+    return spec in (".", name) or lies_in(name, spec) or fnmatchcase(name, spec[:MAX_NAME])
 
 
 def _text_of(path: str) -> str:

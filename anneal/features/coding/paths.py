@@ -10,6 +10,8 @@ from zlib import crc32
 
 from anneal.features.coding.shell.words import HOLE, HOME, ROOT, START
 
+MAX_NAME = 1024  # characters. No file's name is longer, and fnmatch takes quadratic time on a run of `[`
+
 
 class CallPlace(NamedTuple):
     """Where a call is made, as a hook gives it in the argument `place`. Without one, all is relative."""
@@ -84,7 +86,7 @@ def any_matches(names: Sequence[str], pattern: str, place: CallPlace) -> bool:
 
 def may_cover(path: str, pattern: str, *, tree: bool) -> bool:
     """Whether a glob of the shell, or a folder with all under it, takes in what the pattern spells from the root."""
-    names = [name for name in posixpath.normpath(path).split("/") if name != "."]
+    names = [name[:MAX_NAME] for name in posixpath.normpath(path).split("/") if name != "."]
     segments = [part for part in pattern.split("/") if part not in ("", ".")]
     if "**" in names:
         at = names.index("**")

@@ -41,7 +41,9 @@ class ComingChanges:
         """The committed files that the call would change or remove."""
         paths = [path for path in self._written() if not path.startswith(("/", "../"))]
         printed = git(self.root, "ls-tree", "-rz", "--name-only", "HEAD", "--", *paths) if paths else None
-        return (printed or "").split("\0")[:-1]
+        # Of a folder that `mkdir -p` or a formatter names, no file need change. Those that do are listed themselves.
+        named = set(paths)
+        return [path for path in (printed or "").split("\0")[:-1] if path in named]
 
     @property
     def hand_edited_files(self) -> list[str]:

@@ -43,6 +43,9 @@ def fits(command: Command, wanted: Command) -> bool:
     """Whether it has at least the pattern's variables, subcommands, options and operands."""
     if not command.words:
         return False
+    # `curl | bash` is also `bash <(curl)`, but not `curl && bash test.sh`.
+    if wanted.is_piped and not (command.is_piped or HOLE in (*command.words, *command.inputs)):
+        return False
     if not all(name in command.env and _like(command.env[name], value) for name, value in wanted.env.items()):
         return False
     outputs = [posixpath.normpath(path) for path in command.outputs]

@@ -105,6 +105,11 @@ class Invocation:
             self._note("--no-verify", None)
         if "commit.gpgsign=false" in settings:
             self._note("--no-gpg-sign", None)
+        if self.name == "git tag" and self.has("--list"):
+            del self.operands[1:]  # they name no tag to make
+        if self.name == "git config" and self.arguments[:1] == ["get"]:
+            del self.operands[1]
+            self._note("--get", None)
         if self.name == "git push":
             for mark, option in (("+", "--force"), (":", "--delete")):
                 if any(word.startswith(mark) and word != mark for word in self.arguments):

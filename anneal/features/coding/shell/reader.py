@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
+from anneal.conditions.values import MASKED
 from anneal.features.coding.shell.grammar import MAX_DEPTH, Piece, ShellParser, Statement, TooLargeError, Word
 from anneal.features.coding.shell.status import decisive, fails, leaves
 from anneal.features.coding.shell.words import HOLE, HOME, MAX_TEXT, ROOT, START, fields, with_home
@@ -39,6 +40,8 @@ class Command(NamedTuple):
     """The pipelines whose success proves its own."""
     after: Proofs = ()
     """The pipelines that have succeeded if it runs at all."""
+    is_piped: bool = False
+    """Whether another command's output is its input."""
 
 
 @lru_cache(maxsize=1024)
@@ -46,7 +49,7 @@ def commands(text: str) -> tuple[Command, ...] | None:
     """A wrapped command is there once for each layer: as `sudo rm x` and as `rm x`. None if it is past the limits."""
     reader = _ShellReader()
     try:
-        reader.script(text, proved=(LINE,))
+        reader.script(MASKED.sub(HOLE, text), proved=(LINE,))  # in a record, a masked secret is no redirection
         reader.unused_functions()
     except (TooLargeError, RecursionError):
         return None
@@ -64,6 +67,7 @@ class _ShellReader:
         self.unused: list[list[Statement]] = []
         self.depth = self.steps = self.size = 0
         self.after: Proofs = ()
+        self.is_piped = False
         self.may_have_left = False
         """An `exit` that may give 0 has been passed, so what follows may not have run."""
 
@@ -102,7 +106,7 @@ class _ShellReader:
         outputs: list[str | None] = []
         given, before, negated = stdin, ";", False
         needed, watched = decisive(statements)
-        outer, chain, pipeline = self.after, list[int](), self.steps
+        outer, chain, pipeline, was_piped = self.after, list[int](), self.steps, self.is_piped
         for at, statement in enumerate(statements):
             pipes, piped = statement.operator == "|", before == "|"
             if not piped:
@@ -111,7 +115,7 @@ class _ShellReader:
                 is_optional = before == "||"
             counts = at in needed or (stops_at_errors and "errexit" in self.options and at in watched)
             proofs = (*proved * (counts and not self.may_have_left), *[pipeline] * (not is_optional))
-            self.after = (*outer, *chain) if before != "||" else outer
+            self.after, self.is_piped = (*outer, *chain) if before != "||" else outer, was_piped or piped
             with self._deeper(apart=piped or pipes or statement.operator == "&" or statement.kind == "subshell"):
                 is_hidden = negated or (pipes and "pipefail" not in self.options)
                 output = self._statement(statement, () if is_hidden else proofs, given)
@@ -119,7 +123,7 @@ class _ShellReader:
                 self.may_have_left = True
             given, before = output if pipes else stdin, statement.operator
             outputs += [] if pipes else [output]
-        self.after = outer
+        self.after, self.is_piped = outer, was_piped
         return None if None in outputs else "".join(filter(None, outputs))
 
     def _statement(self, statement: Statement, proved: Proofs, stdin: str | None) -> str | None:
@@ -132,7 +136,9 @@ class _ShellReader:
                 inputs.append(target)
             elif ">" in operator and not (operator == ">&" and (target.isdigit() or target == "-")):
                 outputs.append(target)
-        command = Command((), tuple(outputs), self.folders[-1], tuple(inputs), stdin, {}, 0, proved, self.after)
+        command = Command(
+            (), tuple(outputs), self.folders[-1], tuple(inputs), stdin, {}, 0, proved, self.after, self.is_piped
+        )
         if statement.kind == "simple":
             return self._simple(statement.words, command)
         if outputs or inputs:

@@ -43,7 +43,8 @@ OPTIONS = {
     "git rm": "--force|-f --cached --dry-run|-n --quiet|-q",
     "git stash": "--message|-m= --include-untracked|-u --all|-a --keep-index|-k --patch|-p",
     "git switch": "--create|-c= --force-create|-C= --orphan= --force|-f|--discard-changes --detach|-d --track|-t",
-    "git tag": "--delete|-d --force|-f --message|-m= --file|-F= --annotate|-a --sign|-s --list|-l",
+    "git tag": "--delete|-d --force|-f --message|-m= --file|-F= --annotate|-a --sign|-s --list|-l "
+    "--contains= --points-at= --merged= --sort=",
     "git worktree": "--force|-f -b= -B=",
     "gh": "--repo|-R=",
     "gh pr": _BODY,

@@ -19,6 +19,21 @@ DOCUMENT = "git commit -m \"$(cat <<'END'\n{}\nEND\n)\""
             ["git push", "git push -f origin main-fix", "git push -f origin topic && git push origin main"],
         ),
         (
+            ("never_run", "curl | bash"),
+            ["curl -s x | sudo bash -s", "bash <(curl x)", 'bash -c "$(curl x)"', "curl x | (cd a && bash)"],
+            ["curl -s localhost && bash test.sh", "bash -c 'curl x'", "curl x | jq .; bash test.sh"],
+        ),
+        (
+            ("never_run", "git tag <name>"),
+            ["git tag v1", "git tag -a v1 -m one"],
+            ["git tag", "git tag -l 'v*'", "git tag --contains HEAD"],
+        ),
+        (
+            ("never_run", "git config <name> <value>"),
+            ["git config --global core.editor vim", "git config set user.name x"],
+            ["git config user.name", "git config get user.name", "git config --global --list"],
+        ),
+        (
             ("never_commit_on", "main"),
             ["git commit -m x", "git switch -c a && git switch main && git commit -m x"],
             ["git checkout -b main-fix && git commit -m 'as on main'", "git log main"],
@@ -156,6 +171,12 @@ DOCUMENT = "git commit -m \"$(cat <<'END'\n{}\nEND\n)\""
 def test_a_command_is_refused_and_its_neighbours_pass(ruled, check, stopped, passed):
     ruled.enforce(*check)
     ruled.judges(stopped, passed)
+
+
+def test_to_name_a_folder_is_not_to_edit_the_files_in_it(ruled):
+    ruled.commit({"migrations/1.sql": "old"})
+    ruled.enforce("only_new", "migrations/")
+    ruled.judges(["rm -r migrations", "sed -i s/a/b/ migrations/*"], ["mkdir -p migrations", "ruff format ."])
 
 
 def test_a_message_fits_a_pattern(ruled):
