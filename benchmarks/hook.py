@@ -59,7 +59,7 @@ def earlier_calls(root: Path, session: str) -> None:
         call = {"session_id": session, "tool_name": "Bash", "tool_input": {"command": f"cat src/part0/file{number}.py"}}
         for name in ("PreToolUse", "PostToolUse"):
             event = call | {"hook_event_name": name, "tool_response": {"stdout": "value = compute(1)\n" * 100}}
-            Hook(event, root, root / ".anneal").answer(lambda _: [])
+            Hook(event, root, root / ".anneal").answer()
 
 
 def timed(root: Path, event: str, expected: str, *, resident: bool) -> float:

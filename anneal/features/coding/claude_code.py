@@ -5,7 +5,6 @@ This file is not among the adapters because their package loads asyncio, which w
 
 import os
 import re
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,14 +19,12 @@ from anneal.features.coding.functions import FAMILIES, proved
 from anneal.features.coding.git_queries import commit_of
 from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.permissions import permission_for
-from anneal.features.coding.released import StartedRuns, started_runs
+from anneal.features.coding.released import StartedRuns, reminder_of, started_runs
 from anneal.features.coding.rule_files.told import ToldFiles
 from anneal.features.coding.shell import HOLE, commands
 from anneal.features.coding.verification import in_force, uses_function
 from anneal.features.coding.work import UncheckedWork
 from anneal.model.effects import EffectKind
-from anneal.model.english import sentence
-from anneal.model.rule import WHY
 from anneal.runtime.recording.masker import DEFAULT_FIELDS, Masker
 from anneal.runtime.run import Run
 
@@ -47,7 +44,7 @@ class Hook:
     process: str | None = None
     _problems: list[str] = field(default_factory=list, init=False)
 
-    def answer(self, corrections_in: Callable[[str], Sequence[str]]) -> Answer:
+    def answer(self) -> Answer:
         """Raises only for an event that is none. Whatever else goes wrong stops nothing, and the user is told."""
         name = str(self.event.get("hook_event_name"))
         needs = {"tool_name": str, "tool_input": dict} if name.startswith(("PreToolUse", "PostToolUse")) else {}
@@ -55,7 +52,7 @@ class Hook:
             if not isinstance(self.event.get(key), kind):
                 raise InputError(f"the event has no usable {key}", hint="this command is for Claude Code to call")
         try:
-            answer = self._answer(name, corrections_in)
+            answer = self._answer(name)
         except Exception as error:
             answer = {}
             self._problems.append(f"The {name} hook failed, so its rules were not checked: {error!r:.300}")
@@ -70,13 +67,13 @@ class Hook:
             if spool and not self._log.failure and not recording.record(self._log, run, spool, is_due=is_due):
                 self._problems.append(f"This session cannot be recorded: {spool} is full, or cannot be written.")
 
-    def _answer(self, name: str, corrections_in: Callable[[str], Sequence[str]]) -> Answer:
+    def _answer(self, name: str) -> Answer:
         match name:
             case "UserPromptSubmit" if self.event["prompt"].lstrip().startswith(transcripts.NOTIFICATION):
                 self._notified(self.event["prompt"])
             case "UserPromptSubmit":
                 self._begin_turn(self.event["prompt"])
-                return self._prompt(corrections_in(self.event["prompt"]))
+                return self._prompt()
             case "PreToolUse":
                 return self._before_tool()
             case "PostToolUse" | "PostToolUseFailure":
@@ -128,7 +125,10 @@ class Hook:
             call = {key: step.get(key) for key in ("id", "tool", "args", "root", "proved")}
             self._log.note("call", **call, began=step["time"])
 
-    def _prompt(self, corrections: Sequence[str]) -> Answer:
+    def _prompt(self) -> Answer:
+        from anneal.features.coding.chat.detector import lasting  # compiling its patterns would slow every cold hook
+
+        corrections = lasting(self.event["prompt"])
         rules = [rule for run in self._runs for rule in in_force(run)]
         for correction in corrections:
             sessions.overhear(self._log.workspace, self._log.session, self._log.masked({"text": correction})["text"])
@@ -139,7 +139,7 @@ class Hook:
         loaded = {id for files in told for id in files.loaded}
         rules.sort(key=lambda rule: (rule.id in loaded, rule.effect != EffectKind.HINT))
         lines, room = [], MAX_REMINDER
-        for text in dict.fromkeys(sentence(rule) if WHY in rule.text else rule.text for rule in rules if rule.text):
+        for text in dict.fromkeys(reminder_of(rule) for rule in rules if rule.text):
             if (room := room - len(text)) >= 0:
                 lines.append(f"- {text}")
         answer = self._hook_output(

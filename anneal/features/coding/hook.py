@@ -22,16 +22,10 @@ def run(workspace: str | Path | None, process: str | None) -> int:
         root = Path(os.environ.get("CLAUDE_PROJECT_DIR") or str(event.get("cwd") or "."))
         if not (folder := Path(workspace or os.environ.get("ANNEAL_WORKSPACE") or WORKSPACE)).is_absolute():
             folder = (root if (root / folder).is_dir() else project_folder(root)) / folder
-        answer = Hook(event, root, folder, process).answer(_corrections_in)
+        answer = Hook(event, root, folder, process).answer()
     except (AnnealError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     if answer:
         print(json.dumps(answer))
     return 0
-
-
-def _corrections_in(prompt: str) -> list[str]:
-    from anneal.features.coding.chat.detector import lasting  # its patterns take some milliseconds to compile
-
-    return lasting(prompt)

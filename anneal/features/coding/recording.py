@@ -8,10 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from anneal.conditions import tree as c
 from anneal.features.coding.sessions import SessionLog, name_for
-from anneal.model.effects import STOPS, DecisionKind
-from anneal.model.rule import Rule
+from anneal.model.effects import STOPS
 from anneal.runtime.recording.run_log import LONGEST_ID, RunLog
 from anneal.runtime.recording.spool import Spool
 from anneal.runtime.run import Run
@@ -29,7 +27,7 @@ def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
     if not live.book.bundle.settings.get("record_sessions", True):
         return True
     told = (_as_told(entry, live) if entry[0] == "decision" else entry for entry in live.entries)
-    entries = [_kept(live.plain(entry)) for entry in told if entry and entry[0] in ("context", "decision")]
+    entries = [_kept(live.plain(entry)) for entry in told if entry[0] in ("context", "decision")]
     if entries or live.arms:
         log.note("decided", spool=str(spool), entries=entries, arms=live.arms, errors=live.errors)
     if not (is_due or live.arms or any(entry[0] == "decision" and entry[4]["patches"] for entry in entries)):
@@ -48,27 +46,14 @@ def record(log: SessionLog, run: Run, spool: Path, *, is_due: bool) -> bool:
     return not writer.dropped
 
 
-def _as_told(entry: tuple[Any, ...], live: RunLog) -> tuple[Any, ...] | None:
-    """A decision as the agent met it, or None if nothing is left to say of it."""
+def _as_told(entry: tuple[Any, ...], live: RunLog) -> tuple[Any, ...]:
+    """A decision as the agent met it."""
     _, moment, tool, judged, decision = entry
     rules = {rule.id: rule for rule in live.book.rules_on(live.unit)}
     if moment == "finish" and decision.kind in STOPS:  # the agent is told of every failure, not only of the first
         failed = [id for id in decision.patches if id in rules and rules[id].effect == decision.kind]
         decision = replace(decision, by=list(dict.fromkeys([*decision.by, *failed])))
-    elif moment == "tool" and isinstance(judged, dict):
-        idle = [id for id in decision.unknown if id not in decision.patches and _is_for_another(rules.get(id), judged)]
-        decision = replace(decision, unknown=[id for id in decision.unknown if id not in idle])
-        if idle and decision.kind == DecisionKind.ALLOW and not (decision.patches or decision.unknown):
-            return None
     return "decision", moment, tool, judged, decision
-
-
-def _is_for_another(rule: Rule | None, args: dict[str, Any]) -> bool:
-    """Whether a rule on several tools reads an argument that this one lacks, and so is unknown at each of its calls."""
-    if not rule or len(rule.tools) < 2:
-        return False
-    reads = (part.key for part in c.walk(rule.when) if isinstance(part, c.Get) and part.base == c.Fact("args"))
-    return any(isinstance(key, c.Const) and key.value not in args for key in reads)
 
 
 def _kept(entry: tuple[Any, ...]) -> tuple[Any, ...]:

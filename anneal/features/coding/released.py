@@ -7,6 +7,8 @@ from typing import NamedTuple
 from anneal.errors import AnnealError
 from anneal.features.coding.sessions import personal_workspace
 from anneal.model.bundle import read_bundle
+from anneal.model.english import sentence
+from anneal.model.rule import WHY, Rule
 from anneal.runtime.bundles.feeds import FileFeed
 from anneal.runtime.bundles.paths import default_pointer
 from anneal.runtime.files import read_text
@@ -36,6 +38,13 @@ def started_runs(workspace: Path, process: str | None, id: str) -> StartedRuns:
             cause = error if isinstance(error, AnnealError) else repr(error)
             started.problems.append(f"{whose} rules are off: {cause}")
     return started
+
+
+def reminder_of(rule: Rule) -> str:
+    """A told rule is recalled without the advice for a breach, such as "Undo your change", since there is none yet."""
+    if rule.text.startswith('The user said: "'):
+        return rule.text[: rule.text.rindex('"') + 1]
+    return sentence(rule) if WHY in rule.text else rule.text
 
 
 @lru_cache(maxsize=8)

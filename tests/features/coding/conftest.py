@@ -38,10 +38,9 @@ class Repository:
 
     def hook(self, name, **fields):
         """In this process, which is quicker."""
-        from anneal.features.coding.chat.detector import lasting
         from anneal.features.coding.claude_code import Hook
 
-        return Hook(self.event(name, fields), self.root, self.anneal.workspace).answer(lasting)
+        return Hook(self.event(name, fields), self.root, self.anneal.workspace).answer()
 
     def process(self, name, **fields):
         """The installed command, through a shell, as Claude Code runs it."""

@@ -83,6 +83,12 @@ def test_a_rule_on_a_call_reads_the_project_only_if_it_can_still_match(repo, mon
     assert repo.permission(command="ls") is None
 
 
+def test_the_reminder_has_a_rule_once_and_no_word_of_a_breach(repo):
+    repo.tell("Do not touch vendor/.")
+    reminder = repo.hook("UserPromptSubmit", prompt="go")["hookSpecificOutput"]["additionalContext"]
+    assert reminder.splitlines()[1:] == ['- The user said: "Do not touch vendor/."']
+
+
 def test_consent_hints_and_rewrites(repo):
     repo.tell("Never run git push without asking. Keep functions short.")
     assert repo.permission(command="git push") == "ask"

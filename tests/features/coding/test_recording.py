@@ -54,6 +54,22 @@ def test_no_secret_is_written_anywhere_and_a_masked_command_still_counts(repo):
         ]
 
 
+def test_why_reads_a_masked_line_as_the_line_that_was_judged(repo):
+    repo.tell("never run pip install")
+    call(repo, "API_TOKEN=t0kent0ken77 pip install requests")
+    assert "true    runs(" in repo.anneal("why", "s1").output
+
+
+def test_a_rule_on_several_tools_is_not_unknown_for_any_of_them(repo):
+    repo.tell("Do not touch vendor/. Never read .env. Ask before adding a dependency.")
+    call(repo, "ls")
+    for tool in ("Read", "Write"):
+        for name in ("PreToolUse", "PostToolUse"):
+            repo.hook(name, tool_name=tool, tool_input={"file_path": "app.py"})
+    stop(repo)
+    assert "unknown" not in repo.anneal("why", "s1").output + repo.anneal("replay").output
+
+
 def test_shadow_counts_what_a_rule_would_have_stopped_and_runs_no_command(repo):
     words = ("never run pip install", "leave no .log files", "make sure `touch ran` passes")
     ids = [repo.anneal.json("tell", each)["rules"][0]["id"] for each in words]

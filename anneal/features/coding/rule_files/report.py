@@ -149,6 +149,7 @@ class FileReport:
         if counts["description_lines"]:
             see = "." if with_description else "; --description shows which."
             say(f"Taken as description or example: {counted(counts['description_lines'], 'line')}{see}")
+            say("A rule that is worded as a description may be among them, and is then neither a check nor a hint.")
 
 
 def _is_enforced(found: FoundRule) -> bool:

@@ -45,7 +45,7 @@ class RuledRepository:
 
     def hook(self, name, **fields):
         event = {"session_id": "s", "transcript_path": "", "cwd": str(self.root), "hook_event_name": name} | fields
-        answer = Hook(event, self.root, self.root / ".anneal").answer(lambda _: [])
+        answer = Hook(event, self.root, self.root / ".anneal").answer()
         assert "systemMessage" not in answer
         return answer
 

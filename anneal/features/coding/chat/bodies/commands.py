@@ -14,6 +14,7 @@ from anneal.features.coding.chat.bodies.parts import (
     inside_project,
     literal,
     occasion_of,
+    on_argument,
     on_command,
 )
 from anneal.features.coding.chat.chat_check import ChatCheck, path_like, ways_round
@@ -35,7 +36,7 @@ def _never_run(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     command = command_of(chat)
     when = f"runs({command}, {literal(check.subject)})"
     when += "".join(f" and not runs({command}, {literal(way)})" for way in ways_round(check))
-    bad = check.bad or f"cd src && {check.subject}"
+    bad = check.bad or "cd src && " + re.sub(r"<(\w+)>", r"\1", check.subject)
     good = check.good or check.other or f": {shlex.quote(check.subject)}"
     return on_command(chat, when, bad, good, f"Use `{check.other}` instead." if check.other else "")
 
@@ -109,9 +110,8 @@ def _only_on_branch(check: ChatCheck, chat: ChatSettings) -> PatchBody:
 
 def _read_first(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     document, globs = inside_project(check.subject), members(check.other) or ["*"]
-    edits = " or ".join(
-        f"glob(args.file_path, {glob}) or edits_by_hand({command_of(chat)}, {glob})" for glob in map(literal, globs)
-    )
+    tests = (("glob", "args.file_path"), ("edits_by_hand", command_of(chat)))
+    edits = " or ".join(on_argument(*test, literal(glob)) for glob in globs for test in tests)
     call = {"tool": "Edit", "args": {"file_path": path_like(globs[0])}}
     bad, good = (call | in_project({"has_read": {document: answer}}) for answer in (False, True))
     when = f"({edits}) and not context.project.has_read[{literal(document)}]"

@@ -40,6 +40,11 @@ def command_of(chat: ChatSettings) -> str:
     return spell(c.at(c.Fact("args"), chat.argument))
 
 
+def on_argument(function: str, argument: str, operand: str) -> str:
+    """A test that is false, and not unknown, for those of a patch's tools that have no such argument."""
+    return f"(has({argument}) and {function}({argument}, {operand}))"
+
+
 def literal(text: str) -> str:
     """As a literal of the condition language, whatever is in it."""
     return spell(c.Const(text))

@@ -14,6 +14,7 @@ from anneal.features.coding.chat.bodies.parts import (
     inside_project,
     literal,
     occasion_of,
+    on_argument,
     paths_meant,
     within,
 )
@@ -39,8 +40,8 @@ def _samples(check: ChatCheck) -> tuple[str, str]:
 def _edits(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     subject = literal(inside_project(check.subject))
     by_shell = "edits_by_hand" if check.kind == "generated" else "writes"
-    when = f"glob(args.file_path, {subject}) or glob(args.notebook_path, {subject})"
-    when += f" or {by_shell}({command_of(chat)}, {subject})"
+    tests = (("glob", "args.file_path"), ("glob", "args.notebook_path"), (by_shell, command_of(chat)))
+    when = " or ".join(on_argument(*test, subject) for test in tests)
     generator = f"`{check.other}`" if check.other else "its generator"
     advice = {
         "protect": "Leave it as it is, and tell the user if the task needs it changed.",
@@ -74,7 +75,8 @@ def _only_new(check: ChatCheck, chat: ChatSettings) -> PatchBody:
 
 def _never_read(check: ChatCheck, chat: ChatSettings) -> PatchBody:
     where = literal(paths_meant(check))
-    when = f"among(args.file_path, {where}) or among(args.path, {where}) or reads({command_of(chat)}, {where})"
+    tests = (("among", "args.file_path"), ("among", "args.path"), ("reads", command_of(chat)))
+    when = " or ".join(on_argument(*test, where) for test in tests)
     bad, good = ({"tool": "Read", "args": {"file_path": path}} for path in (path_like(check.subject), _UNRELATED))
     advice = "Go on without it, or ask the user for what you need."
     return PatchBody({"tool": [chat.tool, "Read", "Grep"]}, when, bad, good, advice)
@@ -118,7 +120,7 @@ def _dependency(check: ChatCheck, chat: ChatSettings) -> PatchBody:
         bad, good = ({"new_dependencies": each} for each in ([{"path": manifest, "name": name}], []))
         return at_finish(when, bad, good, "Remove these dependencies, and use what the project has.")
     found = "context.project.incoming_dependencies"
-    when = f"adds_package({command_of(chat)}, {literal('*' if is_any else check.subject)}) or "
+    when = on_argument("adds_package", command_of(chat), literal("*" if is_any else check.subject)) + " or "
     when += f"len({found}) > 0" if is_any else f"{literal(name)} in {found}"
     lines = (f"npm install {name if is_any else check.subject}", "npm install")
     failing, passing = ({"tool": chat.tool, "args": {chat.argument: line}} for line in lines)
