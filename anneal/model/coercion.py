@@ -34,8 +34,8 @@ def number_from(text: str) -> int | float:
 
 
 def json_type(value: object) -> str:
-    kinds = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", dict: "object"}
-    return kinds.get(type(value), "array")
+    kinds = {type(None): "null", bool: "boolean", int: "integer", float: "number", dict: "object"}
+    return "string" if isinstance(value, str) else kinds.get(type(value), "array")
 
 
 def types_of(branch: Mapping[str, Any]) -> set[str]:

@@ -44,6 +44,8 @@ class Trajectory:
     events: list[Event] = field(default_factory=list)
     instructions: str = ""
     """Its system prompt."""
+    masked: bool = False
+    """Whether secrets in it have been replaced."""
 
     def moments(self, machine: Machine | None = None) -> Iterator[tuple[Attempt, Facts]]:
         """Each call, with the facts as they stood when it was judged.
@@ -118,7 +120,7 @@ def trajectory_of(episode: Mapping[str, Any], error_pattern: str = ERROR_PATTERN
                 found.calls.append(attempt)
                 found.events.append(Event("call", attempt))
     if episode.get("masked"):
-        found.context = with_masked(found.context)
+        found.masked, found.context = True, with_masked(found.context)
         for attempt in found.calls:
             attempt.args, attempt.result = with_masked(attempt.args), with_masked(attempt.result)
     return found

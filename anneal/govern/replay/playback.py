@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 
 from anneal.conditions.facts import Facts, Step, updated
 from anneal.conditions.values import MISSING
+from anneal.govern.replay.masked_facts import without_guesses
 from anneal.govern.replay.patch_sets import PatchSet, PatchSets
-from anneal.model.decision import Decision, Matches, decide
+from anneal.model.decision import Decision, Matches, decide, scan
 from anneal.model.effects import REWRITES
 from anneal.model.rule import Rule
 from anneal.model.trajectory import Attempt, Trajectory
@@ -124,9 +125,23 @@ class Playback:
                 for patch_set, decision in self._decide_each(moment, facts, hits):
                     found[patch_set][moment] = decision
         diverged = [patch_set for patch_set in found if patch_set.counts_calls] if overlapped else []
-        return dict(found) | {
+        found = dict(found) | {
             patch_set: play(patch_set.book, episode, script) for patch_set in (*self.separate, *diverged)
         }
+        if episode.masked and found:
+            self._drop_guesses(episode, script, found)
+        return found
+
+    def _drop_guesses(self, episode: Trajectory, script: Script, found: Mapping[PatchSet, Decisions]) -> None:
+        """A guard fires on what is unknown. But the live run knew a masked value, so that is no stop to count."""
+        for moment, facts, _ in self._moments(episode, script):
+            for patch_set, decisions in found.items():
+                if not (made := decisions.get(moment)):
+                    continue
+                rules = list(patch_set.members.values())
+                sure = [without_guesses(rule, facts) if rule.id in made.patches else rule for rule in rules]
+                if sure != rules:
+                    decisions[moment] = decide(scan(sure), moment.kind, moment.tool, facts, self._typed)
 
     def _decide_each(self, moment: DecisionPoint, facts: Facts, hits: Hits) -> Iterator[tuple[PatchSet, Decision]]:
         """The decision of each patch set that has any of the hits.
