@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import eq
 from typing import Any
 
 from anneal.conditions import tree as c
@@ -14,6 +16,7 @@ from anneal.model.graph import Graph
 from anneal.model.rule import Rule
 from anneal.model.versions import Version
 from anneal.services.episodes import trajectory
+from anneal.services.read_fields import schema_read
 from anneal.services.record_sources import records_in, tools_returning
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import episodes
@@ -27,6 +30,7 @@ def sample(tx: WorkspaceTransaction, version: Version, graph: Graph | None) -> d
 
     Of the history it keeps the calls that the patch asks about, and those that its records were read from. One that
     was never made is there too, as `absent`. A fact of the run that the patch does not read is None.
+    `schemas` has the fields that the patch reads, for where the graph names none.
     """
     rule = version.patch.rule
     moment = _flipped(tx, version, graph) or _blank(rule, graph)
@@ -36,10 +40,23 @@ def sample(tx: WorkspaceTransaction, version: Version, graph: Graph | None) -> d
     lacking = dict.fromkeys(sorted(_asked_about(rule) - {call["tool"] for call in made}))
     lacking |= dict.fromkeys(_record_sources(rule, made, graph))
     facts = {name: moment.get(name, "") if c.Fact(name) in parts else None for name in RUN_FACTS}
-    absent = [{"tool": tool, "args": {}, "absent": True} for tool in lacking]
-    return (
-        moment | facts | {"history": made + absent, "state": rule.state or facts["state"], "read": _fields_read(rule)}
-    )
+    absent = [{"tool": tool, "args": {}, "absent": True, "schemas": _call_schemas(rule, tool)} for tool in lacking]
+    schemas = {name: schema_read(rule, partial(eq, c.Fact(name))) for name in ("args", "context")}
+    read = {"read": _fields_read(rule), "schemas": schemas}
+    return moment | facts | read | {"history": made + absent, "state": rule.state or facts["state"]}
+
+
+def _call_schemas(rule: Rule, tool: str) -> dict[str, dict[str, Any]]:
+    """What the rule reads of the arguments and the result of an earlier call of `tool`."""
+    lookups = [part for tree in rule.trees for part in c.walk(tree) if isinstance(part, c.Past) and part.tool == tool]
+    records = [] if lookups else records_in(rule)
+    args = [name for past in lookups for name, _ in past.where]
+    args += [name for name, _ in rule.args] if tool == rule.target else []
+    keys = [name for record in records for name, _ in record.where]
+    return {
+        "args": schema_read(rule, lambda _: False, args),
+        "result": schema_read(rule, lambda part: part in (*lookups, *records), keys),
+    }
 
 
 def _flipped(tx: WorkspaceTransaction, version: Version, graph: Graph | None) -> dict[str, Any] | None:

@@ -11,6 +11,7 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.server.pages import patch_forms
 from anneal.server.pages.fields import FormField, fields_of, schema_of, shared, values_of
+from anneal.services.read_fields import or_else
 from anneal.services.samples import RUN_FACTS
 from anneal.traces.cells import typed_time
 
@@ -70,20 +71,25 @@ def _marked(field: FormField, read: Set[str]) -> FormField:
 
 def box_for(sample: Mapping[str, Any], graph: Graph | None) -> TryBox:
     def earlier(name: str, call: Mapping[str, Any]) -> EarlierCall:
-        schema, made = schema_of(graph, call["tool"]), not call.get("absent")
+        made, read = not call.get("absent"), call.get("schemas", {})
+        schema, gives = (
+            or_else(schema_of(graph, call["tool"], part), read.get(part, {})) for part in ("args", "result")
+        )
         args = fields_of(name, call["args"] if made else shared(sample["args"], schema), schema, growing=True)
-        result_schema = {"properties": {"result": schema_of(graph, call["tool"], "result")}}
-        echoed = shared(sample["args"], schema_of(graph, call["tool"], "result"))
+        result_schema = {"properties": {"result": gives}}
+        echoed = shared(sample["args"], gives)
         given = {"result": call["result"]} if made else {"result": echoed} if echoed else {}
         result = [_marked(field, sample["read"]) for field in fields_of(f"{name}-gave", given, result_schema)]
         if made:  # a mined schema has the nested keys of every other customer's result too
             result = [f for f in result if f.value is not MISSING or len(f.path) <= 2 or f.path[-1] in sample["read"]]
         return EarlierCall(name, call["tool"], made, args, result)
 
+    args = or_else(schema_of(graph, sample["tool"]), sample["schemas"]["args"])
+    context = or_else(graph.context if graph else {}, sample["schemas"]["context"])
     return TryBox(
         sample["tool"],
-        fields_of("args", sample["args"], schema_of(graph, sample["tool"]), growing=True),
-        fields_of("context", sample["context"], graph.context if graph else {}, growing=True),
+        fields_of("args", sample["args"], args, growing=True),
+        fields_of("context", sample["context"], context, growing=True),
         fields_of("run", {name: sample[name] for name in RUN_FACTS if sample[name] is not None}, {}),
         [earlier(f"earlier{number}", call) for number, call in enumerate(sample["history"])],
     )
