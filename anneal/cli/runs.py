@@ -42,6 +42,8 @@ def why(
     for number, step in enumerate(answer.steps, 1):
         say(f"\n{number}. {step.what}")
         say(views.coloured(step.kind), f" {step.call or ''}", (f"  {step.reason or ''}", "dim"), indent=3)
+        if step.answer:
+            say(step.answer, indent=3)
         for found in step.patches:
             views.reasoning(found, indent=3)
     for key, origin in answer.patches.items():

@@ -1,7 +1,7 @@
 """Why a run went as it did: which patch acted, on which facts and who approved it; and why another did not."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -19,7 +19,7 @@ from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.model.versions import RELEASED, PatchStatus, Version
 from anneal.services import emergencies, handovers
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import audit, corrections, episodes, graphs, patches, runs
+from anneal.store import approvals, audit, corrections, episodes, graphs, patches, runs
 from anneal.text import listed
 
 MAX_CORRECTIONS = 3
@@ -52,6 +52,8 @@ class ExplainedStep:
     """How many of the episode's events came before it."""
     new_args: Any = None
     """Of a rewrite that keeps the tool."""
+    answer: str | None = None
+    """What a person said to this call, where it was put to one."""
 
     @property
     def is_stop(self) -> bool:
@@ -125,7 +127,10 @@ def why(tx: WorkspaceTransaction, name: str, *, exact: bool = False) -> RunExpla
     recording = _Recording(tx, name, exact)
     keys = dict.fromkeys(key for decided in recording.decisions for key in (*decided.patches, *decided.unknown))
     versions = {version.key: version for key in keys for version in patches.versions_of(tx, key.partition("@")[0])}
-    steps = [_step(recording, decided, versions) for decided in recording.decisions]
+    steps = [
+        replace(_step(recording, decided, versions), answer=answer)
+        for decided, answer in zip(recording.decisions, _answers(tx, recording.decisions), strict=True)
+    ]
     origins = {key: _origin(tx, versions[key]) for key in keys if key in versions}
     run = recording.run
     noted = recording.episode.get("deviations")  # it comes from another machine, so it may be anything
@@ -134,6 +139,21 @@ def why(tx: WorkspaceTransaction, name: str, *, exact: bool = False) -> RunExpla
     off = [_why_not(recording, key) for key in runs.not_enforced(tx, run.seq) if _is_stored(tx, key)]
     off = [replace(each, moments=[moment for moment in each.moments if moment[1].matched]) for each in off]
     return RunExplanation(*head, steps, origins, deviations, off, handovers.waits(run, recording.episode))
+
+
+def _answers(tx: WorkspaceTransaction, decisions: Sequence[Decided]) -> Iterator[str | None]:
+    """For each decision, the answer to the escalation of its call: its own, or the one that it follows from."""
+    said: dict[str, str] = {}
+    for decided in decisions:
+        call = _what(decided.moment, decided.tool, decided.judged)
+        if isinstance(id := getattr(decided, "approval", None), str):
+            answered = [each for each in approvals.with_id(tx, id) if each.approved is not None]
+            said[call] = " ".join(
+                f"{e.answered_by} {'approved' if e.approved else 'denied'} this call." for e in answered
+            )
+        yield said.get(call) or None
+        if decided.kind not in STOPS:  # the approval is used up
+            said.pop(call, None)
 
 
 def _is_stored(tx: WorkspaceTransaction, key: str) -> bool:
