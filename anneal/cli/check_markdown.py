@@ -29,7 +29,11 @@ def markdown(report: CheckReport, tally: str) -> str:
     if report.plan:
         parts += ["### What a sync would do", _bullets(list(_steps(report.plan))) or "Nothing."]
     impact = report.impact
-    parts += ["### What would flip", *(_flips(impact) if isinstance(impact, Impact) else [impact])]
+    parts += [
+        "### What would flip",
+        *(_flips(impact) if isinstance(impact, Impact) else [impact]),
+        report.left_out or "",
+    ]
     return "\n\n".join(filter(None, parts))
 
 

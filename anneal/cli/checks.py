@@ -21,6 +21,7 @@ from anneal.runtime.bundles.sources import read_graph, read_patches
 from anneal.services import assessments, audit_log, catalog
 from anneal.services.check_reports import CheckReport, check_folder, check_names
 from anneal.services.dry_runs import try_call
+from anneal.services.live_stops import left_out_of_replay
 from anneal.services.sync_plans import read_folder
 from anneal.text import counted, listed
 from anneal.traces.cells import typed_time
@@ -96,8 +97,9 @@ def replay(
         report = assessments.replay_history(
             tx, chosen.patches, assessments.policy_changes(tx, chosen.stored), workers, scheduler
         )
+        left_out = left_out_of_replay(tx, chosen.patches)
     each = {id: impact.to_data() for id, impact in report.each.items()}
-    if options.printed({"whole": report.whole.to_data(), "patches": each}):
+    if options.printed({"whole": report.whole.to_data(), "patches": each, "left_out": left_out}):
         return
     if not report.each:
         say("There are no patches to replay.")
@@ -106,6 +108,8 @@ def replay(
         say((title, "bold"))
         for line in impact.summary():
             say(line, indent=2)
+    if left_out:
+        say((left_out, "yellow"))
 
 
 @command(app, "try")

@@ -12,6 +12,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say
 from anneal.errors import InputError
 from anneal.services import marks
+from anneal.services.live_stops import left_out_of_replay
 from anneal.text import counted
 
 app = new_app()
@@ -36,11 +37,14 @@ def mark(
         options.collect()
         with options.reading() as tx:
             found = marks.stops_of(tx, id)
+            left_out = left_out_of_replay(tx, [found.version.patch])
         if options.printed(data := found.to_data(limit)):
             return
         views.headline(found.version)
         views.wording(found.version, 2)
         say(f"It would make {counted(found.total, 'stop')} in the stored episodes; {found.unmarked:,} to mark.")
+        if left_out:
+            say((left_out, "yellow"))
         if not (sys.stdin.isatty() and data["stops"]):
             _list(data)
             return

@@ -102,11 +102,13 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         "Source": source,
         "The words that it rests on": [f'"{" ".join(quote.split())}"' for quote in origin.quotes],
         "Conditions that fit as well": origin.alternatives,
-        "Replay": details.assessment.impact.summary(),
+        "Replay": [*details.assessment.impact.summary(), *filter(None, [details.left_out])],
         "Scorecard": [*details.assessment.scorecard.summary(), *details.assessment.next_steps],
         "What people answered": [details.answers.summary] if details.answers else [],
         "Evaluation": details.evaluation.summary() if details.evaluation else [],
-        "Boundary cases, since there is little history": [views.example(case) for case in details.boundary_cases],
+        "Boundary cases, since there is little history": [
+            views.example(case, is_of_call=version.patch.rule.moment == "tool") for case in details.boundary_cases
+        ],
         "History": [views.audit_line(entry) for entry in details.history],
     }
     for title, lines in sections.items():

@@ -161,10 +161,11 @@ def flags(found: Iterable["Flag"]) -> None:
         say(("flagged: ", "yellow"), (flag.patch, "bold"), f" ({flag.status}): {flag.text}")
 
 
-def example(case: Example) -> str:
+def example(case: Example, *, is_of_call: bool = True) -> str:
     left_out = ("name", "tool", "args", "expect", "expect_args")
     facts = {name: value for name, value in case.to_data().items() if name not in left_out}
-    return f"{case.expect:9}{call_text(case.tool or 'any call', case.args)}  {brief(facts, 200) if facts else ''}"
+    call = f"{call_text(case.tool or 'any call', case.args)}  " if is_of_call else ""
+    return f"{case.expect:9}{call}{brief(facts, 200) if facts else ''}"
 
 
 def audit_line(entry: dict[str, Any]) -> str:

@@ -9,6 +9,7 @@ from anneal.govern.replay import Impact
 from anneal.model.findings import Finding
 from anneal.model.versions import APPROVED, UNDECIDED, lasting
 from anneal.services import assessments, catalog
+from anneal.services.live_stops import left_out_of_replay
 from anneal.services.sync_plans import PatchFolder, SyncPlan, plan_sync
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
@@ -21,6 +22,8 @@ class CheckReport(NamedTuple):
     """What a sync would do, where one folder was checked."""
     impact: Impact | str = "Nothing was replayed, since this check used no workspace."
     """Or else why there is none, in words that hold nothing of a user's."""
+    left_out: str | None = None
+    """What the replay could not see."""
 
 
 def check_names(tx: WorkspaceTransaction, names: Sequence[str], *, replay: bool) -> CheckReport:
@@ -31,7 +34,7 @@ def check_names(tx: WorkspaceTransaction, names: Sequence[str], *, replay: bool)
         report = CheckReport(len(chosen.patches), assessments.with_places(findings, chosen.files))
     else:
         report = CheckReport(*assessments.findings_of_workspace(tx))
-    return report._replace(impact=_impact(tx, chosen, ())) if replay else report
+    return _replayed(tx, report, chosen, ()) if replay else report
 
 
 def check_folder(tx: WorkspaceTransaction, folder: PatchFolder, *, replay: bool) -> CheckReport:
@@ -49,18 +52,19 @@ def check_folder(tx: WorkspaceTransaction, folder: PatchFolder, *, replay: bool)
         return report
     pending = [step.version for step in plan.unchanged if step.version and step.version.status in UNDECIDED]
     changed = catalog.Selection(pending, [step.file for step in plan.propose if step.file])
-    return report._replace(impact=_impact(tx, changed, sorted(removed)))
+    return _replayed(tx, report, changed, sorted(removed))
 
 
-def _impact(tx: WorkspaceTransaction, chosen: catalog.Selection, removed: Sequence[str]) -> Impact | str:
+def _replayed(
+    tx: WorkspaceTransaction, report: CheckReport, chosen: catalog.Selection, removed: Sequence[str]
+) -> CheckReport:
     approved = {patch.id: patch for patch in assessments.approved_patches(tx)}
     unchanged = {p.id for file in chosen.files if (p := approved.get(file.patch.id)) and p.is_same_as(file.patch)}
     changed = [patch for patch in chosen.patches if patch.id not in unchanged]
     if not (changed or removed):
-        return "Nothing: no patch differs from what is approved."
+        return report._replace(impact="Nothing: no patch differs from what is approved.")
     try:
-        return assessments.replay_history(
-            tx, changed, assessments.policy_changes(tx, chosen.stored), removed=removed
-        ).whole
+        found = assessments.replay_history(tx, changed, assessments.policy_changes(tx, chosen.stored), removed=removed)
     except InputError:  # an edit that does not fit the graph, which is a finding too
-        return "Nothing was replayed, since the patches do not fit the graph."
+        return report._replace(impact="Nothing was replayed, since the patches do not fit the graph.")
+    return report._replace(impact=found.whole, left_out=left_out_of_replay(tx, changed, removed))

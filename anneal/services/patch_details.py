@@ -12,6 +12,7 @@ from anneal.services.answer_evidence import AnswerEvidence
 from anneal.services.assessments import Assessment, assess, evaluation_of
 from anneal.services.consequences import Consequence, consequences_of
 from anneal.services.correction_links import CorrectionLinks, Flag
+from anneal.services.live_stops import left_out_of_replay
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import graphs, patches
 
@@ -28,6 +29,8 @@ class PatchDetails(NamedTuple):
     """The version that `changes` are from."""
     changes: list[ChangedField]
     answers: AnswerEvidence | None
+    left_out: str | None
+    """What the replay could not see."""
 
     def to_data(self) -> dict[str, Any]:
         return self.assessment.to_data() | {
@@ -37,6 +40,7 @@ class PatchDetails(NamedTuple):
             "evaluation": self.evaluation and self.evaluation.to_data(),
             "flag": self.flag and self.flag.to_data(),
             "answers": self.answers and self.answers.to_data(),
+            "left_out": self.left_out,
             "consequences": [each.to_data() for each in self.consequences],
             "changes": self.earlier and {"from": self.earlier.key, "fields": [each.to_data() for each in self.changes]},
         }
@@ -50,4 +54,5 @@ def patch_details(tx: WorkspaceTransaction, name: str) -> PatchDetails:
     earlier = predecessor(version, patches.versions_of(tx, version.id))
     changes = changed_fields(earlier.patch, version.patch) if earlier else []
     consequences, answers = consequences_of(tx, version), answer_evidence.of_version(tx, version)
-    return PatchDetails(assessment, cases, history, evaluation, flag, consequences, earlier, changes, answers)
+    left_out = left_out_of_replay(tx, [version.patch])
+    return PatchDetails(assessment, cases, history, evaluation, flag, consequences, earlier, changes, answers, left_out)

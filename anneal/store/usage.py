@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Select, case, func, or_, select, true
 
-from anneal.store.database import Transaction, encode
+from anneal.store.database import Transaction, among, encode
 from anneal.store.tables import audit, encounters, episodes, graphs, runs
 
 
@@ -37,6 +37,15 @@ def uses(tx: Transaction, since: float, key: str | None = None) -> dict[str, Usa
     )
     rows = tx.db.execute(query.where(encounters.c.patch == key) if key else query)
     return {patch: UsageCounts(*counts) for patch, *counts in rows}
+
+
+def runs_acted_in(tx: Transaction, keys: Sequence[str], rewriting: Sequence[str]) -> int:
+    """The runs in which one of these versions stopped something, or one of the `rewriting` ones matched."""
+    stopped, matched = encounters.c.stopped > 0, encounters.c.matched > 0
+    tests = [stopped & test for test in among(encounters.c.patch, keys)]
+    tests += [matched & test for test in among(encounters.c.patch, rewriting)]
+    query = select(func.count(encounters.c.run.distinct())).where(encounters.c.process == tx.process)
+    return (tx.db.scalar(query.where(or_(*tests))) or 0) if tests else 0
 
 
 def last_call(tx: Transaction, tools: Sequence[str]) -> float | None:

@@ -25,6 +25,7 @@ from anneal.services.correction_diffs import compare, corrections_behind
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.dry_runs import DryRun, try_call
 from anneal.services.graphs import current_graph
+from anneal.services.live_stops import left_out_of_replay
 from anneal.services.rollouts import rollout_status
 from anneal.services.samples import sample
 from anneal.services.workspace import WorkspaceTransaction
@@ -66,6 +67,7 @@ def _show(request: PageRequest, tried: DryRun | None) -> Response:
             versions=versions,
             flag=CorrectionLinks(tx).flag(version),
             answers=answer_evidence.of_version(tx, version),
+            left_out=left_out_of_replay(tx, [version.patch]),
             checks=checks,
             **review_of(request, tx, version, versions),
             **_origin(tx, version, request.number("correction", 1)),
