@@ -13,6 +13,7 @@ from anneal.model.effects import EffectKind
 from anneal.model.rule import WHY, Rule
 
 _MAX_CAUSES = 6
+_UNKNOWN, _FORBIDDEN = "This cannot be checked", "This is not allowed"
 _NO_WAY_ROUND = "Do not split the request or change other data to get past this."
 
 
@@ -36,6 +37,14 @@ def reason(rule: Rule, facts: Facts, condition: c.Expr | None = None) -> str:
         return text
     found, unknown = causes(condition, facts, rule.names), holds(condition, facts) is UNKNOWN
     return text.replace(WHY, f"{_finding(found, unknown)} {_next_step(rule, found, unknown)}")
+
+
+def reason_patterns(guard: Rule) -> list[str]:
+    """Regular expressions for the reasons that a guard can give, other than a fixed text."""
+    whys = [rf"(?:{_UNKNOWN}|{_FORBIDDEN})[:.].* (?:{'|'.join(map(re.escape, NextStep))})"]
+    firsts = [rf"Call {re.escape(guard.target)}(?: with \{{.*\}})? first\."] if guard.target else []
+    parts = [re.escape(part) for part in (guard.text or WHY).split(WHY)]
+    return firsts + [why.join(parts) for why in whys + firsts if len(parts) > 1]
 
 
 def gives_next_step(text: str) -> bool:
@@ -71,7 +80,7 @@ def numbers_in(text: str) -> dict[str, float]:
 
 
 def _finding(found: list[Cause], unknown: bool) -> str:
-    lead = "This cannot be checked" if unknown else "This is not allowed"
+    lead = _UNKNOWN if unknown else _FORBIDDEN
     return f"{lead}: {'; '.join(cause.text for cause in found[:_MAX_CAUSES])}." if found else f"{lead}."
 
 

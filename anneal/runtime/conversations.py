@@ -11,12 +11,11 @@ from anneal.model.trajectory import ERROR_PATTERN, Attempt, trajectory_of
 from anneal.runtime.feedback import Rewritten, Stopped, recognised
 from anneal.runtime.history import Flying
 from anneal.runtime.recording.run_log import RunLog
-from anneal.runtime.rulebook import Rulebook
+from anneal.runtime.rulebook import LONGEST_PREFIX, Rulebook
 from anneal.runtime.snapshot import as_json, snapshot
 
 Entry = tuple[Any, ...]
 ROLES = ("system", "developer", "user", "assistant", "tool", "host")
-LONGEST_PREFIX = 40  # of what a host may write before a patch's reason, such as "Blocked: "
 _HINT = "give OpenAI chat messages, each with a role"
 
 
@@ -95,14 +94,22 @@ def _outcome(call: Attempt, book: Rulebook, pattern: str) -> Iterator[Entry]:
             case Rewritten() as made if _could_rewrite(book, tool, made.tool):
                 tool, args, result = made
                 error = error or re.search(pattern, result) is not None
-            case _ if any(result.endswith(text) and len(result) <= len(text) + LONGEST_PREFIX for text in book.reasons):
+            case _ if _is_reason(result, book):
                 return
             case _ if read_result(result) is not result:  # it was read as JSON once already
                 result = as_json(result)
     yield "result", tool, args, result, error, None
 
 
+def _is_reason(text: str, book: Rulebook) -> bool:
+    is_fixed = any(text.endswith(reason) and len(text) <= len(reason) + LONGEST_PREFIX for reason in book.reasons)
+    return is_fixed or any(pattern.fullmatch(text) for pattern in book.varying_reasons)
+
+
 def _could_rewrite(book: Rulebook, asked: str, made: str) -> bool:
     """A tool's output can imitate the note, and must not pass for the call of any other tool."""
     rewrites = (rule for rule in book.rules if rule.effect in REWRITES and rule.covers("tool", asked))
-    return any((rule.target or asked) == made for rule in rewrites)
+    former = book.bundle.settings.get("former_rewrites", ())
+    return any((rule.target or asked) == made for rule in rewrites) or any(
+        tool in (None, asked) and (target or asked) == made for tool, target in former
+    )

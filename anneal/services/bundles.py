@@ -7,7 +7,7 @@ from anneal.conditions.english import claim
 from anneal.conditions.tree import TRUE
 from anneal.govern.upkeep.usage import held_out
 from anneal.model.bundle_formats import Use, format_for, uses_in_graph, uses_in_rule
-from anneal.model.effects import EffectKind
+from anneal.model.effects import REWRITES, EffectKind
 from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.reasons import NextStep
@@ -20,12 +20,13 @@ from anneal.store.database import Transaction
 
 def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
     released, graph = patches.having(tx, RELEASED), graphs.current(tx)
-    withdrawn = {v.key: [key for key, *_ in v.displaced] for v in patches.having(tx, [PatchStatus.ROLLED_BACK])}
+    rolled_back, retired = patches.having(tx, [PatchStatus.ROLLED_BACK]), patches.having(tx, [PatchStatus.RETIRED])
+    withdrawn, former = _stand_ins(rolled_back, retired, released), [*rolled_back, *retired]
     if processes.is_paused(tx):
         # A run in progress may still hold a version that has been retired since.
-        held = [*released, *patches.having(tx, [PatchStatus.RETIRED])]
+        held, former = [*released, *retired], [*former, *released]
         released = essential(released)
-        lasting = {version.id for version in released}
+        lasting = {id for version in released for id in (version.id, *version.patch.supersedes)}
         withdrawn |= {
             v.key: [] for v in held if v not in released and not (v.status == PatchStatus.RETIRED and v.id in lasting)
         }
@@ -57,12 +58,40 @@ def bundle_data(tx: Transaction, settings: Settings) -> dict[str, Any]:
             "returns": settings.chat.returns,
             **({} if settings.chat.record else {"record_sessions": False}),
             "approval_seconds": settings.approval_seconds,
+            **({"former_rewrites": rewrites} if (rewrites := _rewrites_of(former)) else {}),
             "mask": {"key": keys.secret(tx.db, "mask"), "fields": settings.masked_fields},
         },
         "withdrawn": withdrawn,
         "graph": _graph_for_runs(graph) if graph else None,
         "releases": releases,
     }
+
+
+def _stand_ins(
+    rolled_back: Sequence[Version], retired: Sequence[Version], released: Sequence[Version]
+) -> dict[str, list[str]]:
+    """For each version that was rolled back, those that a run which holds it gets instead.
+
+    They are what it had replaced, and whatever has taken the place of those since.
+    """
+    heirs = {version.key: [key for key, *_ in version.displaced] for version in rolled_back}
+    for version in (*retired, *released):
+        for key, *_ in version.displaced:
+            heirs.setdefault(key, []).append(version.key)
+    found, standing = dict[str, list[str]](), {version.key for version in released}
+    for version in rolled_back:
+        keys = list(heirs[version.key])
+        for key in keys:  # which grows on the way
+            keys += [heir for heir in heirs.get(key, ()) if heir not in keys and heir != version.key]
+        found[version.key] = [key for key in keys if key in standing]
+    return found
+
+
+def _rewrites_of(versions: Sequence[Version]) -> list[list[str | None]]:
+    """Each tool that these rewrote (None for any), and its replacement if any. A conversation may still tell of it."""
+    rules = (v.patch.rule for v in versions if any(effect in v.body for effect in REWRITES))  # few need be parsed
+    pairs = ((tool, rule.target) for rule in rules if rule.effect in REWRITES for tool in rule.tools or (None,))
+    return [list(pair) for pair in dict.fromkeys(pairs)]
 
 
 def held_out_keys(released: Sequence[Version], graph: Graph | None, settings: Settings) -> set[str]:

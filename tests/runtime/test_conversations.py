@@ -56,6 +56,30 @@ def test_a_call_that_was_refused_did_not_run(told):
     assert judged("gift", asked("gift"), answered(told), USER) == "allow"
 
 
+@pytest.mark.parametrize("prefix", ["", "Error: "])
+@pytest.mark.parametrize(
+    "do", [{"block": "{why}"}, {"skip": "No. {why} Sorry."}, {"escalate": "{why}"}, {"require": {"tool": "greet"}}]
+)
+def test_a_reason_that_is_made_for_the_call_is_no_result_either(do, prefix):
+    agent = Interceptor.from_patches([patch("held", "login", 'args.user == "eve"', **do)])
+    refused = agent.start("r").before_tool("login", {"user": "eve"})
+    run = agent.start("r", messages=[asked("login", user="eve"), answered(prefix + refused.reason), USER])
+    assert run._history.ask("called", "login", {}) is False
+    assert run.before_tool("login", {"user": "eve"}).approval == refused.approval
+
+
+@pytest.mark.parametrize("ending", [["rollback", "swap"], ["retire", "swap"], ["pause"]])
+def test_a_rewritten_call_counts_as_it_was_made_once_its_patch_is_gone(anneal, ending):
+    once = patch("once", "gift", 'count("gift") >= 1', block="One gift.") | {"essential": True}
+    anneal.release(once, patch("swap", "refund", "True", replace={"tool": "gift", "args": {}}))
+    with Interceptor.load(record=False) as agent:
+        note = rewrite_note(Governor(agent.start("r")).judge_call("refund", {}))
+    anneal(*ending)
+    with Interceptor.load(record=False) as agent:
+        runs = [agent.start("r", messages=[asked(tool), answered(f"{note}\nok")]) for tool in ("refund", "fetch_page")]
+        assert [run.before_tool("gift", {}).kind for run in runs] == ["block", "allow"]
+
+
 @pytest.mark.parametrize("told", ["Skipped: the card, and sent the gift.", "Not yet: it is sent tomorrow."])
 def test_a_result_that_only_begins_like_a_refusal_counts(told):
     assert judged("gift", asked("gift"), answered(told), USER) == "block"
