@@ -74,6 +74,14 @@ def test_a_pause_and_an_emergency_block_reach_a_run_in_progress(support, api):
     assert [block["by"] for block in api.send("GET", "status").json()["blocks"]] == ["ada"]
 
 
+def test_a_result_fails_by_the_error_pattern_unless_the_host_says_otherwise(support, api):
+    support.release(VIP | {"when": 'not called("get_ticket")', "do": {"block": "Read it first."}})
+    read = {"method": "after_tool", "tool": "get_ticket", "result": "Error: no such ticket"}
+    for said, kind in [({}, "block"), ({"error": False}, "allow")]:
+        answer = api.post("decide", start={"id": "t", "context": CONTEXT}, steps=[read | said, ASSIGN])
+        assert answer["decisions"][0]["kind"] == kind
+
+
 def test_a_fixed_clock_goes_with_the_run(support, api):
     support.release(VIP | {"when": 'now < "2020"'})
     run = api.post("decide", start={"id": "t", "context": CONTEXT, "now": "2019-05-15"}, steps=[])["run"]

@@ -56,7 +56,7 @@ class AfterTool(Body):
     tool: Name
     args: dict[str, Any] | str = {}
     result: Any = None
-    error: bool = False
+    error: bool | None = Field(default=None, description="Left out, the `error_pattern` setting decides.")
     call_id: str | None = None
 
 
