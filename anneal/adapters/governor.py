@@ -185,12 +185,15 @@ class Governor:
         """
         with self._lock:
             self._resume_if_answered()
-            if self.escalation:
-                return _refusal(DecisionKind.ESCALATE, self.escalation.reason)
-            if not isinstance(sent := read_args(args if isinstance(args, str) else dict(args)), dict):
+            sent, waiting = read_args(args if isinstance(args, str) else dict(args)), self.escalation
+            if waiting and not self._waits_on(tool, sent):
+                return _refusal(DecisionKind.ESCALATE, waiting.reason)
+            if not isinstance(sent, dict):
                 return self.reject(tool, "The arguments are not a JSON object. Send them again as one.")
             call = AllowedCall(tool, sent, call_id or new_call_id())
             verdict = self._admit(call, tools, (), may_rewrite)
+            if waiting and (isinstance(verdict, AllowedCall) or verdict.approval != waiting.approval):
+                self.resume()
             if isinstance(verdict, AllowedCall):
                 return verdict
             if not (verdict.approval and can_pause and self.pause):
@@ -361,7 +364,8 @@ class Governor:
         tool, args = (call.tool, call.args) if call else (None, None)
         if decision.approval:  # a person must see the call that they approve, which may be a rewrite or a look-up
             tool, args = decision.tool, decision.args
-        self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by), decision.approval))
+        sent = [call.tool, snapshot(call.args)] if call else None
+        self._halt(Escalation(self.run, reason, tool, args, tuple(decision.by), decision.approval), sent)
         return Refusal(DecisionKind.ESCALATE, refusal_text(DecisionKind.ESCALATE, reason, None, decision.approval))
 
     def _count(self, key: Hashable) -> int:
@@ -372,12 +376,13 @@ class Governor:
             self._refused_this_turn.add(key)
         return self._refusals[key]
 
-    def _halt(self, escalation: Escalation) -> None:
+    def _halt(self, escalation: Escalation, sent: list[Any] | None = None) -> None:
         if self.escalation is None:
             self.escalation = escalation
             self._unreported.append(escalation)
             about = (escalation.reason, escalation.tool, snapshot(escalation.args), escalation.approval)
-            self.run._append_locked("wait", *about, list(escalation.patches))
+            is_other = sent and not same(sent, list(about[1:3]))
+            self.run._append_locked("wait", *about, list(escalation.patches), sent if is_other else None)
 
     def _recalled(self) -> Escalation | None:
         """The escalation that the run waited on when it was saved, or when its conversation ended."""
@@ -385,15 +390,19 @@ class Governor:
             return None
         return Escalation(self.run, wait.reason, wait.tool, wait.args, tuple(wait.patches), wait.approval)
 
+    def _waits_on(self, tool: str, args: Any) -> bool:
+        """The call that waits is judged again when it is sent again: its entry may have expired, or its patch gone."""
+        wait = self.run._approvals.waiting()
+        return bool(wait and wait.approval and same(list(wait.call), [tool, snapshot(args)]))
+
     def _resume_if_answered(self) -> AllowedCall | None:
         """Returns the call, if it was approved."""
         asked = self.escalation
         if not (asked and asked.approval and (answer := self.run._approvals.answer(asked.approval))):
             return None
+        tool, args = wait.call if (wait := self.run._approvals.waiting()) else (None, None)
         self.resume()
-        return (
-            AllowedCall(asked.tool, asked.args) if answer.approved and asked.tool and asked.args is not None else None
-        )
+        return AllowedCall(tool, args) if answer.approved and tool and args is not None else None
 
 
 def _refusal(kind: DecisionKind, reason: str, moment: str | None = None) -> Refusal:

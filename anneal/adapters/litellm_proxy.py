@@ -22,6 +22,7 @@ from anneal.adapters.steps import drive
 from anneal.errors import InputError
 from anneal.runtime.extras import load_extra
 from anneal.runtime.interceptor import Interceptor
+from anneal.runtime.sync import default_workspace
 
 HTTPException = load_extra("fastapi", "proxy").HTTPException
 StreamingResponse = load_extra("fastapi.responses", "proxy").StreamingResponse
@@ -67,7 +68,7 @@ class Guardrail(CustomGuardrail):
     run_in_parallel: Any = property(lambda self: False, lambda self, value: None)
 
     def __init__(
-        self, source: str = ".anneal", process: str | None = None, open_routes: Sequence[str] = (), **settings: Any
+        self, source: str | None = None, process: str | None = None, open_routes: Sequence[str] = (), **settings: Any
     ) -> None:
         # With either hook left out, calls would get through, so `mode` is ignored.
         both: dict[str, Any] = {"event_hook": ["pre_call", "post_call"]}
@@ -87,7 +88,7 @@ class Guardrail(CustomGuardrail):
     def interceptor(self) -> Interceptor:
         """Until the bundle can be loaded, each request tries again and is refused."""
         try:
-            return Interceptor.load(self._source, process=self._process)
+            return Interceptor.load(self._source or default_workspace(), process=self._process)
         except (OSError, ValueError) as error:
             log.error("chat requests are refused: %s", error)
             _refuse("ANNEAL cannot load its patches (see the proxy's log)", 503)
@@ -266,7 +267,9 @@ def _tokens(data: Body) -> list[str]:
 
 
 def _news(escalation: Escalation) -> Body:
-    call = {"approval": escalation.approval, "tool": escalation.tool, "args": escalation.args}
+    call: Body = {"approval": escalation.approval, "tool": escalation.tool, "args": escalation.args}
+    if (wait := escalation.run._approvals.waiting()) and wait.sent:
+        call["sent"] = {"tool": wait.sent[0], "args": wait.sent[1]}
     return {"run": escalation.run.id, "reason": escalation.reason} | (call if escalation.approval else {})
 
 

@@ -149,6 +149,8 @@ class Relay:
 
     def _hear(self, params: Message) -> None:
         self._governor.run.update_context(_object(params, "context"))
+        if isinstance(text := params.get("agent_text"), str):
+            self._governor.run.agent_said(text)
         if isinstance(text := params.get("user_text"), str):
             self._governor.user_said(text)
         try:

@@ -56,7 +56,8 @@ def stopped_call(escalation: Message | None) -> list[Message]:
     if not (escalation and escalation.get("approval")):
         return []
     id = f"call_{escalation['approval'][3:]}"
-    call = tool_call(id, escalation["tool"], shown(escalation["args"]))
+    sent = escalation.get("sent") or escalation
+    call = tool_call(id, sent["tool"], shown(sent["args"]))
     text = refusal_text(DecisionKind.ESCALATE, escalation["reason"], None, escalation["approval"])
     return [
         {"role": "assistant", "content": None, "tool_calls": [call]},

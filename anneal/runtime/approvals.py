@@ -46,6 +46,21 @@ class Wait(NamedTuple):
     args: Any
     approval: str | None
     patches: list[str]
+    sent: Sequence[Any] | None = None
+    """The tool and arguments that the model gave, where a rewrite of them or a look-up for them was escalated."""
+
+    @property
+    def call(self) -> tuple[str | None, Any]:
+        """The call to make again once it is approved. Given the escalated one, a patch would rewrite it twice."""
+        return (self.sent[0], self.sent[1]) if self.sent else (self.tool, self.args)
+
+
+class AskedCall(NamedTuple):
+    """A call that has been put to a person."""
+
+    approval: str
+    tool: str | None
+    args: Any
 
 
 class Inbox(Protocol):
@@ -63,6 +78,10 @@ def _digest(value: Any, length: int) -> str:
     return sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:length]
 
 
+def _declined(decision: Decision, denial: Answer) -> Decision:
+    return replace(decision, kind=DecisionKind.BLOCK, reason=denial.reason or "A person has declined this call.")
+
+
 class Approvals:
     """The approvals of one run. All that it knows is in the run's log, and so outlasts `save`."""
 
@@ -78,13 +97,23 @@ class Approvals:
             if not (answer := self.answer(id := self._id_for(decision))):
                 return replace(decision, approval=id, patches=escalation.patches)
             if not answer.approved:
-                reason = answer.reason or "A person has declined this call."
-                return replace(decision, kind=DecisionKind.BLOCK, reason=reason, patches=escalation.patches)
+                return replace(_declined(decision, answer), patches=escalation.patches)
             granted[decision.by[0]] = id, answer
             decision = without(granted)
         if decision.kind not in STOPS and (taken := self._use(list(granted.values()), call_id)):
             return replace(escalation, approval=taken)
         return replace(decision, patches=list(dict.fromkeys([*escalation.patches, *decision.patches])))
+
+    def unless_denied(self, decision: Decision, tool: str, args: Any, asked: Sequence[AskedCall]) -> Decision:
+        """A denial holds though no patch escalates the call any more, as after a rollback or a change of context."""
+        if decision.kind in STOPS:
+            return decision
+        typed, calls = self._run_log.book.typed, ((tool, args), (decision.tool or tool, decision.args))
+        for each in asked:
+            is_same = any(name == each.tool and same(typed(name, made), typed(name, each.args)) for name, made in calls)
+            if is_same and (answer := self.answer(each.approval)) and not answer.approved:
+                return replace(_declined(decision, answer), by=[])
+        return decision
 
     def _id_for(self, escalation: Decision) -> str:
         """Arguments that cannot be read cannot be recognised either, so their id never comes again."""

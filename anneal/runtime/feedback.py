@@ -61,7 +61,8 @@ def rewrite_text(tool: str, args: dict[str, Any]) -> str:
 
 
 def answer_text(wait: Wait, answer: Answer) -> str:
-    call = f"{wait.tool} {shown(wait.args)}"
+    tool, args = wait.call
+    call = f"{tool} {shown(args)}"
     if answer.approved:
         return f"A person has approved the call {call}. Make it now, if it is still wanted."
     why = f": {full_stop(answer.reason)}" if answer.reason else "."

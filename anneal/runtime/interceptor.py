@@ -53,16 +53,18 @@ class Interceptor:
     ) -> Self:
         """Follow what a workspace folder, a bundle file or a server's URL has released, and record runs for it.
 
-        With no `source` it is $ANNEAL_URL, or else `.anneal`. A server needs a `token` ($ANNEAL_TOKEN). Its bundles
-        must verify under `public_key` ($ANNEAL_PUBLIC_KEY, or else the key that the token ends with). The last good
-        one, and the events that wait to be sent, are kept in the folder `cache` ($ANNEAL_CACHE).
+        With no `source` it is $ANNEAL_URL, or else `.anneal`, or where there is none $ANNEAL_WORKSPACE.
+
+        A server needs a `token` ($ANNEAL_TOKEN). Its bundles must verify under `public_key` ($ANNEAL_PUBLIC_KEY, or
+        else the key that the token ends with). The last good one, and the events that wait to be sent, are kept in
+        the folder `cache` ($ANNEAL_CACHE).
 
         `on_error` decides a step whose check fails inside ANNEAL. `perceive` fills the graph's perceived facts.
         `tracer` is an OpenTelemetry tracer, which gets a span for each decision.
         """
-        from anneal.runtime.sync import Sync, feed_for
+        from anneal.runtime.sync import Sync, default_workspace, feed_for
 
-        source = source or os.environ.get("ANNEAL_URL") or ".anneal"
+        source = source or os.environ.get("ANNEAL_URL") or default_workspace()
         feed = feed_for(source, process, token, public_key, cache)
         interceptor = cls(feed.first(), on_error=on_error, perceive=perceive, tracer=tracer)
         feed.keep()

@@ -17,7 +17,7 @@ from anneal.model.decision import Decision, Matches, decide
 from anneal.model.effects import DecisionKind
 from anneal.model.reasons import failed_test
 from anneal.model.trajectory import ERROR_PATTERN
-from anneal.runtime.approvals import Approvals
+from anneal.runtime.approvals import Approvals, AskedCall
 from anneal.runtime.history import IndexedHistory
 from anneal.runtime.matcher import Hits
 from anneal.runtime.observers import Deviation, HintWriter
@@ -38,6 +38,7 @@ class Run:
 
     __slots__ = (
         "__weakref__",
+        "_asked",
         "_book",
         "_facts",
         "_hint_writers",
@@ -58,6 +59,7 @@ class Run:
     def _start_over(self) -> None:
         """Work out the facts from the log."""
         run_log, book = self._run_log, self._book
+        self._asked: tuple[AskedCall, ...] = ()
         self._hint_writers: dict[str, HintWriter] = {}
         self._history = IndexedHistory(run_log.in_flight, book.record_keys)
         self._facts = Facts(context=run_log.context, history=self._history, classes=book.classes, similar=book.similar)
@@ -231,6 +233,15 @@ class Run:
     def _approvals(self) -> Approvals:
         return Approvals(self._run_log, self._shared)
 
+    def _was_asked(self, request: Mapping[str, Any]) -> None:
+        """Take in the request of a call that an earlier run of this id paused, so that the answer is looked for."""
+        with self._lock:
+            self._note_asked(AskedCall(request["approval"], request["tool"], request["args"]))
+
+    def _note_asked(self, asked: AskedCall) -> None:
+        if asked not in self._asked:
+            self._append(("asked", *asked))
+
     def _observer_hints(self, model: str | None, view: str | None) -> list[str]:
         """From the observers that the run started with, unless they have been withdrawn since."""
         run_log, hints = self._run_log, []
@@ -270,6 +281,9 @@ class Run:
                 self._facts.context = updated(self._facts.context, changes | dict.fromkeys(unset, MISSING))
             case "enter", state:
                 self._route.enter(state)
+            case ("asked", approval, tool, args) | ("wait", _, tool, args, str(approval), *_):
+                if (asked := AskedCall(approval, tool, args)) not in self._asked:
+                    self._asked += (asked,)
         return False
 
     def _facts_at(self, tool: str, args: Args) -> Facts:
@@ -289,6 +303,7 @@ class Run:
         """Apply new rollbacks, pauses and emergency blocks. Otherwise a run keeps the bundle it started with."""
         if (latest := self._shared.book) is not self._seen:
             self._seen, self._book = latest, latest.amend(self._run_log.book)
+            self._run_log.amend(self._book)
             self._route.change_edits(self._book.machine, self._book.edited_graph(self._run_log.unit))
 
     def _facts_now(self, args: Any, reply: Any) -> Facts:
@@ -318,8 +333,13 @@ class Run:
                 decision = Decision(_ALLOW, tool, sent, None, [], [], [], [])
             if decision.kind is _ESCALATE and moment == "tool":
                 decision = self._approvals.settle(decision, partial(self._without, tool, args), call_id)
-            elif self._route.edits and moment in ("tool", "finish"):
-                decision = self._route.overrule(decision, replace(facts))
+                if decision.approval:
+                    self._note_asked(AskedCall(decision.approval, decision.tool, decision.args))
+            else:
+                if self._route.edits and moment in ("tool", "finish"):
+                    decision = self._route.overrule(decision, replace(facts))
+                if self._asked and tool is not None:
+                    decision = self._approvals.unless_denied(decision, tool, args, self._asked)
         except Exception as error:
             run_log.errors += 1
             log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, shared.on_error)

@@ -40,7 +40,7 @@ class SharedState:
         about: dict[str, Any] = {"reason": decision.reason, "patches": list(decision.by)}
         if decision.approval and decision.args is not None and not holds_unknown(decision.args):
             about |= {"approval": decision.approval, "tool": decision.tool, "args": decision.args}
-            about["versions"] = run_log.book.keys_of(decision.by, run_log.unit)
+            about["versions"] = run_log.keys_of(decision.by)
         self._tell("escalation", run_log, snapshot(about))
 
     def answered(self, run_log: RunLog, approval: str, answer: Answer, *, is_used: bool = False) -> None:

@@ -22,6 +22,16 @@ SHIP_EVERY_SECONDS = 1.0
 log = logging.getLogger("anneal")
 
 
+def default_workspace() -> Path:
+    """An agent that has a `.anneal` stays with it, whatever the commands of its shell are pointed at."""
+    local, named = Path(".anneal"), Path(os.environ.get("ANNEAL_WORKSPACE") or ".anneal")
+    if not local.exists():
+        return named
+    if named.resolve() != local.resolve():
+        log.warning("following %s, while commands act on ANNEAL_WORKSPACE=%s; give the one you mean", local, named)
+    return local
+
+
 def feed_for(
     source: PathLike, process: str | None, token: str | None, public_key: str | None, cache: PathLike | None
 ) -> Feed:

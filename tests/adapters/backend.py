@@ -220,3 +220,12 @@ def a_tool_that_ends_the_turn_faces_the_reply_rules(hooks):
 def an_escalation_ends_a_turn_that_owes_a_structure(hooks):
     stage = play(hooks.structured, [MANAGER], [refund()])
     assert (stage.ran, len(stage.requests), len(stage.escalations)) == ([], 1, 1)
+
+
+@needs("pause", "resume")
+def a_denial_holds_though_the_patch_has_been_rolled_back(hooks):
+    stage = Stage([MANAGER], [[refund()], [refund()], [refund(20)]])
+    memory, _ = hooks.pause(stage)
+    stage.interceptor = Stage([], []).interceptor
+    hooks.resume(stage, memory, False)
+    assert stage.ran == [refund(20)]

@@ -16,7 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 
-from anneal import AnnealError
+from anneal import AnnealError, Interceptor
 from anneal.adapters import Governor
 from anneal.adapters.langchain import Governed
 from tests.adapters.backend import CAP, MANAGER, ONLY_DELIVERED, giving
@@ -231,3 +231,29 @@ def test_a_function_given_as_a_dict_is_governed_whoever_runs_it(spelling, passes
     send(stage, agent_of(stage, runner), "Refund.")
     assert stage.ran == [READ, refund(), refund()]
     assert "Two at most." in stage.answers["call_5"]
+
+
+def test_a_kept_run_hears_the_user_though_an_instruction_follows():
+    stage = Stage([on_refund({"block": "Ask first."}, 'user_text != "Yes."')], ["Good.", [refund()]])
+    governor = stage.governor()
+    stage.governor = lambda **_: governor
+    for text in ("Yes.", "No, wait."):
+        send(
+            stage,
+            agent_of(stage),
+            {"messages": [{"role": "user", "content": text}, {"role": "system", "content": "It is noon."}]},
+        )
+    assert (stage.ran, len(stage.requests)) == ([], 3)
+
+
+def test_a_denial_in_the_inbox_holds_for_a_paused_call_after_a_rollback(anneal):
+    stage, saver = Stage([MANAGER], [[refund()]]), InMemorySaver()
+    anneal.release(*stage.patches)
+    with Interceptor.load() as stage.interceptor:
+        [asked] = send(stage, agent_of(stage, checkpointer=saver), stage.prompt, pause=True)["__interrupt__"]
+    anneal("rollback", "patch-0")
+    anneal("approvals", "deny", asked.value["approval"], "--reason", "Not this one.")
+    with Interceptor.load() as stage.interceptor:
+        send(stage, agent_of(stage, checkpointer=saver), None, pause=True)
+    assert stage.ran == []
+    assert "Not this one." in stage.told

@@ -269,6 +269,15 @@ def test_an_escalation_that_is_sent_back_waits_and_then_yields_the_approved_call
     assert (stage.ran, len(stage.requests), stage.shown[-1]) == ([refund()], 2, "Done.")
 
 
+def test_another_worker_does_not_rewrite_an_approved_call_again(proxy):
+    fee = CAP | {"do": {"set_args": {"amount": {"expr": "args.amount + 5"}}}}
+    stage = Stage([fee, MANAGER | {"when": "args.amount > 50"}], [[refund()]])
+    memory = (agent := ChatClient(proxy, forgetful=True)).turn(stage, stage.prompt, None)
+    agent.told["escalation"], stage.approved = agent.news, [agent.news["approval"]]
+    agent.turn(stage, None, memory)
+    assert stage.ran == [("refund", agent.news["args"])] == [refund(55)]
+
+
 def test_a_client_that_parses_gets_a_refusal(proxy):
     import pydantic
 

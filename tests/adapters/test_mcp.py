@@ -202,3 +202,12 @@ def test_an_approved_call_goes_ahead_once_when_it_is_sent_again():
     relay.from_client(call(2, *refund(500)))
     relay.from_client(call(3, *refund(500)))
     assert [json.loads(sent)["id"] for sent in to_server] == [2]
+
+
+def test_the_host_can_report_a_question_and_its_confirmation():
+    unconfirmed = 'not (user_text == "Yes." and args.order in agent_text)'
+    relay, _, to_server = wired(Stage([LIMIT | {"when": unconfirmed}], []))
+    relay.from_client(call(1, *refund()))
+    relay.from_client(line(method="notifications/anneal", params={"agent_text": "Refund 7?", "user_text": "Yes."}))
+    relay.from_client(call(2, *refund()))
+    assert [json.loads(sent)["id"] for sent in to_server] == [2]

@@ -318,3 +318,12 @@ def test_an_agent_inside_a_function_hands_over_since_its_pause_would_be_lost():
     stage, result = paused([MANAGER], [("delegate", {"task": "Refund."})], [refund()], build=build)
     assert stage.ran == []
     assert "a person" in result.final_output
+
+
+def test_a_kept_run_hears_the_user_though_an_instruction_follows():
+    stage = Stage([on_refund({"block": "Ask first."}, 'user_text != "Yes."')], ["Good.", [refund()]])
+    governor = stage.governor()
+    stage.governor = lambda **_: governor
+    for text in ("Yes.", "No, wait."):
+        request(stage, clerk(stage), [{"role": "user", "content": text}, {"role": "system", "content": "It is noon."}])
+    assert (stage.ran, len(stage.requests)) == ([], 3)

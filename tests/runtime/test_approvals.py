@@ -66,6 +66,35 @@ def test_a_denial_blocks_with_its_reason():
     assert (decision.kind, decision.reason, decision.approval) == ("block", "Not this week.", None)
 
 
+def test_a_denial_holds_for_that_call_when_no_patch_escalates_it_any_more():
+    patches = [guard("night", "context.night", escalate="Ask."), guard("round", "args.amount == 199", set_args=CALL)]
+    agent = Interceptor.from_patches(patches)
+    (run := agent.start("r", {"night": True})).deny(run.before_tool("pay", CALL).approval, by="bo")
+    (run := agent.restore(run.save())).update_context({"night": False})
+    assert kinds(run, CALL, CALL | {"amount": 199}, CALL | {"to": "eve"}) == ["block", "block", "allow"]
+
+
+def test_an_approved_call_is_not_rewritten_a_second_time():
+    agent = Interceptor.from_patches([LARGE, guard("fee", "True", set_args={"amount": {"expr": "args.amount + 5"}})])
+    (governor := Governor(agent.start("r"))).judge_call("pay", {"amount": 100})
+    governor = Governor(agent.restore(governor.run.save()))
+    assert governor.escalation.args == {"amount": 105}
+    governor.run.approve(governor.escalation.approval, by="bo")
+    again = governor.before_model(["pay"])
+    assert governor.judge_call(again.tool, again.args).args == {"amount": 105}
+
+
+def test_the_call_that_waits_is_judged_again_when_it_is_sent_again():
+    governor = Governor(Interceptor.from_patches([LARGE]).start("r"))
+    governor.judge_call("pay", CALL)
+    assert governor.escalation.approval in governor.judge_call("pay", CALL).text
+    assert len(governor._unreported) == 1
+    after_rollback = Governor(Interceptor.from_patches([]).restore(governor.run.save()))
+    assert after_rollback.judge_call("pay", {"amount": 1}).kind == "escalate"
+    assert isinstance(after_rollback.judge_call("pay", CALL), AllowedCall)
+    assert after_rollback.escalation is None
+
+
 def test_a_cancelled_call_keeps_its_approval_and_an_old_one_lapses(monkeypatch):
     run = Interceptor.from_patches([LARGE]).start("r")
     run.approve(run.before_tool("pay", CALL).approval, by="bo")

@@ -1,5 +1,6 @@
 import asyncio
 import gc
+import json
 import multiprocessing
 import subprocess
 import sys
@@ -61,6 +62,47 @@ def test_a_run_keeps_its_bundle_but_a_rollback_reaches_it(support):
         support("rollback", "p")
         eventually(lambda: interceptor.revision > revision)
         assert (group(old), group(new)) == ("B", "B")
+
+
+def test_a_run_gets_what_stands_in_for_a_rolled_back_version_though_that_is_replaced_in_turn(anneal):
+    def limit(amount):
+        return {"id": "limit", "scope": {"tool": "pay"}, "when": f"args.sum > {amount}", "do": {"escalate": "Ask."}}
+
+    anneal.release(limit(100))
+    anneal.release(limit(10))
+    with Interceptor.load(anneal.workspace) as interceptor:
+        run = interceptor.start("r")
+        run.before_tool("pay", {"sum": 50})
+        anneal("rollback", "limit")
+        anneal.release(limit(200))
+        revision = json.loads(bundle_path(anneal.workspace, "default").read_text())["revision"]
+        eventually(lambda: interceptor.revision == revision)
+        assert [run.before_tool("pay", {"sum": sum}).kind for sum in (150, 500)] == ["allow", "escalate"]
+        assert [decision["by"] for decision in run._run_log.event()["decisions"]] == [["limit@2"], ["limit@3"]]
+    assert [call["patch"] for call in anneal.json("approvals")] == ["limit@3", "limit@2"]
+
+
+def test_a_pause_leaves_a_run_the_patch_that_an_essential_one_has_superseded(anneal):
+    anneal.release(ONCE | {"essential": True})
+    with Interceptor.load(anneal.workspace) as interceptor:
+        run = interceptor.start("r")
+        anneal.release(ONCE | {"id": "just-once", "essential": True, "supersedes": ["once"]})
+        anneal("pause")
+        revision = json.loads(bundle_path(anneal.workspace, "default").read_text())["revision"]
+        eventually(lambda: interceptor.revision == revision)
+        assert [run.before_tool("pay", {}).kind for _ in range(2)] == ["allow", "block"]
+
+
+def test_the_workspace_variable_serves_where_there_is_no_local_workspace(anneal, monkeypatch, caplog):
+    anneal.release(ONCE)
+    monkeypatch.setenv("ANNEAL_WORKSPACE", str(anneal.folder / "other"))
+    anneal("init")
+    with Interceptor.load() as local:
+        assert local._shared.book.rules
+    assert "while commands act on ANNEAL_WORKSPACE" in caplog.text
+    monkeypatch.chdir(anneal.folder / "other")
+    with Interceptor.load() as named:
+        assert not named._shared.book.rules
 
 
 def test_rolling_back_an_edit_frees_a_run_in_progress(support):

@@ -13,12 +13,14 @@ from weakref import WeakSet
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 from langgraph.config import get_config
 from langgraph.constants import CONFIG_KEY_CHECKPOINTER
+from langgraph.types import Interrupt
 
 from anneal.adapters.governor import Governor
 from anneal.adapters.langchain.messages import chat_call, chat_message
 from anneal.adapters.steps import Steps
 from anneal.errors import InputError
 from anneal.model.effects import DecisionKind
+from anneal.runtime.approvals import Wait
 from anneal.runtime.feedback import refusal_text
 from anneal.runtime.run import Run
 from anneal.runtime.snapshot import as_json, as_text
@@ -49,7 +51,7 @@ def go_on(
 
 
 def going_on_in_batch(governor: Governor, state: Mapping[str, Any], is_async: bool) -> Steps[None]:
-    """The replies of calls that ended before their batch was interrupted are only in the checkpoint."""
+    """Of a batch that was interrupted, only the checkpoint has the replies so far and what people were asked."""
     messages = list(state["messages"])
     if governor.run not in _heard and not governor.nested and (saver := checkpointer()):
         task = get_config()["configurable"]
@@ -57,9 +59,12 @@ def going_on_in_batch(governor: Governor, state: Mapping[str, Any], is_async: bo
         place = {"configurable": {**task, "checkpoint_ns": namespace, "checkpoint_id": checkpoint}}
         saved = yield partial(saver.aget_tuple if is_async else saver.get_tuple, place)
         for _, channel, written in (saved and saved.pending_writes) or ():
+            parts = written if isinstance(written, list | tuple) else [written]
             if channel == "messages":
-                parts = written if isinstance(written, list) else [written]
                 messages += [part for part in parts if isinstance(part, ToolMessage)]
+            for asked in (part.value for part in parts if isinstance(part, Interrupt)):
+                if isinstance(asked, dict) and asked.keys() >= {"approval", "tool", "args"}:
+                    governor.run._was_asked(asked)
     go_on(governor, state, messages)
 
 
@@ -125,9 +130,10 @@ def _happened(run: Run) -> Iterator[dict[str, Any]]:
                 yield {"role": "user" if role == "user" else "assistant", "content": text}
             case "result", tool, args, result, error, _:
                 yield from _exchange(f"c{at}", tool, args, as_text(result), error)
-            case "wait", reason, tool, args, str(approval), _ if not _went_on(entries[at:]):
+            case "wait", reason, _, _, str(approval), *_ if not _went_on(entries[at:]):
+                name, args = Wait(*entry[1:]).call
                 text = refusal_text(DecisionKind.ESCALATE, reason, None, approval)
-                yield from _exchange(f"c{at}", tool, args, text, True)
+                yield from _exchange(f"c{at}", str(name), args, text, True)
 
 
 def _exchange(id: str, tool: str, args: Any, result: str, error: bool) -> Iterator[dict[str, Any]]:

@@ -37,7 +37,8 @@ class Governed(AgentMiddleware[Any, Any, Any]):
         self._allow_hosted_tools = allow_hosted_tools
 
     def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
-        governor, messages = current(), state["messages"]
+        governor = current()
+        messages = [message for message in state["messages"] if not isinstance(message, SystemMessage)]
         has_spoken = bool(messages) and isinstance(messages[-1], HumanMessage)
         go_on(governor, state, messages[:-1] if has_spoken else messages, is_over=has_spoken)
         if has_spoken:

@@ -74,8 +74,8 @@ async def _judged(
     conversation, response = request.get("conversation_id"), request.get("previous_response_id")
     withheld: Feedback = ()
     if not governor.nested:
-        shared, said = scratch(), _users_words(items)
-        history = items if conversation or response else max(items, shared.unfiltered, key=len)
+        shared, said = scratch(), _users_words(_spoken(items))
+        history = _spoken(items if conversation or response else max(items, shared.unfiltered, key=len))
         await listen(history if _users_words(history) is None else history[:-1], model, conversation, response)
         withheld, shared.feedback, shared.outputs = shared.feedback if said is None else (), [], {}
         if said is not None:
@@ -106,6 +106,11 @@ async def _judged(
     elif (schema := request["output_schema"]) and not isinstance(schema.validate_json, _OrHandover):
         object.__setattr__(schema, "validate_json", _OrHandover(schema.validate_json))
     return step
+
+
+def _spoken(items: list[Item]) -> list[Item]:
+    """Without the host's instructions, which may follow the user's message."""
+    return [item for item in items if item.get("role") not in ("system", "developer")]
 
 
 def _users_words(items: list[Item]) -> str | None:

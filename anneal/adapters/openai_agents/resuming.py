@@ -56,6 +56,8 @@ async def resume(turn: ResumedTurn, tools: Sequence[Any], model: GovernedModel) 
     items = {item.call_id: item for item in turn.run_state.get_interruptions() if item.agent is turn.public_agent}
     for call in waiting:
         paused = PausedCall.read(turn.context_wrapper, call.call_id) or PausedCall(tool_asks=True)
+        if paused.request:
+            current().run._was_asked(paused.request)
         for approval, by in paused.granted.items():
             current().run.approve(approval, by=by)
         if call.call_id in items and (found := judge_of(tools, call)):

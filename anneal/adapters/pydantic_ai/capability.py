@@ -21,6 +21,7 @@ from pydantic_ai.messages import (
     ModelRequest,
     RetryFeedbackPart,
     RetryInfo,
+    SystemPromptPart,
     ToolCallPart,
     ToolReturn,
     ToolReturnPart,
@@ -65,7 +66,8 @@ class Governed(AbstractCapability[Any]):
     async def before_run(self, ctx: RunContext[Any]) -> None:
         """With no prompt, the user's new message may be the last of the history, as a UI adapter sends it."""
         history, prompt = list(ctx.messages), ctx.prompt
-        last = history[-1].parts if history and prompt is None else []
+        parts = history[-1].parts if history and prompt is None else []
+        last = [part for part in parts if not isinstance(part, SystemPromptPart)]
         if last and isinstance(last[-1], UserPromptPart) and not any(isinstance(p, ToolReturnPart) for p in last):
             history, prompt = history[:-1], last[-1].content
         current().hear(lambda: chat_messages(history))
@@ -85,6 +87,8 @@ class Governed(AbstractCapability[Any]):
         answers = (node.tool_call_results if state.response else None) or {}
         for call in state.response.tool_calls if state.response else []:
             id, answer = call.tool_call_id, answers.get(call.tool_call_id, "skip")
+            if request := state.kept(id).get("request"):
+                current().run._was_asked(request)
             if isinstance(answer, ToolApproved):
                 answers[id] = as_seen(state, id, answer)
             elif isinstance(answer, ToolDenied):

@@ -6,7 +6,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any, Self
@@ -80,6 +80,17 @@ class RunLog:
     metrics: dict[str, float] = field(default_factory=dict)
     finished: int = 0
     recorded: int = 0
+    amended: Rulebook | None = None
+    """What a rollback, a pause or an emergency block has made of `book`."""
+
+    def amend(self, book: Rulebook) -> None:
+        """The decisions so far keep the versions that made them."""
+        if book is not (self.amended or self.book):
+            self.entries[:] = [self.plain(entry) for entry in self.entries]
+            self.amended = book
+
+    def keys_of(self, ids: Sequence[str]) -> list[str]:
+        return (self.amended or self.book).keys_of(ids, self.unit)
 
     def finish(self, outcome: str | None, metrics: dict[str, float]) -> None:
         self.outcome, self.metrics, self.finished = outcome or self.outcome, self.metrics | metrics, self.finished + 1
@@ -118,7 +129,7 @@ class RunLog:
         """The entry with a decision as data, and its patches as `id@version`."""
         if entry[0] != "decision" or not isinstance(decision := entry[4], Decision):
             return entry
-        keys = {name: self.book.keys_of(getattr(decision, name), self.unit) for name in ("patches", "by", "unknown")}
+        keys = {name: self.keys_of(getattr(decision, name)) for name in ("patches", "by", "unknown")}
         is_other_call = decision.kind in (DecisionKind.REWRITE, DecisionKind.REQUIRE)
         call = {"tool": decision.tool, "args": decision.args} if is_other_call else None
         approval = {"approval": decision.approval} if decision.approval else {}
