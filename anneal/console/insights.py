@@ -71,6 +71,8 @@ def _problem(data: Data, most_runs: int) -> None:
         keys = listed(f"{each['key']} ({each['status']})" for each in covered["patches"])
         _line("covered", f"in {counted(covered['runs'], 'run')}, by {keys}")
     _place("typical", data["typical"])
+    if covered and covered["left"] and covered["left"] != data["typical"]:
+        _place("left", covered["left"])
     _line("next", (data["next"], "green"))
 
 

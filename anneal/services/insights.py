@@ -128,6 +128,7 @@ class Report:
         seen, trend = problem.sightings[run], self.timeline.trend(problem.sightings)
         version = self.found.versions[problem.subject[0]] if problem.kind == Kind.BREACH else None
         label = wording.DETAIL_LABELS.get(problem.kind)
+        covered = None if version else self._covered(problem)
         return {
             "kind": problem.kind,
             "title": wording.title(problem),
@@ -143,9 +144,17 @@ class Report:
             "patch": version and _patch(version),
             "also": [{"title": wording.title(side), "runs": len(side.sightings)} for side in ranked.sides],
             "typical": self._place(run.id, seen),
-            "covered": None if version else self._covered(problem),
-            "next": self.command(wording.next_command(problem, run.id, seen, self.found.versions)),
+            "covered": covered,
+            "next": self.command(self._next(problem, run.id, covered)),
         }
+
+    def _next(self, problem: Problem, typical: str, covered: Data | None) -> list[str]:
+        """A run that a patch covers needs no correction, and a new one would replace that which the patch rests on."""
+        if covered and not covered["left"]:
+            return wording.about("show", covered["patches"][0]["key"])
+        id = covered["left"]["episode"] if covered else typical
+        seen = next(seen for run, seen in problem.sightings.items() if run.id == id)
+        return wording.next_command(problem, id, seen, self.found.versions)
 
     def _covered(self, problem: Problem) -> Data | None:
         """The runs in which a patch would act at the problem's own step, and one in which none would."""

@@ -49,9 +49,10 @@ def _warnings(tx: WorkspaceTransaction, uses: Sequence[Use], lead: str, *, is_ra
     """Some interceptors never report, so a rise is always told. After it, a fleet that is all up to date is spared."""
     if (format := format_for(uses)) == FIRST_FORMAT:
         return []
-    known = _open_interceptors(tx)
+    reported = _reported_lately(tx)
+    known = [row for row in reported if not row["closed"]]
     too_old = sorted(row["name"] for row in known if row["format"] < format)
-    if known and not (too_old or is_raised):
+    if reported and not is_raised and all(row["format"] >= format for row in known or reported):
         return []
     if not known and _is_for_hooks(tx):
         return []
@@ -80,7 +81,7 @@ def _is_for_hooks(tx: WorkspaceTransaction) -> bool:
     return bool(sources) and sources <= {"chat", "repair"} and not uses_in([], graphs.current(tx))
 
 
-def _open_interceptors(tx: WorkspaceTransaction) -> list[dict[str, Any]]:
+def _reported_lately(tx: WorkspaceTransaction) -> list[dict[str, Any]]:
     reports = [*fleet.statuses(tx), *(status.model_dump() for status in uncollected_statuses(tx))]
     latest = {row["name"]: row for row in sorted(reports, key=lambda row: row["time"])}
-    return [row for row in latest.values() if not row["closed"] and row["time"] > time.time() - GONE_AFTER_SECONDS]
+    return [row for row in latest.values() if row["time"] > time.time() - GONE_AFTER_SECONDS]

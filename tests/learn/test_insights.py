@@ -141,6 +141,18 @@ def test_commands_name_the_workspace_and_process_that_were_asked_for(anneal):
     assert found["next"] == "anneal learn --workspace .anneal --process shop"
 
 
+def test_the_next_command_passes_over_runs_that_a_patch_covers(anneal):
+    large = "refund_order", {"order_id": "A-1", "amount": 500}
+    wrong = [episode(f"bad-{n}", LOOK, large if n else REFUND, task=f"t{n}", outcome="failure") for n in range(3)]
+    problems(anneal, runs("good", 3, LOOK, outcome="success") + wrong)
+    anneal.release(NO_REFUND | {"when": "args.amount > 100"})
+    assert anneal.json("insights")["problems"][0]["next"] == "anneal correct bad-0 --step 1 --instead none"
+    anneal.release(NO_REFUND | {"when": "args.amount < 100"})
+    assert anneal.json("insights")["problems"][0]["next"] == "anneal correct bad-1 --step 1 --instead none"
+    anneal.release(NO_REFUND)
+    assert anneal.json("insights")["problems"][0]["next"] == "anneal show no-refund@3"
+
+
 def test_a_patch_is_followed_from_pending_to_enforced(anneal):
     problems(anneal, runs("old", 2, REFUND) + runs("fine", 1, LOOK))
     anneal("graph", "mine")

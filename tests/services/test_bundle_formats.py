@@ -139,6 +139,9 @@ def test_a_fleet_that_is_up_to_date_is_not_warned_again(anneal):
         interceptor._shared.spool.flush()
         status = anneal.json("status")
     assert (status["format"], status["interceptors"][0]["format"], warnings(status)) == (2, 2, [])
+    assert warnings(anneal.json("status")) == []  # though it has closed
+    report(anneal, "old-job", closed=True)
+    assert warnings(anneal.json("status"))
 
 
 def test_a_process_with_only_coding_rules_is_warned_once_an_old_interceptor_reports(anneal):
