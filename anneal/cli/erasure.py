@@ -39,6 +39,8 @@ def forget(
         raise InputError("--inside-words goes with --containing")
     options.collect()
     with options.reading() as tx:
+        if expired and tx.settings.keep_episodes_days is None:
+            say(("warning: ", "yellow"), "no episode expires, as settings.yaml has no keep_episodes_days", error=True)
         if containing:
             found = mentions.mentioning(tx, containing, inside_words=inside_words)
         else:

@@ -30,6 +30,7 @@ from anneal.text import counted
 app = new_app("Mine, write, compare and draw the process graph.")
 FORMATS = ("text", "yaml", "svg", "mermaid", "dot")
 SUFFIXES = {".yaml": "yaml", ".yml": "yaml", ".svg": "svg", ".mmd": "mermaid", ".dot": "dot", ".gv": "dot"}
+UNWRITTEN = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".pdf", ".json")  # any other suffix gets text
 MARKS = {"added": ("+", "green"), "removed": ("-", "red"), "changed": ("~", "yellow")}
 SHOWN_REASONS = 3  # for each patch; --json has them all
 
@@ -168,6 +169,8 @@ def show(
     output: Annotated[Path | None, Option(help="Write to this file.")] = None,
 ) -> None:
     """Show the graph. Pictures have its frequencies, and the approved patches."""
+    if output and not format and output.suffix.lower() in UNWRITTEN:
+        raise InputError("a graph is not written in this format", place=str(output), hint=f"use {', '.join(SUFFIXES)}")
     format = (format or SUFFIXES.get(output.suffix.lower() if output else "", "text")).lower()
     if format not in FORMATS:
         raise InputError(f"there is no format {format!r}", hint=did_you_mean(format, FORMATS))

@@ -107,5 +107,7 @@ def current_graph(tx: WorkspaceTransaction) -> Graph | None:
 def stored_graph(tx: WorkspaceTransaction, version: int | None = None) -> GraphVersion:
     if found := graphs.get(tx, version):
         return found
+    if version is not None and (latest := graphs.get(tx, None)):
+        raise InputError(f"the process has no graph version {version}", hint=f"the latest is {latest.version}")
     which = "graph" if version is None else f"graph version {version}"
     raise InputError(f"the process has no {which}", hint="`anneal graph mine` or `anneal graph load FILE` makes one")

@@ -123,6 +123,9 @@ def test_yaml_loads_again(support):
     support("graph", "show", "--output", "g.yaml")
     assert support.json("graph", "load", "g.yaml")["new"] is False
     assert "did you mean 'mermaid'" in support.error("graph", "show", "--format", "mermiad")
+    assert ".svg" in support.error("graph", "show", "--output", "g.png")
+    assert not (support.folder / "g.png").exists()
+    assert "the latest is 1" in support.error("graph", "diff", 9)
 
 
 @pytest.fixture

@@ -224,3 +224,10 @@ def test_real_airline_runs_lead_with_cancelling_giving_up_and_payments(anneal):
     anneal("ingest", AIRLINE)
     found = {(each["kind"], *each["tools"]) for each in anneal.json("insights", "--limit", 3)["problems"]}
     assert found == {("extra_write", "cancel_reservation"), ("gives_up",), ("tool_error", "book_reservation")}
+
+
+def test_an_answer_in_another_form_does_not_pass_for_a_clean_run(anneal, scripted_model):
+    problems(anneal, runs("r", 1, LOOK, REFUND))
+    scripted_model.replies.append('{"violations": [{"step": 1}]}')
+    read = anneal.json("insights", "--model", scripted_model.name, "--policy", anneal.write("p.md", RULE))["reading"]
+    assert (read["runs"], read["discarded"]) == (0, ["r-0: its answer has no list of breaches"])

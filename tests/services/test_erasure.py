@@ -253,3 +253,9 @@ def test_postgres_swaps_in_an_index_with_what_was_written_meanwhile(bare, monkey
         assert index_rewrite.rewrite(workspace.database, patience=30)
     found = [{row["id"] for row in bare.json("episodes", "--containing", word)} for word in ("before", "afterwards")]
     assert found == [set(), {"changed", "new"}]
+
+
+def test_forgetting_the_expired_says_so_if_nothing_can_expire(anneal):
+    assert "has no keep_episodes_days" in anneal("forget", "--expired", "--yes").stderr
+    anneal.write(".anneal/settings.yaml", "keep_episodes_days: 30")
+    assert not anneal("forget", "--expired", "--yes").stderr

@@ -86,6 +86,9 @@ def read_runs(runs: Sequence[Trajectory], policy: str | None, model: Model, prog
                 raise
             reading.stopped = str(error)
             break
+        if not isinstance(answer.get("breaches"), list):  # which must not pass for a run without any
+            reading.discarded.append(f"{run.id}: its answer has no list of breaches")
+            continue
         reading.runs += 1
         _take(rows(answer.get("breaches")), run, text, reading)
     return reading
