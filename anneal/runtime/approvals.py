@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 from anneal.conditions.values import holds_unknown, read_args, same
 from anneal.errors import InputError
 from anneal.model.decision import Decision
-from anneal.model.effects import STOPS, DecisionKind
+from anneal.model.effects import REWRITES, STOPS, DecisionKind
 from anneal.runtime.recording.run_log import RunLog
 
 if TYPE_CHECKING:
@@ -93,8 +93,9 @@ class Approvals:
     ) -> Decision:
         """What comes of an escalated call, given the answers. `without` judges it again, leaving out those patches."""
         decision, granted = escalation, dict[str, tuple[str, Answer]]()
+        rewritten = self._as_rewritten(escalation, without)
         while decision.kind == DecisionKind.ESCALATE:
-            if not (answer := self.answer(id := self._id_for(decision))):
+            if not (answer := self.answer(id := self._id_for(decision, rewritten))):
                 return replace(decision, approval=id, patches=escalation.patches)
             if not answer.approved:
                 return replace(_declined(decision, answer), patches=escalation.patches)
@@ -108,22 +109,36 @@ class Approvals:
         """A denial holds though no patch escalates the call any more, as after a rollback or a change of context."""
         if decision.kind in STOPS:
             return decision
-        typed, calls = self._run_log.book.typed, ((tool, args), (decision.tool or tool, decision.args))
+        forms = [(tool, args), (decision.tool or tool, decision.args)]
         for each in asked:
-            is_same = any(name == each.tool and same(typed(name, made), typed(name, each.args)) for name, made in calls)
+            is_same = any(self._is_call(*form, each.tool, each.args) for form in forms)
             if is_same and (answer := self.answer(each.approval)) and not answer.approved:
                 return replace(_declined(decision, answer), by=[])
         return decision
 
-    def _id_for(self, escalation: Decision) -> str:
+    def _as_rewritten(self, escalation: Decision, without: Callable[[Collection[str]], Decision]) -> Decision:
+        """The call that would run once it is approved, and so would be on record in place of the escalated one."""
+        book = self._run_log.amended or self._run_log.book
+        effects = {id: rule.effect for id in escalation.patches if (rule := book.rule_of(id, self._run_log.unit))}
+        if not any(effect in REWRITES for effect in effects.values()):
+            return escalation
+        decision = without([id for id, effect in effects.items() if effect in STOPS])
+        return escalation if decision.kind == DecisionKind.REQUIRE else decision
+
+    def _id_for(self, escalation: Decision, rewritten: Decision) -> str:
         """Arguments that cannot be read cannot be recognised either, so their id never comes again."""
         run_log, tool = self._run_log, str(escalation.tool)
         if escalation.args is None or holds_unknown(escalation.args):
             return f"ap-{_digest(run_log.id, 8)}{os.urandom(8).hex()}"
         args = run_log.book.typed(tool, escalation.args)
         made = [entry[1:3] for entry in run_log.entries if entry[0] == "result"] + [c[1:3] for c in run_log.in_flight]
-        times = sum(same(run_log.book.typed(tool, read_args(given)), args) for name, given in made if name == tool)
+        forms = [(tool, args), (rewritten.tool, rewritten.args)]
+        times = sum(any(self._is_call(name, read_args(given), *form) for form in forms) for name, given in made)
         return f"ap-{_digest(run_log.id, 8)}{_digest([run_log.id, escalation.by, tool, args, times], 16)}"
+
+    def _is_call(self, tool: str, args: Any, other_tool: str | None, other_args: Any) -> bool:
+        typed = self._run_log.book.typed
+        return tool == other_tool and same(typed(tool, args), typed(tool, other_args))
 
     def give(self, approval: str, approved: bool, by: str, reason: str | None) -> None:
         if not (isinstance(approval, str) and re.fullmatch(APPROVAL_ID, approval)):

@@ -129,7 +129,8 @@ class Interceptor:
         return self._opened(restored(self._shared, saved))
 
     def _opened(self, run: Run) -> Run:
-        run._run_log.arms.update(run._run_log.book.edit_arms(run._run_log.unit))
+        run_log = run._run_log
+        run_log.arms = run_log.book.edit_arms(run_log.unit) | run_log.arms
         if self._shared.spool:
             self._open.add(run)
         return run

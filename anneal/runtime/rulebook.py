@@ -116,14 +116,17 @@ class Rulebook:
         return Decision(best[2], tool, args, best[3], [], ids, [best[1]], [])
 
     def in_force(self, hits: Hits, unit: str, arms: dict[str, tuple[bool, float]]) -> Matches:
-        """The hits that are on for one run. The canaries that matched are added to `arms`, whether on or off."""
+        """The hits that are on for one run. The canaries that matched are added to `arms`, whether on or off.
+
+        A run that is restored under a larger share keeps the arm that it has, since only that one was drawn by chance.
+        """
         rules, unknown = [], []
         for position, answer in sorted(hits):
             rule = self.rules[position]
             fires = answer is True or rule.fires_if_unknown
             if position in self._varying:
                 if fires:
-                    arms |= self._arms((position, *self._successors.get(position, ())), unit)
+                    arms |= self._arms((position, *self._successors.get(position, ())), unit) | arms
                 if not self.is_on(position, unit):
                     continue
             if answer is not True:

@@ -229,3 +229,15 @@ def a_denial_holds_though_the_patch_has_been_rolled_back(hooks):
     stage.interceptor = Stage([], []).interceptor
     hooks.resume(stage, memory, False)
     assert stage.ran == [refund(20)]
+
+
+@needs("turn")
+def a_confirmation_counts_only_as_the_answer_to_the_last_question(hooks):
+    confirmed = 'user_text == "Yes." and agent_text == "Refund it?"'
+    stage = Stage([on_refund({"block": "Ask first."}, f"not ({confirmed})")], [])
+    memory = None
+    for text, question in [("Yes.", "Refund it?"), ("No.", "Refund it?"), ("Yes.", "Done.")]:
+        assert stage.ran == []
+        stage.script = [[refund()], question]
+        memory = hooks.turn(stage, text, memory)
+    assert stage.ran == [refund()]

@@ -74,6 +74,18 @@ def test_a_denial_holds_for_that_call_when_no_patch_escalates_it_any_more():
     assert kinds(run, CALL, CALL | {"amount": 199}, CALL | {"to": "eve"}) == ["block", "block", "allow"]
 
 
+@pytest.mark.parametrize("do", [{"set_args": {"amount": 195}}, {"replace": {"tool": "credit", "args": {"sum": 200}}}])
+def test_an_approval_is_spent_by_a_call_that_is_rewritten_after_it(do):
+    run = Interceptor.from_patches([LARGE, guard("change", "True", **do)]).start("r")
+    run.approve(approval := run.before_tool("pay", CALL).approval, by="bo")
+    made = run.before_tool("pay", CALL)
+    run.after_tool(made.tool, made.args, "done")
+    run.approve(approval, by="bo")  # as a host does that gives its stored answers to each request
+    again = run.before_tool("pay", CALL)
+    assert (made.kind, again.kind) == ("rewrite", "escalate")
+    assert again.approval != approval
+
+
 def test_an_approved_call_is_not_rewritten_a_second_time():
     agent = Interceptor.from_patches([LARGE, guard("fee", "True", set_args={"amount": {"expr": "args.amount + 5"}})])
     (governor := Governor(agent.start("r"))).judge_call("pay", {"amount": 100})

@@ -82,6 +82,16 @@ def test_a_run_gets_what_stands_in_for_a_rolled_back_version_though_that_is_repl
     assert [call["patch"] for call in anneal.json("approvals")] == ["limit@3", "limit@2"]
 
 
+def test_a_restored_run_counts_in_the_arm_that_it_began_in(anneal):
+    anneal.release(ONCE | {"when": "True"}, percent=1)
+    with Interceptor.load(anneal.workspace, record=False) as interceptor:
+        assert (run := interceptor.start("r")).before_tool("pay", {}).kind == "allow"
+    anneal("rollout", "once", "--percent", 99)
+    with Interceptor.load(anneal.workspace, record=False) as interceptor:
+        assert (run := interceptor.restore(run.save())).before_tool("pay", {}).kind == "block"
+    assert json.loads(run.save())["arms"] == {"once@1": [False, 1]}
+
+
 def test_a_pause_leaves_a_run_the_patch_that_an_essential_one_has_superseded(anneal):
     anneal.release(ONCE | {"essential": True})
     with Interceptor.load(anneal.workspace) as interceptor:
