@@ -117,3 +117,15 @@ def test_an_imported_patch_stays_inferred_and_the_offer_of_shadow_works(anneal):
     for line in held["next_steps"][-1].partition(": ")[2].split(" && "):
         anneal(*line.split()[1:])
     assert anneal.statuses() == {"large@1": "shadow"}
+
+
+@pytest.mark.parametrize("thinker", ["wrong", "right"])
+def test_a_narrower_patch_cannot_be_lifted_by_one_idle_call_more_or_less(anneal, thinker):
+    def run(id):
+        return episode(None, *[call("think", thought="hm")] * (id == thinker), call("pay", n=500), id=id)
+
+    start(anneal, run("wrong"), run("right"))
+    stops = {stop["episode"]: stop["stop"] for stop in anneal.json("mark", "large")["stops"]}
+    marked = anneal.json("mark", "large", "--wrong", stops["wrong"], "--right", stops["right"])
+    assert marked["narrowed"] is None
+    assert "Edit or reject it" in marked["message"]

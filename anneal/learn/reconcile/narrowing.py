@@ -83,8 +83,18 @@ def _added(
     spared = table.where(lambda moment: moment.good)
     found = vocabulary(table, table.everything & ~spared, Evidence(moments, looks=looks, graph=graph)).clauses
     fitting = [clause for clause in found if (clause.true, clause.false) == (table.everything & ~spared, spared)]
-    for clause in fitting[:MOST_CLAUSES]:
+    for clause in [clause for clause in fitting if not _is_way_round(rule, clause.expr)][:MOST_CLAUSES]:
         yield c.both(rule.when, clause.expr), clause.cost
+
+
+def _is_way_round(rule: Rule, clause: c.Expr) -> bool:
+    """Whether it asks if another tool was called, so that the agent could lift the rule by one call more or less."""
+    return any(
+        isinstance(part, c.Past)
+        and part.question in (c.Query.CALLED, c.Query.COUNT, c.Query.POSITION)
+        and part.tool not in rule.tools
+        for part in c.walk(clause)
+    )
 
 
 def _moment(stop: Stop) -> Moment:
