@@ -14,6 +14,7 @@ from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundles.paths import spool_path
 from anneal.services import answer_files, approval_events
 from anneal.services.continuations import store_legs
+from anneal.services.missing_calls import kept_at_the_end
 from anneal.services.turns import batches, in_turns
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import episodes, fleet, legs, runs
@@ -49,7 +50,9 @@ def store_events(
 ) -> Collected:
     tally = tally or Collected()
     events = [event if isinstance(event, RunRows) else prepared(event) for event in events]
-    stored = _store_runs(tx, [event for event in events if isinstance(event, RunRows)])
+    reported = [event for event in events if isinstance(event, RunRows)]
+    with kept_at_the_end(tx, {each.run["id"] for each in reported}):
+        stored = _store_runs(tx, reported)
     outcomes = [event for event in events if isinstance(event, OutcomeEvent)]
     _store_outcomes(tx, [*runs.take_held(tx, stored), *outcomes])
     for event in events:

@@ -16,6 +16,7 @@ from anneal.model.episode import Episode
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.recording.masker import Masker
 from anneal.services import labels
+from anneal.services.missing_calls import kept_at_the_end
 from anneal.services.turns import batches, in_turns
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import episodes
@@ -294,7 +295,8 @@ def _reconcile(tx: WorkspaceTransaction, incoming: _Incoming, tally: Ingested, o
         if SET_BY in stored:
             kept = {"outcome": stored.get("outcome"), SET_BY: stored[SET_BY]}
             tally.kept_label += arrived.get("outcome") not in (None, kept["outcome"])
-        episodes.overwrite(tx, arrived | kept)
+        with kept_at_the_end(tx, [stored["id"]]):
+            episodes.overwrite(tx, arrived | kept)
         tally.extended += 1
         tally.tool_calls += incoming.row["calls"] - episodes.call_count(stored)
         tally.unknown_arguments += incoming.unknown_arguments - _unknown_arguments(stored)

@@ -4,7 +4,7 @@ A correction that is withdrawn, edited or replaced is deleted, and the audit log
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
@@ -57,10 +57,10 @@ def _row(tx: Transaction, id: str) -> ColumnElement[bool]:
     return (corrections.c.process == tx.process) & (corrections.c.id == id)
 
 
-def add(tx: Transaction, correction: Correction) -> str:
+def add(tx: Transaction, correction: Correction, author: str | None = None) -> str:
     """Store one that is not stored yet, and return its id, which follows from its content."""
     id, body = id_of(correction), encode(correction.to_data())
-    row = {"process": tx.process, "id": id, "author": tx.actor, "stored_at": now(), "body": body}
+    row = {"process": tx.process, "id": id, "author": author or tx.actor, "stored_at": now(), "body": body}
     tx.db.execute(corrections.insert(), row)
     return id
 
@@ -91,6 +91,17 @@ def every(tx: Transaction) -> list[StoredCorrection]:
     """Those that stand, oldest first."""
     outdated = _outdated(rows := _rows(tx))
     return [row for row in rows if row.id not in outdated]
+
+
+def past_the_last_call(tx: Transaction, ids: Collection[str]) -> list[StoredCorrection]:
+    """Those that name the step after their episode's last call, in any attempt under these ids."""
+    query = select(corrections.c.body).where(corrections.c.process == tx.process)
+    given = map(json.loads, tx.db.scalars(query.where(corrections.c.body.contains('"instead"'))).all())
+    steps = {(each["wrong"], each.get("step")) for each in given}
+    named = {wrong for wrong, _ in steps if wrong in ids or wrong.rpartition("~")[0] in ids}
+    lengths = select(tables.episodes.c.id, tables.episodes.c.calls).where(tables.episodes.c.process == tx.process)
+    ends = {tuple(row) for test in among(tables.episodes.c.id, named) for row in tx.db.execute(lengths.where(test))}
+    return [row for row in every(tx) if subject_of(row.correction) in ends] if ends & steps else []
 
 
 def subjects(tx: Transaction, seen: dict[str, Subject]) -> dict[str, Subject]:
