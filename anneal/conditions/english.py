@@ -32,6 +32,14 @@ _PROJECT_LISTS = {
     c.at(_PROJECT, "added"): "additions",
     c.at(_PROJECT, "syntax"): "added constructs",
 }
+# Whoever approves a rule on `passes` has to see that it runs a command.
+_PROJECT_TESTS = {
+    c.at(_PROJECT, "passes"): (
+        "ANNEAL runs {} in the project and it succeeds",
+        "ANNEAL runs {} in the project and it fails",
+    ),
+    c.at(_PROJECT, "has_read"): ("the agent has read {}", "the agent has not read {}"),
+}
 OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">", "in": "not in", "not in": "in"}
 MIRRORED = {"==": "==", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 _AMOUNTS = {"==": "exactly", "!=": "other than", "<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
@@ -135,6 +143,8 @@ class Narrator:
                 return wording.format(*map(self.operand, operands))
             case c.Over(c.Fold.ANY | c.Fold.ALL):
                 return self._quantified(expr, denied)
+            case c.Get(table, c.Const() as key) if table in _PROJECT_TESTS:
+                return _PROJECT_TESTS[table][denied].format(spell(key))
         return self._comparison("==", expr, c.Const(not denied))
 
     def claim(self, expr: c.Expr, denied: bool = False) -> str:

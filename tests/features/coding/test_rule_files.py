@@ -162,3 +162,16 @@ def test_a_bad_file_gets_one_line_and_nothing_is_stored(repo, content, said):
         (repo.root / "a.md").write_bytes(content)
     assert said in repo.anneal.error("tell", "--file", "CLAUDE.md", "--file", "a.md", "--yes")
     assert repo.anneal.statuses() == {}
+
+
+def test_a_rule_of_which_one_patch_is_retired_is_not_called_retired(repo):
+    repo.write("CLAUDE.md", "- Do not touch `vendor/`.\n")
+    before_a_call, _ = repo.anneal.json("tell", "--file", "CLAUDE.md", "--yes")["rules"]
+    repo.anneal("retire", before_a_call["id"], "--yes")
+    assert "[partly retired]" in repo.anneal("tell", "--file", "CLAUDE.md").output
+
+
+def test_a_reviewer_is_told_that_a_rule_runs_a_command(repo):
+    repo.write("CLAUDE.md", "- Make sure `make check` passes.\n")
+    [rule] = repo.anneal.json("tell", "--file", "CLAUDE.md")["rules"]
+    assert 'ANNEAL runs "make check" in the project' in repo.anneal("show", rule["id"]).output

@@ -54,6 +54,8 @@ def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list
     for line in under:
         standing = within(standing, plain(line[:MAX_SENTENCE]))
     whole = ChatCheck("hint", sentence.rstrip(".。!！"))
+    if _is_two_faced(plain(sentence), standing):
+        return [replace(whole, words=sentence)]
     sequel = plain(after[:MAX_SENTENCE])
     standing = replace(standing, is_generated=standing.is_generated or has(GENERATED, sequel))
     found = _read(plain(sentence), standing, is_told=not under)
@@ -70,6 +72,14 @@ def checks_in(sentence: str, under: Sequence[str] = (), after: str = "") -> list
     elif REST in found:
         found = [*(check for check in found if check.kind != "hint"), whole]
     return [replace(check, words=sentence) for check in dict.fromkeys(with_partners(found))]
+
+
+def _is_two_faced(text: str, standing: Standing) -> bool:
+    """Under "Don't", "use X instead of Y" may be the mistake or its remedy."""
+    is_led = standing.lead.startswith("never") or text.startswith("✗")
+    first = moods.trimmed("".join(clauses.clauses(text.lstrip("✗ "))[:1]))
+    is_either = fits(r"(?:prefer|replace|treat|ask) .*|.* (?:instead of|rather than|in place of|untouched)\b.*", first)
+    return bool(is_led and is_either) and moods.mood_of(first)[0] not in ("never", "always")
 
 
 def _no_commits(text: str, under: Sequence[str], standing: Standing) -> list[ChatCheck]:

@@ -18,6 +18,8 @@ from anneal.model.versions import PatchStatus
 from anneal.services.unlocked import JobTransactions
 from anneal.text import counted, listed
 
+_STATUSES = {PatchStatus.APPROVED: "approved, not released"}
+
 
 class FileReport:
     """Of the workspace as it stands when this is made."""
@@ -123,7 +125,9 @@ class FileReport:
         label = ("check", "green") if _is_enforced(found) else ("hint ", "yellow")
         change, statuses = min(map(self._change, found.ids)), set(map(self._status, found.ids))
         marks = [change] if change == "changed" or (change == "new" and not self._is_first) else []
-        marks += sorted(status.replace("_", " ") for status in statuses - {PatchStatus.PENDING, PatchStatus.ACTIVE})
+        partly = "partly " * (PatchStatus.ACTIVE in statuses)  # a sentence may have several patches
+        others = statuses - {PatchStatus.PENDING, PatchStatus.ACTIVE}
+        marks += sorted(partly + _STATUSES.get(status, status.replace("_", " ")) for status in others)
         marked = f"  [{', '.join(marks)}]" if marks else ""
         yield [f"{found.statement.line:5}  ", label, f"  {found.statement.in_full}", (marked, "bold")]
         checks = [each.check for each in found.compiled]

@@ -21,7 +21,7 @@ _REGULAR = (
 _VERBS = {
     "hand-edit": r"hand[- ](?:edit|modify|write)(?:ing)?",
     "force-push": r"force[- ]?push(?:ing)?",
-    "use": r"us(?:e|ing)(?: of)?|do(?= git|$)|rely(?:ing)? on|cast(?:ing)? to",
+    "use": r"us(?:e|ing)(?: of)?|do(?= git|$)|cast(?:ing)? to",
     "run": r"run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)|start(?:ing)?",
     "edit": r"(?:touch|edit|modify|alter|chang|overwrit|updat)(?:e|ing)?|writ(?:e|ing) (?:to|into|in)|mess(?:ing)? with"
     r"|(?:mak(?:e|ing) )?(?:any )?(?:changes|edits)(?: to| in)?",
@@ -65,7 +65,7 @@ def banned(clause: str, given: Provisos) -> list[ChatCheck]:
         r"(manually|directly|automatically|auto|automatic|proactively|ever|blindly|silently|just)[ -](.+)", clause
     ):
         is_manual, is_unasked = fits("manually|directly", adverb[1]), fits("auto.*|proactively", adverb[1])
-        if fits("blindly|silently", adverb[1]):
+        if fits("blindly|silently|just", adverb[1]):
             return []
         given = replace(given, by_hand=given.by_hand or bool(is_manual), consent=given.consent or bool(is_unasked))
         clause = adverb[2]

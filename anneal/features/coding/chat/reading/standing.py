@@ -59,6 +59,7 @@ _CASE = (
     r"|(?:\S+ ){1,2}(?:(?<!strict )mode|phase)|(?:release|hotfix|shared|production|staging) "
     r"(?:branch(?:es)?|environment)"
     r"|(?:production|prod|staging)(?: (?:databases?|db|servers?|clusters?|access))?|sub-?agents?|reviewing .*"
+    r"|.*\b(?:no longer appl\w+|obsolete)\b.*"
 )
 _PARTS = (
     r"layers?|components?|services?|controllers?|handlers?|routes?|frontend|backend|server|client|domain|core|modules?"
