@@ -1,5 +1,6 @@
 """Commands that fill a workspace with episodes."""
 
+import shlex
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +10,7 @@ from typer import Argument, Option
 from anneal.console import views
 from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import progress_bar, say, table
-from anneal.services import episodes, ingestion, search
+from anneal.services import episodes, explanations, ingestion, search
 from anneal.services.workspace import Workspace
 from anneal.text import counted
 from anneal.traces.cells import DateOrder, DecimalMark, typed_time
@@ -130,6 +131,9 @@ def list_episodes(
         if id:
             if not options.printed(episodes.as_stored(tx, id)):
                 views.episode(episodes.trajectory(tx, id))
+                if count := explanations.intervention_count(tx, id):
+                    said = f"This is what ran, after {counted(count, 'intervention')}."
+                    say((said, "yellow"), f" Next: anneal why {shlex.quote(id)}")
             return
         found = search.find_episodes(tx, containing or "", outcome=outcome and outcome.lower(), limit=limit)
         process = tx.process

@@ -267,6 +267,12 @@ def is_live_run(tx: WorkspaceTransaction, episode: str) -> bool:
     return runs.of_episode(tx, episode) is not None
 
 
+def intervention_count(tx: WorkspaceTransaction, episode: str) -> int:
+    """How often something was stopped or changed in the episode's run. Its messages do not show that."""
+    run = runs.of_episode(tx, episode)
+    return sum(each["kind"] != DecisionKind.ALLOW for each in json.loads(run.decisions)) if run else 0
+
+
 def touched(tx: WorkspaceTransaction, patch: str | None, *, limit: int, skip: int = 0) -> list[dict[str, Any]]:
     """The runs in which any version of a patch matched, newest first; or with no patch, all runs."""
     if patch is None:

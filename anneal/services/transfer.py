@@ -21,6 +21,7 @@ from anneal.services.proposals import Submitted, submit
 from anneal.services.workspace import Workspace, WorkspaceTransaction
 from anneal.store import audit, backup, processes
 from anneal.store.database import Transaction, encode, known_revisions
+from anneal.text import listed
 
 BACKUP_FORMAT = 1
 SHOW_EVERY = 1000
@@ -31,14 +32,15 @@ def import_patches(tx: WorkspaceTransaction, given: Sequence[Patch]) -> Submitte
 
 
 def imported(patch: Patch) -> Provenance:
-    """The file's provenance is kept as a note. An approval given elsewhere is not carried over."""
+    """The file's provenance is kept as a note. Its approval is not carried over, and may be of an earlier text."""
     if not (origin := patch.provenance):
         return Provenance(note="imported")
     claims = [
         f"proposed by {origin.author}" if origin.author else "",
         f"approved by {origin.approved_by}" if origin.approved_by else "",
     ]
-    note = "; ".join(filter(None, ["imported", *claims, origin.note]))
+    said = f"its file says it was once {listed(filter(None, claims))}" if any(claims) else ""
+    note = "; ".join(filter(None, ["imported", said, origin.note]))
     inferred = origin.source == "contrast" if origin.inferred is None else origin.inferred
     lists = origin.corrections, origin.episodes, origin.alternatives
     return Provenance(origin.source, *lists, note, origin.quotes, inferred=inferred, search_size=origin.search_size)

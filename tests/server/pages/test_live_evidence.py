@@ -66,3 +66,19 @@ def test_with_no_graph_and_no_recorded_call_the_try_box_has_the_fields_that_the_
 def test_the_boundary_cases_of_a_rule_on_replies_name_no_call(anneal):
     anneal.propose(CAP | {"scope": {"reply": True}, "when": '"sorry" in reply'})
     assert 'block {"reply":' in " ".join(anneal("show", "cap").stdout.split())
+
+
+def test_an_episode_says_that_its_stopped_calls_are_elsewhere(anneal):
+    anneal.release(CAP)
+    refund(anneal, "small", 50)
+    refund(anneal, "large", 500)
+    assert "after 1 intervention. Next: anneal why large" in anneal("episodes", "large").stdout
+    assert "intervention" not in anneal("episodes", "small").stdout
+
+
+def test_an_edited_file_does_not_pass_for_approved(anneal):
+    anneal.release(CAP)
+    anneal("export", "patches", "git")
+    (file := anneal.folder / "git/cap.yaml").write_text(file.read_text().replace("> 100", "> 900"))
+    anneal("sync", "git")
+    assert anneal.json("show", "cap@2")["provenance"]["note"].startswith("imported; its file says it was once proposed")
