@@ -10,6 +10,7 @@ from anneal.console.options import Options, command, new_app
 from anneal.console.terminal import say, table
 from anneal.errors import InputError
 from anneal.model.calls import call_text
+from anneal.model.versions import standing
 from anneal.services import approvals as inbox
 from anneal.services.approvals import InboxItem
 from anneal.services.workspace import Workspace
@@ -73,7 +74,7 @@ def _show(options: Options, id: str) -> None:
     if call.answered:
         word, why = "Approved" if call.approved else "Denied", f": {call.answer_reason}" if call.answer_reason else ""
         say(f"{word} by {call.answered_by}, {_time(call.answered)} UTC{why}", indent=2)
-    say(("\nRule", "bold"), f"  {call.patch or ''}")
+    say(("\nRule", "bold"), f"  {call.patch or ''}", f" {standing(item.rule)}" if item.rule else "")
     if item.rule:
         views.wording(item.rule, 2)
     else:

@@ -42,3 +42,12 @@ def test_a_contributor_reads_the_inbox_and_cannot_answer(anneal, visitor):
     assert "A reviewer can approve or deny it." in reader.get("/waiting").text
     assert reader.submit(f"/waiting/answer?id={id}", answer="approve", seal="1").status_code == 403
     assert len(anneal.json("approvals")) == 1
+
+
+def test_a_call_that_waits_says_that_its_rule_has_been_rolled_back(anneal, visitor):
+    anneal.release(LARGE)
+    with Interceptor.load(anneal.workspace) as agent:
+        id = ask(agent).approval
+    anneal("rollback", "large")
+    assert 'class="pill rolled_back"' in visitor("contributor").get("/waiting").text
+    assert "large@1 has been rolled back" in anneal("approvals", "show", id).stdout
