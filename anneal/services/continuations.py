@@ -69,7 +69,9 @@ def _legs_of(tx: WorkspaceTransaction, row: Any) -> list[Leg]:
 
 
 def _secrets(parts: Sequence[Leg | None]) -> set[str]:
-    return {token for leg in parts if leg for token in MASKED.findall(encode(leg.witnessed))}
+    """A call that was stopped is among the decisions alone."""
+    texts = (encode([leg.witnessed, leg.record.get("decisions")]) for leg in parts if leg)
+    return {token for text in texts for token in MASKED.findall(text)}
 
 
 def _hiding(tx: WorkspaceTransaction, leg: Leg, secrets: Collection[str]) -> Leg:

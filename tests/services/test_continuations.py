@@ -166,6 +166,17 @@ def test_live_requests_count_once_in_a_rollout_and_hide_an_earlier_secret(store,
     assert len(store.told()) == 3
 
 
+def test_a_call_that_is_stopped_hides_an_earlier_secret_too(store, support):
+    support.release(LIMIT | {"scope": {"tool": "get_ticket"}, "when": 'args.ticket == "T"'})
+    history = [{"role": "user", "content": "It is hunter2222."}, {"role": "assistant", "content": "Thanks."}]
+    with Interceptor.load(support.workspace) as interceptor:
+        interceptor.start("chat").user_said(history[0]["content"])
+        interceptor.start("chat", messages=history).before_tool("get_ticket", {"ticket": "T", "token": "hunter2222"})
+    support("collect")
+    with store.workspace.reading() as tx:
+        assert "It is <masked:" in episodes.get(tx, "chat")["messages"][0]["content"]
+
+
 def test_a_run_that_is_saved_and_restored_in_each_request_is_one_episode(store, support):
     saved = None
     for text in "abc":
