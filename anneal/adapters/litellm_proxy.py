@@ -176,6 +176,7 @@ class Guardrail(CustomGuardrail):
         # Taken out while in use, so that two requests which branch from one message never share a run.
         conversation = self._resting.pop(fingerprint(owner, messages[:heard]), None)
         if conversation and (told.get("run") or mark in (None, conversation.governor.run.id)):
+            conversation.governor.run._renew()  # as it would be on any other worker
             if told.get("context"):
                 conversation.governor.run.update_context(told["context"])
             conversation.hear(messages[heard:])

@@ -167,6 +167,7 @@ class Relay:
 
     def _judge(self, request: Message) -> None:
         params = request["params"]
+        self._governor.run._renew()
         verdict = self._governor.judge_call(params["name"], json.dumps(_arguments(request)), tools=self._tools)
         if isinstance(verdict, Refusal):
             self._refuse(request["id"], verdict)

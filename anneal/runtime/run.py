@@ -306,6 +306,14 @@ class Run:
             self._run_log.amend(self._book)
             self._route.change_edits(self._book.machine, self._book.edited_graph(self._run_log.unit))
 
+    def _renew(self) -> None:
+        """Go on under the latest bundle, as if saved and restored. For a proxy, whose runs may last for weeks."""
+        with self._lock:
+            if (latest := self._shared.book) is not self._run_log.book:
+                self._run_log.move_to(latest)
+                self._book = self._seen = latest
+                self._start_over()
+
     def _facts_now(self, args: Any, reply: Any) -> Facts:
         facts = self._facts
         facts.args, facts.reply = args, reply

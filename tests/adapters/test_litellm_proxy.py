@@ -464,3 +464,14 @@ def test_memory_is_bounded_and_runs_are_recorded(anneal, monkeypatch):
     guardrail.interceptor.close()
     spooled = "".join(path.read_text() for path in (anneal.workspace / "spool").rglob("*") if path.is_file())
     assert (spooled.count("Hello."), spooled.count('"failure"')) == (6, 1)
+
+
+def test_a_release_reaches_a_conversation_that_the_worker_holds():
+    from anneal.adapters.litellm_proxy import Guardrail
+
+    worker = Guardrail(source="none")
+    worker.interceptor = Stage([], []).interceptor
+    messages = [*HI, chat(worker, HI, {"content": "Hello."}), *HI]
+    worker.interceptor._shared.book = Stage([MANAGER], []).interceptor._shared.book
+    call = {"id": "1", "type": "function", "function": {"name": "refund", "arguments": "{}"}}
+    assert "a person" in chat(worker, messages, {"tool_calls": [call]})["content"]

@@ -211,3 +211,14 @@ def test_the_host_can_report_a_question_and_its_confirmation():
     relay.from_client(line(method="notifications/anneal", params={"agent_text": "Refund 7?", "user_text": "Yes."}))
     relay.from_client(call(2, *refund()))
     assert [json.loads(sent)["id"] for sent in to_server] == [2]
+
+
+def test_a_release_reaches_an_open_connection_and_knows_its_calls():
+    relay, _, to_server = wired(stage := Stage([], []))
+    relay.from_client(call(1, *refund()))
+    relay.from_server(line(id=1, result={"content": []}))
+    relay.from_client(call(2, *refund(order="8")))
+    stage.interceptor._shared.book = Stage([ONCE], []).interceptor._shared.book
+    for id, order in enumerate("789", 3):
+        relay.from_client(call(id, *refund(order=order)))
+    assert [json.loads(sent)["id"] for sent in to_server] == [1, 2, 5]

@@ -89,6 +89,10 @@ class RunLog:
             self.entries[:] = [self.plain(entry) for entry in self.entries]
             self.amended = book
 
+    def move_to(self, book: Rulebook) -> None:
+        self.amend(book)
+        self.book, self.amended, self.arms = book, None, book.edit_arms(self.unit) | self.arms
+
     def keys_of(self, ids: Sequence[str]) -> list[str]:
         return (self.amended or self.book).keys_of(ids, self.unit)
 
