@@ -12,7 +12,7 @@ from anneal.learn.reconcile.doubts import explained
 from anneal.learn.reconcile.drafts import drafts_of
 from anneal.learn.reconcile.existing_patches import PatchTester, reconcile
 from anneal.learn.reconcile.verdicts import verdicts
-from anneal.learn.search import stated
+from anneal.learn.search import look_ups, stated
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.guards import learn_guards
 from anneal.learn.search.policy_rules import policy_rules
@@ -56,6 +56,7 @@ def learn(given: LearnerInput, progress: Progress = quiet) -> Lessons:
         _note_search(inferred, calls)
         chosen += _without_guesses(inferred, evidence, policy, outcomes)
 
+    chosen += _skipped_look_ups(chosen, outcomes, evidence, tester)
     proposals = reconcile(drafts_of(chosen), given.standing, tester)
     unread = {case.correction for case, read in outcomes.items() if case.has_words and case.trusted and not read.rule}
     results = verdicts(given, evidence, proposals, tester, unread)
@@ -106,6 +107,25 @@ def _stated(
             outcomes[case] = outcome = stated.read(case, evidence, policy)
             rules += filter(None, [outcome.rule])
     return rules
+
+
+def _skipped_look_ups(
+    chosen: Sequence[Candidate], outcomes: Mapping[Case, Outcome], evidence: Evidence, tester: PatchTester
+) -> list[Candidate]:
+    """The requirements that keep an agent from getting past the rules in notes, where no other rule does that."""
+    wanted = [
+        each
+        for case, outcome in outcomes.items()
+        if case.has_words and outcome.rule and not outcome.rule.fires_if_unknown
+        for each in look_ups.skipped(outcome.rule, case, outcome.reader, evidence)
+    ]
+    found: list[Candidate] = []
+    for each in sorted(wanted, key=lambda each: len(each.clauses)):
+        patches = [draft.proposal.patch for draft in drafts_of([*chosen, *found])]
+        calls = [moment for case in each.credit for moment in case.moments]
+        if not all(any(tester.intervenes(patch, call) for patch in patches) for call in calls):
+            found.append(each)
+    return found
 
 
 def _note_search(rules: Sequence[Candidate], calls: Mapping[str, ToolCalls]) -> None:

@@ -73,6 +73,8 @@ class Weights:
     """For a fact or a value that the note does not name."""
     unneeded: float = 2.5
     """For a further clause that history does not need, and that the note does not mark as an exception."""
+    unseen: float = 1.5
+    """For resting on a fact that the wrong run did not look up, so that the wrong call cannot bear it out."""
     apart: float = 0.1
     """For each word that lies between the names of the things that one clause compares."""
     loose_figure: float = 1.0

@@ -12,7 +12,7 @@ from anneal.conditions.values import MISSING, UNKNOWN, instant, same
 from anneal.learn.evidence.alignment import Difference, differences
 from anneal.learn.evidence.blame import Blame
 from anneal.learn.evidence.history import EpisodeIndex, HistoryAt
-from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence, Moment
+from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence, Moment, is_edit
 from anneal.learn.evidence.tools import read_only_tools
 from anneal.learn.lessons import Demonstration, LearnerInput
 from anneal.learn.weights import WEIGHTS
@@ -214,6 +214,7 @@ class _Gatherer:
             each.position: each.right
             for each in found
             if each.wrong in dropped and each.right and each.right.tool not in looks
+            if each.wrong and is_edit(each.wrong, each.right)
         }
         for each in found:
             later = wrong[each.position :]

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -87,12 +87,17 @@ class Case:
 
     @property
     def edited(self) -> bool:
-        """Whether a person kept the step and changed the call. Another tool with none of its values is another step."""
+        """Whether a person kept the step and changed the call."""
         if not (self.trusted and self.instead):
             return False
         [moment] = self.moments
-        values = self.instead.args.values() if isinstance(self.instead.args, dict) else ()
-        return self.instead.tool == moment.tool or any(same(old, new) for old in moment.args.values() for new in values)
+        return is_edit(replace(moment.call, args=moment.args), self.instead)
+
+
+def is_edit(wrong: Attempt, right: Attempt) -> bool:
+    """Another tool with none of the wrong call's values is another step."""
+    old, new = (list(call.args.values()) if isinstance(call.args, dict) else [] for call in (wrong, right))
+    return right.tool == wrong.tool or any(same(one, other) for one in old for other in new)
 
 
 @dataclass
@@ -126,11 +131,13 @@ class Evidence:
 
     @cached_property
     def labels(self) -> dict[str, list[str]]:
-        """The values that each field has had in any argument or result, where they are few."""
+        """The texts that each field has had, or has listed, in any argument or result, where they are few."""
         seen: dict[str, set[str]] = defaultdict(set)
         for moment in self.moments[:: len(self.moments) // _LABEL_SAMPLE + 1]:
             for fields in objects_in([moment.call.args, moment.call.result, moment.facts.context]):
                 for name, value in fields.items():
-                    if isinstance(value, str) and len(seen[name]) <= _MOST_LABELS:
-                        seen[name].add(value)
+                    if len(seen[name]) <= _MOST_LABELS:
+                        seen[name].update(
+                            v for v in (value if isinstance(value, list) else [value]) if isinstance(v, str)
+                        )
         return {name: sorted(values) for name, values in seen.items() if len(values) <= _MOST_LABELS}

@@ -1,7 +1,7 @@
 """How much of a note a predicate accounts for, and how much it adds that the note does not name."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
@@ -65,9 +65,11 @@ class Account:
 class Mentions:
     """One note, set against the facts of the call that it is about."""
 
-    def __init__(self, note: Note, tool: str, facts: Facts, pointed: Collection[c.Expr] = ()) -> None:
-        """`pointed` are the facts that the person picked out."""
-        self.note, self._facts, self._pointed = note, facts, pointed
+    def __init__(
+        self, note: Note, tool: str, facts: Facts, labels: Mapping[str, Sequence[str]], pointed: Collection[c.Expr] = ()
+    ) -> None:
+        """`labels` are the values that each field has had anywhere, and `pointed` the facts that the person picked."""
+        self.note, self._facts, self._labels, self._pointed = note, facts, labels, pointed
         own = tool_name_words(tool)
         self._expected = {token.text for token in note.words if any(likeness(word, token.text) for word in own)}
         self.echoes: set[Token] = set()
@@ -91,7 +93,7 @@ class Mentions:
             for text in (value if isinstance(value, list) else [value])
             if isinstance(text, str)
         }
-        return any(self._says_some(text) for text in sorted(texts)[:50])
+        return any(map(self._says_some, [*sorted(texts)[:50], *self._labels.get(term.key, ())]))
 
     def _says_some(self, text: str) -> bool:
         return any(self._matches(word) for word in name_words(text)[:12]) or self.is_named(text)
@@ -104,6 +106,10 @@ class Mentions:
         account, words = self.of_label(label), name_words(label)
         is_exact = all(any(likeness(word, token.text) == 1 for token in account.naming) for word in words)
         return bool(account.naming) and is_exact and not all(map(self.note.is_anecdote, account.naming))
+
+    def is_expected(self, token: Token) -> bool:
+        """Whether a word is part of the tool's name, so that any note about the tool may use it."""
+        return token.text in self._expected
 
     def is_idle(self, token: Token) -> bool:
         """Whether a word is no cue and no part of the tool's name, so that it should have named a fact."""

@@ -88,6 +88,8 @@ class Note:
             spelled = [float(cue) for cue in token.cues if cue[0].isdigit()]
             near = [other for other in self.tokens if other.sentence == token.sentence]
             after = [other for other in near if 0 < other.place - token.place <= 2]
+            if spelled and after and after[0].kind == "number":
+                continue  # an article, as in "un 30%"
             scale = 1000 if after and "thousand" in after[0].cues else 1
             unit = next((min(other.cues & UNITS) for other in after if other.cues & UNITS), None)
             if not spelled and token.text in ("a", "an") and after and after[0].cues & DAYS_IN.keys():
@@ -108,7 +110,7 @@ class Note:
         """The numbers that may multiply another: "20%", "twice", "50 times"."""
         for figure in self.figures:
             factor = figure.value / 100 if figure.unit == "percent" else figure.value
-            is_multiple = figure.unit is None and (figure.token.kind == "word" or "product" in self.cues)
+            is_multiple = figure.unit is None and ("multiple" in figure.token.cues or "product" in self.cues)
             if factor != 1 and (figure.unit == "percent" or is_multiple):
                 yield figure, int(factor) if factor == int(factor) else factor
 
@@ -146,6 +148,10 @@ class Note:
     def is_permitted(self, token: Token) -> bool:
         """Whether a word is only used where the note says what is fine."""
         return self._only_in(token, self._with("permit") - self._with("forbid", "exception", *BOUNDS))
+
+    def forbids(self, cue: str) -> bool:
+        """Whether a sentence of its rule has this cue and a word that forbids, as "never more than" does."""
+        return bool(self._with(cue) & self._with("forbid") - self._anecdotes)
 
     def add_case_values(self, tokens: Iterable[Token]) -> None:
         """A sentence that repeats a value of the wrong call tells of the case at hand."""

@@ -10,7 +10,8 @@ from anneal.learn.lessons import CorrectionResult, Reading, RecordedCall
 from anneal.learn.reconcile.drafts import patch_of
 from anneal.learn.search.conjunctions import all_of
 from anneal.learn.search.cover import Candidate
-from anneal.learn.search.readings import Interpretation, Reader
+from anneal.learn.search.interpretations import Interpretation
+from anneal.learn.search.readings import Reader
 from anneal.learn.search.stated import Outcome, clauses_of
 from anneal.learn.terms.term import with_plain_names
 from anneal.model.english import statements
@@ -21,17 +22,17 @@ MOST_WORDS = 8
 
 def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
     reader, readings = outcome.reader, outcome.readings
-    best = readings[0] if readings else None
+    best = readings[0] if readings and (outcome.rule or _is_in_the_words(readings[0], reader)) else None
     gains = best.account.gains if best else {}
     loose = [figure.token.written for figure in reader.mentions.loose_figures(best.account)] if best else []
     idle = [token.written for token in reader.note.words if token.text not in gains and reader.mentions.is_idle(token)]
-    possible = [each for each in readings if each.said and not outcome.rule]
-    worthy = [each for each in possible if _is_in_the_words(each, reader)] or possible
+    worthy = [each for each in readings if each.said and not outcome.rule and _is_in_the_words(each, reader)]
     offered = [_reading(each, worthy, reader) for each in worthy]
+    advice = "" if offered or ";" in (outcome.doubt or "") else "; name the deciding field in the note, or give `when`"
     return CorrectionResult(
         result.correction,
         result.covered_by,
-        None if result.covered_by else outcome.doubt or result.reason,
+        None if result.covered_by else outcome.doubt + advice if outcome.doubt else result.reason,
         result.contradicts,
         _understood(best) if best else [],
         [*loose, *idle][:MOST_WORDS],
@@ -40,7 +41,7 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
 
 
 def _is_in_the_words(reading: Interpretation, reader: Reader) -> bool:
-    """A reading that adds more than the note names is there only for want of a better one."""
+    """A reading that adds more than the note names is there only for want of a better one, and is not shown."""
     return not reader.has_words or reading.account.score > sum(part.cost for part in reading.said)
 
 

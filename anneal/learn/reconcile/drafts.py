@@ -64,6 +64,7 @@ def _draft(group: Sequence[Candidate]) -> PatchDraft:
         quotes[:MOST_QUOTES],
         is_stated=all(each.is_stated for each in group) or bool(said),
         search_size=max(each.search_size for each in group),
+        note=first.note,
     )
     return PatchDraft(proposal, cases)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from anneal.conditions import tree as c
 from anneal.conditions.facts import Facts, fits
 from anneal.conditions.values import same
+from anneal.govern.replay.masked_facts import without_guesses
 from anneal.learn.evidence.collection import LIVE
 from anneal.learn.evidence.moments import FINISH, REPLY, Case, Evidence, Moment
 from anneal.learn.lessons import LearnerInput, Proposal, Standing
@@ -36,7 +37,7 @@ class PatchTester:
         moment, name = (tool.strip("<>"), None) if tool in (REPLY, FINISH) else ("tool", tool)
         if not patch.rule.covers(moment, name):
             return Decision(DecisionKind.ALLOW)
-        return decide(scan([patch.rule]), moment, name, facts)
+        return decide(scan([without_guesses(patch.rule, facts)]), moment, name, facts)
 
     def intervenes(self, patch: Patch, moment: Moment) -> bool:
         return self.decision(patch, moment.tool, moment.facts).kind != DecisionKind.ALLOW
@@ -97,7 +98,8 @@ def reconcile(drafts: Sequence[PatchDraft], standing: Sequence[Standing], tester
             and each.patch.id not in spoken_for
             and _is_twin(each, draft, cases, tester)
         ]
-        news = any(not any(tester.handles(each.patch, case) for each in live) for case in cases)
+        answers = [each for each in live if _may_answer(each, draft)]
+        news = any(not any(tester.handles(each.patch, case) for each in answers) for case in cases)
         news = news or (not draft.cases and _reaches_further(patch, live))
         gentler = any(
             not tester.keeps_examples(each.patch)
@@ -135,6 +137,35 @@ def reconcile(drafts: Sequence[PatchDraft], standing: Sequence[Standing], tester
         rivals = [peer for name, peer in peers.items() if name not in gone and could_clash(peer, patch)]
         proposals.append(replace(proposal, patch=_ranked(proposal.patch, rivals, tester, new=not twins)))
     return proposals
+
+
+def _may_answer(standing: Standing, draft: PatchDraft) -> bool:
+    """A patch about other facts may happen to stop a corrected call, but it is not the rule that the note states."""
+    proposal = draft.proposal
+    is_reviewed = bool(standing.edited_by) and not set(standing.corrections).isdisjoint(proposal.corrections)
+    is_noted = any(case.has_words and case.trusted for case in draft.cases)
+    return not is_noted or is_reviewed or bool(proposal.note) or reads_all_of(standing.patch, proposal.patch)
+
+
+def reads_all_of(one: Patch, other: Patch) -> bool:
+    """Whether the first patch reads each field, and asks about each earlier call, that the second does."""
+    return _names_read(other) <= _names_read(one)
+
+
+def _names_read(patch: Patch) -> set[object]:
+    def names(expr: c.Expr) -> Iterator[object]:
+        match expr:
+            case c.Get(_, c.Const(str(key))):
+                yield key
+            case c.Past(_, tool, _):
+                yield tool
+            case c.Record():
+                pass
+            case _:
+                yield from (name for part in c.parts(expr) for name in names(part))
+
+    rule = patch.rule
+    return {*names(rule.when), *names(rule.expect or c.TRUE), *filter(None, [rule.target])}
 
 
 def _reaches_further(patch: Patch, live: Sequence[Standing]) -> bool:

@@ -9,7 +9,8 @@ from anneal.learn.evidence.alignment import differences
 from anneal.learn.evidence.collection import LIVE
 from anneal.learn.evidence.moments import Case, Evidence, Moment
 from anneal.learn.lessons import CorrectionResult, Demonstration, LearnerInput, Proposal, Standing
-from anneal.learn.reconcile.existing_patches import REFUSED, PatchTester, could_clash
+from anneal.learn.reconcile.existing_patches import REFUSED, PatchTester, could_clash, reads_all_of
+from anneal.model.effects import EffectKind
 from anneal.model.patch import Patch
 from anneal.model.trajectory import Attempt
 
@@ -40,6 +41,9 @@ def verdicts(
             and (shown.id not in unread or shown.id in guesses.get(name, [shown.id]))
             and any(tester.handles(patch, case) for case in mine)
         ]
+        # Where the note gave a rule, a patch about other facts stops its call only by chance.
+        own = [patches[name] for name in covered if shown.note and shown.id in guesses.get(name, ())]
+        covered = [name for name in covered if not own or any(reads_all_of(patches[name], each) for each in own)]
         # Each thing that a person pointed at must be met, and not just one of them.
         if not all(any(tester.handles(patches[name], case) for name in covered) for case in mine if case.trusted):
             covered = []
@@ -47,6 +51,7 @@ def verdicts(
         contradicts = [
             patch.id
             for patch in released
+            if patch.rule.effect != EffectKind.ESCALATE  # a person may well approve the right call
             if any(tester.intervenes(patch, moment) for moment in rights)
             or any(tester.defeats(patch, case) and not _is_overruled(patch, case, released, tester) for case in mine)
         ]

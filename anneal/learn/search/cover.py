@@ -35,6 +35,9 @@ class Candidate:
     search_size: int = 0
     is_tested: bool = True
     """Its tool has more than one good call."""
+    asks_for: tuple[c.Past, c.Expr] | None = None
+    """A look-up that has to be made wherever the clauses hold, and what is then a reason to refuse."""
+    note: str | None = None
 
     def settle(self, settled: dict[Case, float]) -> None:
         for case, share in self.credit.items():
@@ -47,7 +50,7 @@ class Candidate:
     def idea(self) -> tuple[object, ...]:
         """What it says, leaving the tool aside."""
         suggested = self.suggestion.id if self.suggestion else None
-        return frozenset(self.clauses), self.fires_if_unknown, repr(self.rewrite), suggested
+        return frozenset(self.clauses), self.fires_if_unknown, repr(self.rewrite), suggested, self.asks_for, self.note
 
 
 class CaseIndex:

@@ -52,6 +52,8 @@ def prerequisite_of(guard: Candidate) -> tuple[c.Past, c.Expr] | None:
 
     Two checks left out are a choice between them, and neither is a prerequisite.
     """
+    if guard.asks_for:
+        return guard.asks_for
     asking = list(filter(is_procedural, guard.clauses)) or [each for each in guard.clauses if look_ups_of([each])]
     if len(asking) != 1:
         return None

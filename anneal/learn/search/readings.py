@@ -1,13 +1,14 @@
 """The conditions that a person's words may mean, at the call that they were said of.
 
-A reading is true at the wrong call. It gains for each word that it accounts for, and loses for all that it adds
-unasked. History chooses among readings, and can make one lose, but it cannot bring in a fact that the words leave out.
+A reading is true at the wrong call, or rests on a fact that was not looked up there. It gains for each word that it
+accounts for, and loses for all that it adds unasked. History chooses among readings, and can make one lose, but it
+cannot bring in a fact that the words leave out.
 """
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -20,9 +21,10 @@ from anneal.learn.priors.costs import prior
 from anneal.learn.priors.mentions import Account, Mentions
 from anneal.learn.priors.note import Note
 from anneal.learn.priors.schemas import Schemas
+from anneal.learn.search.interpretations import Interpretation, Part, go_together, is_plain, tests_what_is_set
 from anneal.learn.terms.grammar import Grammar
 from anneal.learn.terms.paths import Paths, sample
-from anneal.learn.terms.predicates import Form, Predicate
+from anneal.learn.terms.predicates import Form, Predicate, opposite
 from anneal.learn.terms.table import TruthTable
 from anneal.learn.weights import WEIGHTS as W
 
@@ -35,46 +37,6 @@ LONGEST = 4  # clauses
 MANY_TASKS = 20  # with this many good tasks, an exception that none of them needs is probably no exception
 _CIRCUMSTANCES = (Form.LABEL, Form.FLAG, Form.AFFIX, Form.CLASS, Form.PRESENCE)
 """The forms in which a note limits its rule to some cases."""
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """A clause, with what the words say of it and where it is true and false."""
-
-    expr: c.Expr
-    account: Account
-    cost: float
-    true: int
-    false: int
-    predicate: Predicate | None = None
-
-    @property
-    def score(self) -> float:
-        return self.account.score - self.cost
-
-    @property
-    def facts(self) -> frozenset[str]:
-        """The names of what it tests, by which readings are told to be about the same thing."""
-        leaves = self.predicate.leaves if self.predicate else ()
-        return frozenset(leaf.key for leaf in leaves if leaf.origin != "now")
-
-
-@dataclass(frozen=True, eq=False)
-class Interpretation:
-    shown: tuple[Part, ...]
-    """What the correction itself shows: that a call was left out, or that an argument is not what it should be."""
-    said: tuple[Part, ...]
-    rewrite: Mapping[str, Any] | None = None
-    score: float = 0
-    account: Account = field(default_factory=Account)
-
-    @property
-    def parts(self) -> tuple[Part, ...]:
-        return (*self.said, *self.shown)
-
-    @property
-    def facts(self) -> frozenset[str]:
-        return frozenset().union(*(part.facts for part in self.parts))
 
 
 class Reader:
@@ -96,7 +58,7 @@ class Reader:
         self._shown = shown
         self.wanted = table.where(set(wrong).__contains__) | suspect
         self.has_words = bool(note.words or note.figures or pointed)
-        self.mentions = Mentions(note, table.tool, (wrong or table.moments)[0].facts, pointed)
+        self.mentions = Mentions(note, table.tool, (wrong or table.moments)[0].facts, evidence.labels, pointed)
         self._firm = (
             good & table.where(lambda moment: moment.firm)
             | table.where(set(evidence.excused).__contains__) & ~self.wanted
@@ -155,6 +117,7 @@ class Reader:
     @cached_property
     def pool(self) -> list[Part]:
         parts: dict[c.Expr, Part] = {}
+        unseen: dict[c.Expr, Part] = {}
         alike: Counter[object] = Counter()
         for predicate, account, cost in self.named:
             if len(parts) >= POOL or (self.has_words and account.score - cost < -W.unneeded):
@@ -165,21 +128,51 @@ class Reader:
                 holds(predicate.expr, each.facts) is not False for each in self.wrong
             ):
                 part = self.part(predicate.expr, account, cost, predicate)
-                if not self.wanted & ~part.true and not self._is_vacuous(part):
+                if self._is_vacuous(part):
+                    continue
+                if not self.is_unseen(part):
                     parts[part.expr] = part
                     alike[frozenset(account.naming), predicate.loop] += 1
-                elif self.has_words and not self.good & ~part.false and self.tasks_in(self.good) >= FEW:
-                    # The rule rests on a look-up that good runs make, and that the wrong run left out.
-                    parts[part.expr] = replace(part, cost=cost + W.unneeded)
+                elif self.has_words and len(unseen) < POOL // 2 and self._may_be_unseen(part, predicate):
+                    unseen[part.expr] = part
         found = list(parts.values())
-        return sorted([*found, *self._of_one_member(found)], key=lambda part: -part.score)
+        return sorted([*found, *self._of_one_member(found), *unseen.values()], key=lambda part: -part.score)
+
+    def is_unseen(self, part: Part) -> bool:
+        """Whether it is unknown at the wrong call, as a fact is that was not looked up."""
+        return bool(self.wanted & ~part.true)
+
+    def rests_on_unseen(self, reading: Interpretation) -> bool:
+        return any(map(self.is_unseen, reading.said))
+
+    def _may_be_unseen(self, part: Part, predicate: Predicate) -> bool:
+        """With no wrong call to bear it out, a test must be plain, and named by more than a number or the tool."""
+        is_named = any(self.mentions.of_term(leaf).gains for leaf in predicate.leaves) or bool(predicate.values)
+        is_named &= not all(map(self.mentions.is_expected, part.account.naming))
+        has_its_value = not part.account.has_unnamed_value or bool(self.good & part.false)
+        return is_named and has_its_value and part.score > 0 and is_plain(predicate)
+
+    def _passes_a_named_limit(self, predicate: Predicate) -> bool:
+        bound = "upper_bound" if predicate.op.startswith(">") else "lower_bound"
+        is_beyond = predicate.figure is not None and predicate.figure.bound == bound
+        return is_beyond and is_plain(predicate) and bool(self.mentions.of_term(predicate.terms[0]).naming)
+
+    def is_untested(self, reading: Interpretation) -> bool:
+        """Whether neither the wrong call nor the good ones show which way one of its tests runs."""
+        unseen = filter(self.is_unseen, reading.said)
+        return any(self.tasks_in(self.good & (part.true | part.false)) < FEW for part in unseen)
 
     def _is_vacuous(self, part: Part) -> bool:
-        """Whether it says nothing, being true of every call. An exception for a value that no call has had does."""
+        """Whether it says nothing, being true of every call. One on a value or a limit that the note names does."""
         predicate = part.predicate
         if predicate and predicate.figure and self._is_out_of_range(predicate):
             return True
-        if part.false or not predicate or predicate.values:
+        if predicate and predicate.loop and predicate.op == "!=" and part.account.has_unnamed_value:
+            usual = self.table.split(predicate.loop.over(c.Fold.ANY, opposite(predicate.body)))[0]
+            return not usual & self.good  # "other than the usual" needs a value that is usual
+        if part.false or not predicate or (predicate.values and not part.account.has_unnamed_value):
+            return False
+        if self._passes_a_named_limit(predicate):
             return False
         return part.true.bit_count() > (FEW if len(predicate.terms) == 2 else 4 * FEW)
 
@@ -199,7 +192,7 @@ class Reader:
             if part.predicate and part.predicate.loop and part.predicate.fold == c.Fold.ANY
         ]
         for (first, one), (second, other) in combinations(tests[: 3 * BEAM], 2):
-            if one.loop is other.loop and _go_together(first, second, of_one_member=True):
+            if one.loop is other.loop and go_together(first, second, of_one_member=True):
                 both = replace(
                     one,
                     body=c.both(one.body, other.body),
@@ -232,14 +225,16 @@ class Reader:
             scored = sorted(map(self.scored, longer.values()), key=lambda each: -each.score)
             found += scored
             # One that stops good calls may be the start of the right one, so the best by its words goes on too.
-            by_words = sorted(scored, key=lambda each: sum(part.cost for part in each.parts) - each.account.score)
+            by_words = sorted(scored, key=lambda each: -each.words_score)
             frontier = list(dict.fromkeys([*scored[:BEAM], *by_words[:BEAM]]))
         return sorted((each for each in found if each.score > -math.inf), key=lambda each: -each.score)
 
     def _may_extend(self, reading: Interpretation, part: Part) -> bool:
         """Each of several clauses must earn its place by words of its own, and not only by fitting the history."""
-        if _tests_what_is_set(part, reading) or not all(_go_together(part, other) for other in reading.parts):
+        if tests_what_is_set(part, reading) or not all(go_together(part, other) for other in reading.parts):
             return False
+        if reading.shown and self.is_unseen(part):
+            return False  # a patch would then not do at the wrong call what the correction shows
         if not (self.has_words and reading.parts):
             return True
         parts = (*reading.parts, part)
@@ -258,6 +253,8 @@ class Reader:
     def unmet_exception(self, reading: Interpretation) -> Part | None:
         """An exception that the note makes and the reading does not. Without it the rule would stop too much."""
         for part in filter(self._is_exception, self.pool):
+            if self.is_unseen(part) and not self.rests_on_unseen(reading):
+                continue
             words = [word for word in part.account.naming if not self.note.is_anecdote(word)]
             values = part.predicate.values if part.predicate else ()
             spared = {word for value in values for word in self.mentions.of_label(value).naming}
@@ -306,7 +303,7 @@ class Reader:
         needless = [
             part for part in reading.said if not self.good & ~true & self.rows([p for p in parts if p is not part])[0]
         ]
-        score -= self._case_values(reading.said)
+        score -= self._case_values(reading.said) + W.unseen * self.rests_on_unseen(reading)
         if len(parts) > 1:
             score -= self._asides(reading.said)
             score -= self._excess(needless, false, is_alone=not reading.shown and len(needless) == len(parts))
@@ -344,33 +341,3 @@ class Reader:
             elif not self._is_exception(part):
                 loss += max(part.score, 0) * sureness + W.conjunction
         return loss
-
-
-def _tests_what_is_set(part: Part, reading: Interpretation) -> bool:
-    changed = {c.at(c.Fact("args"), name) for name in (reading.rewrite or {}).get("set_args", ())}
-    return bool(changed) and not changed.isdisjoint(c.walk(part.expr))
-
-
-def _go_together(one: Part, other: Part, *, of_one_member: bool = False) -> bool:
-    """Whether two clauses say different things. Of one fact, a note may rule out several values, or give two bounds."""
-    if one is other or one.expr == other.expr:
-        return False
-    first, second = one.predicate, other.predicate
-    if one.account.has_unnamed_value or other.account.has_unnamed_value:
-        return False  # history may supply the value for a rule on one field, but not a whole further clause
-    if not (first and second):
-        return True
-    mine, theirs = one.account.gains.keys(), other.account.gains.keys()
-    if mine and (mine <= theirs or theirs <= mine):
-        return False
-    if first.figure and second.figure and first.figure.size == second.figure.size:
-        return False
-    if first.loop and first.loop is second.loop and not of_one_member:
-        return False
-    if {leaf.expr for leaf in first.leaves} != {leaf.expr for leaf in second.leaves}:
-        return True
-    if first.values and second.values:
-        return first.op == second.op == "!=" and set(first.values).isdisjoint(second.values)
-    return (bool(first.values) != bool(second.values) and Form.PRESENCE not in (first.form, second.form)) or bool(
-        first.figure and second.figure and first.op[0] != second.op[0]
-    )

@@ -1,24 +1,26 @@
 """The rule behind one correction, from the person's own words or edit; or else what stands in the way."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from anneal.conditions import tree as c
 from anneal.conditions.parser import parse
 from anneal.conditions.values import is_number
-from anneal.learn.evidence.moments import FINISH, Case, Evidence, Moment
+from anneal.learn.evidence.moments import Case, Evidence, Moment
 from anneal.learn.priors.mentions import Account
 from anneal.learn.priors.note import Note
 from anneal.learn.priors.policy import Policy
-from anneal.learn.search.changes import Rewrite, fixes
+from anneal.learn.search import look_ups
+from anneal.learn.search.conjunctions import all_of
 from anneal.learn.search.cover import Candidate
-from anneal.learn.search.readings import FEW, Interpretation, Part, Reader
+from anneal.learn.search.interpretations import Interpretation, Part
+from anneal.learn.search.readings import FEW, POOL, Reader
+from anneal.learn.search.shown import starts_of
 from anneal.learn.search.widening import widened
-from anneal.learn.terms.paths import reads_history
-from anneal.learn.terms.predicates import Form, Predicate
+from anneal.learn.terms.paths import look_ups_of, reads_history
+from anneal.learn.terms.predicates import Form, opposite
 from anneal.learn.terms.table import TruthTable
-from anneal.learn.terms.term import Kind
 from anneal.learn.weights import WEIGHTS as W
 
 MOST_CALLS = 400  # of one tool, on which readings are compared; the scorecard replays the chosen one on more
@@ -28,6 +30,7 @@ MOST_SENTENCES = 6  # of the policy, that are tried where a note alone does not 
 SURE_OF_LOOK_UPS = 30  # good calls that must all have made a look-up of a look-up before it is insisted on
 REMARK = 2  # words, of a note too short to state a rule
 TIE = "unrelated conditions fit equally well, and there is no note to choose among them"
+UNTESTED = "the run had not looked up the fact in the note, and too few good calls show which way to test it"
 
 
 @dataclass
@@ -58,10 +61,14 @@ def read(case: Case, evidence: Evidence, policy: Policy) -> Outcome:
         unaided = _read(case, list(case.moments), evidence, "")  # such as "wrong team", which states no rule
         if unaided.rule:
             return unaided
-    if _states_a_rule(outcome.reader):
+    [moment] = outcome.reader.table.at(outcome.reader.wanted)
+    if outcome.reader.has_words and (imagined := look_ups.borrowed(moment, evidence)):
+        wider = _read(case, [moment], evidence, case.note, imagined)
+        if wider.doubt in (None, UNTESTED) and wider.reader.rests_on_unseen(wider.readings[0]):
+            outcome = wider
+    if outcome.rule or _states_a_rule(outcome.reader):
         return outcome  # it may be untrue of its call, and some sentence of a long policy fits any call
     # The note may only point at a rule that the policy spells out.
-    [moment] = outcome.reader.table.at(outcome.reader.wanted)
     said = {token.text for token in outcome.reader.note.words}
     sentences = sorted(
         policy.about(moment.tool), key=lambda each: -len(said & {token.text for token in Note(each.text).words})
@@ -98,20 +105,24 @@ def read_together(cases: Sequence[Case], evidence: Evidence) -> Outcome:
     return _read(cases[0], [moment for case in cases for moment in case.moments], evidence, "")
 
 
-def _read(case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str) -> Outcome:
-    table, good = _table(wrong, case, evidence)
+def _read(
+    case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str, imagined: Sequence[Moment] = ()
+) -> Outcome:
+    table, good = _table(wrong, look_ups.borrowed(wrong[0], evidence) if case.when else imagined, case, evidence)
     shown = list(case.instead.args.values()) if case.instead and isinstance(case.instead.args, dict) else []
     shown += [abs(new - old) for new in shown for old in wrong[0].args.values() if is_number(new) and is_number(old)]
     reader = Reader(table, wrong, good, evidence, Note(words), [parse(fact) for fact in case.facts], shown)
-    starts = list(_starts(case, wrong[0], reader))
+    starts = list(starts_of(case, wrong[0], reader))
     if case.when:
         given = reader.part(parse(case.when), Account(), 0)
+        starts = [Interpretation((), ())] if case.missing and reader.is_unseen(given) else starts
         readings = [reader.scored(replace(start, said=(given,))) for start in starts]
         readings.sort(key=lambda each: -each.score)
         if not readings or reader.wanted & given.false:
             return Outcome(reader, doubt="its condition is not true of the wrong call")
-        return Outcome(reader, _candidate(readings[0], [], case, reader), readings=readings[:1])
-    readings = reader.readings(starts)
+        return Outcome(reader, _candidate(readings[0], [], case, reader, evidence), readings=readings[:1])
+    readings = _in_sight_first(reader.readings(starts), reader)
+    readings = readings and (_of_the_answer(readings[0], reader) or readings)
     if case.is_open and ("forbid" not in reader.note.cues or any(map(_names_an_argument_value, reader.pool))):
         readings = [each for each in readings if any(map(_tests_an_argument, each.said))]  # others may be right
     distinct = _distinct([each for each in readings if not _is_blanket(each, reader)])
@@ -119,9 +130,43 @@ def _read(case: Case, wrong: Sequence[Moment], evidence: Evidence, words: str) -
         edited = table.where(evidence.edited.__contains__) & ~reader.wanted
         distinct = [each for each in distinct if not reader.rows(each.parts)[0] & edited] or distinct
     if doubt := _doubt(distinct, reader):
-        return Outcome(reader, doubt=doubt, readings=distinct[:MOST_READINGS])
+        offered = _both_ways(distinct[0], reader) if doubt == UNTESTED else distinct
+        return Outcome(reader, doubt=doubt, readings=offered[:MOST_READINGS])
     best = widened(reader, distinct[0])
-    return Outcome(reader, _candidate(best, distinct[1:], case, reader), readings=[best])
+    return Outcome(reader, _candidate(best, distinct[1:], case, reader, evidence), readings=[best])
+
+
+def _in_sight_first(readings: list[Interpretation], reader: Reader) -> list[Interpretation]:
+    """That a reading is true at the wrong call, and hardly ever at a good one, is seldom chance."""
+    lead = max((each.score for each in readings if not reader.rests_on_unseen(each)), default=-math.inf)
+    if lead < W.enough:
+        return readings
+    return [each for each in readings if not reader.rests_on_unseen(each) or each.score > lead + W.figure]
+
+
+def _of_the_answer(best: Interpretation, reader: Reader) -> list[Interpretation]:
+    """Where a reading asks for a look-up, those of a note that goes on to say what the answer has to be."""
+    asking = [part for part in best.parts if part.predicate and part.predicate.form == Form.NOT_CALLED]
+    tools = {past.tool for past in look_ups_of([part.expr for part in asking])}
+    if not (tools and reader.has_words and any(map(reader.is_unseen, reader.pool))):
+        return []
+    return [
+        replace(each, score=each.score + W.unseen)  # that it was not looked up is the mistake
+        for each in reader.readings([Interpretation((), ())])[:POOL]
+        if each.score + W.unseen >= W.enough
+        and any(word.text not in asking[0].account.gains for word in each.account.naming)
+        and reader.rests_on_unseen(each)
+        and not tools.isdisjoint(past.tool for past in look_ups.left_out(clauses_of(each), reader))
+    ]
+
+
+def _both_ways(reading: Interpretation, reader: Reader) -> list[Interpretation]:
+    """A reading of one clause, and its opposite."""
+    if len(reading.said) > 1:
+        return [reading]
+    [part] = reading.said
+    turned = replace(part, expr=opposite(part.expr), true=part.false, false=part.true)
+    return [reading, replace(reading, said=(turned,))]
 
 
 def _tests_an_argument(part: Part) -> bool:
@@ -133,88 +178,16 @@ def _names_an_argument_value(part: Part) -> bool:
     return is_label and _tests_an_argument(part) and not part.account.has_unnamed_value
 
 
-def _table(wrong: Sequence[Moment], case: Case, evidence: Evidence) -> tuple[TruthTable, int]:
+def _table(
+    wrong: Sequence[Moment], imagined: Sequence[Moment], case: Case, evidence: Evidence
+) -> tuple[TruthTable, int]:
     """The wrong calls, with the latest good and other calls of their tool; and which of them are good."""
     calls = [moment for moment in evidence.calls_of(wrong[0].tool) if moment not in wrong]
     good = [moment for moment in calls if moment.good and moment.counts_after(case.since)]
     others = [moment for moment in calls if not moment.good and not (case.since and moment.is_unlabelled)]
     kept = [*(moment for moment in good[:-MOST_CALLS] if moment.firm), *good[-MOST_CALLS:]]
-    table = TruthTable(wrong[0].tool, [*wrong, *kept, *others[-MOST_CALLS // 2 :]])
+    table = TruthTable(wrong[0].tool, [*wrong, *kept, *others[-MOST_CALLS // 2 :], *imagined])
     return table, table.where(set(kept).__contains__)
-
-
-def _starts(case: Case, moment: Moment, reader: Reader) -> Iterator[Interpretation]:
-    """What the correction shows by itself, in each of the ways that it can be put."""
-    if case.missing:
-        for left_out in _left_out(case.missing, reader):
-            for occasion in _occasions(moment, reader) if moment.tool == FINISH else [()]:
-                yield Interpretation((*occasion, left_out), ())
-    elif case.instead and (case.edited or not case.is_open):
-        changes = list(fixes(case, moment, reader.grammar, every_trigger=True))
-        yield from (Interpretation((_changed(change, reader),), (), change.do) for change in changes)
-        if not (changes or case.edited):
-            yield Interpretation((), ())
-    else:
-        yield Interpretation((), ())
-
-
-def _left_out(tool: str, reader: Reader) -> Iterator[Part]:
-    look_ups = {past: term for past, term in reader.grammar.paths.look_ups.items() if past.tool == tool}
-    if reader.table.tool == FINISH or not look_ups:
-        yield reader.part(c.Not(c.Past(c.Query.CALLED, tool)), Account({tool: W.pointed}), 0)
-        return
-    for past, term in look_ups.items():
-        called = c.Not(replace(past, question=c.Query.CALLED))
-        predicate = Predicate(called, Form.NOT_CALLED, (term,), loop=term.loop)
-        account = reader.mentions.of(predicate)
-        account.gain(tool, W.pointed)
-        account.loss = 0
-        # A check that has always said yes has to say yes.
-        said_no = replace(predicate, body=c.Compare("!=", past, c.TRUE))
-        is_check = not term.loop and term.kind == Kind.FLAG and not reader.table.split(said_no.expr)[0] & reader.good
-        part = reader.part(predicate.expr, account, term.cost, predicate)
-        if not reader.wanted & part.false:
-            yield replace(part, expr=said_no.expr) if is_check else part
-
-
-def _occasions(end: Moment, reader: Reader) -> Iterator[tuple[Part, ...]]:
-    """A call that is missing at the end is owed for one that was made, most likely the last."""
-    tools = list(dict.fromkeys(step.tool for step in reversed(end.history)))
-    for rank, tool in enumerate(tools):
-        yield (reader.part(c.Past(c.Query.CALLED, tool), reader.mentions.of_tool(tool), rank * W.margin),)
-    if not tools:
-        yield ()
-
-
-def _changed(change: Rewrite, reader: Reader) -> Part:
-    """The sign that an argument is wrong, with what the words say of the argument and its right value."""
-    account, cost = Account({"edit": W.pointed}), 0.0
-    for source in change.sources:
-        cost += source.cost
-        if not isinstance(source.expr, c.Const):
-            account += reader.mentions.of_term(source) if reader.has_words and source.name else Account()
-        elif isinstance(source.expr.value, str):
-            account += reader.mentions.of_label(source.expr.value)
-        elif is_number(source.expr.value):  # a number that nobody states as a rule is only this case's
-            stated = [each for each in reader.note.figures if each.value == source.expr.value]
-            cost += W.plain if any(not reader.note.is_anecdote(each.token) for each in stated) else W.pointed
-        constants = [part.value for part in c.walk(source.expr) if isinstance(part, c.Const)]
-        for figure in reader.note.figures:
-            if figure.value in constants or figure.value / 100 in constants:
-                account.gain(
-                    figure.token.text,
-                    W.echo if reader.note.is_anecdote(figure.token) else W.figure,
-                )
-    for name in change.do.get("set_args", ()):
-        account += reader.mentions.of_argument(name)
-    # "From any other value" is meant only where the words give the right one.
-    is_sweeping = change.is_sweeping and not any(
-        isinstance(s.expr, c.Const) and reader.mentions.is_named(str(s.expr.value)) for s in change.sources
-    )
-    cost += W.arbitrary * is_sweeping - W.tie * change.is_sweeping
-    return reader.part(
-        c.And(change.trigger) if len(change.trigger) > 1 else (*change.trigger, c.TRUE)[0], account, cost
-    )
 
 
 def _distinct(readings: Sequence[Interpretation]) -> list[Interpretation]:
@@ -238,11 +211,13 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
         return "the note names no fact of the wrong call" if reader.has_words else "no condition fits"
     best, *rivals = readings
     true, false = reader.rows(best.parts)
+    if reader.has_words and best.score < W.enough and best.words_score < W.enough:
+        return "no condition accounts for the note"
     if (stopped := (true & reader.good).bit_count()) and stopped > MOST_STOPPED * (
         (true | false) & reader.good
     ).bit_count():
         return "good runs often do the same; if the policy has changed, give `since`"
-    if reader.has_words and best.score < W.enough:
+    if reader.has_words and best.score < W.enough and not reader.is_untested(best):
         return "no condition accounts for the note"
     if any(figure.is_limit for figure in reader.mentions.loose_figures(best.account)):
         return "no condition accounts for the number in the note"
@@ -250,6 +225,10 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
         return "the call keeps the limit in the note"
     if reader.unmet_exception(best):
         return "no condition accounts for the exception in the note"
+    if reader.is_untested(best):
+        return UNTESTED
+    if _is_only_the_look_up(best, reader):
+        return "the run left out a look-up that the note is about, but no condition on its answer fits the note"
     if reader.has_words and any(
         best.score - each.score < (W.tie if each.facts & best.facts else W.margin) for each in rivals
     ):
@@ -257,6 +236,16 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
     if not reader.has_words and sum(math.exp(2 * (rival.score - best.score)) for rival in rivals) > 0.5:
         return TIE
     return None
+
+
+def _is_only_the_look_up(reading: Interpretation, reader: Reader) -> bool:
+    """Whether it asks for a look-up that neither the correction nor the note asks for, and leaves words over."""
+    forms = {part.predicate and part.predicate.form for part in reading.said}
+    if reading.shown or forms != {Form.NOT_CALLED} or not reader.note.cues.isdisjoint(("order", "looks")):
+        return False
+    return (
+        sum(reader.mentions.is_idle(word) and word.text not in reading.account.gains for word in reader.note.words) > 1
+    )
 
 
 def _is_blanket(reading: Interpretation, reader: Reader) -> bool:
@@ -267,12 +256,17 @@ def _is_blanket(reading: Interpretation, reader: Reader) -> bool:
     return not reading.account.naming and reader.tasks_in(agreeing) < FEW
 
 
-def _candidate(best: Interpretation, rivals: Sequence[Interpretation], case: Case, reader: Reader) -> Candidate:
+def _candidate(
+    best: Interpretation, rivals: Sequence[Interpretation], case: Case, reader: Reader, evidence: Evidence
+) -> Candidate:
     clauses = clauses_of(best)
     true, _ = reader.rows(best.parts)
     candidate = Candidate(reader.table.tool, clauses, _insists(best, reader), 0, {case: 1.0}, rewrite=best.rewrite)
     candidate.disturbed, candidate.is_stated = (true & reader.good).bit_count(), True
     candidate.quotes = [case.note] if case.note else []
+    if reader.rests_on_unseen(best) and (past := look_ups.to_ask_for(clauses, case, reader, evidence)):
+        known = [clause for clause in clauses if not reader.wanted & ~reader.table.split(clause)[0]]
+        return replace(candidate, clauses=tuple(known), asks_for=(past, all_of([e for e in clauses if e not in known])))
     near = [each for each in rivals if each.rewrite == best.rewrite and best.score - each.score < W.figure]
     candidate.alternatives = [clauses_of(each) for each in near[:MOST_READINGS]]
     return candidate

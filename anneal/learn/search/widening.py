@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import holds
-from anneal.learn.search.readings import BEAM, POOL, Interpretation, Part, Reader
+from anneal.learn.search.interpretations import Interpretation, Part
+from anneal.learn.search.readings import BEAM, POOL, Reader
 from anneal.learn.terms.predicates import Form
 from anneal.learn.weights import WEIGHTS as W
 

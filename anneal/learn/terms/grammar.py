@@ -149,9 +149,8 @@ class Grammar:
 
     def _contents(self, term: Term) -> Iterator[Predicate]:
         """A list of labels has one, or lacks it."""
-        members = {
-            member for value in term.values if isinstance(value, list) for member in value if names.is_label(member)
-        }
+        lists = [*(value for value in term.values if isinstance(value, list)), self.known_labels.get(term.key, ())]
+        members = {member for value in lists for member in value if names.is_label(member)}
         for label in sorted(filter(self.is_named, members)):
             for op, test in (("==", "in"), ("!=", "not in")):
                 yield Predicate(c.Compare(test, c.Const(label), term.expr), Form.LABEL, (term,), op, (label,))
@@ -254,6 +253,9 @@ class Grammar:
                             places[member].add(place)
             for holders in places.values():
                 pairs |= dict.fromkeys(permutations(holders, 2))
+        for (one, first), (other, second) in permutations(enumerate(terms), 2) if self.note else ():
+            if first.key == second.key and (first.origin, second.origin) == ("context", "result") and not second.loop:
+                pairs |= dict.fromkeys([(one, other), (other, one)])
         paths = {term.expr for term in terms}
         for one, other in sorted(pairs):
             if (self.relevance(terms[one]) or self.relevance(terms[other])) and not _is_crossed(

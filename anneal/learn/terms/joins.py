@@ -76,6 +76,8 @@ class RecordKeys:
         self._moments = moments
         self._owners: dict[str, set[frozenset[str]]] = defaultdict(set)
         self._others: dict[str, set[frozenset[str]]] = defaultdict(set)
+        self.told_by: dict[tuple[str, str], set[str]] = defaultdict(set)
+        """For the key of a record and one of its fields, the tools that give that field."""
         passed = {
             value
             for moment in moments
@@ -87,6 +89,8 @@ class RecordKeys:
                 (self._owners if is_owner else self._others)[field].add(frozenset(holder))
                 if is_owner and (holder[field] in passed or "identifier" in cues(*name_words(field))):
                     index[holder[field]].add((field, place))
+                    for name in holder:
+                        self.told_by[field, name].add(step.tool)
 
     def fields_holding(self, term: Term) -> dict[str, Words]:
         """The keys of the records that this term names, each with the words for where they were found."""

@@ -11,7 +11,7 @@ from anneal.conditions.nouns import keyed_thing, singular
 from anneal.conditions.values import MISSING, is_gap
 from anneal.learn.evidence.moments import Moment
 from anneal.learn.priors.names import is_key, is_label, is_secret
-from anneal.learn.priors.words import name_words, tool_name_words
+from anneal.learn.priors.words import Words, cues, name_words, tool_name_words
 from anneal.learn.terms.joins import Join, RecordKeys, joins
 from anneal.learn.terms.term import ARGS, CONTEXT, NOW, Kind, Loop, Seen, Term, kind_of, shared_loop
 from anneal.learn.weights import WEIGHTS
@@ -57,7 +57,7 @@ class Paths:
                 seen = _mapped(
                     term.seen, lambda value, key=key: value.get(key, MISSING) if isinstance(value, dict) else MISSING
                 )
-                holders = (*term.holders, *term.name)
+                holders = (*term.holders, *term.name, *self._source(term, key))
                 self._add(
                     Term(
                         c.at(term.expr, key),
@@ -77,6 +77,12 @@ class Paths:
                 )
         elif depth and term.kind in (Kind.LIST, Kind.TABLE) and not term.loop:
             self._add_members(term, depth - 1)
+
+    def _source(self, holder: Term, key: str) -> Words:
+        """What the one look-up that gives a record's field is about: a member's `signed_on` may be the waiver's."""
+        tools = self._keys.told_by[holder.key, key] if isinstance(holder.expr, c.Record) else ()
+        words = tool_name_words(*tools) if len(tools) == 1 else ()
+        return tuple(word for word in words if "looks" not in cues(word) and word not in holder.holders)
 
     def _is_table(self, term: Term) -> bool:
         """Whether the keys are names of things: many, or unlike field names, or named by an argument."""
