@@ -73,6 +73,8 @@ def assessment(assessed: "Assessment", indent: int = 0) -> None:
     wording(assessed.version, indent + 2)
     if (origin := assessed.version.provenance).learned and origin.note:
         say(origin.note, indent=indent + 2)
+    for guess in assessed.scorecard.guesses:
+        say((guess, "yellow"), indent=indent + 2)
     findings(assessed.findings, indent + 2)
     if assessed.scorecard.untested:
         say(("untested: ", "yellow"), "no good call is in its scope", indent=indent + 2)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -76,6 +76,8 @@ class Provenance:
     file: str | None = None
     """The rule file that it was told from."""
     line: int | None = None
+    guesses: Mapping[str, str] = field(default_factory=dict)
+    """Each clause that was added to fit a reviewer's marks, with why they do not bear it out, or "" if they do."""
 
     @property
     def learned(self) -> bool:
@@ -89,7 +91,8 @@ class Provenance:
         return self.compiled or self.source in ("chat", "repair")
 
     def to_data(self) -> dict[str, Any]:
-        left_out = ("compiled",) if self.file else ("compiled", "file", "line")
+        left_out: tuple[str, ...] = ("compiled",) if self.file else ("compiled", "file", "line")
+        left_out += () if self.guesses else ("guesses",)
         return {name: value for name, value in asdict(self).items() if name not in left_out}
 
 

@@ -66,6 +66,8 @@ class Assessment:
         if card.passes or self.version.status != PatchStatus.PENDING or errors(self.findings) or card.made_up:
             return []
         steps = [f"Judge the calls that it would stop: anneal mark {key}"] if card.evidence.unmarked else []
+        if card.guesses:
+            steps.append(f"If the guessed clause is what you mean, approve it by name: anneal approve {key}")
         if card.basis == "inferred":
             steps.append(f"Watch it without enforcing it: anneal approve {key} && anneal rollout {key} --shadow")
         return steps
@@ -285,8 +287,8 @@ def history_for(tx: WorkspaceTransaction, versions: Sequence[Version], also: Seq
     """Of the newest episodes, those that are cited, corrected or marked, and those in `also`."""
     cited = {id for version in versions for id in version.provenance.episodes}
     cited |= {str(stored.correction.wrong) for stored in corrections.every(tx)}
-    marked = marks.by_patch(tx)
-    cited |= {episode for version in versions for episode, _ in marked[version.id]} | set(also)
+    marked = marks.MarkReader(tx)
+    cited |= {episode for version in versions for episode, _ in marked.of(version)} | set(also)
     rows = recent.newest_and(tx, tx.settings.scorecard_episodes, cited)
     candidates = [version.patch for version in versions]
     trials, read_only = Trials(), look_ups(tx, candidates)
@@ -324,7 +326,7 @@ def weigh(
     if not versions:
         return []
     graph = graphs.current(tx)
-    history, marked = history or history_for(tx, versions), marks.by_patch(tx)
+    history, marked = history or history_for(tx, versions), marks.MarkReader(tx)
     flags, reader = CorrectionLinks(tx).flags(versions), GroundsReader(tx)
     of_the_set: dict[str, Any] = {}
     if len(versions) > 1:
@@ -335,7 +337,7 @@ def weigh(
             version,
             [],
             history.impacts[version.id],
-            _scorecard(tx, version, history, marked[version.id], graph, flags.get(version.key)),
+            _scorecard(tx, version, history, marked.of(version), graph, flags.get(version.key)),
             reader.of(version)._replace(**of_the_set),
         )
         for version in versions

@@ -51,7 +51,7 @@ class GroundsReader:
         approved, _, _ = self._serials
         undecided = set(grounds.stages(self.tx, UNDECIDED))
         own = [
-            ((v.seq, v.status, v.percent) in undecided, self._marks[v.id], self._evaluations.get(v.seq))
+            ((v.seq, v.status, v.percent) in undecided, self._marks.of(v), self._evaluations.get(v.seq))
             for v in versions
         ]
         return self._shared, approved, own
@@ -62,7 +62,7 @@ class GroundsReader:
         evidence = [
             self._shared,
             approved if version.provenance.source == SOURCE else editors,
-            sorted(self._marks[version.id].items()),
+            sorted(self._marks.of(version).items()),
             self._evaluations.get(version.seq),
         ]
         return digest([self._graph, approved, pending if version.status in UNDECIDED else []]), digest(evidence)
@@ -82,8 +82,8 @@ class GroundsReader:
         return digest([self._graph, grounds.correction_ids(self.tx), settings])
 
     @cached_property
-    def _marks(self) -> dict[str, dict[tuple[str, str], bool]]:
-        return marks.by_patch(self.tx)
+    def _marks(self) -> marks.MarkReader:
+        return marks.MarkReader(self.tx)
 
     @cached_property
     def _evaluations(self) -> dict[int, int]:

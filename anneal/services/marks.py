@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
+from anneal.conditions.printer import spell
 from anneal.errors import InputError
 from anneal.govern.replay import run_examples
 from anneal.govern.replay.stop_examples import example_of
@@ -75,7 +76,7 @@ def mark(db: Transactions, name: str, given: Mapping[str, bool | None]) -> Marke
         history = history_for(tx, [version], also=[episode for episode, _ in places])
     known = {(trial.run.id, at.step) for trial in _fired(version, history) for at, _ in trial.answers}
     with db.writing() as tx:
-        before = marks.by_patch(tx)[version.id]
+        before = marks.MarkReader(tx).of(version)
         for (episode, step), right in places.items():
             if (episode, step) not in known and (episode, step) not in before:
                 hint = f"`anneal mark {version.key}` lists its stops, each as EPISODE:STEP"
@@ -98,7 +99,7 @@ def _fired(version: Version, history: History) -> list[Trial]:
 
 def _read(tx: WorkspaceTransaction, version: Version, history: History) -> tuple[list[Stop], int]:
     """All the marked stops and a spread of the others, with their facts; and how many there are in all."""
-    marked, graph = marks.by_patch(tx)[version.id], graphs.current(tx)
+    marked, graph = marks.MarkReader(tx).of(version), graphs.current(tx)
     found = [(trial.run, *pair) for trial in _fired(version, history) for pair in trial.answers]
     repeats: dict[str, int] = {}
     turns = {}
@@ -118,26 +119,29 @@ def _read(tx: WorkspaceTransaction, version: Version, history: History) -> tuple
 
 def _narrow(db: Transactions, version: Version, history: History) -> tuple[Assessment | None, str]:
     with db.reading() as tx:
-        marked, graph = marks.by_patch(tx)[version.id], graphs.current(tx)
+        marked, graph = marks.MarkReader(tx).of(version), graphs.current(tx)
         stops = [] if all(marked.values()) else _read(tx, version, history)[0]
         if not (wrong := [stop for stop in stops if stop.mark is False]):
             return None, ""
         if overtaken := _overtaken(tx, version):
             return None, overtaken
-    for patch in islice(narrowings(version.patch, stops, graph, history.read_only), MOST_TRIED):
+    for patch, clause, doubt in islice(narrowings(version.patch, stops, graph, history.read_only), MOST_TRIED):
         if kept := _with_examples(without_old_numbers(version.patch, patch), stops, graph):
             origin = replace(version.provenance, alternatives=(), note=f"version {version.version}, narrowed by marks")
+            if clause:
+                origin = replace(origin, guesses={**origin.guesses, spell(clause): doubt})
             if origin.inferred:  # it is now fitted to these too, so they no longer test it
                 fitted = {stop.run.id for stop in stops if stop.mark is not None}
                 origin = replace(origin, episodes=sorted(fitted.union(origin.episodes)))
             with db.writing() as tx:
                 if overtaken := _overtaken(tx, version):
                     return None, overtaken
-                if marks.by_patch(tx)[version.id] != marked:
+                if marks.MarkReader(tx).of(version) != marked:
                     return None, "It is not narrowed, since its marks have changed meanwhile."
                 added = patches.add(tx, kept, origin)
             [new] = assess_and_store(db, [added])
-            return new, f"{new.version.key} spares {counted(len(wrong), 'wrong stop')}, and is up for review."
+            spared = counted(len(wrong), "wrong stop") + (" by a guessed clause" if clause else "")
+            return new, f"{new.version.key} spares {spared}, and is up for review."
     if not any(stop.mark or (stop.mark is None and stop.helps) for stop in stops):
         return None, "It cannot be narrowed until some stop is marked right. If none is, reject it."
     return (

@@ -105,7 +105,7 @@ def replay_grounds(tx: WorkspaceTransaction, version: Version) -> Hashable:
     """
     count = episodes.count(tx)
     history = tuple(timeline.tally(tx)) if count < 1000 else round(count, -3)
-    return tuple(marks.by_patch(tx)[version.id].items()), audit.latest(tx), history
+    return tuple(marks.MarkReader(tx).of(version).items()), audit.latest(tx), history
 
 
 def choices(correction: Correction, moment: Moment) -> list[Choice]:

@@ -93,7 +93,7 @@ marks = Table(
     "marks",
     metadata,
     Column("process", Text, ForeignKey("processes.name"), primary_key=True),
-    Column("patch", Text, primary_key=True),  # its id, without a version
+    Column("patch", Text, primary_key=True),  # the key of the version that was marked
     Column("episode", Text, primary_key=True),
     Column("step", Text, primary_key=True),
     Column("is_right", Boolean, nullable=False),

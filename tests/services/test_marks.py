@@ -61,7 +61,7 @@ def test_a_wrong_mark_adds_a_clause_and_the_examples_keep_nothing_personal(annea
     start(anneal, paid("a", 500, "vip"), paid("b", 200), paid("c", 900), paid("d", 300, "vip"))
     marks = "--wrong", "a:1", "--right", "b:1", "--right", "c:1"
     narrowed = anneal.json("mark", "large", *marks)["narrowed"]
-    assert "tier" in narrowed["patch"]["when"] and narrowed["passes"]
+    assert "tier" in narrowed["patch"]["when"]
     kept = json.dumps(narrowed["patch"])
     assert "vip" in kept and not any(word in kept for word in ("example.com", "user_", "rent"))
     assert anneal.json("mark", "large")["unmarked"] == 0
@@ -129,3 +129,50 @@ def test_a_narrower_patch_cannot_be_lifted_by_one_idle_call_more_or_less(anneal,
     marked = anneal.json("mark", "large", "--wrong", stops["wrong"], "--right", stops["right"])
     assert marked["narrowed"] is None
     assert "Edit or reject it" in marked["message"]
+
+
+def test_a_clause_from_one_wrong_mark_is_shown_as_a_guess_and_needs_approval_by_name(anneal):
+    start(anneal, paid("a", 500, "vip"), paid("b", 200), paid("c", 900), paid("e", 110))
+    shown = anneal("mark", "large", "--wrong", "a:1", "--right", "b:1", "--right", "c:1").stdout
+    assert "Guessed from marks: it acts only if" in shown and "from 1 task" in shown
+    assert anneal.json("approve", "--all-passing")["approved"] == []
+
+    moved = anneal.json("mark", "large", "--wrong", "e:1")["narrowed"]
+    assert "args.n > 100" not in moved["patch"]["when"]
+    assert moved["scorecard"]["guesses"] and not moved["passes"]
+    anneal("approve", "large")
+    assert anneal.statuses()["large@3"] == "approved"
+
+
+@pytest.mark.parametrize(
+    ("tasks", "places", "doubt"),
+    [("xyz", "ns", None), ("xxy", "ns", "from 2 tasks"), ("xyz", "n", "other facts")],
+    ids=["borne out", "few tasks", "a rival"],
+)
+def test_marks_bear_a_clause_out_on_several_tasks_and_with_no_rival(anneal, tasks, places, doubt):
+    def run(id, tier, place, task):
+        return episode(None, call("pay", n=500), id=id, task=task, context={"tier": tier, "place": place})
+
+    wrong = [run(f"w{n}", "vip", places[n % len(places)], task) for n, task in enumerate(tasks)]
+    start(anneal, *wrong, run("r", "basic", "s", "r"))
+    marks = [word for n in range(3) for word in ("--wrong", f"w{n}:0")]
+    narrowed = anneal.json("mark", "large", "--right", "r:0", *marks)["narrowed"]
+    assert narrowed["scorecard"]["guesses"]
+    assert [doubt in objection for objection in narrowed["objections"]] == [True] * bool(doubt)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [
+        ({"block": "No."}, {"block": "Never."}, 1),
+        ({"block": "No."}, {"escalate": "No."}, 0),
+        ({"set_args": {"n": 100}}, {"set_args": {"n": 1}}, 0),
+    ],
+)
+def test_a_mark_holds_only_for_versions_with_the_same_effect(anneal, first, second, kept):
+    start(anneal, paid("a", 500), patch=LARGE | {"do": first})
+    anneal("mark", "large", "--right", "a:1")
+    [later] = anneal.propose(LARGE | {"do": second})["proposed"]
+    assert later["scorecard"]["marks"]["right"] == len(anneal.json("mark", "large")["marked"]) == kept
+    anneal("mark", "large", "--clear", "a:1")
+    assert len(anneal.json("mark", "large@1")["marked"]) == 1 - kept

@@ -1,5 +1,6 @@
 """The scorecard of a patch: its evidence in brief, and what the gate makes of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from anneal.govern.replay.gate import (
     support_objections,
     unknown_objections,
 )
+from anneal.govern.replay.guesses import guessed_clauses
 from anneal.govern.replay.impact import Impact
 from anneal.govern.replay.inference import chance
 from anneal.govern.replay.rate import Rate
@@ -37,6 +39,8 @@ class Scorecard:
     """Its tools that seem not to exist."""
     objections: list[str]
     little_history: bool
+    guesses: Sequence[str] = ()
+    """A sentence on each clause that was guessed from marks."""
 
     @property
     def passes(self) -> bool:
@@ -60,6 +64,7 @@ class Scorecard:
         return {
             "patch": self.patch,
             "basis": self.basis,
+            "guesses": list(self.guesses),
             "scope": {"runs": found.runs, "tasks": found.tasks},
             "untested": self.untested,
             "support": self.support,
@@ -83,6 +88,7 @@ class Scorecard:
         rests = "stated" if self.basis == "stated" else "inferred from a count of failures"
         lines = [
             f"Basis: it is {rests}.",
+            *self.guesses,
             f"Scope: {counted(found.runs, 'episode')} on {counted(found.tasks, 'task')}.",
             f"Support: {counted(self.support, 'episode')} on {counted(self.tasks, 'task')}.",
             self.consistency.of
@@ -122,6 +128,8 @@ def scorecard(
         if origin.inferred:
             objections += inference_objections(evidence, origin, gate)
         objections += [*disturbance_objections(evidence, writes, gate), *unknown_objections(impact, gate)]
+    guesses = guessed_clauses(patch.rule, origin)
+    objections += dict.fromkeys(guess.objection for guess in guesses if guess.objection)
     return Scorecard(
         patch=patch.id,
         evidence=evidence,
@@ -132,6 +140,7 @@ def scorecard(
         made_up=made_up,
         objections=objections,
         little_history=impact.judged < gate.little_history,
+        guesses=[guess.text for guess in guesses],
     )
 
 

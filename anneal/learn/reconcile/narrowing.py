@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from anneal.conditions import tree as c
 from anneal.conditions.evaluator import evaluate
@@ -17,12 +18,22 @@ from anneal.model.graph import Graph
 from anneal.model.patch import Patch
 from anneal.model.rule import Rule
 from anneal.model.trajectory import Attempt
+from anneal.text import counted
 
 LOSS_COST = 10  # of giving up every unmarked stop, in the units of a clause's cost
 MOST_CLAUSES = 40  # of those that tell the marks apart
+TASKS_FOR_A_CLAUSE = 3  # with a wrong stop each, before a clause that spares them is more than a coincidence
 
 
-def narrowings(patch: Patch, stops: Sequence[Stop], graph: Graph | None, looks: frozenset[str]) -> Iterator[Patch]:
+class Narrowing(NamedTuple):
+    patch: Patch
+    clause: c.Expr | None
+    """What was added, and so guessed. None for a moved threshold."""
+    doubt: str
+    """Why the marks do not bear that clause out. Empty if they do."""
+
+
+def narrowings(patch: Patch, stops: Sequence[Stop], graph: Graph | None, looks: frozenset[str]) -> Iterator[Narrowing]:
     """Patches that make none of the wrong stops and all the right ones, the best first.
 
     The best keeps most of the stops that history speaks for, and then is short and gives up few of the unmarked ones.
@@ -34,23 +45,40 @@ def narrowings(patch: Patch, stops: Sequence[Stop], graph: Graph | None, looks: 
     wanted = right or [stop for stop in unmarked if stop.helps]
     if rule.edits or not (wrong and wanted):
         return
+    moved = [(when, None, 0.0) for when in _moved(rule, wrong, stops)]
+    added = [(c.both(rule.when, clause), clause, cost) for clause, cost in _added(rule, wrong, wanted, graph, looks)]
     ranked = []
-    for when, cost in (*_moved(rule, wrong, stops), *_added(rule, wrong, wanted, graph, looks)):
+    for when, clause, cost in (*moved, *added):
         narrower = replace(rule, when=when)
         if any(_fires(narrower, stop) for stop in wrong) or not all(_fires(narrower, stop) for stop in wanted):
             continue
         lost = [stop for stop in unmarked if not _fires(narrower, stop)]
         price = cost + LOSS_COST * len(lost) / (len(unmarked) or 1)
-        ranked.append((sum(stop.helps for stop in lost), price, named_text(when, rule.names)))
-    for *_, text in sorted(ranked):
-        yield patch.changed(when=text)
+        ranked.append((sum(stop.helps for stop in lost), price, named_text(when, rule.names), clause))
+    fitting = [clause for *_, clause in ranked if clause]
+    for *_, text, clause in sorted(ranked, key=lambda each: each[:3]):
+        yield Narrowing(patch.changed(when=text), clause, _doubt(clause, fitting, wrong) if clause else "")
+
+
+def _doubt(clause: c.Expr, fitting: Sequence[c.Expr], wrong: Sequence[Stop]) -> str:
+    if (tasks := len({stop.run.task for stop in wrong})) < TASKS_FOR_A_CLAUSE:
+        return f"the wrong stops are from {counted(tasks, 'task')}, and it takes {TASKS_FOR_A_CLAUSE}"
+    has_rival = any(_facts_in(other) != _facts_in(clause) for other in fitting)
+    return "a clause about other facts fits the marks as well" if has_rival else ""
+
+
+def _facts_in(expr: c.Expr) -> set[c.Expr]:
+    """A field goes by its name, since several paths can lead to one fact."""
+    if isinstance(expr, c.Get):
+        return {expr.key}
+    return {expr} if isinstance(expr, c.Fact | c.Lookup) else set().union(*map(_facts_in, c.parts(expr)))
 
 
 def _fires(rule: Rule, stop: Stop) -> bool:
     return decision_at(rule, stop.moment, stop.facts).kind != DecisionKind.ALLOW
 
 
-def _moved(rule: Rule, wrong: Sequence[Stop], stops: Sequence[Stop]) -> Iterator[tuple[c.Expr, float]]:
+def _moved(rule: Rule, wrong: Sequence[Stop], stops: Sequence[Stop]) -> Iterator[c.Expr]:
     """Each threshold, moved to a round number just past the wrong stops."""
     for test, positive in simple_tests(rule.when):
         if not (isinstance(test, c.Compare) and test.op in ORDERS):
@@ -71,20 +99,20 @@ def _moved(rule: Rule, wrong: Sequence[Stop], stops: Sequence[Stop]) -> Iterator
             cut = sign * (-roundest(-high, -low) if fires_at_limit else roundest(low, high))
             new = c.Const(int(cut) if cut == int(cut) else round(cut, 7))
             moved = replace(test, right=new) if limit is test.right else replace(test, left=new)
-            yield c.substituted(rule.when, {test: moved}), 0
+            yield c.substituted(rule.when, {test: moved})
 
 
 def _added(
     rule: Rule, wrong: Sequence[Stop], wanted: Sequence[Stop], graph: Graph | None, looks: frozenset[str]
 ) -> Iterator[tuple[c.Expr, float]]:
-    """The condition with each clause of the learner's vocabulary that tells the wanted stops from the wrong."""
+    """With its cost, each clause of the learner's vocabulary that tells the wanted stops from the wrong."""
     moments = [_moment(stop) for stop in (*wrong, *wanted)]
     table = TruthTable(moments[0].tool, moments)
     spared = table.where(lambda moment: moment.good)
     found = vocabulary(table, table.everything & ~spared, Evidence(moments, looks=looks, graph=graph)).clauses
     fitting = [clause for clause in found if (clause.true, clause.false) == (table.everything & ~spared, spared)]
     for clause in [clause for clause in fitting if not _is_way_round(rule, clause.expr)][:MOST_CLAUSES]:
-        yield c.both(rule.when, clause.expr), clause.cost
+        yield clause.expr, clause.cost
 
 
 def _is_way_round(rule: Rule, clause: c.Expr) -> bool:

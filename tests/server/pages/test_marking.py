@@ -67,3 +67,12 @@ def test_slow_work_shows_its_progress_and_ends_on_the_page_with_its_notice(page,
     listed.set()
     page.get_by_text("1 stop, 0 to mark.").wait_for()
     expect(page.get_by_role("status")).to_contain_text("Marked 1 stop.")
+
+
+def test_a_guessed_clause_is_shown_in_the_queue_and_on_its_page(visitor, anneal):
+    start(anneal, paid("a", 500, "vip"), paid("b", 200), paid("c", 900))
+    anneal("mark", "large", "--wrong", "a:1", "--right", "b:1", "--right", "c:1")
+    reviewer = visitor("reviewer")
+    for path in ("/", "/patches/large@2"):
+        text = reviewer.get(path).text
+        assert "Guessed from marks" in text and "Passes the checks" not in text
