@@ -12,7 +12,7 @@ from anneal.errors import InputError
 from anneal.model.events import AnswerEvent, EscalationEvent, Event, OutcomeEvent, RunEvent, StatusEvent, event_from
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundles.paths import spool_path
-from anneal.services import answer_files, approval_events
+from anneal.services import answer_files, approval_events, labels
 from anneal.services.continuations import store_legs
 from anneal.services.missing_calls import kept_at_the_end
 from anneal.services.turns import batches, in_turns
@@ -51,10 +51,12 @@ def store_events(
     tally = tally or Collected()
     events = [event if isinstance(event, RunRows) else prepared(event) for event in events]
     reported = [event for event in events if isinstance(event, RunRows)]
-    with kept_at_the_end(tx, {each.run["id"] for each in reported}):
-        stored = _store_runs(tx, reported)
     outcomes = [event for event in events if isinstance(event, OutcomeEvent)]
-    _store_outcomes(tx, [*runs.take_held(tx, stored), *outcomes])
+    ids = {each.run["id"] for each in reported}
+    with labels.kept_through_reports(tx, ids.union(event.id for event in outcomes)):
+        with kept_at_the_end(tx, ids):
+            stored = _store_runs(tx, reported)
+        _store_outcomes(tx, [*runs.take_held(tx, stored), *outcomes])
     for event in events:
         if isinstance(event, StatusEvent):
             fleet.note_status(tx, event)

@@ -4,6 +4,8 @@ The audit log cannot be erased and an episode's id may name a customer, so the l
 """
 
 import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from anneal.errors import InputError
@@ -34,6 +36,17 @@ def give(tx: WorkspaceTransaction, stored: dict[str, Any], outcome: str | None, 
     episodes.overwrite(tx, stored | {"outcome": outcome, SET_BY: by})
     if run := runs.of_episode(tx, stored["id"]):
         attempts.label(tx, run.seq, outcome, time.time())
+
+
+@contextmanager
+def kept_through_reports(tx: WorkspaceTransaction, ids: Collection[str]) -> Iterator[None]:
+    """Whatever is stored meanwhile of the live runs with these ids, the labels that people gave them stand."""
+    before = [episodes.get(tx, id) for id in episodes.known(tx, attempts.with_late_outcome(tx, ids))]
+    yield
+    for old in before:
+        if old.get(SET_BY) == PERSON and (run := runs.of_episode(tx, old["id"])):
+            episodes.overwrite(tx, episodes.get(tx, old["id"]) | {"outcome": old.get("outcome"), SET_BY: PERSON})
+            attempts.label(tx, run.seq, old.get("outcome"), run.outcome_time or time.time())
 
 
 def log_ingested(tx: WorkspaceTransaction, count: int) -> None:

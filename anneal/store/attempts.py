@@ -1,12 +1,12 @@
 """Live runs as a person looks for them: the attempts under one id, and those that were handed over."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sqlalchemy import Row, select
 
-from anneal.store.database import Transaction
+from anneal.store.database import Transaction, among
 from anneal.store.tables import alerts, runs
 
 
@@ -19,6 +19,12 @@ def with_id(tx: Transaction, id: str) -> list[Row[Any]]:
 def label(tx: Transaction, seq: int, outcome: str | None, time: float) -> None:
     """A person's word stands over every report so far, also one from a clock that is ahead."""
     tx.db.execute(runs.update().where(runs.c.seq == seq).values(outcome=outcome, outcome_time=time))
+
+
+def with_late_outcome(tx: Transaction, ids: Collection[str]) -> list[str]:
+    """The episodes of the runs under these ids that have been labelled, or have had an outcome reported afterwards."""
+    query = select(runs.c.episode).where(runs.c.process == tx.process, runs.c.outcome_time > 0)
+    return [episode for test in among(runs.c.id, ids) for episode in tx.db.scalars(query.where(test))]
 
 
 def unfinished_escalations(tx: Transaction) -> Iterator[Row[Any]]:
