@@ -70,22 +70,7 @@ def settled(legs: Sequence[Leg], before: Mapping[str, Leg]) -> list[Leg]:
 def joined(legs: Sequence[Leg]) -> RunEvent:
     """The record that one run would have made of them all. It has the first leg's uid, start and arms."""
     records = [leg.record for leg in legs]
-    messages, decisions = list[ChatMessage](), list[dict[str, Any]]()
-    context = dict(records[0]["episode"].get("context", {}))
-    for leg, following in zip(legs, [*legs[1:], None], strict=True):
-        messages += leg.heard
-        if change := _change(context, given := leg.record["episode"].get("context", {})):
-            messages.append(change)
-        context, places = dict(given), []
-        for message in leg.witnessed:
-            places.append(len(messages))
-            messages += _without_made(message, following) if following else [message]
-            if message["role"] == "host":
-                context |= message.get("context") or {}
-                context = {key: value for key, value in context.items() if key not in (message.get("unset") or ())}
-        places.append(len(messages))
-        made = leg.record["decisions"]
-        decisions += [each | {"after": places[min(each["after"], len(places) - 1)]} for each in made]
+    messages, decisions, _ = _laid_out(legs)
     # Each leg follows the graph and the procedure through all that it read, so the last knows every deviation.
     episode = {key: value for key, value in records[0]["episode"].items() if key != "deviations"}
     episode |= {key: value for key, value in records[-1]["episode"].items() if key == "deviations"}
@@ -101,6 +86,33 @@ def joined(legs: Sequence[Leg]) -> RunEvent:
         "episode": episode | {"messages": messages},
     }
     return RunEvent.model_validate(whole)
+
+
+def only_heard(legs: Sequence[Leg]) -> list[range]:
+    """The places of the joined messages that some leg read and none witnessed."""
+    return _laid_out(legs)[2]
+
+
+def _laid_out(legs: Sequence[Leg]) -> tuple[list[ChatMessage], list[dict[str, Any]], list[range]]:
+    messages, decisions = list[ChatMessage](), list[dict[str, Any]]()
+    heard = list[range]()
+    context = dict(legs[0].record["episode"].get("context", {}))
+    for leg, following in zip(legs, [*legs[1:], None], strict=True):
+        heard += [range(len(messages), len(messages) + len(leg.heard))] if leg.heard else []
+        messages += leg.heard
+        if change := _change(context, given := leg.record["episode"].get("context", {})):
+            messages.append(change)
+        context, places = dict(given), []
+        for message in leg.witnessed:
+            places.append(len(messages))
+            messages += _without_made(message, following) if following else [message]
+            if message["role"] == "host":
+                context |= message.get("context") or {}
+                context = {key: value for key, value in context.items() if key not in (message.get("unset") or ())}
+        places.append(len(messages))
+        made = leg.record["decisions"]
+        decisions += [each | {"after": places[min(each["after"], len(places) - 1)]} for each in made]
+    return messages, decisions, heard
 
 
 def _with_own_ids(message: ChatMessage, uid: str) -> ChatMessage:

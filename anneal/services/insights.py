@@ -1,5 +1,6 @@
 """Finding what the agent keeps getting wrong, and having a model draft corrections of it."""
 
+import json
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from anneal.learn.model.excerpts import cut, shown
 from anneal.model.bundle import gc_paused
 from anneal.model.calls import call_text
 from anneal.model.english import sentence
+from anneal.model.legs import Leg, only_heard
 from anneal.model.trajectory import Trajectory, trajectory_of
 from anneal.model.versions import ENFORCED, PatchStatus, Version
 from anneal.runtime.llm import Model
@@ -64,8 +66,11 @@ def analyse(tx: WorkspaceTransaction, last: int = LAST) -> Insights:
                     if found.versions[key].status in NOT_ENFORCED_YET:
                         problems.note(Kind.BREACH, (key,), outline, sighting)
                 stored = datetime.fromisoformat(entry.stored_at).timestamp()
+                heard = _heard_events(entry) if any(each.version.key in seen for each in released) else set()
+                witnessed = dict(breaches.of(run, heard)) if heard else seen
                 for each in released:
-                    each.count(run.id, outline.time, stored, entry.acted, seen.get(each.version.key))
+                    key = each.version.key
+                    each.count(run.id, outline.time, stored, entry.acted, seen.get(key), witnessed.get(key))
         tx.progress("Ranking problems", 0, None)
         find_habits(found.runs, problems)
         find_partings(found.runs, problems)
@@ -83,6 +88,16 @@ def _batches(tx: WorkspaceTransaction, total: int) -> Iterator[list[tuple[timeli
     for done in range(0, total, BATCH):
         tx.progress("Reading episodes", done, total)
         yield [(entry, trajectory_of(entry.episode, tx.settings.error_pattern)) for entry in islice(entries, BATCH)]
+
+
+def _heard_events(entry: timeline.Entry) -> set[int]:
+    """The indices of the events that a resumed run read in its messages, and that no run recorded."""
+
+    def events_before(place: int) -> int:
+        return len(trajectory_of(entry.episode | {"messages": entry.episode["messages"][:place]}).events)
+
+    spans = only_heard([Leg(**leg) for leg in json.loads(entry.legs)]) if entry.legs else []
+    return {at for span in spans for at in range(events_before(span.start), events_before(span.stop))}
 
 
 def _seconds(time: str | None) -> float | None:

@@ -21,11 +21,11 @@ class Breaches:
         self._playback = Playback(sets)
         self._keys = {alone: versions[position].key for position, alone in sets.alone.items()}
 
-    def of(self, run: Trajectory) -> Iterator[tuple[str, Sighting]]:
-        """The key of each patch that would have acted, with the first place."""
+    def of(self, run: Trajectory, ignored: Collection[int] = ()) -> Iterator[tuple[str, Sighting]]:
+        """The key of each patch that would have acted, with the first place. `ignored` has indices of events."""
         for patch_set, decisions in self._playback.decisions(run, script_of(run)).items() if self._keys else ():
             points = (point for point, decision in decisions.items() if decision.kind != DecisionKind.ALLOW)
-            if patch_set in self._keys and (point := next(points, None)):
+            if patch_set in self._keys and (point := next((p for p in points if p.order not in ignored), None)):
                 yield self._keys[patch_set], Sighting(point.calls_made, point.tool)
 
 
@@ -47,12 +47,26 @@ class Recurrence:
     stopped: int = 0
     got_through: int = 0
     undated: int = 0
-    """Mistakes in runs that have no time and were stored after the release, and so could be from either side of it."""
+    """Mistakes in runs that have no time and were stored after the release, and so could be from either side of it.
+
+    What a resumed run only read of its conversation has no time either.
+    """
     example: tuple[str, Sighting] | None = None
     """The latest run in which it got through."""
 
-    def count(self, id: str, time: float | None, stored: float, acted: Collection[str], seen: Sighting | None) -> None:
-        """`acted` has the patches that stopped or changed something in the run. Its record holds what really ran."""
+    def count(
+        self,
+        id: str,
+        time: float | None,
+        stored: float,
+        acted: Collection[str],
+        seen: Sighting | None,
+        witnessed: Sighting | None,
+    ) -> None:
+        """`acted` has the patches that stopped or changed something in the run. Its record holds what really ran.
+
+        `seen` is the first mistake in that record, and `witnessed` the first that the run did not merely read of.
+        """
         if (stored if time is None else time) < self.released:
             self.runs_before += 1
             self.mistakes_before += seen is not None
@@ -62,7 +76,8 @@ class Recurrence:
             self.runs_since += 1
             stopped = self.version.key in acted
             put_to_a_person = stopped and self.version.patch.rule.effect == EffectKind.ESCALATE
-            if seen and not put_to_a_person:
-                self.got_through, self.example = self.got_through + 1, (id, seen)
+            self.undated += bool(seen and not witnessed)
+            if witnessed and not put_to_a_person:
+                self.got_through, self.example = self.got_through + 1, (id, witnessed)
             else:
                 self.stopped += stopped
