@@ -115,7 +115,7 @@ def show(options: Options, id: Annotated[str, Argument(help="ID, or ID@VERSION."
         if lines:
             say((f"\n{title}", "bold"))
         for line in lines:
-            say(line, indent=2)
+            say(line, indent=2, verbatim=title in ("Patch", "The words that it rests on"))
     say(("\nChecks", "bold"))
     views.findings(details.assessment.findings, indent=2)
     if not details.assessment.findings:

@@ -10,7 +10,7 @@ from typing import Any
 
 import typer
 
-from anneal.console import views
+from anneal.console import hints, views
 from anneal.console.flags import JsonOption, ProcessOption, WorkspaceOption
 from anneal.console.terminal import emit, progress_bar, say
 from anneal.errors import AnnealError, InputError, RefusedError
@@ -99,14 +99,17 @@ def command(app: typer.Typer, name: str | None = None) -> Callable[[Callable[...
         def run(workspace: Path | None, process: str | None, as_json: bool, typer_context: Any, **own: Any) -> None:
             before = Options(*typer_context.obj or ())
             options = Options(workspace or before.workspace, process or before.process, as_json or before.as_json)
-            try:
-                function(options, **own)
-            except BrokenPipeError:
-                raise  # click handles a closed pipe
-            except OSError as error:
-                _fail(options, AnnealError(error.strerror or str(error), place=error.filename))
-            except AnnealError as error:
-                _fail(options, error)
+            root = typer_context.find_root()
+            given = {"--workspace": workspace or root.params.get("workspace"), "--process": options.process}
+            with hints.repeating(given, getattr(root.command, "commands", ())):
+                try:
+                    function(options, **own)
+                except BrokenPipeError:
+                    raise  # click handles a closed pipe
+                except OSError as error:
+                    _fail(options, AnnealError(error.strerror or str(error), place=error.filename))
+                except AnnealError as error:
+                    _fail(options, error)
 
         parameters = [*list(inspect.signature(function).parameters.values())[1:], *_SHARED]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -14,6 +14,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 from rich.text import Text
 
+from anneal.console.hints import completed
 from anneal.model.progress import Progress, quiet
 
 Piece = str | tuple[str, str]
@@ -27,8 +28,13 @@ def styled(*pieces: Piece) -> Text:
     return Text.assemble(*((_CONTROLS.sub(lambda m: ascii(m[0])[1:-1], text), style) for text, style in pairs))
 
 
-def say(*pieces: Piece, indent: int = 0, error: bool = False) -> None:
-    """One line. A terminal wraps it under its indent; a pipe gets it whole."""
+def say(*pieces: Piece, indent: int = 0, error: bool = False, verbatim: bool = False) -> None:
+    """One line. A terminal wraps it under its indent; a pipe gets it whole.
+
+    A command that it suggests gets the user's flags, unless the line is `verbatim`: a rule, or what a run said.
+    """
+    if not verbatim:
+        pieces = tuple(completed(p) if isinstance(p, str) else (completed(p[0]), p[1]) for p in pieces)
     console = Console(stderr=error, highlight=False)
     if console.is_terminal and not error:
         console.print(Padding(styled(*pieces), (0, 0, 0, indent), expand=False))

@@ -63,9 +63,9 @@ def headline(version: Version, indent: int = 0) -> None:
 
 def wording(version: Version, indent: int = 0) -> None:
     for text, items in statements(version.patch.rule):
-        say(text, indent=indent)
+        say(text, indent=indent, verbatim=True)
         for item in items:
-            say(f"- {item}", indent=indent + 2)
+            say(f"- {item}", indent=indent + 2, verbatim=True)
 
 
 def assessment(assessed: "Assessment", indent: int = 0) -> None:
@@ -110,11 +110,11 @@ def episode(trajectory: Trajectory) -> None:
         say(("context  ", "dim"), brief(trajectory.context, 200), indent=2)
     for kind, what in trajectory.events:
         if kind == "call":
-            say((f"step {what.index:<4}", "bold"), brief(call_text(what.tool, what.args), 200), indent=2)
+            say((f"step {what.index:<4}", "bold"), brief(call_text(what.tool, what.args), 200), indent=2, verbatim=True)
             if what.result is not MISSING:
-                say((f"-> {brief(what.result)}", "red" if what.error else "dim"), indent=11)
+                say((f"-> {brief(what.result)}", "red" if what.error else "dim"), indent=11, verbatim=True)
         elif kind != "result":
-            say((f"{kind:9}", "dim"), brief(what, 200), indent=2)
+            say((f"{kind:9}", "dim"), brief(what, 200), indent=2, verbatim=True)
 
 
 def verdict(data: dict[str, Any] | None) -> Piece:
