@@ -79,6 +79,40 @@ def test_a_note_that_was_not_understood_is_not_taken_for_a_wish_to_look_things_u
     assert "no condition on its answer" in lessons.verdicts[0].reason
 
 
+def test_two_facts_that_no_call_shows_apart_are_not_compared_unasked():
+    history = [run(f"c{n}", inspect(n, deposit_paid=500), hire(n)) for n in range(10, 30)]
+    shown = instead(failed("w", hire(99)), 0, note="Not if the deposit is more than the deposit paid.")
+    lessons = taught(shown, history=history)
+    assert not lessons.proposals
+    assert "had not looked up" in lessons.verdicts[0].reason
+
+
+def test_a_rule_that_an_empty_answer_leaves_unknown_is_passed_over():
+    def repairs(n, *costs):
+        return "list_repairs", {"bike_id": f"B{n}00"}, {"repairs": [{"cost": each} for each in costs]}
+
+    history = [run(f"c{n}", repairs(n, *[40 + n] * (n % 3)), hire(n)) for n in range(10, 30)]
+    note = "Not if the first repair cost less than 30."
+    lessons = taught(instead(failed("w", hire(99)), 0, repairs(99)[:2], note=note), history=history)
+    assert [last_call(lessons, repairs(7, *costs), hire(7)).kind for costs in ([], [3], [50])] == [
+        "allow",
+        "block",
+        "allow",
+    ]
+
+
+def test_a_limit_that_no_value_comes_near_is_not_taken_as_borne_out():
+    lessons = taught(instead(failed("w", hire(99)), 0, note="No bike with gears over 900."), history=CAREFUL)
+    assert not lessons.proposals
+    assert len(lessons.verdicts[0].readings) == 2
+
+
+def test_a_number_alone_is_not_turned_round_to_fit_another_field():
+    history = [run(f"c{n}", inspect(n), hire(n)) for n in range(10, 30)]
+    wrong = failed("w", inspect(99, deposit=5), hire(99))
+    assert not taught(instead(wrong, 1, note="Never when it blows over 20."), history=history).proposals
+
+
 def test_a_fact_in_sight_that_fits_the_note_goes_before_one_that_was_not_looked_up():
     def rider(n):
         return "get_rider", {"bike_id": f"B{n}00"}, {"bike_id": f"B{n}00", "rider_gears": 1}

@@ -42,6 +42,8 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
 
 def _is_in_the_words(reading: Interpretation, reader: Reader) -> bool:
     """A reading that adds more than the note names is there only for want of a better one, and is not shown."""
+    if reader.rests_on_unseen(reading) and not reader.is_untested(reading) and reading.score < 0:
+        return False
     return not reader.has_words or reading.account.score > sum(part.cost for part in reading.said)
 
 

@@ -58,6 +58,17 @@ def left_out(clauses: Sequence[c.Expr], reader: Reader) -> list[c.Past]:
     return [past for past in behind(clauses, reader) if reader.wanted & ~reader.table.split(past)[0]]
 
 
+def is_answered(clauses: Sequence[c.Expr], reader: Reader) -> bool:
+    """Whether the look-ups settle the clauses at each good call that made them, which the rule would else refuse."""
+    true, false = reader.table.split(all_of(clauses))
+    unknown = reader.good & ~(true | false) & _recorded(reader)
+    return not (unknown and unknown & reader.table.split(all_of(behind(clauses, reader)))[0])
+
+
+def _recorded(reader: Reader) -> int:
+    return reader.table.where(lambda moment: moment.episode is not None)
+
+
 def to_ask_for(clauses: Sequence[c.Expr], case: Case, reader: Reader, evidence: Evidence) -> c.Past | None:
     """The one look-up that would have shown the wrong call to be wrong, unless good runs find that out otherwise."""
     match [past for past in left_out(clauses, reader) if case.missing in (None, past.tool)]:
@@ -77,7 +88,7 @@ def skipped(rule: Candidate, case: Case, reader: Reader, evidence: Evidence) -> 
     """
     table = reader.table
     true, false = table.split(all_of(rule.clauses))
-    recorded = table.where(lambda moment: moment.episode is not None)
+    recorded = _recorded(reader)
     occasion = tuple(clause for clause in rule.clauses if not reads_history([clause]))
     unknown = recorded & ~(true | false) & table.split(all_of(occasion))[0]
     for past in behind(rule.clauses, reader) if unknown else ():

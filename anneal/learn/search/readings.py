@@ -32,6 +32,7 @@ SAMPLE = 24  # other calls in which terms are looked for
 POOL = 50  # predicates that are evaluated on the history, of those that fit the words best
 FEW = 3
 YEARS = 1000  # days
+NEAR = 3  # times a limit
 BEAM = 8
 LONGEST = 4  # clauses
 MANY_TASKS = 20  # with this many good tasks, an exception that none of them needs is probably no exception
@@ -110,6 +111,9 @@ class Reader:
         operands = [part for term in predicate.terms if isinstance(term.expr, c.Arith) for part in term.parts]
         if not all(self.mentions.of_term(part).gains for part in operands):
             return False
+        is_turned = predicate.figure and predicate.figure.bound and not _passes_its_limit(predicate)
+        if is_turned and not self.mentions.of_term(predicate.terms[0]).gains:
+            return False
         if predicate.figure and (term := predicate.terms[0]).cue == "count" and term.origin != "args":
             return bool(self.mentions.of_term(term).naming or term.label)
         return not all(map(self.note.is_dismissed, account.naming))
@@ -152,15 +156,20 @@ class Reader:
         has_its_value = not part.account.has_unnamed_value or bool(self.good & part.false)
         return is_named and has_its_value and part.score > 0 and is_plain(predicate)
 
-    def _passes_a_named_limit(self, predicate: Predicate) -> bool:
-        bound = "upper_bound" if predicate.op.startswith(">") else "lower_bound"
-        is_beyond = predicate.figure is not None and predicate.figure.bound == bound
-        return is_beyond and is_plain(predicate) and bool(self.mentions.of_term(predicate.terms[0]).naming)
-
     def is_untested(self, reading: Interpretation) -> bool:
-        """Whether neither the wrong call nor the good ones show which way one of its tests runs."""
-        unseen = filter(self.is_unseen, reading.said)
-        return any(self.tasks_in(self.good & (part.true | part.false)) < FEW for part in unseen)
+        """Whether neither the wrong call nor the others bear out one of its tests."""
+        return any(
+            self.tasks_in(self.good & (part.true | part.false)) < FEW or (not part.true and self._is_far_fetched(part))
+            for part in filter(self.is_unseen, reading.said)
+        )
+
+    def _is_far_fetched(self, part: Part) -> bool:
+        """Whether it compares two facts, which may be unrelated, or has a limit that no value comes near."""
+        match part.predicate:
+            case Predicate(c.Compare(op, term, c.Const(limit)), Form.THRESHOLD) as predicate:
+                looser = c.Compare(op, term, c.Const(limit / NEAR if op.startswith(">") else limit * NEAR))
+                return not self.table.split(replace(predicate, body=looser).expr)[0]
+        return part.predicate is not None and len(part.predicate.terms) > 1
 
     def _is_vacuous(self, part: Part) -> bool:
         """Whether it says nothing, being true of every call. One on a value or a limit that the note names does."""
@@ -172,7 +181,7 @@ class Reader:
             return not usual & self.good  # "other than the usual" needs a value that is usual
         if part.false or not predicate or (predicate.values and not part.account.has_unnamed_value):
             return False
-        if self._passes_a_named_limit(predicate):
+        if _passes_its_limit(predicate) and is_plain(predicate) and self.mentions.of_term(predicate.terms[0]).naming:
             return False
         return part.true.bit_count() > (FEW if len(predicate.terms) == 2 else 4 * FEW)
 
@@ -182,7 +191,8 @@ class Reader:
         if not (term.unit == "day" and term.parts and isinstance(body, c.Compare) and isinstance(body.right, c.Const)):
             return False
         limit = body.right.value if is_number(body.right.value) else 0
-        return all(is_number(days) and not 0 <= days < max(YEARS, 100 * limit) for days in self.mentions.values(term))
+        spans = self.mentions.values(term)
+        return bool(spans) and all(is_number(days) and not 0 <= days < max(YEARS, 100 * limit) for days in spans)
 
     def _of_one_member(self, parts: Sequence[Part]) -> Iterator[Part]:
         """Two tests that one and the same member of a list meets."""
@@ -233,11 +243,14 @@ class Reader:
         """Each of several clauses must earn its place by words of its own, and not only by fitting the history."""
         if tests_what_is_set(part, reading) or not all(go_together(part, other) for other in reading.parts):
             return False
-        if reading.shown and self.is_unseen(part):
-            return False  # a patch would then not do at the wrong call what the correction shows
+        parts = (*reading.parts, part)
+        if len(parts) > 1 and (unseen := list(filter(self.is_unseen, parts))):
+            # A clause that is never true spares the good calls whatever stands beside it, and so does a contradiction.
+            is_left_out = any(each.predicate and each.predicate.form == Form.NOT_CALLED for each in parts)
+            if reading.shown or is_left_out or not all(each.true for each in unseen):
+                return False
         if not (self.has_words and reading.parts):
             return True
-        parts = (*reading.parts, part)
         whole = sum((each.account for each in parts), Account()).score
         rests = [
             (each, sum((other.account for other in parts if other is not each), Account()))
@@ -341,3 +354,9 @@ class Reader:
             elif not self._is_exception(part):
                 loss += max(part.score, 0) * sureness + W.conjunction
         return loss
+
+
+def _passes_its_limit(predicate: Predicate) -> bool:
+    """Whether it is true on the far side of a number that the note gives as a limit."""
+    bound = "upper_bound" if predicate.op.startswith(">") else "lower_bound"
+    return predicate.figure is not None and predicate.figure.bound == bound

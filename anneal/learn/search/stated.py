@@ -30,7 +30,7 @@ MOST_SENTENCES = 6  # of the policy, that are tried where a note alone does not 
 SURE_OF_LOOK_UPS = 30  # good calls that must all have made a look-up of a look-up before it is insisted on
 REMARK = 2  # words, of a note too short to state a rule
 TIE = "unrelated conditions fit equally well, and there is no note to choose among them"
-UNTESTED = "the run had not looked up the fact in the note, and too few good calls show which way to test it"
+UNTESTED = "the run had not looked up the fact in the note, and too few other calls show how to test it"
 
 
 @dataclass
@@ -121,7 +121,7 @@ def _read(
         if not readings or reader.wanted & given.false:
             return Outcome(reader, doubt="its condition is not true of the wrong call")
         return Outcome(reader, _candidate(readings[0], [], case, reader, evidence), readings=readings[:1])
-    readings = _in_sight_first(reader.readings(starts), reader)
+    readings = _in_sight_first(_readings(starts, reader), reader)
     readings = readings and (_of_the_answer(readings[0], reader) or readings)
     if case.is_open and ("forbid" not in reader.note.cues or any(map(_names_an_argument_value, reader.pool))):
         readings = [each for each in readings if any(map(_tests_an_argument, each.said))]  # others may be right
@@ -134,6 +134,14 @@ def _read(
         return Outcome(reader, doubt=doubt, readings=offered[:MOST_READINGS])
     best = widened(reader, distinct[0])
     return Outcome(reader, _candidate(best, distinct[1:], case, reader, evidence), readings=[best])
+
+
+def _readings(starts: Sequence[Interpretation], reader: Reader) -> list[Interpretation]:
+    return [
+        each
+        for rank, each in enumerate(reader.readings(starts))
+        if not reader.rests_on_unseen(each) or (rank < POOL and look_ups.is_answered(clauses_of(each), reader))
+    ]
 
 
 def _in_sight_first(readings: list[Interpretation], reader: Reader) -> list[Interpretation]:
@@ -152,12 +160,18 @@ def _of_the_answer(best: Interpretation, reader: Reader) -> list[Interpretation]
         return []
     return [
         replace(each, score=each.score + W.unseen)  # that it was not looked up is the mistake
-        for each in reader.readings([Interpretation((), ())])[:POOL]
+        for each in _readings([Interpretation((), ())], reader)[:POOL]
         if each.score + W.unseen >= W.enough
-        and any(word.text not in asking[0].account.gains for word in each.account.naming)
+        and any(
+            each.account.gains.get(word, 0) > W.name * W.synonym for word in _named(each) - {*asking[0].account.gains}
+        )
         and reader.rests_on_unseen(each)
         and not tools.isdisjoint(past.tool for past in look_ups.left_out(clauses_of(each), reader))
     ]
+
+
+def _named(reading: Interpretation) -> set[str]:
+    return {word.text for word in reading.account.naming}
 
 
 def _both_ways(reading: Interpretation, reader: Reader) -> list[Interpretation]:

@@ -44,7 +44,9 @@ def _kinship(name: str, term: Term) -> float:
 
 def _formulas(own: c.Expr, grammar: Grammar) -> Iterator[Term]:
     """Sums, products and differences, the smaller of two numbers, and a stated multiple of one."""
-    operands = [term for term in grammar.numbers() if not term.loop and term.expr != own][:MOST_OPERANDS]
+    operands = [term for term in grammar.numbers() if not term.loop and term.expr != own and term.cue != "again"][
+        :MOST_OPERANDS
+    ]
     yield from operands
     for one, other in combinations(operands, 2):
         for term in numbers.combinations_of([one, other]):
