@@ -39,12 +39,15 @@ def reason(rule: Rule, facts: Facts, condition: c.Expr | None = None) -> str:
     return text.replace(WHY, f"{_finding(found, unknown)} {_next_step(rule, found, unknown)}")
 
 
-def reason_patterns(guard: Rule) -> list[str]:
-    """Regular expressions for the reasons that a guard can give, other than a fixed text."""
-    whys = [rf"(?:{_UNKNOWN}|{_FORBIDDEN})[:.].* (?:{'|'.join(map(re.escape, NextStep))})"]
-    firsts = [rf"Call {re.escape(guard.target)}(?: with \{{.*\}})? first\."] if guard.target else []
-    parts = [re.escape(part) for part in (guard.text or WHY).split(WHY)]
-    return firsts + [why.join(parts) for why in whys + firsts if len(parts) > 1]
+def reason_ends(guard: Rule) -> list[tuple[tuple[str, ...], tuple[str, ...]]]:
+    """For each kind of reason that a guard words anew for each call: how it may open, and how it may close."""
+    why = tuple(lead + mark for lead in (_UNKNOWN, _FORBIDDEN) for mark in ":."), tuple(NextStep)
+    firsts = [((f"Call {guard.target} first", f"Call {guard.target} with {{"), (" first.",))] if guard.target else []
+    before, *after = (guard.text or WHY).split(WHY)
+    return firsts + [
+        (tuple(before + opening for opening in openings), tuple(closing + after[-1] for closing in closings))
+        for openings, closings in ([why, *firsts] if after else [])
+    ]
 
 
 def gives_next_step(text: str) -> bool:

@@ -11,11 +11,12 @@ from anneal.model.trajectory import ERROR_PATTERN, Attempt, trajectory_of
 from anneal.runtime.feedback import Rewritten, Stopped, recognised
 from anneal.runtime.history import Flying
 from anneal.runtime.recording.run_log import RunLog
-from anneal.runtime.rulebook import LONGEST_PREFIX, Rulebook
+from anneal.runtime.rulebook import Rulebook
 from anneal.runtime.snapshot import as_json, snapshot
 
 Entry = tuple[Any, ...]
 ROLES = ("system", "developer", "user", "assistant", "tool", "host")
+LONGEST_PREFIX = 40  # of what a host may write before a patch's reason, such as "Blocked: "
 _HINT = "give OpenAI chat messages, each with a role"
 
 
@@ -103,7 +104,8 @@ def _outcome(call: Attempt, book: Rulebook, pattern: str) -> Iterator[Entry]:
 
 def _is_reason(text: str, book: Rulebook) -> bool:
     is_fixed = any(text.endswith(reason) and len(text) <= len(reason) + LONGEST_PREFIX for reason in book.reasons)
-    return is_fixed or any(pattern.fullmatch(text) for pattern in book.varying_reasons)
+    openings = (each for closings, some in book.varying_reasons.items() if text.endswith(closings) for each in some)
+    return is_fixed or any(opening in text[: LONGEST_PREFIX + len(opening)] for opening in openings)
 
 
 def _could_rewrite(book: Rulebook, asked: str, made: str) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +17,7 @@ from anneal.model.decision import Decision, Matches
 from anneal.model.edits import EditedGraph, edited
 from anneal.model.effects import REFUSALS, STOPS, DecisionKind, EffectKind
 from anneal.model.machine import Machine
-from anneal.model.reasons import reason_patterns
+from anneal.model.reasons import reason_ends
 from anneal.model.rule import WHY, Rule
 from anneal.runtime.embeddings import similarity
 from anneal.runtime.history import Keys
@@ -26,7 +25,6 @@ from anneal.runtime.matcher import Hits, Matcher
 from anneal.runtime.observers import observers_for
 from anneal.runtime.perception import Perceive, Perception
 
-LONGEST_PREFIX = 40  # of what a host may write before a patch's reason, such as "Blocked: "
 _NO_STOP = (-1, "", DecisionKind.ALLOW, "")
 
 
@@ -71,10 +69,12 @@ class Rulebook:
         return frozenset(rule.text for rule in self.rules if rule.effect in STOPS and " " in rule.text)
 
     @cached_property
-    def varying_reasons(self) -> list[re.Pattern[str]]:
-        """Likewise for the reasons that differ from call to call. Each allows for a host's prefix."""
-        patterns = {each for rule in self.rules if rule.effect in STOPS for each in reason_patterns(rule)}
-        return [re.compile(rf".{{0,{LONGEST_PREFIX}}}?{pattern}", re.DOTALL) for pattern in patterns]
+    def varying_reasons(self) -> dict[tuple[str, ...], set[str]]:
+        """Likewise for the reasons that differ from call to call: their openings, by how they close."""
+        found: dict[tuple[str, ...], set[str]] = {}
+        for openings, closings in (ends for rule in self.rules if rule.effect in STOPS for ends in reason_ends(rule)):
+            found.setdefault(closings, set()).update(openings)
+        return found
 
     @cached_property
     def reads_history(self) -> bool:

@@ -68,6 +68,17 @@ def test_a_reason_that_is_made_for_the_call_is_no_result_either(do, prefix):
     assert run.before_tool("login", {"user": "eve"}).approval == refused.approval
 
 
+@pytest.mark.parametrize(
+    "told",
+    ["This is not allowed. A person will decide. " * 5000 + "Sent.", "Sent. " * 9 + "Call greet first.", "Call greet."],
+    ids=["long", "late", "unfinished"],
+)
+def test_a_result_that_only_holds_the_words_of_such_a_reason_counts(told):
+    guards = [{"block": "{why} {why} {why}"}, {"require": {"tool": "greet"}}]
+    agent = Interceptor.from_patches([patch(f"p{at}", "login", "True", **do) for at, do in enumerate(guards)])
+    assert agent.start("r", messages=[asked("login"), answered(told)])._history.ask("called", "login", {}) is True
+
+
 @pytest.mark.parametrize("ending", [["rollback", "swap"], ["retire", "swap"], ["pause"]])
 def test_a_rewritten_call_counts_as_it_was_made_once_its_patch_is_gone(anneal, ending):
     once = patch("once", "gift", 'count("gift") >= 1', block="One gift.") | {"essential": True}
