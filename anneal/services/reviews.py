@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from anneal.errors import RefusedError
 from anneal.model.findings import FindingsError
+from anneal.model.project_paths import commands_run
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version, lasting
 from anneal.services.assessments import Assessment, assess, errors, evaluation_objections, store_assessments, weigh
 from anneal.services.grounds import GroundsReader
@@ -85,17 +86,37 @@ def _expect_sound(assessments: Sequence[Assessment], waive: str | None) -> None:
 
 
 def approve_passing(db: Transactions) -> Review:
-    """Approve, oldest first, each pending patch that has no error finding and meets the gate."""
+    """Approve, oldest first, each pending patch that has no error finding and meets the gate.
+
+    One that a person has to read is left, with the reason among its objections.
+    """
+    to_read: dict[str, list[str]] = {}
 
     def work(tx: WorkspaceTransaction) -> Review:
-        pending = patches.having(tx, [PatchStatus.PENDING])
-        review = _passing(tx, [version for version in pending if may_approve(tx, version)])
-        own = assess(tx, [version for version in pending if not may_approve(tx, version)])
-        return Review(review.approved, [*review.left, *own])
+        pending, standing = patches.having(tx, [PatchStatus.PENDING]), patches.having(tx, APPROVED)
+        to_read.update({version.key: _why_to_read(version, standing) for version in pending})
+        held = {version.key for version in pending if to_read[version.key] or not may_approve(tx, version)}
+        review = _passing(tx, [version for version in pending if version.key not in held])
+        return Review(review.approved, [*review.left, *assess(tx, [v for v in pending if v.key in held])])
 
     review = from_snapshot(db, work, _commit, rests_on=_grounds)
     store_assessments(db, [(each.version, each.stored()) for each in (*review.approved, *review.left)])
-    return review
+    # These reasons are not stored: they say nothing of the evidence, and naming the patch overrules nothing.
+    return review._replace(left=[_objecting(each, to_read[each.version.key]) for each in review.left])
+
+
+def _why_to_read(version: Version, standing: Sequence[Version]) -> list[str]:
+    """A rule file comes with a repository, so its words may be a stranger's."""
+    file, supersedes = version.provenance.file, version.patch.supersedes
+    others = [old.id for old in standing if old.id in supersedes and old.provenance.file != file] if file else []
+    harms = [f"it lets ANNEAL run `{command}` in the project" for command in commands_run(version.patch.rule)]
+    harms += [f"it comes from {file} and takes out {id}, which does not" for id in dict.fromkeys(others)]
+    return [f"{harm}, so read it and approve it by name: anneal approve {version.key}" for harm in harms]
+
+
+def _objecting(assessment: Assessment, objections: Sequence[str]) -> Assessment:
+    card = assessment.scorecard
+    return replace(assessment, scorecard=replace(card, objections=[*card.objections, *objections]))
 
 
 def _passing(tx: WorkspaceTransaction, versions: Sequence[Version]) -> Review:

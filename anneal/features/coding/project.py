@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from anneal.conditions import tree as c
 from anneal.errors import AnnealError
 from anneal.features.coding.checking import changes, coming
 from anneal.features.coding.checking.usage import reads
@@ -18,12 +17,12 @@ from anneal.features.coding.functions import proved
 from anneal.features.coding.git_queries import EXCLUDED, GitFailedError, GitQueries
 from anneal.features.coding.paths import CallPlace
 from anneal.features.coding.syntax import bases_in, constructs
+from anneal.model.project_paths import paths_read
 from anneal.model.rule import Rule
 
 COMMAND_SECONDS = 300
 MAX_SOURCE = 2**20  # bytes; a larger file is generated, or data
 _FACTS = ("files", "created", "changed", "differing", "added", "syntax", "ran", *changes.FACTS, *coming.FACTS)
-_PROJECT = c.at(c.Fact("context"), "project")
 _HUNK = re.compile(r"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
@@ -256,14 +255,3 @@ def _is_out_of_reach(file: Path) -> bool:
             return file.stat().st_size > MAX_SOURCE and b"\0" not in content.read(8000)
     except OSError:
         return True
-
-
-def paths_read(rules: Iterable[Rule]) -> set[tuple[str, ...]]:
-    paths = set()
-    for rule in rules:
-        for part in c.walk(rule.when):
-            if isinstance(part, c.Get):
-                root, keys = c.path_of(part)
-                if len(keys) > 1 and c.Get(root, keys[0]) == _PROJECT:
-                    paths.add(tuple(str(key.value) if isinstance(key, c.Const) else "" for key in keys[1:]))
-    return paths

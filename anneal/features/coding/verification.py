@@ -15,10 +15,11 @@ from anneal.conditions.values import UNKNOWN
 from anneal.errors import InputError
 from anneal.features.coding.checking.places import places_at_fault
 from anneal.features.coding.git_queries import commit_of
-from anneal.features.coding.project import MAX_SOURCE, Project, paths_read
+from anneal.features.coding.project import MAX_SOURCE, Project
 from anneal.features.coding.released import started_runs
 from anneal.model.decision import Decision
 from anneal.model.effects import STOPS, EffectKind
+from anneal.model.project_paths import paths_read
 from anneal.model.reasons import reason
 from anneal.model.rule import Rule
 from anneal.runtime.bundles.feeds import FileFeed

@@ -114,6 +114,18 @@ def test_a_command_that_anneal_would_run_needs_a_decision_of_its_own(repo, monke
     assert (left, column(tell(repo, None), "status")) == ([], ["active"] * 3)
 
 
+def test_bulk_approval_leaves_a_command_and_the_reversal_of_a_told_rule_to_be_read(repo):
+    repo.tell("never run `make deploy`")
+    tell(repo, "- Make sure `make check` passes.\n- Always run `make deploy` before you finish.\n- Never run `curl`.\n")
+    review = repo.anneal.json("approve", "--all-passing")
+    [command], [reversal] = (each["objections"] for each in review["pending"])
+    assert len(review["approved"]) == 1
+    assert "lets ANNEAL run `make check`" in command and "comes from CLAUDE.md and takes out" in reversal
+    assert "approve it by name" in " ".join(repo.anneal("approve", "--all-passing").stdout.split())
+    named = repo.anneal.json("approve", *(each["id"] for each in review["pending"]))["approved"]
+    assert [(each["status"], each["objections"]) for each in named] == [("approved", [])] * 2
+
+
 def test_opposed_rules_are_reported_and_left_to_the_user(repo):
     repo.tell("never use sudo")
     told = tell(repo, "- Use uv instead of pip\n- Use pip instead of uv\n- You may use `sudo`", "--yes")
