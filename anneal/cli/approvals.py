@@ -25,7 +25,7 @@ def approvals(
     action: Annotated[str, Argument(metavar="[list|show|approve|deny]", show_default=False)] = "list",
     id: Annotated[str | None, Argument(help="The call's id, which starts with ap-.")] = None,
     reason: Annotated[str | None, Option(help="Of a denial, what the model is told.")] = None,
-    all: Annotated[bool, Option("--all", help="List the answered and the expired too.")] = False,
+    all: Annotated[bool, Option("--all", help="List those that no longer wait too.")] = False,
     limit: Annotated[int, Option(min=1, max=10**9, help="How many to list.")] = 100,
 ) -> None:
     """List the calls that wait for a person, and approve or deny one."""

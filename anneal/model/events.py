@@ -91,6 +91,15 @@ class AnswerEvent(Recorded):
     used: bool = False
 
 
+class FreedEvent(Recorded):
+    """An escalated call has gone ahead with no need of an answer, as no patch escalates it any more."""
+
+    type: Literal["freed"]
+    id: Id
+    time: Time
+    approval: ApprovalId
+
+
 class StatusEvent(Recorded):
     type: Literal["status"]
     name: Name
@@ -101,12 +110,13 @@ class StatusEvent(Recorded):
     format: Count = Field(default=1, description="The newest bundle format that it reads.")
 
 
-Event = RunEvent | OutcomeEvent | EscalationEvent | AnswerEvent | StatusEvent
+Event = RunEvent | OutcomeEvent | EscalationEvent | AnswerEvent | FreedEvent | StatusEvent
 _TYPES: dict[str, type[Event]] = {
     "run": RunEvent,
     "outcome": OutcomeEvent,
     "escalation": EscalationEvent,
     "answer": AnswerEvent,
+    "freed": FreedEvent,
     "status": StatusEvent,
 }
 

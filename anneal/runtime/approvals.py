@@ -78,10 +78,6 @@ def _digest(value: Any, length: int) -> str:
     return sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()[:length]
 
 
-def _declined(decision: Decision, denial: Answer) -> Decision:
-    return replace(decision, kind=DecisionKind.BLOCK, reason=denial.reason or "A person has declined this call.")
-
-
 class Approvals:
     """The approvals of one run. All that it knows is in the run's log, and so outlasts `save`."""
 
@@ -98,23 +94,29 @@ class Approvals:
             if not (answer := self.answer(id := self._id_for(decision, rewritten))):
                 return replace(decision, approval=id, patches=escalation.patches)
             if not answer.approved:
-                return replace(_declined(decision, answer), patches=escalation.patches)
+                return replace(self._declined(decision, id, answer), patches=escalation.patches)
             granted[decision.by[0]] = id, answer
             decision = without(granted)
         if decision.kind not in STOPS and (taken := self._use(list(granted.values()), call_id)):
             return replace(escalation, approval=taken)
         return replace(decision, patches=list(dict.fromkeys([*escalation.patches, *decision.patches])))
 
-    def unless_denied(self, decision: Decision, tool: str, args: Any, asked: Sequence[AskedCall]) -> Decision:
-        """A denial holds though no patch escalates the call any more, as after a rollback or a change of context."""
-        if decision.kind in STOPS:
-            return decision
+    def asks_of(self, decision: Decision, tool: str, args: Any, asked: Sequence[AskedCall]) -> list[str]:
+        """The ids under which this call, as sent or as rewritten, has been put to a person."""
         forms = [(tool, args), (decision.tool or tool, decision.args)]
-        for each in asked:
-            is_same = any(self._is_call(*form, each.tool, each.args) for form in forms)
-            if is_same and (answer := self.answer(each.approval)) and not answer.approved:
-                return replace(_declined(decision, answer), by=[])
-        return decision
+        return [each.approval for each in asked if any(self._is_call(*form, each.tool, each.args) for form in forms)]
+
+    def denial(self, decision: Decision, approvals: Sequence[str]) -> Decision | None:
+        for approval in approvals:
+            if (answer := self.answer(approval)) and not answer.approved:
+                return replace(self._declined(decision, approval, answer), by=[])
+        return None
+
+    def _declined(self, decision: Decision, approval: str, denial: Answer) -> Decision:
+        """The run keeps the denial, so that it holds while the inbox cannot be reached."""
+        if not self._own(approval):
+            self._run_log.entries.append(("answer", approval, *denial))
+        return replace(decision, kind=DecisionKind.BLOCK, reason=denial.reason or "A person has declined this call.")
 
     def _as_rewritten(self, escalation: Decision, without: Callable[[Collection[str]], Decision]) -> Decision:
         """The call that would run once it is approved, and so would be on record in place of the escalated one."""
@@ -205,5 +207,5 @@ class Approvals:
         try:
             return self._shared.inbox and getattr(self._shared.inbox, method)(approval)
         except Exception as error:
-            log.warning("the call %s goes on waiting, as its answer cannot be fetched: %s", approval, error)
+            log.warning("the call %s counts as unanswered, as its answer cannot be fetched: %s", approval, error)
             return None

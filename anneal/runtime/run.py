@@ -14,10 +14,10 @@ from anneal.conditions.facts import Facts, Step, updated
 from anneal.conditions.values import MISSING, UNKNOWN, read_args, read_result
 from anneal.errors import InputError
 from anneal.model.decision import Decision, Matches, decide
-from anneal.model.effects import DecisionKind
+from anneal.model.effects import STOPS, DecisionKind
 from anneal.model.reasons import failed_test
 from anneal.model.trajectory import ERROR_PATTERN
-from anneal.runtime.approvals import Approvals, AskedCall
+from anneal.runtime.approvals import APPROVAL_ID, Approvals, AskedCall
 from anneal.runtime.history import IndexedHistory
 from anneal.runtime.matcher import Hits
 from anneal.runtime.observers import Deviation, HintWriter
@@ -235,12 +235,23 @@ class Run:
 
     def _was_asked(self, request: Mapping[str, Any]) -> None:
         """Take in the request of a call that an earlier run of this id paused, so that the answer is looked for."""
-        with self._lock:
-            self._note_asked(AskedCall(request["approval"], request["tool"], request["args"]))
+        if re.fullmatch(APPROVAL_ID, id := str(request.get("approval"))):  # a host's own request may have these keys
+            with self._lock:
+                self._note_asked(AskedCall(id, snapshot(request.get("tool")), snapshot(request.get("args"))))
 
     def _note_asked(self, asked: AskedCall) -> None:
         if asked not in self._asked:
             self._append(("asked", *asked))
+
+    def _unless_denied(self, decision: Decision, tool: str, args: Any) -> Decision:
+        """For a call that no patch stops, as after a rollback. A denial still holds, and a wait for an answer ends."""
+        asks = self._approvals.asks_of(decision, tool, args, self._asked)
+        if denial := self._approvals.denial(decision, asks):
+            return denial
+        for approval in dict.fromkeys(asks):
+            self._append(("freed", approval))
+            self._shared.freed(self._run_log, approval)
+        return decision
 
     def _observer_hints(self, model: str | None, view: str | None) -> list[str]:
         """From the observers that the run started with, unless they have been withdrawn since."""
@@ -284,6 +295,8 @@ class Run:
             case ("asked", approval, tool, args) | ("wait", _, tool, args, str(approval), *_):
                 if (asked := AskedCall(approval, tool, args)) not in self._asked:
                     self._asked += (asked,)
+            case "freed", approval:
+                self._asked = tuple(each for each in self._asked if each.approval != approval)
         return False
 
     def _facts_at(self, tool: str, args: Args) -> Facts:
@@ -346,8 +359,8 @@ class Run:
             else:
                 if self._route.edits and moment in ("tool", "finish"):
                     decision = self._route.overrule(decision, replace(facts))
-                if self._asked and tool is not None:
-                    decision = self._approvals.unless_denied(decision, tool, args, self._asked)
+                if self._asked and tool is not None and decision.kind not in STOPS:
+                    decision = self._unless_denied(decision, tool, args)
         except Exception as error:
             run_log.errors += 1
             log.exception("could not judge a step of the run %s, so on_error=%s decides", self.id, shared.on_error)

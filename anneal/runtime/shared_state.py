@@ -47,6 +47,10 @@ class SharedState:
         """Tell the workspace of the host's own answer, or that an approval has let its call through."""
         self._tell("answer", run_log, {"approval": approval, **answer._asdict(), "used": is_used})
 
+    def freed(self, run_log: RunLog, approval: str) -> None:
+        """Tell the workspace that the call has gone ahead with no need of an answer."""
+        self._tell("freed", run_log, {"approval": approval})
+
     def _tell(self, type: str, run_log: RunLog, about: dict[str, Any]) -> None:
         if self.spool:
             uid = f"{run_log.uid}-{run_log.length}" + (f"-{about['approval']}" if type == "answer" else "")

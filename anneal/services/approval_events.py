@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from anneal.errors import InputError
-from anneal.model.events import AnswerEvent, EscalationEvent
+from anneal.model.events import AnswerEvent, EscalationEvent, FreedEvent
 from anneal.model.versions import RELEASED
 from anneal.services import answer_files, run_secrets
 from anneal.services.approval_log import note_answer, note_use
@@ -14,8 +14,10 @@ from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import approvals, fleet, patches
 from anneal.store.approvals import EscalatedCall
 
+CallEvent = EscalationEvent | AnswerEvent | FreedEvent
 
-def store(tx: WorkspaceTransaction, events: Iterable[EscalationEvent | AnswerEvent], *, is_spooled: bool) -> None:
+
+def store(tx: WorkspaceTransaction, events: Iterable[CallEvent], *, is_spooled: bool) -> None:
     """Events that were spooled in the workspace's folder come from agents that look for their answers there."""
     if not (ordered := sorted(events, key=lambda event: event.time or 0)):
         return
@@ -23,13 +25,15 @@ def store(tx: WorkspaceTransaction, events: Iterable[EscalationEvent | AnswerEve
     for event in (_without_secrets(tx, each) for each in ordered):
         if isinstance(event, AnswerEvent):
             _store_answer(tx, event)
+        elif isinstance(event, FreedEvent):
+            _store_freeing(tx, event)
         elif not (event.approval and event.tool and event.time is not None):
             _alert(tx, event)
         else:
             _store_ask(tx, event, event.approval, event.time, is_spooled)
 
 
-def _without_secrets(tx: WorkspaceTransaction, event: EscalationEvent | AnswerEvent) -> EscalationEvent | AnswerEvent:
+def _without_secrets(tx: WorkspaceTransaction, event: CallEvent) -> CallEvent:
     said = {name: value for name in ("reason", "args") if (value := getattr(event, name, None))}
     return event.model_copy(update=run_secrets.hidden(tx, event.id, said))
 
@@ -88,6 +92,12 @@ def _patch_of(tx: WorkspaceTransaction, event: EscalationEvent) -> str | None:
     return None
 
 
+def _store_freeing(tx: WorkspaceTransaction, event: FreedEvent) -> None:
+    for call in approvals.with_id(tx, event.approval):
+        if call.approved is None and call.used is None and call.last_asked <= event.time:
+            approvals.put(tx, replace(call, used=event.time))
+
+
 def _store_answer(tx: WorkspaceTransaction, event: AnswerEvent) -> None:
     """An answer is known by its expiry, which the report of its use repeats."""
     calls = approvals.with_id(tx, event.approval)
@@ -103,7 +113,7 @@ def _store_hosts_answer(tx: WorkspaceTransaction, event: AnswerEvent, calls: lis
     asked = next((call for call in reversed(calls) if call.asked <= at), calls[0] if calls else blank)
     if asked.open_answer:  # the run goes by its host's, and must not pass a second time on this one
         approvals.put(tx, replace(asked, is_overruled=True))
-    if asked.approved is not None or asked.last_asked > at:
+    if asked.approved is not None or asked.used is not None or asked.last_asked > at:
         about = {name: getattr(asked, name) for name in ("patch", "tool", "args", "reason")}
         asked = replace(blank, **about)
     asked = replace(asked, approved=event.approved, answered=at, expires=event.expires, by_host=True)

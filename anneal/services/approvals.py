@@ -120,6 +120,8 @@ def give_answer(
 def _expect_waiting(call: EscalatedCall, number: int | None) -> None:
     if call.status == "expired":
         raise RefusedError("this call has expired unanswered", hint="it comes back if the agent asks again")
+    if call.status == "freed":
+        raise RefusedError("this call has gone ahead unanswered, as no patch escalated it any more")
     if call.status != "waiting":
         raise RefusedError(f"{call.answered_by} has {'approved' if call.approved else 'denied'} this call already")
     if number not in (None, call.seq):

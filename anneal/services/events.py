@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from anneal.errors import InputError
-from anneal.model.events import AnswerEvent, EscalationEvent, Event, OutcomeEvent, RunEvent, StatusEvent, event_from
+from anneal.model.events import Event, OutcomeEvent, RunEvent, StatusEvent, event_from
 from anneal.model.progress import Progress, quiet
 from anneal.runtime.bundles.paths import spool_path
 from anneal.services import answer_files, approval_events, labels
@@ -60,7 +60,7 @@ def store_events(
     for event in events:
         if isinstance(event, StatusEvent):
             fleet.note_status(tx, event)
-    handovers = [event for event in events if isinstance(event, EscalationEvent | AnswerEvent)]
+    handovers = [event for event in events if isinstance(event, approval_events.CallEvent)]
     approval_events.store(tx, handovers, is_spooled=is_spooled)
     legs.gather_approvals(tx, {*stored, *(event.id for event in handovers)})
     tally.runs += len(stored)

@@ -40,14 +40,15 @@ class EscalatedCall:
     by_host: bool = False
     is_overruled: bool = False
     used: float | None = None
+    """When the call went ahead: on its approval, or with no answer once no patch escalated it."""
     use_key: str | None = None
 
     @property
     def status(self) -> str:
-        """`waiting` or `expired`; `denied`; or `approved`, and then `used` or `lapsed`."""
+        """`waiting`, `expired` or `freed`; `denied`; or `approved`, and then `used` or `lapsed`."""
         is_over = self.is_overruled or self.expires <= time.time()
         if self.approved is None:
-            return "expired" if is_over else "waiting"
+            return "freed" if self.used is not None else "expired" if is_over else "waiting"
         if not self.approved:
             return "denied"
         return "used" if self.used is not None else "lapsed" if is_over else "approved"
@@ -81,7 +82,7 @@ def _select(tx: Transaction, *tests: ColumnElement[bool], page: tuple[int, int] 
 
 
 def _waits() -> ColumnElement[bool]:
-    return and_(approvals.c.approved.is_(None), approvals.c.expires > time.time())
+    return and_(approvals.c.approved.is_(None), approvals.c.used.is_(None), approvals.c.expires > time.time())
 
 
 def with_id(tx: Transaction, id: str) -> list[EscalatedCall]:

@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -72,6 +73,26 @@ def test_a_denial_holds_for_that_call_when_no_patch_escalates_it_any_more():
     (run := agent.start("r", {"night": True})).deny(run.before_tool("pay", CALL).approval, by="bo")
     (run := agent.restore(run.save())).update_context({"night": False})
     assert kinds(run, CALL, CALL | {"amount": 199}, CALL | {"to": "eve"}) == ["block", "block", "allow"]
+
+
+def test_a_denial_from_the_inbox_holds_once_that_is_out_of_reach():
+    agent = Interceptor.from_patches([guard("night", "context.night", escalate="Ask.")])
+    agent._shared.inbox = SimpleNamespace(answer=lambda _: None)
+    (run := agent.start("r", {"night": True})).before_tool("pay", CALL)
+    agent._shared.inbox.answer = lambda _: Answer(False, "bo", None, time.time() + 60)
+    assert kinds(run, CALL) == ["block"]
+    del agent._shared.inbox.answer
+    (run := agent.restore(run.save())).update_context({"night": False})
+    assert kinds(run, CALL) == ["block"]
+
+
+def test_a_hosts_own_request_for_approval_is_not_looked_up_in_the_inbox():
+    agent, looked_up = Interceptor.from_patches([]), []
+    agent._shared.inbox = SimpleNamespace(answer=looked_up.append)
+    for approval in (True, "../needed", ours := "ap-" + "0" * 24):
+        (run := agent.start("r"))._was_asked({"approval": approval, "tool": "pay", "args": CALL})
+        assert kinds(run, CALL, CALL) == ["allow", "allow"]
+    assert looked_up == [ours]
 
 
 @pytest.mark.parametrize("do", [{"set_args": {"amount": 195}}, {"replace": {"tool": "credit", "args": {"sum": 200}}}])

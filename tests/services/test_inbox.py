@@ -105,6 +105,26 @@ def test_calls_and_answers_expire(anneal, monkeypatch):
     assert list(anneal.workspace.glob("inbox/*/*")) == []
 
 
+@on_sqlite_alone
+def test_a_call_that_a_rollback_has_freed_waits_until_it_goes_ahead(anneal, agent, monkeypatch):
+    monkeypatch.setattr(inbox, "ARRIVAL_SECONDS", 0)
+    runs = [agent.start(id) for id in ("made", "kept")]
+    made, kept = (run.before_tool("refund", REFUND).approval for run in runs)
+    agent._shared.spool.flush()
+    anneal("rollback", "large")
+    with Interceptor.load(anneal.workspace) as later:
+        assert later.restore(runs[0].save()).before_tool("refund", REFUND).kind == "allow"
+        assert later.restore(runs[1].save()).before_tool("refund", {"amount": 501}).kind == "allow"
+    assert [row["id"] for row in anneal.json("approvals")] == [kept]
+    assert anneal.json("approvals", "show", made)["status"] == "freed"
+    assert "has gone ahead" in anneal.error("approvals", "deny", made, exit=1)
+
+    anneal.release(LARGE | {"when": "args.amount > 200"})
+    with Interceptor.load(anneal.workspace) as later:
+        assert ask(later, "made").approval == made
+    assert [row["status"] for row in anneal.json("approvals", "--all") if row["id"] == made] == ["waiting", "freed"]
+
+
 def test_events_in_any_order_and_twice_come_to_the_same(bare):
     now = time.time() - 100
     about = {"id": "chat", "run": "uid", "approval": ID}

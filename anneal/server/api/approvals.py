@@ -36,7 +36,7 @@ def escalated_calls(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     skip: Annotated[int, Query(ge=0, le=10**9)] = 0,
 ) -> list[Data]:
-    """The calls that wait for a person, newest first. With `all`, the answered and the expired too."""
+    """The calls that wait for a person, newest first. With `all`, those that no longer wait too."""
     collect(caller.workspace, caller.process)
     with caller.reading() as tx:
         return [item.to_data() for item in approvals.listing(tx, waiting=None if all else True, limit=limit, skip=skip)]
