@@ -13,7 +13,7 @@ from anneal.services.grounds import GroundsReader
 from anneal.services.sifting import Sieve
 from anneal.services.unlocked import Transactions, from_snapshot
 from anneal.services.workspace import WorkspaceTransaction
-from anneal.store import graphs, patches
+from anneal.store import audit, graphs, patches
 
 
 class Review(NamedTuple):
@@ -93,8 +93,8 @@ def approve_passing(db: Transactions) -> Review:
     to_read: dict[str, list[str]] = {}
 
     def work(tx: WorkspaceTransaction) -> Review:
-        pending, standing = patches.having(tx, [PatchStatus.PENDING]), patches.having(tx, APPROVED)
-        to_read.update({version.key: _why_to_read(version, standing) for version in pending})
+        pending = patches.having(tx, [PatchStatus.PENDING])
+        to_read.update({version.key: _why_to_read(tx, version) for version in pending})
         held = {version.key for version in pending if to_read[version.key] or not may_approve(tx, version)}
         review = _passing(tx, [version for version in pending if version.key not in held])
         return Review(review.approved, [*review.left, *assess(tx, [v for v in pending if v.key in held])])
@@ -105,13 +105,12 @@ def approve_passing(db: Transactions) -> Review:
     return review._replace(left=[_objecting(each, to_read[each.version.key]) for each in review.left])
 
 
-def _why_to_read(version: Version, standing: Sequence[Version]) -> list[str]:
-    """A rule file comes with a repository, so its words may be a stranger's."""
-    file, supersedes = version.provenance.file, version.patch.supersedes
-    others = [old.id for old in standing if old.id in supersedes and old.provenance.file != file] if file else []
-    harms = [f"it lets ANNEAL run `{command}` in the project" for command in commands_run(version.patch.rule)]
-    harms += [f"it comes from {file} and takes out {id}, which does not" for id in dict.fromkeys(others)]
-    return [f"{harm}, so read it and approve it by name: anneal approve {version.key}" for harm in harms]
+def _why_to_read(tx: WorkspaceTransaction, version: Version) -> list[str]:
+    """It runs a command, or it was `held` when its rule file was read. Such a file's words may be a stranger's."""
+    reasons = [f"It lets ANNEAL run `{command}` in the project." for command in commands_run(version.patch.rule)]
+    if version.provenance.file and not reasons:
+        reasons = [held for entry in audit.entries(tx, [version.key]) if (held := entry["detail"].get("held"))][-1:]
+    return [f"{reason} Read it, and approve it by name: anneal approve {version.key}" for reason in reasons]
 
 
 def _objecting(assessment: Assessment, objections: Sequence[str]) -> Assessment:

@@ -86,11 +86,13 @@ def propose(
     session: str | None = None,
     file: str | None = None,
     line: int | None = None,
+    held: str | None = None,
 ) -> Version:
+    """`held` is why the rule needs a decision of its own, which keeps it out of `approve --all-passing`."""
     check, patch = compiled
     submitted = submit(tx, [(patch, Provenance(SOURCE, note=check.words, file=file, line=line))])
     [version] = [*submitted.new, *submitted.unchanged]
-    audit.record(tx, _TOLD, version.key, words=check.words, session=session, check=asdict(check), file=file)
+    audit.record(tx, _TOLD, version.key, words=check.words, session=session, check=asdict(check), file=file, held=held)
     return version
 
 

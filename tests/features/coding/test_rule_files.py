@@ -114,16 +114,18 @@ def test_a_command_that_anneal_would_run_needs_a_decision_of_its_own(repo, monke
     assert (left, column(tell(repo, None), "status")) == ([], ["active"] * 3)
 
 
-def test_bulk_approval_leaves_a_command_and_the_reversal_of_a_told_rule_to_be_read(repo):
+def test_bulk_approval_leaves_what_needs_a_decision_of_its_own(repo):
     repo.tell("never run `make deploy`")
-    tell(repo, "- Make sure `make check` passes.\n- Always run `make deploy` before you finish.\n- Never run `curl`.\n")
+    held = ["Make sure `make check` passes", "Always run `make deploy` before you finish"]
+    held += ["Use uv instead of pip", "Use pip instead of uv"]
+    tell(repo, "".join(f"- {rule}\n" for rule in [*held, "Never run `curl`"]))
     review = repo.anneal.json("approve", "--all-passing")
-    [command], [reversal] = (each["objections"] for each in review["pending"])
     assert len(review["approved"]) == 1
-    assert "lets ANNEAL run `make check`" in command and "comes from CLAUDE.md and takes out" in reversal
-    assert "approve it by name" in " ".join(repo.anneal("approve", "--all-passing").stdout.split())
-    named = repo.anneal.json("approve", *(each["id"] for each in review["pending"]))["approved"]
-    assert [(each["status"], each["objections"]) for each in named] == [("approved", [])] * 2
+    reasons = ["lets ANNEAL run `make check`", "told elsewhere", "opposes CLAUDE.md:4", "opposes CLAUDE.md:3"]
+    for reason, left in zip(reasons, review["pending"], strict=True):
+        assert reason in left["objections"][-1]
+    [named] = repo.anneal.json("approve", review["pending"][0]["id"])["approved"]
+    assert (named["status"], named["objections"]) == ("approved", [])
 
 
 def test_opposed_rules_are_reported_and_left_to_the_user(repo):

@@ -114,8 +114,8 @@ def _loaded_by_client(files: Sequence[RuleFile], root: Path) -> set[str]:
 def _store(
     tx: WorkspaceTransaction, files: Sequence[RuleFile], found: Sequence[FoundRule], changes: FileChanges
 ) -> FileChanges:
-    for rule, compiled in changes.proposed.values():
-        rules.propose(tx, compiled, file=rule.file.name, line=rule.statement.line)
+    for id, (rule, compiled) in changes.proposed.items():
+        rules.propose(tx, compiled, file=rule.file.name, line=rule.statement.line, held=changes.held.get(id))
     for standing, name in changes.supported:
         rules.add_support(tx, standing, name)
     for standing in changes.gone:
