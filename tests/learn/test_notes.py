@@ -143,6 +143,11 @@ def test_a_note_that_is_untrue_of_its_call_borrows_no_rule_from_the_policy():
     assert not (lessons.proposals or lessons.verdicts[0].covered_by)
 
 
+def test_one_loose_synonym_does_not_carry_a_rule():
+    history = [visit(n, dog={"coat": ["good", "fine"][n % 2]}) for n in range(10, 45)]
+    assert not noted("That piece is beyond us.", history, dog={"coat": "matted"}).proposals
+
+
 def test_a_guess_that_happens_to_stop_the_call_does_not_answer_its_note():
     guess = Patch.of({"id": "guess", "scope": {"tool": "book_stay"}, "when": "args.nights > 20", "do": {"block": "No"}})
     wrong = visit(1, failed, args={"nights": 30})

@@ -225,7 +225,8 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
         return "the note names no fact of the wrong call" if reader.has_words else "no condition fits"
     best, *rivals = readings
     true, false = reader.rows(best.parts)
-    if reader.has_words and best.score < W.enough and best.words_score < W.enough:
+    # History adds to a reading that the words call for. It does not make up for one that they hardly touch.
+    if reader.has_words and best.words_score < (W.margin if best.score >= W.enough else W.enough):
         return "no condition accounts for the note"
     if (stopped := (true & reader.good).bit_count()) and stopped > MOST_STOPPED * (
         (true | false) & reader.good
