@@ -17,6 +17,7 @@ from anneal.errors import InputError
 from anneal.model.bundle import gc_paused
 from anneal.runtime.files import read_text
 from anneal.services import lessons, questions
+from anneal.services.skipped_look_ups import gaps_of
 from anneal.text import counted
 
 app = new_app()
@@ -51,8 +52,10 @@ def learn(
         return
     if model:
         say(f"{model} wrote {counted(len(suggestions.patches), 'patch')} that passed the checks and the replay.")
+    gaps = gaps_of(options, [each.version for each in proposed])
     for assessment in proposed:
         views.assessment(assessment)
+        views.gaps(gaps[assessment.version.key], 2)
     unsettled = [verdict for verdict in verdicts if verdict.contradicts or not verdict.covered_by]
     shown = verdicts if len(verdicts) <= SHOWN_VERDICTS else sorted(unsettled, key=lambda v: not v.contradicts)
     for verdict in shown[:SHOWN_VERDICTS]:

@@ -15,6 +15,7 @@ from anneal.errors import InputError
 from anneal.model.versions import PatchStatus
 from anneal.services import releases, reviews, withdrawals
 from anneal.services.releases import Confirm, PlanChangedError, ReleasePlan, ReleaseResult
+from anneal.services.skipped_look_ups import gaps_of
 from anneal.services.withdrawals import Withdrawn
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.text import counted
@@ -93,8 +94,10 @@ def approve(
     if not options.printed(
         {"approved": [each.to_data() for each in review.approved], "pending": [each.to_data() for each in review.left]}
     ):
+        gaps = gaps_of(options, [each.version for each in review.approved])
         for assessment in review.approved:
             views.headline(assessment.version)
+            views.gaps(gaps[assessment.version.key], 2)
             for objection in assessment.scorecard.objections:
                 say(("gate overruled: ", "yellow"), objection, indent=2)
         for assessment in review.left:

@@ -68,6 +68,11 @@ def wording(version: Version, indent: int = 0) -> None:
             say(f"- {item}", indent=indent + 2, verbatim=True)
 
 
+def gaps(texts: Sequence[str], indent: int = 0) -> None:
+    for text in texts:
+        say(("warning: ", "yellow"), text, indent=indent)
+
+
 def assessment(assessed: "Assessment", indent: int = 0) -> None:
     headline(assessed.version, indent)
     wording(assessed.version, indent + 2)

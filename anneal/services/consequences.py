@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from anneal.model.english import sentence
 from anneal.model.versions import APPROVED, UNDECIDED, PatchStatus, Version, standing
 from anneal.services.side_effects import losses, replacement, spared_in_a_pause
+from anneal.services.skipped_look_ups import LookUpTies
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import patches
 
@@ -28,7 +29,8 @@ class Consequence(NamedTuple):
 def consequences_of(tx: WorkspaceTransaction, version: Version) -> list[Consequence]:
     """As the other patches stand now."""
     others = [other for other in patches.having(tx, (*UNDECIDED, *APPROVED)) if other.key != version.key]
-    return [*_retirements(tx, version, others), *_ties(version, others), *_treatment(version)]
+    look_ups = [Consequence("look_up", *tie) for tie in LookUpTies(tx).of(version)]
+    return [*look_ups, *_retirements(tx, version, others), *_ties(version, others), *_treatment(version)]
 
 
 def _retirements(tx: WorkspaceTransaction, version: Version, others: Sequence[Version]) -> Iterator[Consequence]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from anneal.model.versions import APPROVED, PatchStatus, Version
+from anneal.services.skipped_look_ups import is_companion
 from anneal.services.workspace import WorkspaceTransaction
 from anneal.store import corrections, patches
 from anneal.store.corrections import Removal, StoredCorrection
@@ -92,10 +93,22 @@ class CorrectionLinks:
             return None
         if not (removed := list(dict.fromkeys(self._last_removal(id) for id in cited if id in self._removals))):
             return None
-        met = {id for id, stored in self._stored.items() if version in self._covering(stored, version.id)}
+        carriers = [version, *self._rules_served(version)]
+        met = {
+            id
+            for id, stored in self._stored.items()
+            if any(v.seq == carrier.seq for carrier in carriers for v in self._covering(stored, carrier.id))
+        }
         if not (removed := [removal for removal in removed if removal.successor not in met]):
             return None
         return Flag(version.key, version.status, removed, bool(met or self._stored.keys() & cited))
+
+    def _rules_served(self, version: Version) -> list[Version]:
+        """A required look-up covers no correction itself. It stands with the rules that were learned beside it."""
+        if not any(map(is_companion, self._versions[version.id])):
+            return []
+        cited = set(version.provenance.corrections)
+        return [v for each in self._versions.values() for v in each if cited.intersection(v.provenance.corrections)]
 
     def _last_removal(self, id: str) -> Removal:
         """What last became of a correction, which may have been edited more than once."""

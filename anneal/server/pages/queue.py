@@ -10,6 +10,7 @@ from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
 from anneal.services import catalog, search
 from anneal.services.correction_links import CorrectionLinks
+from anneal.services.skipped_look_ups import LookUpTies
 
 routes = PageRouter()
 PAGE = 25
@@ -44,6 +45,7 @@ def queue_page(request: PageRequest) -> Response:
             versions=checks.versions,
             checks=checks,
             flags=CorrectionLinks(tx).flags(found),
+            look_ups=LookUpTies(tx),
             query=query,
             matches=Counter(version.status for version in matches),
             total=len(in_tab),
