@@ -94,6 +94,7 @@ def skipped(rule: Candidate, case: Case, reader: Reader, evidence: Evidence) -> 
     for past in behind(rule.clauses, reader) if unknown else ():
         if past.tool in evidence.looks and (rows := unknown & ~table.split(past)[0]):
             evasions = replace(case, moments=dict.fromkeys(table.at(rows), 1.0), instead=None, missing=None)
+            # `is_companion` knows such a patch by the words "skips `TOOL`".
             note = (
                 f"Without it, an agent that skips `{past.tool}` gets past the rule that was learned from the same "
                 f"correction, as {rows.bit_count():,} of {recorded.bit_count():,} recorded calls would have."

@@ -166,7 +166,7 @@ class Reader:
     def _is_far_fetched(self, part: Part) -> bool:
         """Whether it compares two facts, which may be unrelated, or has a limit that no value comes near."""
         match part.predicate:
-            case Predicate(c.Compare(op, term, c.Const(limit)), Form.THRESHOLD) as predicate:
+            case Predicate(c.Compare(op, term, c.Const(int(limit) | float(limit))), Form.THRESHOLD) as predicate:
                 looser = c.Compare(op, term, c.Const(limit / NEAR if op.startswith(">") else limit * NEAR))
                 return not self.table.split(replace(predicate, body=looser).expr)[0]
         return part.predicate is not None and len(part.predicate.terms) > 1
