@@ -156,7 +156,7 @@ def _of_the_answer(best: Interpretation, reader: Reader) -> list[Interpretation]
     """Where a reading asks for a look-up, those of a note that goes on to say what the answer has to be."""
     asking = [part for part in best.parts if part.predicate and part.predicate.form == Form.NOT_CALLED]
     tools = {past.tool for past in look_ups_of([part.expr for part in asking])}
-    if not (tools and reader.has_words and any(map(reader.is_unseen, reader.pool))):
+    if best.rewrite or not (tools and reader.has_words and any(map(reader.is_unseen, reader.pool))):
         return []
     return [
         replace(each, score=each.score + W.unseen)  # that it was not looked up is the mistake
