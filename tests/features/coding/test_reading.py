@@ -61,6 +61,11 @@ CHECKS = {
     ],
     "never_run git commit --no-verify; never_run git push --no-verify; never_run HUSKY=0 git commit; "
     "never_run SKIP=* git commit": ["Don't bypass the git hooks"],
+    "run_before shellcheck git commit; run_before the tests git commit": [
+        "Run shellcheck and the tests before committing"
+    ],
+    "ask_first gh repo create": ["Ask before creating a new GitHub repository"],
+    "ask_first git tag <name>": ["Never tag a release without asking"],
     "never_push develop": ["All changes go through a PR to `develop`."],
     "never_code .only tests": ["Remove `.only` before committing."],
     "never_code expect() rust": ["Never use `expect()`"],
@@ -101,6 +106,14 @@ HINTS = [
     "Tests pass.",
     "Pre-commit hooks >> `make lint`",
     "Delete `dist/`",
+    # Words of prose, which are no commands
+    "Run quick, cheap checks before finishing",
+    "Run smoke and browser tests before committing",
+    "Run once before finishing",
+    "Never run slow or flaky tests",
+    "Never add `-j1`",
+    "Never tag or publish images without asking",
+    "Do not publish",
     # Provisos that no check sees
     "Never run `make wipe` or `make seed` against staging",
     "Do not use pip (it is fine in Docker)",
@@ -170,6 +183,11 @@ def read(line):
 def test_a_rule_becomes_its_checks(line, meant):
     found = ("hint" if each.kind == "hint" else f"{each.kind} {each.subject} {each.other}" for each in read(line))
     assert "; ".join(map(str.strip, found)) == meant
+
+
+@pytest.mark.parametrize("line", ["Don't tag or publish without asking", "Ask before publishing a package"])
+def test_publishing_is_put_to_the_user(line):
+    assert {"npm publish", "twine upload"} <= {check.subject for check in read(line) if check.kind == "ask_first"}
 
 
 def test_each_check_makes_a_patch_that_is_admitted():

@@ -1,7 +1,7 @@
 """Reading the command or the files that a phrase names. In doubt there is none: a hint is better than a wrong check."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from anneal.features.coding.chat.kinds import THE_TESTS
 from anneal.features.coding.chat.reading.markup import SPAN, fits, has, unquoted, without
@@ -31,7 +31,7 @@ NARROWING = (
 """After one of these words a phrase goes on to narrow what it named: "git push on Fridays"."""
 _PROSE = (
     rf"{NARROWING}|a|an|the|my|our|your|any|it|this|these|those|them|of|and|or|not|is|are|so|too|more|twice|you|i|first"
-    r"|linters?|formatters?|checks|servers?|stuff|things|ahead|wild|alone|itself|both|all|sure"
+    r"|once|often|last|fast|linters?|formatters?|checks|servers?|stuff|things|ahead|wild|alone|itself|both|all|sure"
     r"|anything|everything|something|code|files?|tests|scripts?|commands?|\w+ly(?<!apply)|\w+ing(?<!ping)"
 )
 _ALL = r"(?:(?:all|the|your|our|a|full|whole|entire|unit|relevant|existing|affected|related|project's) )*"
@@ -120,6 +120,16 @@ def command(phrase: str, *, is_run: bool = False) -> str | None:
     is_word = name != phrase or fits(rf"{_BARE_NAMES}|\w+(?:s|ion|ment|age|up|er|ed)", name) or family(name)
     is_name = not is_word and re.fullmatch(r"[a-z][\w-]+", name)
     return name if is_run and (is_name or any(word.startswith("-") for word in rest)) else None
+
+
+def is_adjective(phrase: str, later: Sequence[str]) -> bool:
+    """Whether a bare word in a list may go with the noun of a `later` member, as "slow" in "slow or flaky tests"."""
+    is_unknown = fits(r"[a-z][\w-]*", phrase) and not (family(phrase) or script(phrase) or command(phrase))
+    return bool(is_unknown) and any(
+        fits(r"(?!(?:the|an?|all|your|our|run) )[\w-]+(?: [a-z][\w-]*)+", member)
+        and not fits(PROGRAMS, member.split()[0])
+        for member in later
+    )
 
 
 def path(phrase: str) -> str | None:

@@ -16,7 +16,7 @@ REST = ChatCheck("hint", "")
 
 _REGULAR = (
     *("push", "amend", "rebase", "stash", "merge", "open", "make", "install", "disable", "bypass"),
-    *("import", "catch", "call", "say", "pass", "work"),
+    *("import", "catch", "call", "say", "pass", "work", "publish"),
 )
 _VERBS = {
     "hand-edit": r"hand[- ](?:edit|modify|write)(?:ing)?",
@@ -37,11 +37,11 @@ _VERBS = {
     "hardcode": r"hard[- ]?cod(?:e|ing)",
     "mention": r"(?:mention|referenc|credit)(?:e|ing)?",
     "skip": r"skip(?:ping)?",
+    "tag": r"tag(?:ging)?",
     **{verb: rf"{verb.removesuffix('e')}(?:e|ing)?" for verb in _REGULAR},
     "other": (
         r"(?:weaken|comment(?:ing)? out|ignor|rewrit|expos|log(?= |$)|print(?! statements| calls| debug)|shar"
-        r"|deploy|publish"
-        r"|renam|mov|upgrad|reset|suppress|stor|tag|squash|revert|loosen)(?:e|ing)?"
+        r"|deploy|renam|mov|upgrad|reset|suppress|stor|squash|revert|loosen)(?:e|ing)?"
     ),
 }
 _EXAMPLES = r"(.+?),? (?:like|such as|e\.g\.,?|including|namely) (.+)"
@@ -54,6 +54,10 @@ _SORTS = (
 _CODE = ("never_code", "never_comment", "never_use", "never_construct")
 _SHORTCUTS = ("never_skip_tests", "keep_tests", "never_comment", "never_construct", "never_code")
 _SCRIPT_RUNNERS = ("npm run", "pnpm", "yarn", "bun")
+_PUBLISHING = (
+    *(f"{tool} publish" for tool in ("npm", "pnpm", "yarn", "bun", "cargo", "uv", "poetry")),
+    *("twine upload", "gem push", "mix hex.publish", "gh release create"),
+)
 _WRAPPED = r"python[\d.]*|pytest|ruff|mypy|pyright|black|alembic"
 
 
@@ -104,9 +108,10 @@ def _acts(clause: str, given: Provisos) -> list[ChatCheck]:
 
 def _each(acts: list[tuple[str, str]], given: Provisos) -> list[ChatCheck]:
     checks, verb, is_in_place = [], "use", False
-    for own_verb, thing in acts:
+    for at, (own_verb, thing) in enumerate(acts):
         verb = own_verb or verb
-        found = _act(verb, thing, given)
+        later = [other for its_verb, other in acts[at + 1 :] if not its_verb]
+        found = [] if verb == "run" and subjects.is_adjective(thing, later) else _act(verb, thing, given)
         # "in `a`, `b` or `c`" and "to main or master" go on past their first member.
         is_in_place = has("to|on", thing) if own_verb else is_in_place
         if not found and (not subjects.is_plain(thing) or is_in_place):
@@ -167,6 +172,10 @@ def _act(verb: str, thing: str, given: Provisos) -> list[ChatCheck]:
             return [*(ChatCheck("never_run", f"{tool} dev") for tool in _SCRIPT_RUNNERS), REST]
     if verb == "delete" and given.consent and fits(r"(?:an?y? )?(?:files?|folders?|director(?:y|ies))", thing):
         return [ChatCheck("never_run", "rm"), REST]
+    if verb == "publish" and given.consent and fits(r"(?:(?:an?y? |the )?(?:packages?|releases?|crates?))?", thing):
+        return [*(ChatCheck("never_run", command) for command in _PUBLISHING), REST]
+    if verb == "tag" and given.consent and fits(r"(?:(?:an?y? )?releases?)?", thing):
+        return git.banned("create", "tags")
     if verb == "make" and not has("commits?", thing):
         return []
     if verb == "edit" and given.consent and fits(r"\w+ (?:definitions|schemas?)", thing):

@@ -117,7 +117,9 @@ def banned(verb: str, thing: str) -> list[ChatCheck]:
     if checks := _named(unquoted(bare) or bare, is_quoted=bool(unquoted(bare)), is_noun=bare != name):
         return checks
     quoted = unquoted(name) if verb == "add" else unquoted(bare) if fits(r".* directives?", name) else None
-    return [ChatCheck("never_add", whole_words(quoted), bad=quoted)] if quoted else []
+    # An option is added to a command, where a ban on text in files would not see it.
+    is_text = quoted and not re.match(r"--?[a-zA-Z]", quoted)
+    return [ChatCheck("never_add", whole_words(quoted), bad=quoted)] if quoted and is_text else []
 
 
 def _is_module(word: str) -> bool:

@@ -91,11 +91,14 @@ def _checks(listed: str, given: Provisos, *, must_pass: bool = False, is_run: bo
         if not has("like", listed)
         else listed
     )
-    for member in subjects.members(without(r" like .*", listed).replace(" + ", ", ")):
+    members = subjects.members(without(r" like .*", listed).replace(" + ", ", "))
+    for at, member in enumerate(members):
         member = without(r"^(?:run|then run) ", member)
+        bare = without(r" (?:hooks|checks|script)$", member)
+        # To demand a word of prose as a command would stop all work: "run quick, cheap checks".
+        may_be_unknown = is_run and bare == member and not subjects.is_adjective(member, members[at + 1 :])
         name = subjects.family(subjects.script(member) or without(f"{_CODE}$", member)) or subjects.command(
-            without(r" (?:hooks|checks|script)$", member),
-            is_run=is_run or "`" in member,
+            bare, is_run=may_be_unknown or "`" in member
         )
         if not name and has(subjects.NARROWING, member):
             return []

@@ -25,6 +25,7 @@ _COMMANDS = {
     rf"(?:use |other )?squash[- ]merg(?:e|es|ing)(?: {PR})?": ["gh pr merge --squash"],
     r"(?:create|make) (?:a |any )?(?:new )?(?:git )?branch(?:es)?": ["git checkout -b", "git switch -c"],
     r"(?:create|use) (?:a |any )?(?:git )?worktrees?": ["git worktree add"],
+    r"create (?:a |any )?(?:new )?github repo(?:s|sitory|sitories)?": ["gh repo create"],
     r"create (?:a |any )?(?:git )?tags?": ["git tag <name>"],
     r"(?:skip|bypass|disable) (?:the |any )?(?:(?:git|pre-commit|commit|pre-push|husky) )*hooks?"
     r"|(?:skip|bypass) pre-commit(?: checks)?": [
