@@ -94,7 +94,7 @@ def approve_passing(db: Transactions) -> Review:
 
     def work(tx: WorkspaceTransaction) -> Review:
         pending = patches.having(tx, [PatchStatus.PENDING])
-        to_read.update({version.key: _why_to_read(tx, version) for version in pending})
+        to_read.update({version.key: why_to_read(tx, version) for version in pending})
         held = {version.key for version in pending if to_read[version.key] or not may_approve(tx, version)}
         review = _passing(tx, [version for version in pending if version.key not in held])
         return Review(review.approved, [*review.left, *assess(tx, [v for v in pending if v.key in held])])
@@ -105,16 +105,22 @@ def approve_passing(db: Transactions) -> Review:
     return review._replace(left=[_objecting(each, to_read[each.version.key]) for each in review.left])
 
 
-def _why_to_read(tx: WorkspaceTransaction, version: Version) -> list[str]:
-    """It runs a command, or it was `held` when its rule file was read. Such a file's words may be a stranger's."""
+def why_to_read(tx: WorkspaceTransaction, version: Version) -> list[str]:
+    """Why an undecided version is never approved in bulk.
+
+    It runs a command, or it was `held` when its rule file was read. Such a file's words may be a stranger's.
+    """
+    if version.status not in UNDECIDED:
+        return []
     reasons = [f"It lets ANNEAL run `{command}` in the project." for command in commands_run(version.patch.rule)]
     if version.provenance.file and not reasons:
         reasons = [held for entry in audit.entries(tx, [version.key]) if (held := entry["detail"].get("held"))][-1:]
-    return [f"{reason} Read it, and approve it by name: anneal approve {version.key}" for reason in reasons]
+    return reasons
 
 
-def _objecting(assessment: Assessment, objections: Sequence[str]) -> Assessment:
-    card = assessment.scorecard
+def _objecting(assessment: Assessment, reasons: Sequence[str]) -> Assessment:
+    card, key = assessment.scorecard, assessment.version.key
+    objections = [f"{reason} Read it, and approve it by name: anneal approve {key}" for reason in reasons]
     return replace(assessment, scorecard=replace(card, objections=[*card.objections, *objections]))
 
 

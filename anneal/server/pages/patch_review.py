@@ -7,7 +7,7 @@ from anneal.model.version_diff import changed_fields, predecessor
 from anneal.model.versions import APPROVED, PatchStatus, Version
 from anneal.server.pages.assessed import Assessed, assessed
 from anneal.server.pages.request import PageRequest
-from anneal.services import catalog, proposals, sightings, status
+from anneal.services import catalog, proposals, reviews, sightings, status
 from anneal.services.consequences import consequences_of
 from anneal.services.workspace import WorkspaceTransaction
 
@@ -28,6 +28,7 @@ def review_of(
     return {
         "findings": [finding | _resolutions(tx, version, finding) for finding in findings],
         "consequences": consequences,
+        "to_read": reviews.why_to_read(tx, version),
         "change": status.last_change(tx, version.key),
         "earlier": earlier,
         "changed_fields": changed_fields(earlier.patch, version.patch) if earlier else [],

@@ -8,7 +8,7 @@ from anneal.model.versions import RELEASED, WITHDRAWN, PatchStatus
 from anneal.server.pages.assessed import assessed
 from anneal.server.pages.request import PageRequest
 from anneal.server.pages.router import PageRouter
-from anneal.services import catalog, search
+from anneal.services import catalog, reviews, search
 from anneal.services.correction_links import CorrectionLinks
 from anneal.services.skipped_look_ups import LookUpTies
 
@@ -45,6 +45,7 @@ def queue_page(request: PageRequest) -> Response:
             versions=checks.versions,
             checks=checks,
             flags=CorrectionLinks(tx).flags(found),
+            to_read={version.key: reviews.why_to_read(tx, version) for version in checks.versions},
             look_ups=LookUpTies(tx),
             query=query,
             matches=Counter(version.status for version in matches),
