@@ -114,6 +114,13 @@ def test_a_command_that_anneal_would_run_needs_a_decision_of_its_own(repo, monke
     assert (left, column(tell(repo, None), "status")) == ([], ["active"] * 3)
 
 
+def test_a_description_just_before_a_rule_is_listed_too(repo):
+    repo.write("CLAUDE.md", "# Notes\n\nThe tests live next to the code. Never use sudo.\n")
+    said = repo.anneal("tell", "--file", "CLAUDE.md", "--description").stdout
+    assert "3  text   The tests live next to the code." in said
+    assert "text   Notes" not in said
+
+
 def test_bulk_approval_leaves_what_needs_a_decision_of_its_own(repo):
     repo.tell("never run `make deploy`")
     held = ["Make sure `make check` passes", "Always run `make deploy` before you finish"]

@@ -83,7 +83,8 @@ class FileReport:
     def _description(self, file: RuleFile) -> list[Statement]:
         own = [rule.statement for rule in self._followed.found if rule.file is file]
         used, above = set(own), {text for statement in own for text in statement.under}
-        return [each for each in file.statements if each not in used and each.words not in above]
+        used |= {each for each in file.statements if each.role == "lead" and each.words in above}
+        return [each for each in file.statements if each not in used]
 
     def _summary(self) -> dict[str, int]:
         found = self._followed.found
