@@ -69,6 +69,7 @@ def test_only_the_rejected_code_sends_the_agent_back(ruled, sentence, files):
     [
         "Use `Decimal` for prices, not `Math.round()`.",
         "Use `<Link>` for internal links, not `<a>`.",
+        "Use the `NavItem` component, never a raw `<a>`.",
         "`load()` returns a list, not `Result.Empty`.",
         "There is no `useCart()` hook yet.",
         "Don't call `db.commit()` inside a loop.",

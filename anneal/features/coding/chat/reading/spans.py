@@ -8,7 +8,7 @@ from anneal.features.coding.chat.reading import code
 from anneal.features.coding.checking.constructs import PALETTE_CLASS, STYLING
 
 MARKUP = "source code, html"
-_PLAIN_TAGS = r"div|span|p|li|ul|h\d|section|main|label|T"
+_PLAIN_TAGS = r"div|span|a|p|li|ul|h\d|section|main|label|T"
 _CONTROLS = r"button|input|select|textarea|table|dialog"
 _UTILITY = r"(?:[\w-]+:)*-?(?:bg|text|border|rounded|shadow|[pm][xytblrse]?|[wh]|gap|font|space|z|ring|transition)"
 _HOLE = r"\.\.\.?|…"
