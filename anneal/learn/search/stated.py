@@ -122,7 +122,8 @@ def _read(
             return Outcome(reader, doubt="its condition is not true of the wrong call")
         return Outcome(reader, _candidate(readings[0], [], case, reader, evidence), readings=readings[:1])
     readings = _in_sight_first(_readings(starts, reader), reader)
-    readings = readings and (_of_the_answer(readings[0], reader) or readings)
+    if readings and not case.edited:
+        readings = _of_the_answer(readings[0], reader) or readings
     if case.is_open and ("forbid" not in reader.note.cues or any(map(_names_an_argument_value, reader.pool))):
         readings = [each for each in readings if any(map(_tests_an_argument, each.said))]  # others may be right
     distinct = _distinct([each for each in readings if not _is_blanket(each, reader)])
@@ -156,7 +157,7 @@ def _of_the_answer(best: Interpretation, reader: Reader) -> list[Interpretation]
     """Where a reading asks for a look-up, those of a note that goes on to say what the answer has to be."""
     asking = [part for part in best.parts if part.predicate and part.predicate.form == Form.NOT_CALLED]
     tools = {past.tool for past in look_ups_of([part.expr for part in asking])}
-    if best.rewrite or not (tools and reader.has_words and any(map(reader.is_unseen, reader.pool))):
+    if not (tools and reader.has_words and any(map(reader.is_unseen, reader.pool))):
         return []
     return [
         replace(each, score=each.score + W.unseen)  # that it was not looked up is the mistake
