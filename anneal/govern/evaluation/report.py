@@ -86,7 +86,7 @@ class Evaluation:
 
     def remarks(self) -> list[str]:
         """All that the table leaves out."""
-        lines = [f"In {name}: {named(keys)}" for name, keys in self.patches.items() if keys]
+        lines = [f'The arm "{name}" has {named(keys)}' for name, keys in self.patches.items() if keys]
         for each in self.comparisons:
             if self.patches and self.patches[each.before] == self.patches[each.after]:
                 lines.append(f"{each.after} is the same as {each.before}, and shares its trials.")
