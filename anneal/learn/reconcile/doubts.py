@@ -12,7 +12,7 @@ from anneal.learn.search.conjunctions import all_of
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.interpretations import Interpretation
 from anneal.learn.search.readings import Reader
-from anneal.learn.search.stated import Outcome, clauses_of
+from anneal.learn.search.stated import MOST_STOPPED, Outcome, clauses_of
 from anneal.learn.terms.term import with_plain_names
 from anneal.model.english import statements
 
@@ -26,7 +26,9 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
     gains = best.account.gains if best else {}
     loose = [figure.token.written for figure in reader.mentions.loose_figures(best.account)] if best else []
     idle = [token.written for token in reader.note.words if token.text not in gains and reader.mentions.is_idle(token)]
-    worthy = [each for each in readings if each.said and not outcome.rule and _is_in_the_words(each, reader)]
+    possible = [each for each in readings if each.said and not outcome.rule]
+    worthy = [each for each in possible if _is_in_the_words(each, reader)]
+    worthy = worthy or [each for each in possible if _sets_the_call_apart(each, reader)]
     offered = [_reading(each, worthy, reader) for each in worthy]
     advice = "" if offered or ";" in (outcome.doubt or "") else "; name the deciding field in the note, or give `when`"
     return CorrectionResult(
@@ -41,10 +43,17 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
 
 
 def _is_in_the_words(reading: Interpretation, reader: Reader) -> bool:
-    """A reading that adds more than the note names is there only for want of a better one, and is not shown."""
+    """A reading that adds more than the note names is there only for want of a better one."""
     if reader.rests_on_unseen(reading) and not reader.is_untested(reading) and reading.score < 0:
         return False
     return not reader.has_words or reading.account.score > sum(part.cost for part in reading.said)
+
+
+def _sets_the_call_apart(reading: Interpretation, reader: Reader) -> bool:
+    """Whether it is true of the wrong call, and false of nearly all the good ones."""
+    true, false = (rows & reader.good for rows in reader.rows(reading.parts))
+    is_rare = true.bit_count() <= MOST_STOPPED * (true | false).bit_count()
+    return is_rare and bool(false) and not reader.rests_on_unseen(reading)
 
 
 def _understood(reading: Interpretation) -> list[str]:
