@@ -120,11 +120,12 @@ def _skipped_look_ups(
         for each in look_ups.skipped(outcome.rule, case, outcome.reader, evidence)
     ]
     found: list[Candidate] = []
+    patches = [draft.proposal.patch for draft in drafts_of(chosen)] if wanted else []
     for each in sorted(wanted, key=lambda each: len(each.clauses)):
-        patches = [draft.proposal.patch for draft in drafts_of([*chosen, *found])]
         calls = [moment for case in each.credit for moment in case.moments]
         if not all(any(tester.intervenes(patch, call) for patch in patches) for call in calls):
             found.append(each)
+            patches += [draft.proposal.patch for draft in drafts_of([each])]
     return found
 
 

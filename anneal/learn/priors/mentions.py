@@ -113,7 +113,7 @@ class Mentions:
 
     def is_idle(self, token: Token) -> bool:
         """Whether a word is no cue and no part of the tool's name, so that it should have named a fact."""
-        return token.kind == "word" and not token.cues and token.text not in self._expected
+        return token.kind == "word" and not token.cues and not self.is_expected(token)
 
     def of_tool(self, tool: str) -> Account:
         self._add_words(account := Account(), tool_name_words(tool), W.holder, naming=False)

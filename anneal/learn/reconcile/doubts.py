@@ -12,7 +12,7 @@ from anneal.learn.search.conjunctions import all_of
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.interpretations import Interpretation
 from anneal.learn.search.readings import Reader
-from anneal.learn.search.stated import MOST_STOPPED, Outcome, clauses_of
+from anneal.learn.search.stated import Outcome, clauses_of, stops_many_good_calls
 from anneal.learn.terms.term import with_plain_names
 from anneal.model.english import statements
 
@@ -30,11 +30,13 @@ def explained(result: CorrectionResult, outcome: Outcome) -> CorrectionResult:
     worthy = [each for each in possible if _is_in_the_words(each, reader)]
     worthy = worthy or [each for each in possible if _sets_the_call_apart(each, reader)]
     offered = [_reading(each, worthy, reader) for each in worthy]
-    advice = "" if offered or ";" in (outcome.doubt or "") else "; name the deciding field in the note, or give `when`"
+    doubt = outcome.doubt
+    if doubt and not offered and ";" not in doubt:  # what follows a semicolon is advice
+        doubt += "; name the deciding field in the note, or give `when`"
     return CorrectionResult(
         result.correction,
         result.covered_by,
-        None if result.covered_by else outcome.doubt + advice if outcome.doubt else result.reason,
+        None if result.covered_by else doubt or result.reason,
         result.contradicts,
         _understood(best) if best else [],
         [*loose, *idle][:MOST_WORDS],
@@ -51,9 +53,8 @@ def _is_in_the_words(reading: Interpretation, reader: Reader) -> bool:
 
 def _sets_the_call_apart(reading: Interpretation, reader: Reader) -> bool:
     """Whether it is true of the wrong call, and false of nearly all the good ones."""
-    true, false = (rows & reader.good for rows in reader.rows(reading.parts))
-    is_rare = true.bit_count() <= MOST_STOPPED * (true | false).bit_count()
-    return is_rare and bool(false) and not reader.rests_on_unseen(reading)
+    spares_some = bool(reader.rows(reading.parts)[1] & reader.good)
+    return spares_some and not (stops_many_good_calls(reading, reader) or reader.rests_on_unseen(reading))
 
 
 def _understood(reading: Interpretation) -> list[str]:

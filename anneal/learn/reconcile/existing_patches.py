@@ -26,6 +26,8 @@ class PatchTester:
 
     def __init__(self, given: LearnerInput, evidence: Evidence) -> None:
         self.machine = given.graph.machine if given.graph else None
+        shown = (run for each in given.demonstrations for run in (each.wrong, each.right) if run)
+        self._has_masked = any(run.masked for run in (*given.episodes, *shown))
         self.edited, self.looks = evidence.edited, evidence.looks
         self.edits = [case for case in evidence.cases if case.trusted and case.instead]
         self.good: dict[str, list[Moment]] = defaultdict(list)
@@ -37,7 +39,8 @@ class PatchTester:
         moment, name = (tool.strip("<>"), None) if tool in (REPLY, FINISH) else ("tool", tool)
         if not patch.rule.covers(moment, name):
             return Decision(DecisionKind.ALLOW)
-        return decide(scan([without_guesses(patch.rule, facts)]), moment, name, facts)
+        rule = without_guesses(patch.rule, facts) if self._has_masked else patch.rule
+        return decide(scan([rule]), moment, name, facts)
 
     def intervenes(self, patch: Patch, moment: Moment) -> bool:
         return self.decision(patch, moment.tool, moment.facts).kind != DecisionKind.ALLOW

@@ -55,7 +55,7 @@ def _without(tool: str, moment: Moment) -> Facts:
 
 def left_out(clauses: Sequence[c.Expr], reader: Reader) -> list[c.Past]:
     """Those of them that the wrong call came without."""
-    return [past for past in behind(clauses, reader) if reader.wanted & ~reader.table.split(past)[0]]
+    return [past for past in behind(clauses, reader) if not _holds_at_wrong_call(past, reader)]
 
 
 def is_answered(clauses: Sequence[c.Expr], reader: Reader) -> bool:
@@ -69,15 +69,25 @@ def _recorded(reader: Reader) -> int:
     return reader.table.where(lambda moment: moment.episode is not None)
 
 
-def to_ask_for(clauses: Sequence[c.Expr], case: Case, reader: Reader, evidence: Evidence) -> c.Past | None:
-    """The one look-up that would have shown the wrong call to be wrong, unless good runs find that out otherwise."""
-    match [past for past in left_out(clauses, reader) if case.missing in (None, past.tool)]:
-        case [past] if case.missing:
-            return past
-        case [past] if past.tool in evidence.looks:
-            unseen = [clause for clause in clauses if reader.wanted & ~reader.table.split(clause)[0]]
-            true, false = reader.table.split(all_of(unseen))
-            return None if reader.good & (true | false) & ~reader.table.split(past)[0] else past
+def _holds_at_wrong_call(test: c.Expr, reader: Reader) -> bool:
+    return not reader.wanted & ~reader.table.split(test)[0]
+
+
+def asking_first(rule: Candidate, case: Case, reader: Reader, evidence: Evidence) -> Candidate | None:
+    """The rule as a requirement of the one look-up that would have shown the wrong call to be wrong.
+
+    None where there is no such look-up, or good runs find the facts out otherwise.
+    """
+    pasts = [past for past in left_out(rule.clauses, reader) if case.missing in (None, past.tool)]
+    if len(pasts) != 1:
+        return None
+    [past] = pasts
+    known = tuple(clause for clause in rule.clauses if _holds_at_wrong_call(clause, reader))
+    test = all_of([clause for clause in rule.clauses if clause not in known])
+    true, false = reader.table.split(test)
+    known_otherwise = reader.good & (true | false) & ~reader.table.split(past)[0]
+    if case.missing or (past.tool in evidence.looks and not known_otherwise):
+        return replace(rule, clauses=known, asks_for=(past, test))
     return None
 
 

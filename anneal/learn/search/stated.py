@@ -12,7 +12,6 @@ from anneal.learn.priors.mentions import Account
 from anneal.learn.priors.note import Note
 from anneal.learn.priors.policy import Policy
 from anneal.learn.search import look_ups
-from anneal.learn.search.conjunctions import all_of
 from anneal.learn.search.cover import Candidate
 from anneal.learn.search.interpretations import Interpretation, Part
 from anneal.learn.search.readings import FEW, POOL, Reader
@@ -225,13 +224,10 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
     if not readings:
         return "the note names no fact of the wrong call" if reader.has_words else "no condition fits"
     best, *rivals = readings
-    true, false = reader.rows(best.parts)
     # History adds to a reading that the words call for. It does not make up for one that they hardly touch.
     if reader.has_words and best.words_score < (W.margin if best.score >= W.enough else W.enough):
         return "no condition accounts for the note"
-    if (stopped := (true & reader.good).bit_count()) and stopped > MOST_STOPPED * (
-        (true | false) & reader.good
-    ).bit_count():
+    if stops_many_good_calls(best, reader):
         return "good runs often do the same; if the policy has changed, give `since`"
     if reader.has_words and best.score < W.enough and not reader.is_untested(best):
         return "no condition accounts for the note"
@@ -252,6 +248,11 @@ def _doubt(readings: Sequence[Interpretation], reader: Reader) -> str | None:
     if not reader.has_words and sum(math.exp(2 * (rival.score - best.score)) for rival in rivals) > 0.5:
         return TIE
     return None
+
+
+def stops_many_good_calls(reading: Interpretation, reader: Reader) -> bool:
+    true, false = (rows & reader.good for rows in reader.rows(reading.parts))
+    return true.bit_count() > MOST_STOPPED * (true | false).bit_count()
 
 
 def _is_only_the_look_up(reading: Interpretation, reader: Reader) -> bool:
@@ -280,9 +281,8 @@ def _candidate(
     candidate = Candidate(reader.table.tool, clauses, _insists(best, reader), 0, {case: 1.0}, rewrite=best.rewrite)
     candidate.disturbed, candidate.is_stated = (true & reader.good).bit_count(), True
     candidate.quotes = [case.note] if case.note else []
-    if reader.rests_on_unseen(best) and (past := look_ups.to_ask_for(clauses, case, reader, evidence)):
-        known = [clause for clause in clauses if not reader.wanted & ~reader.table.split(clause)[0]]
-        return replace(candidate, clauses=tuple(known), asks_for=(past, all_of([e for e in clauses if e not in known])))
+    if reader.rests_on_unseen(best) and (asking := look_ups.asking_first(candidate, case, reader, evidence)):
+        return asking
     near = [each for each in rivals if each.rewrite == best.rewrite and best.score - each.score < W.figure]
     candidate.alternatives = [clauses_of(each) for each in near[:MOST_READINGS]]
     return candidate
